@@ -1,0 +1,30 @@
+"""Teach legged robots to move like motion capture, with Adversarial Motion Priors.
+
+The names in ``__all__`` are the public API. Submodules are private and may change.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from legged_amp.amp.prior import MotionPrior
+    from legged_amp.amp.windows import FrameWindows
+    from legged_amp.deploy.runner import PolicyRunner
+    from legged_amp.errors import LeggedAmpError
+
+__version__ = "0.1.0"
+__all__ = ["FrameWindows", "LeggedAmpError", "MotionPrior", "PolicyRunner", "__version__"]
+
+# Loaded on first use, so that a robot can import the runner without having torch.
+_HOMES = {
+    "FrameWindows": "amp.windows",
+    "LeggedAmpError": "errors",
+    "MotionPrior": "amp.prior",
+    "PolicyRunner": "deploy.runner",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

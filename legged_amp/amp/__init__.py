@@ -1,0 +1,1 @@
+"""The adversarial motion prior. Needs torch alone."""

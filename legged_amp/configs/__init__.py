@@ -1,0 +1,1 @@
+"""Typed settings and the presets. Imports no torch."""

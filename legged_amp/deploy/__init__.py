@@ -1,0 +1,1 @@
+"""The policy as one ONNX file, and a runner for it."""

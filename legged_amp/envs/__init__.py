@@ -1,0 +1,1 @@
+"""The locomotion task: commands, observations, rewards and resets."""

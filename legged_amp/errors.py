@@ -1,0 +1,25 @@
+"""The error for mistakes that a user can put right."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class LeggedAmpError(Exception):
+    """Bad input. The message names the place, the cause and the fix; the command line exits 2 with it."""
+
+
+def suggest(name: str, valid: Iterable[str]) -> str:
+    """A sentence that offers the nearest valid name, or lists them all."""
+    names = list(valid)
+    nearest = get_close_matches(name, names, n=1)
+    return f"Did you mean '{nearest[0]}'?" if nearest else f"Choose from: {', '.join(names)}."
+
+
+def check_format_version(where: object, found: object, supported: int) -> None:
+    """Refuse a stored file whose version this release does not know."""
+    if isinstance(found, bool) or not isinstance(found, int) or found < 1:
+        raise LeggedAmpError(f"{where}: format_version is {found!r}, not a version number. Use {supported}.")
+    if found > supported:
+        raise LeggedAmpError(
+            f"{where}: format_version is {found}, and this release reads up to {supported}. Upgrade legged-amp."
+        )

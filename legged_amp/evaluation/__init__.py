@@ -1,0 +1,1 @@
+"""Rollouts of any controller from rest, their measures and their plots."""

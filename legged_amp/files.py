@@ -1,0 +1,63 @@
+"""Reading users' files within limits, and writing ours so that a crash never leaves half of one."""
+
+import codecs
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from legged_amp.errors import LeggedAmpError
+
+MIB = 1 << 20
+
+
+def read_bytes(path: Path, max_bytes: int) -> bytes:
+    try:
+        if not path.is_file():
+            cause = "not a regular file" if path.exists() else "no such file"
+            raise LeggedAmpError(f"{path}: {cause}. Check the path.")
+        size = path.stat().st_size
+        if size > max_bytes:
+            raise LeggedAmpError(
+                f"{path}: {size / MIB:.1f} MiB is past the limit of {max_bytes // MIB} MiB for this kind of file. "
+                "Check that it is the right file, or split it."
+            )
+        data = path.read_bytes()
+    except OSError as error:
+        raise LeggedAmpError(f"{path}: cannot be read ({error.strerror}). Check the path and its rights.") from error
+    if not data:
+        raise LeggedAmpError(f"{path}: the file is empty. Save or copy it again.")
+    return data
+
+
+def decode_text(data: bytes, path: Path) -> str:
+    """UTF-8, or UTF-16 with a byte-order mark, as Windows tools save it."""
+    utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    try:
+        return data.decode("utf-16" if utf16 else "utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise LeggedAmpError(f"{path}, line {line}: not UTF-8 text. Save the file as UTF-8.") from error
+
+
+@contextmanager
+def atomic_write(path: Path) -> Iterator[Path]:
+    """Yield a scratch path that replaces ``path`` only once the block has written it whole."""
+    scratch = path.with_name(f".{path.name}.{os.getpid()}.partial")
+    try:
+        yield scratch
+        with scratch.open("rb+") as written:
+            os.fsync(written.fileno())
+        scratch.replace(path)
+    except OSError as error:
+        raise LeggedAmpError(
+            f"{path}: cannot be written ({error.strerror}). Check the folder, its rights and its free space."
+        ) from error
+    finally:
+        if scratch.exists():
+            scratch.unlink()
+
+
+def write_text(path: Path, text: str) -> None:
+    with atomic_write(path) as scratch:
+        scratch.write_text(text, encoding="utf-8")

@@ -1,0 +1,1 @@
+"""Reference motion: clips, their files, their library, generated gaits and gait measures."""

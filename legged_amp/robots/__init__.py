@@ -1,0 +1,1 @@
+"""Robot specs, models, state, kinematics and left-right symmetry."""

@@ -1,0 +1,91 @@
+"""Left-right symmetry, found from the robot's geometry."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from scipy.spatial.transform import Rotation
+from torch import Tensor
+
+from legged_amp.errors import LeggedAmpError
+from legged_amp.robots.model import Robot
+
+_TOLERANCE_M = 0.01
+_FLIP_Y = np.array([1.0, -1.0, 1.0])
+
+
+@dataclass(frozen=True)
+class Reflection:
+    """Reorders the last dimension and flips some of its signs."""
+
+    order: Tensor
+    sign: Tensor
+
+    @classmethod
+    def of(cls, sign: Sequence[float], order: Sequence[int] | None = None) -> "Reflection":
+        return cls(torch.tensor(list(order or range(len(sign)))), torch.tensor(sign, dtype=torch.float32))
+
+    @classmethod
+    def join(cls, *parts: "Reflection") -> "Reflection":
+        """The reflection of the parts' concatenation."""
+        starts = np.cumsum([0] + [len(part.order) for part in parts[:-1]]).tolist()
+        order = torch.cat([part.order + start for part, start in zip(parts, starts, strict=True)])
+        return cls(order, torch.cat([part.sign for part in parts]))
+
+    def to(self, device: torch.device) -> "Reflection":
+        return Reflection(self.order.to(device), self.sign.to(device))
+
+    def __call__(self, values: Tensor) -> Tensor:
+        return values.gather(-1, self.order.expand(values.shape)) * self.sign
+
+
+class Mirror:
+    """How each kind of quantity looks when reflected in the robot's XZ plane."""
+
+    def __init__(self, robot: Robot) -> None:
+        self.scalar = Reflection.of([1])
+        self.vector = Reflection.of([1, -1, 1])
+        self.spin = Reflection.of([-1, 1, -1])
+        self.twist = Reflection.of([1, -1, -1])
+        self.joints, self.feet = _reflect_limbs(robot)
+        quat = Reflection.of([1, -1, 1, -1])
+        self.state = Reflection.join(self.vector, quat, self.vector, self.spin, self.joints, self.joints)
+
+
+def _reflect_limbs(robot: Robot) -> tuple[Reflection, Reflection]:
+    origins, turns = _default_pose_frames(robot)
+    anchors = np.array([origins[joint.body] for joint in robot.joints])
+    axes = np.array([turns[joint.body].apply(joint.axis) for joint in robot.joints])
+    alignment = (axes * -_FLIP_Y) @ axes.T
+    depth = np.array([len(robot.chain(joint.body)) for joint in robot.joints])
+    comparable = (np.abs(alignment) > 0.99) & (depth[:, None] == depth)
+    joints = _pair_up(robot, anchors, comparable, robot.joint_names)
+    signs = [float(np.sign(alignment[joint, twin])) for joint, twin in enumerate(joints)]
+
+    centres = np.array([origins[foot.body] + turns[foot.body].apply(foot.pos) for foot in robot.feet])
+    feet = _pair_up(robot, centres, np.array(True), [foot.name for foot in robot.feet])
+    coordinates = [3 * twin + axis for twin in feet for axis in range(3)]
+    return Reflection.of(signs, joints), Reflection.of([1, -1, 1] * len(feet), coordinates)
+
+
+def _default_pose_frames(robot: Robot) -> tuple[list[np.ndarray], list[Rotation]]:
+    origins, turns = [np.zeros(3)], [Rotation.identity()]
+    for index, body in enumerate(robot.bodies[1:], 1):
+        joint = robot.joints[robot.joint_index_of_body(index)]
+        mount = turns[body.parent] * Rotation.from_quat(body.quat, scalar_first=True)
+        origins.append(origins[body.parent] + turns[body.parent].apply(body.pos))
+        turns.append(mount * Rotation.from_rotvec(np.multiply(joint.axis, joint.default)))
+    return origins, turns
+
+
+def _pair_up(robot: Robot, points: np.ndarray, comparable: np.ndarray, names: Sequence[str]) -> list[int]:
+    distance = np.where(comparable, np.linalg.norm(points[:, None] * _FLIP_Y - points, axis=-1), np.inf)
+    twins = distance.argmin(1)
+    for index, twin in enumerate(twins):
+        if distance[index, twin] > _TOLERANCE_M or twins[twin] != index:
+            raise LeggedAmpError(
+                f"Robot '{robot.name}': in the default pose '{names[index]}' has no mirror image on the other side. "
+                "Make the pose symmetric, or train with --mirror false."
+            )
+    return [int(twin) for twin in twins]

@@ -1,0 +1,84 @@
+"""The one model of a robot that every engine is built from. Run folders store it as ``robot.json``."""
+
+from typing import Literal
+
+from legged_amp.configs.documents import Settings
+
+ROBOT_FORMAT_VERSION = 1
+
+Vector = tuple[float, float, float]
+Quaternion = tuple[float, float, float, float]
+
+
+class Collider(Settings):
+    shape: Literal["sphere", "capsule", "cylinder", "box"]
+    size: Vector
+    """Half extents of a box; otherwise the radius, then half the length along Z."""
+    pos: Vector
+    quat: Quaternion
+
+
+class Body(Settings):
+    """A rigid body, with the links fixed to it merged in. Poses are relative to the parent."""
+
+    name: str
+    parent: int
+    pos: Vector
+    quat: Quaternion
+    mass: float
+    centre_of_mass: Vector
+    inertia: Vector
+    inertia_quat: Quaternion
+    colliders: tuple[Collider, ...]
+
+
+class Joint(Settings):
+    """A hinge at the origin of the body that it moves."""
+
+    name: str
+    body: int
+    axis: Vector
+    lower: float
+    upper: float
+    effort_limit: float
+    default: float
+    kp: float
+    kd: float
+    armature: float
+
+
+class Foot(Settings):
+    """A sphere on a body."""
+
+    name: str
+    body: int
+    pos: Vector
+    radius: float
+
+
+class Robot(Settings):
+    format_version: int = ROBOT_FORMAT_VERSION
+    name: str
+    bodies: tuple[Body, ...]
+    """The root first, and each parent before its children."""
+    joints: tuple[Joint, ...]
+    """In the spec's order, which is the order of every joint array."""
+    feet: tuple[Foot, ...]
+
+    @property
+    def joint_names(self) -> tuple[str, ...]:
+        return tuple(joint.name for joint in self.joints)
+
+    @property
+    def mass(self) -> float:
+        return sum(body.mass for body in self.bodies)
+
+    def per_joint(self, field: str) -> list[float]:
+        return [getattr(joint, field) for joint in self.joints]
+
+    def joint_index_of_body(self, body: int) -> int:
+        return next(index for index, joint in enumerate(self.joints) if joint.body == body)
+
+    def chain(self, body: int) -> list[int]:
+        """Indices of the joints between a body and the root, the body's own first."""
+        return [self.joint_index_of_body(body), *self.chain(self.bodies[body].parent)] if body else []

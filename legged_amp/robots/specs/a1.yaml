@@ -1,0 +1,22 @@
+# Unitree A1. Joint arrays follow the order of this list.
+format_version: 1
+name: a1
+urdf: package://example-robot-data/robots/a1_description/urdf/a1.urdf
+joints:
+  - {name: FR_hip_joint, default: 0.0, kp: 60, kd: 1.5, armature: 0.01}
+  - {name: FR_thigh_joint, default: 0.8, kp: 60, kd: 1.5, armature: 0.01}
+  - {name: FR_calf_joint, default: -1.6, kp: 60, kd: 1.5, armature: 0.01}
+  - {name: FL_hip_joint, default: 0.0, kp: 60, kd: 1.5, armature: 0.01}
+  - {name: FL_thigh_joint, default: 0.8, kp: 60, kd: 1.5, armature: 0.01}
+  - {name: FL_calf_joint, default: -1.6, kp: 60, kd: 1.5, armature: 0.01}
+  - {name: RR_hip_joint, default: 0.0, kp: 60, kd: 1.5, armature: 0.01}
+  - {name: RR_thigh_joint, default: 0.8, kp: 60, kd: 1.5, armature: 0.01}
+  - {name: RR_calf_joint, default: -1.6, kp: 60, kd: 1.5, armature: 0.01}
+  - {name: RL_hip_joint, default: 0.0, kp: 60, kd: 1.5, armature: 0.01}
+  - {name: RL_thigh_joint, default: 0.8, kp: 60, kd: 1.5, armature: 0.01}
+  - {name: RL_calf_joint, default: -1.6, kp: 60, kd: 1.5, armature: 0.01}
+feet:
+  - {name: FR, link: FR_foot, radius: 0.02}
+  - {name: FL, link: FL_foot, radius: 0.02}
+  - {name: RR, link: RR_foot, radius: 0.02}
+  - {name: RL, link: RL_foot, radius: 0.02}

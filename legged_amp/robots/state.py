@@ -1,0 +1,75 @@
+"""The one state convention: SI units, Z up, X forward, quaternions wxyz, the root at its link's origin."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from legged_amp import rotations
+
+ROOT_SIZE = 13
+
+
+@dataclass(frozen=True)
+class RobotState:
+    """A batch of states with any leading shape. The fields are views of one tensor, so it moves in one operation."""
+
+    packed: Tensor
+
+    @classmethod
+    def of(
+        cls,
+        root_pos_w: Tensor,
+        root_quat_w: Tensor,
+        lin_vel_w: Tensor,
+        ang_vel_b: Tensor,
+        joint_pos: Tensor,
+        joint_vel: Tensor,
+    ) -> "RobotState":
+        return cls(torch.cat([root_pos_w, root_quat_w, lin_vel_w, ang_vel_b, joint_pos, joint_vel], -1))
+
+    def __getitem__(self, index: Any) -> "RobotState":
+        """Index the leading dimensions."""
+        return RobotState(self.packed[index])
+
+    def to(self, device: torch.device) -> "RobotState":
+        return RobotState(self.packed.to(device))
+
+    @property
+    def num_joints(self) -> int:
+        return (self.packed.shape[-1] - ROOT_SIZE) // 2
+
+    @property
+    def root_pos_w(self) -> Tensor:
+        return self.packed[..., 0:3]
+
+    @property
+    def root_quat_w(self) -> Tensor:
+        return self.packed[..., 3:7]
+
+    @property
+    def lin_vel_w(self) -> Tensor:
+        return self.packed[..., 7:10]
+
+    @property
+    def ang_vel_b(self) -> Tensor:
+        return self.packed[..., 10:13]
+
+    @property
+    def joint_pos(self) -> Tensor:
+        return self.packed[..., ROOT_SIZE : ROOT_SIZE + self.num_joints]
+
+    @property
+    def joint_vel(self) -> Tensor:
+        return self.packed[..., ROOT_SIZE + self.num_joints :]
+
+    def lin_vel_b(self) -> Tensor:
+        return rotations.rotate_inverse(self.root_quat_w, self.lin_vel_w)
+
+    def gravity_b(self) -> Tensor:
+        return rotations.projected_gravity(self.root_quat_w)
+
+    def twist_b(self) -> Tensor:
+        """Forward speed, leftward speed and yaw rate in the root frame: what a command asks for."""
+        return torch.cat([self.lin_vel_b()[..., :2], self.ang_vel_b[..., 2:]], -1)

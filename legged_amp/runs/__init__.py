@@ -1,0 +1,1 @@
+"""The run folder: config, clips, metrics, checkpoints and lock."""

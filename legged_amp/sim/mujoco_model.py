@@ -1,0 +1,59 @@
+"""The robot model as a MuJoCo scene."""
+
+from typing import Any
+
+import mujoco
+
+from legged_amp.robots.model import Joint, Robot
+from legged_amp.sim.protocol import FRICTION, GRAVITY, SimOptions
+
+
+def build_model(robot: Robot, options: SimOptions) -> Any:
+    scene = mujoco.MjSpec()
+    scene.compiler.degree = False
+    scene.option.timestep = options.physics_dt
+    scene.option.gravity = (0, 0, -GRAVITY)
+    scene.option.integrator = mujoco.mjtIntegrator.mjINT_IMPLICITFAST
+    # MuJoCo would hide a blow-up by teleporting the robot; the task must see it and count it.
+    scene.option.disableflags |= mujoco.mjtDisableBit.mjDSBL_AUTORESET
+    # One robot is one island, and its bodies have too few colliders for a tree to pay.
+    scene.option.disableflags |= mujoco.mjtDisableBit.mjDSBL_ISLAND | mujoco.mjtDisableBit.mjDSBL_MIDPHASE
+    scene.option.tolerance = 1e-5
+    scene.default.geom.friction[0] = FRICTION
+    scene.worldbody.add_geom(type=mujoco.mjtGeom.mjGEOM_PLANE, size=(0, 0, 1))
+
+    added: list[Any] = []
+    for body in robot.bodies:
+        parent = added[body.parent] if added else scene.worldbody
+        link = parent.add_body(
+            name=body.name,
+            pos=body.pos,
+            quat=body.quat,
+            mass=body.mass,
+            ipos=body.centre_of_mass,
+            inertia=body.inertia,
+            iquat=body.inertia_quat,
+            explicitinertial=True,
+        )
+        for collider in body.colliders if options.all_colliders else ():
+            shape = getattr(mujoco.mjtGeom, f"mjGEOM_{collider.shape.upper()}")
+            link.add_geom(type=shape, size=collider.size, pos=collider.pos, quat=collider.quat)
+        added.append(link)
+    added[0].add_freejoint()
+    for foot in robot.feet:
+        added[foot.body].add_geom(size=(foot.radius, 0, 0), pos=foot.pos, conaffinity=int(options.all_colliders))
+    for joint in robot.joints:
+        _add_motor(scene, added[joint.body], joint, options.physics_dt)
+    return scene.compile()
+
+
+def _add_motor(scene: Any, body: Any, joint: Joint, physics_dt: float) -> None:
+    # Implicit damping acts like kd * dt / 2 of extra inertia. Taking it off keeps long steps close to fine ones.
+    armature = max(0.0, joint.armature - joint.kd * physics_dt / 2)
+    body.add_joint(name=joint.name, axis=joint.axis, range=(joint.lower, joint.upper), armature=armature)
+    motor = scene.add_actuator(
+        target=joint.name,
+        trntype=mujoco.mjtTrn.mjTRN_JOINT,
+        forcerange=(-joint.effort_limit, joint.effort_limit),
+    )
+    motor.set_to_position(kp=joint.kp, kv=joint.kd)

@@ -1,0 +1,44 @@
+"""MuJoCo on a thread pool, through mjbatch."""
+
+import numpy as np
+import torch
+from mjbatch import Batch
+from torch import Tensor
+
+from legged_amp.robots.model import Robot
+from legged_amp.robots.state import RobotState
+from legged_amp.sim.mujoco_model import build_model
+from legged_amp.sim.protocol import SimOptions
+
+
+class MujocoSimulator:
+    device = torch.device("cpu")
+
+    def __init__(self, robot: Robot, options: SimOptions) -> None:
+        model = build_model(robot, options)
+        self._substeps = options.substeps
+        self._batch = Batch(model, options.num_envs, options.threads)
+        self._rows = self._batch.bind("state")
+        self._targets = self._batch.bind("ctrl")
+        self._blank_row = self._rows[0].copy()
+        # A row is time, qpos, qvel, and so on. MuJoCo's free joint already follows our convention.
+        joints = [model.joint(name) for name in robot.joint_names]
+        qpos, qvel = 1 + np.arange(model.nq), 1 + model.nq + np.arange(model.nv)
+        self._columns = np.concatenate(
+            [qpos[:7], qvel[:6], [qpos[j.qposadr[0]] for j in joints], [qvel[j.dofadr[0]] for j in joints]]
+        )
+
+    def state(self) -> RobotState:
+        return RobotState(torch.from_numpy(self._rows.take(self._columns, axis=1)).float())
+
+    def set_state(self, mask: Tensor, state: RobotState) -> None:
+        ids = np.flatnonzero(mask.cpu().numpy())
+        self._rows[ids] = self._blank_row  # also forgets the solver's warm start, which may not be finite
+        self._rows[ids[:, None], self._columns] = state.packed.cpu().numpy()[ids]
+
+    def step(self, joint_targets: Tensor) -> None:
+        self._targets[:] = joint_targets.cpu().numpy()
+        self._batch.step(nstep=self._substeps)
+
+    def close(self) -> None:
+        """The thread pool goes with the object."""

@@ -1,7 +1,5 @@
 """Batched forward kinematics of the feet, for clips and simulation alike."""
 
-import math
-
 import numpy as np
 import torch
 from scipy.spatial.transform import Rotation
@@ -12,11 +10,10 @@ from legged_amp.robots.model import Robot
 from legged_amp.robots.state import RobotState
 
 CPU = torch.device("cpu")
-_FALL_TILT_RAD = math.radians(60)
 
 
 class Kinematics:
-    """Foot positions, and what follows from them: the standing pose and what counts as a fall."""
+    """Foot positions, and the standing pose that follows from them."""
 
     def __init__(self, robot: Robot, device: torch.device = CPU, dtype: torch.dtype = torch.float32) -> None:
         self.robot = robot
@@ -43,9 +40,6 @@ class Kinematics:
         feet_b = self.feet_b(state.joint_pos)
         return state.root_pos_w[..., None, :] + rotations.rotate(state.root_quat_w[..., None, :], feet_b)
 
-    def sole_heights(self, state: RobotState) -> Tensor:
-        return self.feet_w(state)[..., 2] - self.foot_radius
-
     def at_rest(self, joint_pos: Tensor) -> RobotState:
         """Upright and still in the given poses, with the lowest sole on the floor."""
         zeros = joint_pos.new_zeros(*joint_pos.shape[:-1], 3)
@@ -53,9 +47,6 @@ class Kinematics:
         root_pos = torch.cat([zeros[..., :2], height], -1)
         upright = rotations.from_rotation_vector(zeros)
         return RobotState.of(root_pos, upright, zeros, zeros, joint_pos, torch.zeros_like(joint_pos))
-
-    def has_fallen(self, height: Tensor, gravity_b: Tensor) -> Tensor:
-        return (height < self.standing_height / 2) | (gravity_b[..., 2] > -math.cos(_FALL_TILT_RAD))
 
 
 def _chain_terms(robot: Robot) -> tuple[np.ndarray, np.ndarray]:

@@ -48,7 +48,7 @@ class Mirror:
         self.vector = Reflection.of([1, -1, 1])
         self.spin = Reflection.of([-1, 1, -1])
         self.twist = Reflection.of([1, -1, -1])
-        self.joints, self.feet = _reflect_limbs(robot)
+        self.joints, self.per_foot = _reflect_limbs(robot)
         quat = Reflection.of([1, -1, 1, -1])
         self.state = Reflection.join(self.vector, quat, self.vector, self.spin, self.joints, self.joints)
 
@@ -65,8 +65,7 @@ def _reflect_limbs(robot: Robot) -> tuple[Reflection, Reflection]:
 
     centres = np.array([origins[foot.body] + turns[foot.body].apply(foot.pos) for foot in robot.feet])
     feet = _pair_up(robot, centres, np.array(True), [foot.name for foot in robot.feet])
-    coordinates = [3 * twin + axis for twin in feet for axis in range(3)]
-    return Reflection.of(signs, joints), Reflection.of([1, -1, 1] * len(feet), coordinates)
+    return Reflection.of(signs, joints), Reflection.of([1] * len(feet), feet)
 
 
 def _default_pose_frames(robot: Robot) -> tuple[list[np.ndarray], list[Rotation]]:

@@ -6,8 +6,6 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from legged_amp import rotations
-
 ROOT_SIZE = 13
 
 
@@ -63,13 +61,3 @@ class RobotState:
     @property
     def joint_vel(self) -> Tensor:
         return self.packed[..., ROOT_SIZE + self.num_joints :]
-
-    def lin_vel_b(self) -> Tensor:
-        return rotations.rotate_inverse(self.root_quat_w, self.lin_vel_w)
-
-    def gravity_b(self) -> Tensor:
-        return rotations.projected_gravity(self.root_quat_w)
-
-    def twist_b(self) -> Tensor:
-        """Forward speed, leftward speed and yaw rate in the root frame: what a command asks for."""
-        return torch.cat([self.lin_vel_b()[..., :2], self.ang_vel_b[..., 2:]], -1)

@@ -11,6 +11,7 @@ from legged_amp.robots.state import RobotState
 
 GRAVITY = 9.81
 FRICTION = 1.0
+_ABSURD = 500.0  # m, m/s or rad/s
 
 
 @dataclass(frozen=True)
@@ -50,3 +51,8 @@ class Simulator(Protocol):
         """Advance one control step with torque ``kp (target - q) - kd dq``, clipped to the effort limit."""
 
     def close(self) -> None: ...
+
+
+def is_sane(state: RobotState) -> Tensor:
+    """False for each robot whose physics blew up."""
+    return (state.packed[..., 2:].abs().amax(-1) < _ABSURD) & state.packed[..., :2].sum(-1).isfinite()

@@ -1,0 +1,154 @@
+"""The one owner of the adversarial maths: normalisation, loss, penalties, replay and reward."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from typing import Any, Literal
+
+import torch
+from torch import Tensor, nn
+from torch.nn.utils import parametrize
+
+from legged_amp.amp.discriminator import Discriminator
+from legged_amp.amp.normalizer import Normalizer
+from legged_amp.amp.ranks import add_across_ranks, copy_from_first_rank, world_size
+from legged_amp.amp.replay import Replay, draw_rows
+
+_LARGEST_FEATURE = 1e6
+
+
+class MotionPrior(nn.Module):
+    """An adversarial motion prior for any trainer.
+
+    Every method takes raw windows of shape (..., frames, num_features). ``state_dict`` holds everything, the
+    optimiser and the replay included. Under torch.distributed, ranks that all call ``update`` stay identical.
+    """
+
+    def __init__(
+        self,
+        num_features: int,
+        frames: int = 2,
+        *,
+        hidden: Sequence[int] = (256, 128),
+        spectral_norm: bool = False,
+        gradient_penalty: float = 10.0,
+        weight_decay: float = 1e-4,
+        output_penalty: float = 0.01,
+        learning_rate: float = 5e-4,
+        updates: int = 2,
+        batch_size: int = 512,
+        replay_size: int = 30_000,
+        replay_share: float = 0.5,
+        reward_coef: float = 1.0,
+        blend: Literal["lerp", "additive"] = "lerp",
+        task_weight: float = 0.5,
+        style_scale: float = 0.02,
+        bf16: bool = False,
+    ) -> None:
+        super().__init__()
+        if blend not in ("lerp", "additive"):
+            raise ValueError(f"blend is {blend!r}; use 'lerp' or 'additive'")
+        if not (0 <= task_weight <= 1 and 0 <= replay_share <= 1):
+            raise ValueError("task_weight and replay_share must each lie between 0 and 1")
+        if min(num_features, frames, updates, batch_size) < 1:
+            raise ValueError("num_features, frames, updates and batch_size must each be at least 1")
+        if min(gradient_penalty, weight_decay, output_penalty, replay_size, reward_coef, style_scale) < 0:
+            raise ValueError("the penalties, replay_size, reward_coef and style_scale must not be negative")
+        self._normalizer = Normalizer(num_features)
+        self._discriminator = Discriminator(frames * num_features, hidden, spectral_norm, bf16)
+        self._replay = Replay(replay_size, frames, num_features)
+        self._optimizer = torch.optim.Adam(self._discriminator.parameters(), learning_rate, fused=True)
+        self._window_shape = (frames, num_features)
+        self._penalties = (gradient_penalty, weight_decay, output_penalty)
+        self._updates, self._batch_size, self._replay_share = updates, batch_size, replay_share
+        self._reward_coef = reward_coef
+        self._blend_weights = (task_weight, 1 - task_weight) if blend == "lerp" else (1.0, style_scale)
+        self._ranks_agree = False
+
+    def score(self, windows: Tensor) -> Tensor:
+        """The discriminator's opinion: towards +1 for clips, and -1 for the policy."""
+        self._discriminator.eval()  # asking must not advance the spectral norm's power iteration
+        return self._discriminator(self._normalizer(self._checked(windows)))
+
+    @torch.no_grad()
+    def style_reward(self, windows: Tensor) -> Tensor:
+        """``reward_coef * max(0, 1 - (score - 1)^2 / 4)``; 0 for a window that holds NaN."""
+        return self._reward_coef * (1 - (self.score(windows) - 1).square() / 4).clamp(min=0).nan_to_num(0)
+
+    def blend(self, task_reward: Tensor, style_reward: Tensor) -> Tensor:
+        """lerp wants a task reward of about 0 to 1. additive wants one already multiplied by the control period."""
+        if task_reward.shape != style_reward.shape:
+            raise ValueError(f"the rewards' shapes differ: {tuple(task_reward.shape)} and {tuple(style_reward.shape)}")
+        return self._blend_weights[0] * task_reward + self._blend_weights[1] * style_reward
+
+    def update(self, policy_windows: Tensor, sample_clip_windows: Callable[[int], Tensor]) -> dict[str, float]:
+        """Train on a rollout's windows, and on as many of the clips' as ``sample_clip_windows(count)`` is asked for.
+
+        Policy windows that are not finite are left out. Returns the mean ``loss``, ``gradient_penalty``,
+        ``clip_score`` and ``policy_score``.
+        """
+        fresh = self._checked(policy_windows).detach().reshape(-1, *self._window_shape)
+        usable = _is_usable(fresh)
+        fresh = fresh if usable.all() else fresh[usable]
+        clips = self._checked(sample_clip_windows(self._updates * self._batch_size)).detach()
+        if clips.shape[:-2] != (self._updates * self._batch_size,) or not _is_usable(clips).all():
+            raise ValueError("sample_clip_windows(count) must return that many windows, all finite")
+        if not self._ranks_agree:
+            copy_from_first_rank(self._discriminator.state_dict().values())
+            self._ranks_agree = True
+
+        sample = draw_rows(fresh, len(clips))
+        self._normalizer.update(torch.cat([clips, sample]))
+        replayed = round(self._batch_size * self._replay_share) if self._replay.size else 0
+        figures: dict[str, float] = defaultdict(float)
+        for clip_batch in clips.split(self._batch_size):
+            policy_batch = torch.cat([draw_rows(fresh, self._batch_size - replayed), self._replay.sample(replayed)])
+            for name, value in self._step(policy_batch, clip_batch).items():
+                figures[name] += value.item() / self._updates
+        self._replay.add(sample[: len(fresh)])
+        return dict(figures)
+
+    def get_extra_state(self) -> dict[str, Any]:
+        return {"format_version": 1, "optimizer": self._optimizer.state_dict()}
+
+    def set_extra_state(self, state: dict[str, Any]) -> None:
+        self._optimizer.load_state_dict(state["optimizer"])
+
+    @torch.enable_grad()
+    def _step(self, policy_windows: Tensor, clip_windows: Tensor) -> dict[str, Tensor]:
+        terms = self._loss_terms(policy_windows, clip_windows)
+        self._optimizer.zero_grad()
+        (terms["loss"] / world_size()).backward()
+        add_across_ranks([weights.grad for weights in self._discriminator.parameters() if weights.grad is not None])
+        self._optimizer.step()
+        return terms
+
+    def _loss_terms(self, policy_windows: Tensor, clip_windows: Tensor) -> dict[str, Tensor]:
+        self._discriminator.train()
+        # The gradient is taken in the normalised space that the network sees.
+        clip_inputs = self._normalizer(clip_windows).requires_grad_()
+        with parametrize.cached():
+            squared_weights = self._discriminator.squared_weights()
+            clip_scores = self._discriminator(clip_inputs)
+            policy_scores = self._discriminator(self._normalizer(policy_windows))
+        (slope,) = torch.autograd.grad(clip_scores.sum(), clip_inputs, create_graph=True)
+        gradient_penalty = slope.square().sum((-2, -1)).mean()
+        policy_count = max(1, len(policy_scores))
+        least_squares = ((clip_scores - 1).square().mean() + (policy_scores + 1).square().sum() / policy_count) / 2
+        penalties = (gradient_penalty, squared_weights.sum(), squared_weights[-1])
+        return {
+            "loss": least_squares + sum(w * penalty for w, penalty in zip(self._penalties, penalties, strict=True)),
+            "gradient_penalty": gradient_penalty,
+            "clip_score": clip_scores.mean(),
+            "policy_score": policy_scores.sum() / policy_count,
+        }
+
+    def _checked(self, windows: Tensor) -> Tensor:
+        if windows.shape[-2:] != self._window_shape:
+            raise ValueError(
+                f"windows have shape {tuple(windows.shape)}; it must end in (frames, features) = {self._window_shape}"
+            )
+        return windows.to(self._normalizer.mean)
+
+
+def _is_usable(windows: Tensor) -> Tensor:
+    return windows.abs().amax((-2, -1)) < _LARGEST_FEATURE

@@ -1,0 +1,277 @@
+"""Every setting of an experiment. The docstrings are the help text."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+
+from legged_amp.configs.documents import Settings
+
+
+def _refuse_boolean(value: object) -> object:
+    if isinstance(value, bool):
+        raise ValueError(f"{str(value).lower()} is not a number. Give a number")
+    return value
+
+
+def _check_order(ends: tuple[float, float]) -> tuple[float, float]:
+    if ends[0] > ends[1]:
+        raise ValueError(f"{list(ends)} runs backwards. Give the low end first")
+    return ends
+
+
+def _as_list(value: object) -> object:
+    return [value] if isinstance(value, str | int | float) else value
+
+
+Number = Annotated[float, BeforeValidator(_refuse_boolean)]
+Positive = Annotated[Number, Field(gt=0)]
+NonNegative = Annotated[Number, Field(ge=0)]
+Share = Annotated[Number, Field(ge=0, le=1)]
+Whole = Annotated[int, BeforeValidator(_refuse_boolean), Field(ge=0, lt=2**32)]
+Count = Annotated[Whole, Field(ge=1)]
+Range = Annotated[tuple[Number, Number], AfterValidator(_check_order)]
+Layers = Annotated[tuple[Annotated[Count, Field(le=8192)], ...], BeforeValidator(_as_list), Field(min_length=1)]
+FeatureName = Literal["height", "gravity", "lin_vel", "ang_vel", "joint_pos", "joint_vel", "feet"]
+
+
+class EnvSettings(Settings):
+    num_envs: Annotated[Count, Field(le=262_144)] = 256
+    """Robots simulated side by side."""
+    control_dt: Annotated[Number, Field(ge=0.001, le=0.1)] = 0.02
+    """Seconds between actions."""
+    episode_seconds: Positive = 8.0
+    """Length of a training episode."""
+    clip_start_share: Share = 0.6
+    """Share of episodes that start in a clip. The others start at rest."""
+
+
+class PhysicsSettings(Settings):
+    dt: Annotated[Number, Field(ge=1e-4)] = 0.01
+    """Longest physics step in training, s."""
+    all_colliders: bool = False
+    """Train with every collider, not the feet alone. Evaluation always has them all."""
+
+
+class CommandSettings(Settings):
+    forward: Range = (0.0, 1.8)
+    """Range of forward speeds, m/s."""
+    sideways: Range = (-0.3, 0.3)
+    """Range of leftward speeds, m/s."""
+    yaw_rate: Range = (-1.0, 1.0)
+    """Range of turning rates, rad/s."""
+    stand_share: Share = 0.1
+    """Share of commands that are zero."""
+    hold_seconds: Positive = 4.0
+    """Mean time between changes of command."""
+
+    @property
+    def ranges(self) -> dict[str, tuple[float, float]]:
+        return {"forward": self.forward, "sideways": self.sideways, "yaw_rate": self.yaw_rate}
+
+
+class RewardSettings(Settings):
+    speed_tolerance: Positive = 0.4
+    """Speed error, m/s, at which that reward falls to 1/e."""
+    yaw_rate_tolerance: Positive = 0.5
+    """Yaw rate error, rad/s, at which that reward falls to 1/e."""
+    yaw_rate_weight: Share = 0.35
+    """The yaw rate's share of the task reward. Speed has the rest."""
+    smoothing_seconds: NonNegative = 0.2
+    """Time constant of the velocity that is compared with the command, so that a gait may sway."""
+
+
+class AmpSettings(Settings):
+    frames: Annotated[Count, Field(le=64)] = 4
+    """Frames in a window."""
+    spacing: Annotated[Count, Field(le=64)] = 3
+    """Control steps between a window's frames."""
+    features: Annotated[tuple[FeatureName, ...], BeforeValidator(_as_list), Field(min_length=1)] = (
+        "height",
+        "gravity",
+        "ang_vel",
+        "joint_pos",
+        "feet",
+    )
+    """What a frame holds, from: height, gravity, lin_vel, ang_vel, joint_pos, joint_vel, feet."""
+    conditioned: bool = True
+    """Show the discriminator the command too, and pair each command with the clips nearest in velocity."""
+    hidden: Layers = (256, 128)
+    """The discriminator's layer widths."""
+    spectral_norm: bool = False
+    """Spectral normalisation on every layer."""
+    gradient_penalty: NonNegative = 10.0
+    """Weight of the squared gradient at clip samples."""
+    weight_decay: NonNegative = 1e-4
+    """Weight of the squared weights of all layers."""
+    output_penalty: NonNegative = 0.01
+    """Weight of the squared weights of the output layer."""
+    learning_rate: Positive = 5e-4
+    """Of the discriminator's own Adam."""
+    updates: Count = 2
+    """Discriminator steps an iteration."""
+    batch_size: Annotated[Count, Field(le=1_000_000)] = 512
+    """Windows of each kind, clip and policy, in a step."""
+    replay_size: Annotated[Whole, Field(le=10_000_000)] = 30_000
+    """Past policy windows that are kept. 0 turns replay off."""
+    replay_share: Share = 0.5
+    """Share of a step's policy windows that come from the replay."""
+    reward_coef: NonNegative = 1.0
+    """The greatest style reward."""
+    blend: Literal["lerp", "additive"] = "lerp"
+    """lerp is (1 - task_weight) style + task_weight task; additive is task control_dt + style_scale style."""
+    task_weight: Share = 0.5
+    """For lerp. 1 trains on the task reward alone, with no warm start."""
+    style_scale: NonNegative = 0.02
+    """For additive. 0 trains on the task reward alone, with no warm start."""
+
+    @property
+    def uses_style(self) -> bool:
+        return self.reward_coef * (1 - self.task_weight if self.blend == "lerp" else self.style_scale) > 0
+
+
+class PolicySettings(Settings):
+    hidden: Layers = (128, 128)
+    """The actor's layer widths."""
+    critic_hidden: Layers = (128, 128)
+    """The critic's layer widths."""
+    activation: Literal["relu", "elu", "tanh", "swish"] = "relu"
+    """Of actor and critic."""
+    history: Annotated[Count, Field(le=64)] = 3
+    """Sensor frames that the actor sees, the present one included."""
+    action_scale: Positive = 0.3
+    """Radians of joint target per unit of action."""
+    action_limit: Positive = 5.0
+    """Bound on each action."""
+    bound: Literal["clip", "tanh"] = "clip"
+    """Samples are always clipped to the limit. tanh also squashes the mean into it."""
+    averaging: Annotated[Number, Field(ge=0, lt=1)] = 0.9
+    """Decay, per iteration, of the average of the actor that is evaluated and exported. 0 takes the latest."""
+
+
+class NoiseSettings(Settings):
+    kind: Literal["learned", "state_dependent", "fixed", "scheduled"] = "learned"
+    """Where the standard deviation of exploration comes from."""
+    std: Positive = 0.35
+    """Its value at the start, in units of action."""
+    floor: Positive = 0.1
+    """The least that a learned one can be, and where a scheduled one ends."""
+    iterations: Count = 1000
+    """How long a scheduled one takes to fall."""
+
+    @model_validator(mode="after")
+    def _check_floor(self) -> Self:
+        if self.kind != "fixed" and self.floor >= self.std:
+            raise ValueError(f"floor ({self.floor}) must be below std ({self.std}). Lower the floor")
+        return self
+
+
+class PpoSettings(Settings):
+    steps: Annotated[Count, Field(le=4096)] = 24
+    """Control steps per environment in an iteration."""
+    epochs: Count = 3
+    """Passes over an iteration's samples."""
+    mini_batches: Count = 4
+    """Parts of each pass."""
+    learning_rate: Positive = 5e-4
+    """At the start; it then adapts to hold kl_target."""
+    kl_target: Positive | None = 0.02
+    """KL divergence to aim for in an iteration. null keeps the learning rate fixed."""
+    gamma: Annotated[Number, Field(gt=0, lt=1)] = 0.98
+    """Discount per step."""
+    gae_lambda: Share = 0.9
+    """Lambda of the advantage estimate."""
+    clip: Annotated[Number, Field(gt=0, lt=0.6)] = 0.2
+    """PPO's epsilon."""
+    entropy: NonNegative = 0.002
+    """Weight of the entropy bonus."""
+    value_loss: Literal["squared", "huber"] = "squared"
+    """The critic's loss."""
+    max_grad_norm: Positive = 1.0
+    """Gradient clipping, for actor and critic apart."""
+
+
+class TrustRegionSettings(Settings):
+    enabled: bool = False
+    """Give each sample its own clipping range, from a bound on KL divergence."""
+    direction: Literal["new_old", "old_new"] = "new_old"
+    """KL(new || old) or KL(old || new)."""
+    std: Literal["free", "shared"] = "free"
+    """Whether the bound lets the standard deviation move, or holds it."""
+    delta: Annotated[Positive, Field(le=1)] | None = None
+    """The bound. null derives it from ppo.clip."""
+
+
+class WarmStartSettings(Settings):
+    steps: Whole = 1000
+    """Steps of cloning the clips before PPO. 0 turns the warm start off."""
+    lead_seconds: NonNegative = 0.04
+    """The cloned joint target is the clip's pose this much later."""
+    weight: NonNegative = 1.0
+    """Weight of the cloning loss in PPO's first iteration."""
+    fade_iterations: Whole = 100
+    """Iterations over which that weight falls to zero."""
+
+
+class EvalSettings(Settings):
+    interval: Whole = 100
+    """Iterations between evaluations. 0 evaluates only at the end."""
+    commands: Annotated[tuple[tuple[Number, Number, Number], ...], Field(min_length=1, max_length=256)] | None = None
+    """Rows of [forward, sideways, yaw rate]. null spreads them over the ranges that are trained."""
+    episodes: Annotated[Count, Field(le=256)] = 6
+    """Episodes per command in the last evaluation. Those on the way have one."""
+    physics_dt: Annotated[Number, Field(ge=1e-4)] = 0.002
+    """Longest physics step, s. Never more than half of physics.dt."""
+
+
+class ThreadSettings(Settings):
+    physics: Annotated[Count, Field(le=1024)] | None = None
+    """null takes every core that the process may use."""
+    learner: Annotated[Count, Field(le=1024)] | None = None
+    """null takes the same, up to 8, past which small networks only slow down."""
+
+
+class CheckpointSettings(Settings):
+    interval_seconds: Positive = 60.0
+    """Time between checkpoints."""
+    keep: Count = 2
+    """How many of the newest are kept."""
+
+
+class Experiment(Settings):
+    robot: str
+    """A built-in name or a spec file."""
+    motions: Annotated[tuple[str, ...], BeforeValidator(_as_list), Field(min_length=1)]
+    """Clip files, folders of them, or synthetic:GAIT."""
+    sim: str = "mujoco"
+    """The physics engine: mujoco or pybullet."""
+    device: str = "cpu"
+    """Where the learner runs: cpu, cuda or cuda:N."""
+    precision: Literal["auto", "fp32", "bf16"] = "auto"
+    """Of the hidden layers in updates. auto takes bf16 on a CPU that computes in it."""
+    seed: Whole = 0
+    """Of every random choice."""
+    max_minutes: Positive | None = None
+    """Bounds this call's training."""
+    max_iterations: Count | None = None
+    """Bounds the whole run, across resumes."""
+    mirror: bool = True
+    """Also learn from the mirror images of clips and of experience."""
+    commands_from_clips: bool = False
+    """Narrow the commands to the velocities that the clips show."""
+    env: EnvSettings = EnvSettings()
+    physics: PhysicsSettings = PhysicsSettings()
+    commands: CommandSettings = CommandSettings()
+    reward: RewardSettings = RewardSettings()
+    amp: AmpSettings = AmpSettings()
+    policy: PolicySettings = PolicySettings()
+    noise: NoiseSettings = NoiseSettings()
+    ppo: PpoSettings = PpoSettings()
+    trust_region: TrustRegionSettings = TrustRegionSettings()
+    warm_start: WarmStartSettings = WarmStartSettings()
+    eval: EvalSettings = EvalSettings()
+    threads: ThreadSettings = ThreadSettings()
+    checkpoint: CheckpointSettings = CheckpointSettings()
+
+    @property
+    def window_seconds(self) -> float:
+        return (self.amp.frames - 1) * self.amp.spacing * self.env.control_dt

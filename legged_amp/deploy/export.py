@@ -1,0 +1,88 @@
+"""Write a controller as ``policy.onnx``, and prove that the file does what the controller does."""
+
+import json
+import logging
+import warnings
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnx
+import torch
+from torch import Tensor
+
+from legged_amp.deploy.controller import Controller
+from legged_amp.deploy.runner import METADATA_KEY, OUTPUTS, POLICY_FORMAT_VERSION, SENSOR_INPUTS, PolicyRunner
+from legged_amp.errors import LeggedAmpError
+from legged_amp.files import atomic_write
+from legged_amp.robots.model import Robot
+
+_TOLERANCE_RAD = 1e-4
+_CHECKED_STEPS = 8
+
+
+def export_policy(controller: Controller, robot: Robot, control_dt: float, path: Path) -> None:
+    """A file that disagrees with the controller never replaces ``path``."""
+    model = _trace(controller)
+    metadata = {
+        "format_version": POLICY_FORMAT_VERSION,
+        "robot": robot.name,
+        "joint_names": robot.joint_names,
+        "control_dt": control_dt,
+        "default_joint_pos": robot.per_joint("default"),
+        **{field: robot.per_joint(field) for field in ("kp", "kd", "effort_limit", "armature")},
+    }
+    onnx.helper.set_model_props(model, {METADATA_KEY: json.dumps(metadata)})
+    with atomic_write(path) as scratch:
+        scratch.write_bytes(model.SerializeToString())
+        difference = _largest_difference(controller, PolicyRunner(scratch))
+        if not difference <= _TOLERANCE_RAD:
+            raise LeggedAmpError(
+                f"{path}: not written, since in onnxruntime it is {difference:.2g} rad off the trained policy. "
+                "Install the versions of torch, onnx and onnxruntime in constraints.txt, and export again."
+            )
+
+
+def _trace(controller: Controller) -> Any:
+    example = (*_sensor_readings(controller, 2, torch.Generator()), torch.zeros(2, controller.state_size))
+    batch = torch.export.Dim("batch")
+    logging.getLogger("torch.onnx").setLevel(logging.ERROR)  # it lists the optional packages that it lacks
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        program = torch.onnx.export(
+            controller.eval(),
+            example,
+            input_names=[*SENSOR_INPUTS, "state"],
+            output_names=list(OUTPUTS),
+            dynamic_shapes=[{0: batch}] * len(example),
+            opset_version=18,
+            verbose=False,
+        )
+    assert program is not None
+    model = program.model_proto
+    graph = model.graph
+    for part in (graph, *graph.node, *graph.input, *graph.output, *graph.value_info, *graph.initializer):
+        del part.metadata_props[:]  # stack traces, with the paths of the machine that exported
+    return model
+
+
+@torch.no_grad()
+def _largest_difference(controller: Controller, runner: PolicyRunner) -> float:
+    """Over several steps, so that the state is compared too."""
+    generator = torch.Generator().manual_seed(0)
+    state = torch.zeros(5, controller.state_size)
+    differences = []
+    for _ in range(_CHECKED_STEPS):
+        readings = _sensor_readings(controller, len(state), generator)
+        targets, state = controller(*readings, state)
+        differences.append(np.abs(runner.step(*(values.numpy() for values in readings)) - targets.numpy()))
+    return float(np.max(differences))
+
+
+def _sensor_readings(controller: Controller, rows: int, generator: torch.Generator) -> list[Tensor]:
+    default = controller.interface.default_joint_pos
+    centres = (torch.zeros(3), torch.tensor([0.0, 0.0, -1.0]), torch.zeros(3), default, torch.zeros_like(default))
+    return [
+        centre + spread * torch.randn(rows, len(centre), generator=generator)
+        for centre, spread in zip(centres, (0.5, 0.02, 0.3, 0.2, 2.0), strict=True)
+    ]

@@ -1,0 +1,29 @@
+"""Velocity commands: forward m/s, leftward m/s and yaw rad/s."""
+
+import torch
+from torch import Tensor
+
+from legged_amp.configs.experiment import CommandSettings
+
+# Which parts of a command are used, and how often. Uniform draws would never ask for a straight line.
+_KINDS = {(1, 0, 0): 7, (1, 0, 1): 4, (1, 1, 1): 5, (1, 1, 0): 1, (0, 0, 1): 2, (0, 1, 0): 1}
+
+
+class CommandSampler:
+    def __init__(self, settings: CommandSettings, device: torch.device) -> None:
+        self._low, self._high = torch.tensor(list(settings.ranges.values()), device=device).T
+        self._kinds = torch.tensor([kind for kind, often in _KINDS.items() for _ in range(often)], device=device)
+        self._stand_share = settings.stand_share
+
+    def moving(self, count: int) -> Tensor:
+        device = self._low.device
+        values = torch.lerp(self._low, self._high, torch.rand(count, 3, device=device))
+        used = self._kinds[torch.randint(len(self._kinds), (count,), device=device)]
+        return (values * used).clamp(self._low, self._high)
+
+    def sample(self, count: int) -> Tensor:
+        return self.moving(count) * (torch.rand(count, 1, device=self._low.device) >= self._stand_share)
+
+
+def is_zero(command: Tensor) -> Tensor:
+    return ~command.any(-1)

@@ -1,0 +1,33 @@
+"""The task reward, from 0 to 1 a step. How to move is left to the prior."""
+
+import torch
+from torch import Tensor
+
+from legged_amp.configs.experiment import RewardSettings
+from legged_amp.envs.commands import is_zero
+from legged_amp.robots.posture import Posture
+
+_STAND_POSE_RAD = 0.4
+_STAND_LIFT_M = 0.05
+
+
+def task_reward(
+    command: Tensor, twist: Tensor, posture: Posture, default_joint_pos: Tensor, settings: RewardSettings
+) -> Tensor:
+    following = tracking(command, twist, settings)
+    return torch.where(is_zero(command), following * stillness(posture, default_joint_pos), following)
+
+
+def tracking(command: Tensor, twist: Tensor, settings: RewardSettings) -> Tensor:
+    """Peaked, not rounded: a Gaussian is flat on top, where the style reward would pull the speed off the command."""
+    forward, leftward, yaw_rate = (twist - command).unbind(-1)
+    speed = torch.exp(torch.hypot(forward, leftward) / -settings.speed_tolerance)
+    turning = torch.exp(yaw_rate.abs() / -settings.yaw_rate_tolerance)
+    return torch.lerp(speed, turning, settings.yaw_rate_weight)
+
+
+def stillness(posture: Posture, default_joint_pos: Tensor) -> Tensor:
+    """Feet down, near the default pose."""
+    away = (posture.state.joint_pos - default_joint_pos).abs().mean(-1)
+    lifted = posture.sole_heights.clamp(min=0).sum(-1)
+    return torch.exp(away / -_STAND_POSE_RAD - lifted / _STAND_LIFT_M)

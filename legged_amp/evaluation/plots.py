@@ -1,0 +1,66 @@
+"""``curves.png``: how training went, and how the feet fall beside the clips'."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from legged_amp.evaluation.evaluator import Evaluation, GaitSample
+from legged_amp.evaluation.verdict import describe_command
+from legged_amp.files import atomic_write
+from legged_amp.motion_data.gait import Gait
+
+_CURVES = {
+    "Evaluation from rest": {"eval/success_rate": "success rate", "eval/fall_rate": "fall rate"},
+    "Episode reward": {"reward/episode": "sum of reward x dt"},
+    "Reward per step": {"reward/task": "task", "reward/style": "style"},
+    "Discriminator score": {"amp/clip_score": "clips", "amp/policy_score": "policy"},
+}
+_FOOTFALL_SECONDS = 2.0
+_MOST_FOOTFALLS = 4
+
+
+def draw_curves(metrics: Sequence[dict[str, Any]], evaluation: Evaluation, path: Path) -> None:
+    figure = Figure(figsize=(16, 8.5), layout="constrained")
+    top, bottom = figure.subfigures(2, 1, height_ratios=(1, 1.15))
+    for axes, (title, series) in zip(top.subplots(1, len(_CURVES)), _CURVES.items(), strict=True):
+        _draw_series(axes, title, series, metrics)
+    samples = _straight_lines_first(evaluation.gaits)[:_MOST_FOOTFALLS]
+    bottom.suptitle("Footfalls (bars: foot on the floor) at commands of (forward m/s, left m/s, yaw rad/s)")
+    feet = evaluation.figures["feet"]
+    for (above, below), sample in zip(bottom.subplots(2, len(samples), squeeze=False).T, samples, strict=True):
+        _draw_footfalls(above, f"policy at {describe_command(sample.command)}", sample.gait, feet, "C0")
+        if sample.reference:
+            _draw_footfalls(below, sample.reference.name[-42:], sample.reference.gait, feet, "C1")
+        else:
+            below.set_axis_off()
+    with atomic_write(path) as scratch:
+        figure.savefig(scratch, format="png", dpi=100)
+
+
+def _straight_lines_first(samples: list[GaitSample]) -> list[GaitSample]:
+    return sorted(samples, key=lambda sample: (not any(sample.command), any(sample.command[1:])))
+
+
+def _draw_series(axes: Axes, title: str, series: dict[str, str], metrics: Sequence[dict[str, Any]]) -> None:
+    for key, label in series.items():
+        rows = [row for row in metrics if row.get(key) is not None]
+        marker = "o" if len(rows) < 50 else ""
+        axes.plot([row["seconds"] / 60 for row in rows], [row[key] for row in rows], marker=marker, ms=3, label=label)
+    axes.set(title=title, xlabel="minutes of training")
+    axes.grid(alpha=0.3)
+    axes.legend()
+
+
+def _draw_footfalls(axes: Axes, title: str, gait: Gait, feet: Sequence[str], colour: str) -> None:
+    contacts = gait.contacts[-round(_FOOTFALL_SECONDS * gait.fps) :]
+    for row, down in enumerate(contacts.T):
+        edges = np.flatnonzero(np.diff(down, prepend=False, append=False)).reshape(-1, 2) / gait.fps
+        axes.broken_barh([(start, end - start) for start, end in edges], (row - 0.35, 0.7), color=colour)
+    axes.axvspan(len(contacts) / gait.fps, _FOOTFALL_SECONDS, color="0.92")  # past the end of a short clip
+    axes.set_yticks(range(len(feet)), feet, parse_math=False)
+    axes.set(xlim=(0, _FOOTFALL_SECONDS), ylim=(len(feet) - 0.5, -0.5), xlabel="seconds")
+    axes.set_title(f"{title}: {gait.cadence_hz:.2f} Hz", fontsize=9, parse_math=False)

@@ -1,0 +1,45 @@
+"""The clips as a yardstick for a rollout."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import torch
+from torch import Tensor
+
+from legged_amp.motion_data.clip import Clip
+from legged_amp.motion_data.gait import Gait, measure_gait
+from legged_amp.motion_data.segments import split_into_segments, twist_distance
+from legged_amp.robots.kinematics import Kinematics
+from legged_amp.robots.mirror import Mirror
+
+_POSES_AT_ONCE = 20_000
+
+
+@dataclass(frozen=True)
+class ReferenceGait:
+    name: str
+    gait: Gait
+
+
+class Reference:
+    def __init__(self, clips: Sequence[Clip], kinematics: Kinematics, mirror: Mirror | None) -> None:
+        self._kinematics = kinematics
+        self._names = [Path(clip.origin).name for clip in clips]
+        self._segments = split_into_segments(clips, kinematics, mirror)
+        self._twists = torch.stack([segment.twist for segment in self._segments])
+        self._poses = torch.cat([segment.states.joint_pos for segment in self._segments])
+
+    def nearest_gait(self, command: Tensor) -> ReferenceGait | None:
+        """The stretch of clip nearest in velocity in which the feet step, if any do."""
+        for index in twist_distance(self._twists, command).argsort(stable=True).tolist():
+            segment = self._segments[index]
+            gait = measure_gait(segment.states, segment.fps, self._kinematics)
+            if gait.is_stepping:
+                return ReferenceGait(self._names[segment.clip] + " (mirrored)" * segment.mirrored, gait)
+        return None
+
+    def pose_error(self, joint_pos: Tensor) -> float:
+        """Mean over frames of the RMS joint distance to the nearest clip frame."""
+        nearest = [torch.cdist(joint_pos, poses).amin(1) for poses in self._poses.split(_POSES_AT_ONCE)]
+        return float(torch.stack(nearest).amin(0).mean()) / joint_pos.shape[-1] ** 0.5

@@ -1,0 +1,30 @@
+"""What is wrong with a policy, in plain words."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from legged_amp.evaluation.commands import MAX_SPEED_ERROR, MAX_YAW_RATE_ERROR
+
+
+def find_problems(per_command: Sequence[dict[str, Any]]) -> list[str]:
+    found: dict[str, list[str]] = {}
+    for row in per_command:
+        if problem := _problem(row):
+            found.setdefault(problem, []).append(describe_command(row["command"]))
+    return [problem.format(", ".join(commands)) for problem, commands in found.items()]
+
+
+def describe_command(command: Sequence[float]) -> str:
+    return "({:g}, {:g}, {:g})".format(*command)
+
+
+def _problem(row: dict[str, Any]) -> str | None:
+    if row["fall_rate"] > 0:
+        return "The policy falls at {}. Train for longer, or narrow the commands."
+    if not any(row["command"]) and row["stepping"]:
+        return "The policy keeps stepping at {}. Train for longer, or raise commands.stand_share."
+    if row["speed_error"] <= MAX_SPEED_ERROR and row["yaw_rate_error"] <= MAX_YAW_RATE_ERROR:
+        return None
+    if not row["stepping"]:
+        return "The policy stands still at {}. Train for longer, or lower env.clip_start_share to start more from rest."
+    return "The policy ignores the command at {}. Train for longer, raise amp.task_weight, or use --commands-from-clips."

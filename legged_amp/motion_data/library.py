@@ -1,0 +1,89 @@
+"""All of a run's clips, stored once, and sampled by time and weight."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from legged_amp.errors import LeggedAmpError
+from legged_amp.motion_data.clip import Clip
+from legged_amp.motion_data.segments import split_into_segments, twist_distance
+from legged_amp.robots.kinematics import CPU, Kinematics
+from legged_amp.robots.mirror import Mirror, Reflection
+from legged_amp.robots.state import RobotState
+
+_CANDIDATES = 32
+_TIE_M_PER_S = 0.1  # clips about this close in velocity take turns
+
+
+@dataclass(frozen=True)
+class Moments:
+    """A batch of places in the library."""
+
+    clip: Tensor
+    time: Tensor
+    mirrored: Tensor
+
+
+class MotionLibrary:
+    """A clip is drawn in proportion to its weight, whatever its length, and then a time in it uniformly."""
+
+    def __init__(
+        self, clips: Sequence[Clip], kinematics: Kinematics, mirror: Mirror | None, device: torch.device = CPU
+    ) -> None:
+        if not sum(clip.weight for clip in clips) > 0:
+            raise LeggedAmpError(f"{clips[0].origin}: every clip has weight 0. Give at least one a weight above 0.")
+        frames = [clip.states().packed for clip in clips]
+        for packed in frames:
+            packed[:, :2] -= packed[0, :2].clone()  # single precision would blur a clip far from the origin
+        self._frames = torch.cat(frames).float().to(device)
+        lengths = torch.tensor([len(packed) for packed in frames], device=device)
+        self._first = lengths.cumsum(0) - lengths
+        self._last_interval = lengths - 2
+        self._fps = torch.tensor([clip.fps for clip in clips], device=device)
+        self._duration = torch.tensor([clip.duration for clip in clips], device=device)
+        self._reflect: Reflection | None = mirror.state.to(device) if mirror else None
+
+        segments = split_into_segments(clips, kinematics, mirror)
+        self._segment_clip = torch.tensor([segment.clip for segment in segments], device=device)
+        self._segment_mirrored = torch.tensor([segment.mirrored for segment in segments], device=device)
+        self._segment_ends = torch.tensor([segment.ends for segment in segments], device=device)
+        self._segment_twist = torch.stack([segment.twist for segment in segments]).to(device)
+        chances = torch.tensor([segment.weight for segment in segments], dtype=torch.float64)
+        self._segment_odds = (chances.cumsum(0) / chances.sum()).float().to(device)[:-1]
+
+    def sample(self, count: int, after: float = 0.0) -> Moments:
+        """Moments at least ``after`` seconds into their clips."""
+        return self._moments(self._draw_segments(count), after)
+
+    def sample_near(self, commands: Tensor, after: float = 0.0) -> Moments:
+        """For each command, the moment nearest in velocity among a few that are drawn by weight."""
+        pool = self._draw_segments(len(commands) + _CANDIDATES - 1)
+        candidates = pool.unfold(0, _CANDIDATES, 1)
+        distance = twist_distance(self._segment_twist[pool].unfold(0, _CANDIDATES, 1).mT, commands[:, None])
+        nearest = (distance + _TIE_M_PER_S * torch.rand_like(distance)).argmin(1, keepdim=True)
+        return self._moments(candidates.gather(1, nearest)[:, 0], after)
+
+    def states(self, moments: Moments, offsets: Tensor) -> RobotState:
+        """(moments, offsets) states, interpolated. Times outside a clip take its first or last frame."""
+        clip = moments.clip[:, None]
+        position = (moments.time[:, None] + offsets).clamp(min=0) * self._fps[clip]
+        interval = torch.minimum(position.long(), self._last_interval[clip])
+        rows = (self._first[clip] + interval).flatten()
+        blend = (position - interval).clamp(max=1).reshape(-1, 1)
+        packed = torch.lerp(self._frames.index_select(0, rows), self._frames.index_select(0, rows + 1), blend)
+        state = RobotState(packed.unflatten(0, position.shape))
+        state.root_quat_w.div_(state.root_quat_w.norm(dim=-1, keepdim=True))
+        if self._reflect is None:
+            return state
+        return RobotState(torch.where(moments.mirrored[:, None, None], self._reflect(state.packed), state.packed))
+
+    def _draw_segments(self, count: int) -> Tensor:
+        return torch.searchsorted(self._segment_odds, torch.rand(count, device=self._frames.device), right=True)
+
+    def _moments(self, segments: Tensor, after: float) -> Moments:
+        clip = self._segment_clip[segments]
+        start, end = self._segment_ends[segments].unbind(-1)
+        share = torch.lerp(start, end, torch.rand_like(start))
+        return Moments(clip, after + share * (self._duration[clip] - after), self._segment_mirrored[segments])

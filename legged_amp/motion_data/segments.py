@@ -1,0 +1,61 @@
+"""Clips cut into stretches of a few strides, each with one velocity, so that commands can be matched to them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from legged_amp.motion_data.clip import Clip
+from legged_amp.robots.kinematics import Kinematics
+from legged_amp.robots.mirror import Mirror
+from legged_amp.robots.posture import Posture
+from legged_amp.robots.state import RobotState
+
+_SEGMENT_SECONDS = 2.0
+_TURNING_RADIUS_M = 0.3
+
+
+@dataclass(frozen=True)
+class Segment:
+    clip: int
+    ends: tuple[float, float]
+    """Start and end, as shares of the clip's duration."""
+    mirrored: bool
+    weight: float
+    twist: Tensor
+    """Mean forward speed, leftward speed and yaw rate."""
+    fps: float
+    states: RobotState
+
+
+def split_into_segments(clips: Sequence[Clip], kinematics: Kinematics, mirror: Mirror | None) -> list[Segment]:
+    """On the CPU. Clips of weight 0 are left out."""
+    segments = []
+    for index, clip in enumerate(clips):
+        if clip.weight == 0:
+            continue
+        states = RobotState(clip.states().packed.float())
+        twists = Posture(states, kinematics).twist_b
+        last = len(twists) - 1
+        cuts = np.linspace(0, last, max(1, round(clip.duration / _SEGMENT_SECONDS)) + 1).round().astype(int).tolist()
+        for start, end in pairwise(cuts):
+            rows = slice(start, end + 1)
+            weight = clip.weight * (end - start) / last
+            segments.append(
+                Segment(index, (start / last, end / last), False, weight, twists[rows].mean(0), clip.fps, states[rows])
+            )
+    if mirror:
+        segments += [
+            replace(s, mirrored=True, twist=mirror.twist(s.twist), states=RobotState(mirror.state(s.states.packed)))
+            for s in segments
+        ]
+    return segments
+
+
+def twist_distance(a: Tensor, b: Tensor) -> Tensor:
+    """In m/s, with a yaw rate counted as the speed that it gives the feet."""
+    forward, leftward, yaw_rate = (a - b).unbind(-1)
+    return torch.sqrt(forward**2 + leftward**2 + (_TURNING_RADIUS_M * yaw_rate) ** 2)

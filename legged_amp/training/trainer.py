@@ -1,0 +1,114 @@
+"""One iteration after another: rollout, PPO, discriminator. Knows nothing of files or clocks."""
+
+import logging
+import time
+from collections.abc import Callable
+from copy import deepcopy
+from typing import Any
+
+import torch
+
+from legged_amp.amp.prior import MotionPrior
+from legged_amp.deploy.controller import Controller
+from legged_amp.envs.locomotion import LocomotionEnv
+from legged_amp.envs.task import Task
+from legged_amp.resources import usable_cores
+from legged_amp.sim.engines import make_simulator
+from legged_amp.sim.protocol import SimOptions, Simulator
+from legged_amp.training.amp_ppo import AmpPpo, Rollout
+from legged_amp.training.hardware import learner_threads, torch_threads, uses_bf16
+from legged_amp.training.networks import AveragedActor
+from legged_amp.training.saturation import SaturationWatch
+from legged_amp.training.warm_start import WarmStart
+
+log = logging.getLogger(__name__)
+
+
+def training_simulator(task: Task) -> Simulator:
+    experiment = task.experiment
+    options = SimOptions(
+        num_envs=experiment.env.num_envs,
+        control_dt=experiment.env.control_dt,
+        max_physics_dt=experiment.physics.dt,
+        all_colliders=experiment.physics.all_colliders,
+        threads=experiment.threads.physics or usable_cores(),
+    )
+    return make_simulator(experiment.sim, task.robot, options)
+
+
+class Trainer:
+    def __init__(self, task: Task, simulator: Simulator) -> None:
+        self._task, self._experiment = task, task.experiment
+        amp, bf16 = task.experiment.amp, uses_bf16(task.experiment)
+        self._threads = learner_threads(task.experiment)
+        self.env = LocomotionEnv(task, simulator)
+        options = amp.model_dump(exclude={"spacing", "features", "conditioned"})
+        self.prior = MotionPrior(len(task.window_labels), **options, bf16=bf16).to(task.device)
+        self.ppo = AmpPpo(self.env, self.prior, bf16)
+        self._averaged_actor = AveragedActor(self.ppo.actor)
+        self._warm_start = WarmStart(task, bf16) if task.experiment.warm_start.steps and amp.uses_style else None
+        self._saturation = SaturationWatch(self.prior, task)
+        self._episode_rewards = torch.zeros(self.env.num_envs, device=task.device)
+
+    @property
+    def stateful_parts(self) -> dict[str, Any]:
+        """All that a checkpoint holds of the learner, each with ``state_dict`` and ``load_state_dict``."""
+        return {"ppo": self.ppo, "prior": self.prior, "policy": self._averaged_actor}
+
+    def controller(self) -> Controller:
+        """A copy, on the CPU, of the policy as it would be exported now."""
+        return deepcopy(Controller(self._task.interface, self._averaged_actor)).cpu()
+
+    def warm_start(self, should_stop: Callable[[], bool]) -> None:
+        if self._warm_start:
+            with torch_threads(1):
+                self._warm_start.clone(self.ppo.actor, should_stop)
+            self._averaged_actor.follow(self.ppo.actor, decay=0)
+
+    def iterate(self, iteration: int) -> dict[str, float]:
+        """``iteration`` counts from 0. Returns the figures to log."""
+        started = time.perf_counter()
+        self.ppo.actor.distribution.follow_schedule(iteration)
+        with torch_threads(1):  # idle torch threads spin, and would take the cores from the physics
+            steps = self.ppo.collect()
+        with torch_threads(self._threads):
+            rollout = self.ppo.judge(steps)
+            collected = time.perf_counter()
+            figures = self._summarise(rollout) | self._update_policy(iteration) | self._update_prior(rollout)
+        return figures | {"time/rollout": collected - started, "time/update": time.perf_counter() - collected}
+
+    def _update_policy(self, iteration: int) -> dict[str, float]:
+        warm_start, actor = self._warm_start, self.ppo.actor
+        self.ppo.extra_actor_loss = None
+        if warm_start and (weight := warm_start.weight(iteration)):
+            self.ppo.extra_actor_loss = lambda: weight * warm_start.loss(actor)
+        losses, statistics = self.ppo.update()
+        # Early on the policy changes fast, and an average that reached far back would only lag.
+        self._averaged_actor.follow(actor, min(self._experiment.policy.averaging, iteration / (iteration + 20)))
+        return {f"ppo/{name}": value for name, value in (losses | statistics).items()}
+
+    def _update_prior(self, rollout: Rollout) -> dict[str, float]:
+        windows = rollout.windows[rollout.has_style]
+        scores = self.prior.update(windows, self._task.sample_clip_windows)
+        if self._experiment.amp.uses_style and (warning := self._saturation.check(scores, windows)):
+            log.warning(warning)
+        return {f"amp/{name}": value for name, value in scores.items()}
+
+    def _summarise(self, rollout: Rollout) -> dict[str, float]:
+        ended = rollout.terminated | rollout.truncated
+        total = self._episode_rewards.sum() + rollout.reward.sum()
+        # What is still running keeps the rewards that came after its last ending.
+        after_last_end = ended.flip(0).cumsum(0).flip(0) == 0
+        self._episode_rewards = self._episode_rewards * after_last_end[0] + (rollout.reward * after_last_end).sum(0)
+        figures = {
+            "reward/task": rollout.task_reward.mean(),
+            "episodes/ended": ended.sum(),
+            "episodes/falls": (rollout.terminated & ~rollout.blew_up).sum(),
+            "episodes/non_finite": rollout.blew_up.sum(),
+        }
+        if rollout.has_style.any():
+            figures["reward/style"] = rollout.style_reward[rollout.has_style].mean()
+        if ended.any():
+            finished = total - self._episode_rewards.sum()
+            figures["reward/episode"] = finished / ended.sum() * self._experiment.env.control_dt
+        return {name: value.item() for name, value in figures.items()}

@@ -39,7 +39,7 @@ class EnvSettings(Settings):
     """Robots simulated side by side."""
     control_dt: Annotated[Number, Field(ge=0.001, le=0.1)] = 0.02
     """Seconds between actions."""
-    episode_seconds: Positive = 8.0
+    episode_seconds: Positive = 10.0
     """Length of a training episode."""
     clip_start_share: Share = 0.6
     """Share of episodes that start in a clip. The others start at rest."""
@@ -48,8 +48,8 @@ class EnvSettings(Settings):
 class PhysicsSettings(Settings):
     dt: Annotated[Number, Field(ge=1e-4)] = 0.01
     """Longest physics step in training, s."""
-    all_colliders: bool = False
-    """Train with every collider, not the feet alone. Evaluation always has them all."""
+    all_colliders: bool = True
+    """Train with every collider. false keeps the feet alone, which is faster. Evaluation always has them all."""
 
 
 class CommandSettings(Settings):
@@ -61,7 +61,7 @@ class CommandSettings(Settings):
     """Range of turning rates, rad/s."""
     stand_share: Share = 0.1
     """Share of commands that are zero."""
-    hold_seconds: Positive = 4.0
+    hold_seconds: Positive = 6.0
     """Mean time between changes of command."""
 
     @property
@@ -70,13 +70,13 @@ class CommandSettings(Settings):
 
 
 class RewardSettings(Settings):
-    speed_tolerance: Positive = 0.4
+    speed_tolerance: Positive = 0.3
     """Speed error, m/s, at which that reward falls to 1/e."""
     yaw_rate_tolerance: Positive = 0.5
     """Yaw rate error, rad/s, at which that reward falls to 1/e."""
-    yaw_rate_weight: Share = 0.35
+    yaw_rate_weight: Share = 0.25
     """The yaw rate's share of the task reward. Speed has the rest."""
-    smoothing_seconds: NonNegative = 0.2
+    smoothing_seconds: NonNegative = 0.4
     """Time constant of the velocity that is compared with the command, so that a gait may sway."""
 
 
@@ -88,7 +88,6 @@ class AmpSettings(Settings):
     features: Annotated[tuple[FeatureName, ...], BeforeValidator(_as_list), Field(min_length=1)] = (
         "height",
         "gravity",
-        "ang_vel",
         "joint_pos",
         "feet",
     )
@@ -99,7 +98,7 @@ class AmpSettings(Settings):
     """The discriminator's layer widths."""
     spectral_norm: bool = False
     """Spectral normalisation on every layer."""
-    gradient_penalty: NonNegative = 10.0
+    gradient_penalty: NonNegative = 5.0
     """Weight of the squared gradient at clip samples."""
     weight_decay: NonNegative = 1e-4
     """Weight of the squared weights of all layers."""
@@ -119,10 +118,10 @@ class AmpSettings(Settings):
     """The greatest style reward."""
     blend: Literal["lerp", "additive"] = "lerp"
     """lerp is (1 - task_weight) style + task_weight task; additive is task control_dt + style_scale style."""
-    task_weight: Share = 0.5
-    """For lerp. 1 trains on the task reward alone, with no warm start."""
+    task_weight: Share = 0.65
+    """For lerp. 1 trains on the task reward alone, with no warm start or clock."""
     style_scale: NonNegative = 0.02
-    """For additive. 0 trains on the task reward alone, with no warm start."""
+    """For additive. 0 trains on the task reward alone, with no warm start or clock."""
 
     @property
     def uses_style(self) -> bool:
@@ -136,26 +135,28 @@ class PolicySettings(Settings):
     """The critic's layer widths."""
     activation: Literal["relu", "elu", "tanh", "swish"] = "relu"
     """Of actor and critic."""
-    history: Annotated[Count, Field(le=64)] = 3
+    history: Annotated[Count, Field(le=64)] = 2
     """Sensor frames that the actor sees, the present one included."""
+    clock: bool = True
+    """Give the actor a stride clock that ticks at the clips' cadence."""
     action_scale: Positive = 0.3
     """Radians of joint target per unit of action."""
     action_limit: Positive = 5.0
     """Bound on each action."""
     bound: Literal["clip", "tanh"] = "clip"
     """Samples are always clipped to the limit. tanh also squashes the mean into it."""
-    averaging: Annotated[Number, Field(ge=0, lt=1)] = 0.9
+    averaging: Annotated[Number, Field(ge=0, lt=1)] = 0.99
     """Decay, per iteration, of the average of the actor that is evaluated and exported. 0 takes the latest."""
 
 
 class NoiseSettings(Settings):
-    kind: Literal["learned", "state_dependent", "fixed", "scheduled"] = "learned"
+    kind: Literal["learned", "state_dependent", "fixed", "scheduled"] = "scheduled"
     """Where the standard deviation of exploration comes from."""
     std: Positive = 0.35
     """Its value at the start, in units of action."""
     floor: Positive = 0.1
     """The least that a learned one can be, and where a scheduled one ends."""
-    iterations: Count = 1000
+    iterations: Count = 500
     """How long a scheduled one takes to fall."""
 
     @model_validator(mode="after")
@@ -168,21 +169,21 @@ class NoiseSettings(Settings):
 class PpoSettings(Settings):
     steps: Annotated[Count, Field(le=4096)] = 24
     """Control steps per environment in an iteration."""
-    epochs: Count = 3
+    epochs: Count = 4
     """Passes over an iteration's samples."""
     mini_batches: Count = 4
     """Parts of each pass."""
     learning_rate: Positive = 5e-4
     """At the start; it then adapts to hold kl_target."""
-    kl_target: Positive | None = 0.02
+    kl_target: Positive | None = 0.08
     """KL divergence to aim for in an iteration. null keeps the learning rate fixed."""
-    gamma: Annotated[Number, Field(gt=0, lt=1)] = 0.98
+    gamma: Annotated[Number, Field(gt=0, lt=1)] = 0.97
     """Discount per step."""
-    gae_lambda: Share = 0.9
+    gae_lambda: Share = 0.8
     """Lambda of the advantage estimate."""
-    clip: Annotated[Number, Field(gt=0, lt=0.6)] = 0.2
+    clip: Annotated[Number, Field(gt=0, lt=0.6)] = 0.3
     """PPO's epsilon."""
-    entropy: NonNegative = 0.002
+    entropy: NonNegative = 0.0
     """Weight of the entropy bonus."""
     value_loss: Literal["squared", "huber"] = "squared"
     """The critic's loss."""

@@ -55,7 +55,9 @@ class PolicyRunner:
         """
         batch = np.shape(joint_pos)[:-1]
         feed = {}
-        for name, given in zip(SENSOR_INPUTS, (base_ang_vel, projected_gravity, command, joint_pos, joint_vel), strict=True):
+        for name, given in zip(
+            SENSOR_INPUTS, (base_ang_vel, projected_gravity, command, joint_pos, joint_vel), strict=True
+        ):
             values = np.asarray(given, dtype=np.float32)
             if values.shape != (*batch, self._widths[name]):
                 raise ValueError(f"{name} has shape {values.shape}, not {(*batch, self._widths[name])}")

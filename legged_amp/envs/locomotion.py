@@ -52,7 +52,8 @@ class LocomotionEnv:
         self._draw()
         everyone = torch.ones(self.num_envs, dtype=torch.bool, device=task.device)
         self._age = torch.zeros_like(everyone, dtype=torch.long)
-        self._restart(everyone, self.starts.actor_obs, self.starts.critic_obs, self.starts.smoothed_twist)
+        starts = self.starts
+        self._restart(everyone, starts.actor_obs, starts.critic_obs, starts.smoothed_twist, starts.next_phase)
         self._age = torch.randint_like(self._age, self._episode_steps)  # so that time-outs do not come all at once
 
     def step(self, actions: Tensor) -> Step:
@@ -62,7 +63,9 @@ class LocomotionEnv:
         self._simulator.step(interface.joint_targets(actions))
         state = self._simulator.state().to(task.device)
         sane = is_sane(state)
-        posture = Posture(RobotState(torch.where(sane[:, None], state.packed, self.starts.state.packed)), task.kinematics)
+        posture = Posture(
+            RobotState(torch.where(sane[:, None], state.packed, self.starts.state.packed)), task.kinematics
+        )
 
         command = self.actor_obs[:, :COMMAND_SIZE]
         twist = torch.lerp(self._smoothed_twist, posture.twist_b, self._smoothing)
@@ -75,15 +78,15 @@ class LocomotionEnv:
         truncated = (self._age >= self._episode_steps) & ~terminated
 
         changes = torch.rand(self.num_envs, 1, device=task.device) < self._change_chance
-        next_command = torch.where(changes, self._spare_command, command)
+        goal, next_phase = interface.goal(torch.where(changes, self._spare_command, command), self._next_phase)
         frame = interface.frame_of(posture, actions)
-        actor_obs = interface.observe(next_command, frame, interface.past(self.actor_obs))
-        critic_obs = critic_observation(next_command, frame, posture, twist)
+        actor_obs = interface.observe(goal, frame, interface.past(self.actor_obs))
+        critic_obs = critic_observation(goal, frame, posture, twist)
 
         self._steps += 1
         if self._steps % _STEPS_BETWEEN_DRAWS == 0:
             self._draw()
-        self._restart(terminated | truncated, actor_obs, critic_obs, twist)
+        self._restart(terminated | truncated, actor_obs, critic_obs, twist, next_phase)
         return Step(
             actor_obs=self.actor_obs,
             critic_obs=self.critic_obs,
@@ -100,12 +103,15 @@ class LocomotionEnv:
         self.starts = draw_starts(self.task, self.num_envs, self._windows.span)
         self._spare_command = self.task.commands.sample(self.num_envs)
 
-    def _restart(self, mask: Tensor, actor_obs: Tensor, critic_obs: Tensor, smoothed_twist: Tensor) -> None:
+    def _restart(
+        self, mask: Tensor, actor_obs: Tensor, critic_obs: Tensor, smoothed_twist: Tensor, next_phase: Tensor
+    ) -> None:
         """Start new episodes where ``mask`` is true, and go on from the given values elsewhere."""
         starts, rows = self.starts, mask[:, None]
         self._simulator.set_state(mask, starts.state)
         self._windows.reset(mask, starts.feature_history)
         self._age = self._age.masked_fill(mask, 0)
         self._smoothed_twist = torch.where(rows, starts.smoothed_twist, smoothed_twist)
+        self._next_phase = torch.where(rows, starts.next_phase, next_phase)
         self.actor_obs = torch.where(rows, starts.actor_obs, actor_obs)
         self.critic_obs = torch.where(rows, starts.critic_obs, critic_obs)

@@ -4,6 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from legged_amp.configs.experiment import PolicySettings
+from legged_amp.envs.clock import StrideClock
 from legged_amp.envs.commands import is_zero
 from legged_amp.robots.mirror import Mirror, Reflection
 from legged_amp.robots.model import Robot
@@ -13,7 +14,7 @@ COMMAND_SIZE = 3
 
 
 class ActorInterface(nn.Module):
-    """The actor's observation is the command, then sensor frames, newest first.
+    """The actor's observation is the goal (the command and the stride clock), then sensor frames, newest first.
 
     A frame holds only what a robot measures, and is all zeros at rest, so a history of zeros is a true one.
     """
@@ -21,15 +22,17 @@ class ActorInterface(nn.Module):
     default_joint_pos: Tensor
     _down: Tensor
 
-    def __init__(self, robot: Robot, settings: PolicySettings) -> None:
+    def __init__(self, robot: Robot, settings: PolicySettings, control_dt: float) -> None:
         super().__init__()
+        self.clock = StrideClock(len(robot.feet), control_dt)
+        self._goal_size = COMMAND_SIZE + self.clock.signal_size
         self.register_buffer("default_joint_pos", torch.tensor(robot.per_joint("default")), persistent=False)
         self.register_buffer("_down", torch.tensor([0.0, 0.0, -1.0]), persistent=False)
         self._scale, self._limit = settings.action_scale, settings.action_limit
         self.history = settings.history
         self.num_joints = len(robot.joints)
         self.frame_size = 6 + 3 * self.num_joints
-        self.size = COMMAND_SIZE + self.history * self.frame_size
+        self.size = self._goal_size + self.history * self.frame_size
 
     def frame(
         self, ang_vel_b: Tensor, gravity_b: Tensor, joint_pos: Tensor, joint_vel: Tensor, last_action: Tensor
@@ -42,12 +45,17 @@ class ActorInterface(nn.Module):
         state = posture.state
         return self.frame(state.ang_vel_b, posture.gravity_b, state.joint_pos, state.joint_vel, last_action)
 
-    def observe(self, command: Tensor, frame: Tensor, past: Tensor) -> Tensor:
-        return torch.cat([command, frame, past], -1)
+    def goal(self, command: Tensor, phase: Tensor) -> tuple[Tensor, Tensor]:
+        """The goal now, and the clock's phase a step later."""
+        signal, later = self.clock(command, phase)
+        return torch.cat([command, signal], -1), later
+
+    def observe(self, goal: Tensor, frame: Tensor, past: Tensor) -> Tensor:
+        return torch.cat([goal, frame, past], -1)
 
     def past(self, observation: Tensor) -> Tensor:
         """The frames of an observation that the next one keeps."""
-        return observation[..., COMMAND_SIZE : self.size - self.frame_size]
+        return observation[..., self._goal_size : self.size - self.frame_size]
 
     def bounded(self, action: Tensor) -> Tensor:
         return action.clamp(-self._limit, self._limit)
@@ -59,18 +67,22 @@ class ActorInterface(nn.Module):
         return self.bounded((joint_targets - self.default_joint_pos) / self._scale)
 
     def reflection(self, mirror: Mirror) -> Reflection:
-        return Reflection.join(mirror.twist, *[_frame_reflection(mirror)] * self.history)
+        return Reflection.join(_goal_reflection(mirror), *[_frame_reflection(mirror)] * self.history)
 
 
-def critic_observation(command: Tensor, frame: Tensor, posture: Posture, smoothed_twist: Tensor) -> Tensor:
+def critic_observation(goal: Tensor, frame: Tensor, posture: Posture, smoothed_twist: Tensor) -> Tensor:
     """The newest frame, with what only a simulator knows."""
     privileged = [posture.lin_vel_b, posture.height[..., None], smoothed_twist, posture.sole_heights]
-    return torch.cat([command, frame, *privileged, is_zero(command)[..., None]], -1)
+    return torch.cat([goal, frame, *privileged, is_zero(goal)[..., None]], -1)
 
 
 def critic_reflection(mirror: Mirror) -> Reflection:
     privileged = [mirror.vector, mirror.scalar, mirror.twist, mirror.per_foot]
-    return Reflection.join(mirror.twist, _frame_reflection(mirror), *privileged, mirror.scalar)
+    return Reflection.join(_goal_reflection(mirror), _frame_reflection(mirror), *privileged, mirror.scalar)
+
+
+def _goal_reflection(mirror: Mirror) -> Reflection:
+    return Reflection.join(mirror.twist, mirror.per_foot, mirror.per_foot)
 
 
 def _frame_reflection(mirror: Mirror) -> Reflection:

@@ -7,6 +7,7 @@ from legged_amp.configs.experiment import RewardSettings
 from legged_amp.envs.commands import is_zero
 from legged_amp.robots.posture import Posture
 
+_SIDEWAYS_SHARE = 0.35
 _STAND_POSE_RAD = 0.4
 _STAND_LIFT_M = 0.05
 
@@ -20,10 +21,12 @@ def task_reward(
 
 def tracking(command: Tensor, twist: Tensor, settings: RewardSettings) -> Tensor:
     """Peaked, not rounded: a Gaussian is flat on top, where the style reward would pull the speed off the command."""
-    forward, leftward, yaw_rate = (twist - command).unbind(-1)
-    speed = torch.exp(torch.hypot(forward, leftward) / -settings.speed_tolerance)
-    turning = torch.exp(yaw_rate.abs() / -settings.yaw_rate_tolerance)
-    return torch.lerp(speed, turning, settings.yaw_rate_weight)
+    # One term each, or a gait's sideways sway would blunt the peak of the forward speed.
+    forward, leftward, yaw_rate = (twist - command).abs().unbind(-1)
+    speed = torch.lerp(
+        *(torch.exp(error / -settings.speed_tolerance) for error in (forward, leftward)), _SIDEWAYS_SHARE
+    )
+    return torch.lerp(speed, torch.exp(yaw_rate / -settings.yaw_rate_tolerance), settings.yaw_rate_weight)
 
 
 def stillness(posture: Posture, default_joint_pos: Tensor) -> Tensor:

@@ -22,6 +22,7 @@ class Starts:
     state: RobotState
     feature_history: Tensor
     smoothed_twist: Tensor
+    next_phase: Tensor
     actor_obs: Tensor
     critic_obs: Tensor
 
@@ -30,7 +31,7 @@ def draw_starts(task: Task, count: int, span: int) -> Starts:
     """``span`` is the number of steps of features to supply, the first step's included."""
     device, kinematics = task.device, task.kinematics
     command = task.commands.sample(count)
-    moments = task.library.sample_near(command, task.experiment.window_seconds)
+    moments = task.library.sample_near(command, task.experiment.window_seconds, steady=task.has_clock)
     in_clip = torch.rand(count, 1, 1, device=device) < task.experiment.env.clip_start_share
 
     default = kinematics.default_joint_pos.expand(count, 1, -1)
@@ -45,11 +46,13 @@ def draw_starts(task: Task, count: int, span: int) -> Starts:
     state.root_pos_w[:, 2] -= history.sole_heights[:, -1].amin(-1).clamp(max=0)  # captured feet sink into the floor
     frames = task.clip_frames(moments)[0] * in_clip
     smoothed_twist = history.twist_b.mean(1)
+    goal, next_phase = task.interface.goal(command, moments.phase[:, None] * in_clip[:, 0])
     return Starts(
         moments=moments,
         state=state,
         feature_history=task.features(history),
         smoothed_twist=smoothed_twist,
-        actor_obs=task.interface.observe(command, frames[:, 0], frames[:, 1:].flatten(1)),
-        critic_obs=critic_observation(command, frames[:, 0], Posture(state, kinematics), smoothed_twist),
+        next_phase=next_phase,
+        actor_obs=task.interface.observe(goal, frames[:, 0], frames[:, 1:].flatten(1)),
+        critic_obs=critic_observation(goal, frames[:, 0], Posture(state, kinematics), smoothed_twist),
     )

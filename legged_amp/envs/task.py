@@ -26,7 +26,11 @@ class Task:
         self.mirror = Mirror(robot) if experiment.mirror else None
         self.library = MotionLibrary(clips, Kinematics(robot), self.mirror, device)
         self.features = Features(robot, experiment.amp.features)
-        self.interface = ActorInterface(robot, experiment.policy).to(device)
+        self.interface = ActorInterface(robot, experiment.policy, experiment.env.control_dt)
+        self.has_clock = experiment.policy.clock and experiment.amp.uses_style
+        if self.has_clock:
+            self.interface.clock.fit(self.library.segments, self.library.rhythms)
+        self.interface.to(device)
         self.commands = CommandSampler(experiment.commands, device)
         conditions = [f"command {name}" for name in experiment.commands.ranges] if experiment.amp.conditioned else []
         self.window_labels = self.features.labels + conditions

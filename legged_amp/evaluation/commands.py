@@ -25,8 +25,9 @@ def evaluation_commands(experiment: Experiment) -> list[Command]:
     cruise = speeds[np.abs(speeds - middle).argmin()] if len(speeds) > 1 else middle
     wanted = [(speed, 0, 0) for speed in (speeds if len(speeds) > 1 else [middle])]
     # A command that standing still would pass tests nothing.
-    wanted += [(0, end, 0) for end in ranges.sideways if abs(end) > MAX_SPEED_ERROR]
-    for forward, share in ((0, 0.8), (cruise, 0.5)):
+    slowest = 0 if low[0] <= 0 <= high[0] else cruise
+    wanted += [(slowest, end, 0) for end in ranges.sideways if abs(end) > MAX_SPEED_ERROR]
+    for forward, share in ((slowest, 0.8), (cruise, 0.5)):
         wanted += [(forward, 0, share * end) for end in ranges.yaw_rate if abs(share * end) > MAX_YAW_RATE_ERROR]
     rows = [[0.0] * 3] * (ranges.stand_share > 0) + (np.clip(wanted, low, high).round(2) + 0.0).tolist()
     return list(dict.fromkeys((forward, leftward, yaw_rate) for forward, leftward, yaw_rate in rows))

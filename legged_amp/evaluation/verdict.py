@@ -27,4 +27,6 @@ def _problem(row: dict[str, Any]) -> str | None:
         return None
     if not row["stepping"]:
         return "The policy stands still at {}. Train for longer, or lower env.clip_start_share to start more from rest."
-    return "The policy ignores the command at {}. Train for longer, raise amp.task_weight, or use --commands-from-clips."
+    return (
+        "The policy ignores the command at {}. Train for longer, raise amp.task_weight, or use --commands-from-clips."
+    )

@@ -21,6 +21,10 @@ class Gait:
     """Strides a second; 0 if no foot lifts."""
     phases: np.ndarray
     """How long after the first foot each foot moves, in strides from 0 to 1."""
+    lift_times: np.ndarray
+    """Strides from the first frame until each foot is at the top of its step."""
+    is_steady: bool
+    """Whether it shows a whole stride, and keeps to one rhythm."""
     contacts: np.ndarray
     """(frames, feet): whether the sole is within 1 cm of the floor."""
     clearance_m: float
@@ -44,13 +48,19 @@ def measure_gait(states: RobotState, fps: float, kinematics: Kinematics) -> Gait
     # Captured feet often hover or sink by a centimetre or two, so each is judged against its own lowest.
     lifts = soles - np.clip(np.quantile(soles, 0.1, axis=0), -0.02, 0.02)
     stepping = bool((lifts > STEP_HEIGHT_M).any())
-    cadence, phases = _fit_rhythm(posture.feet_b[..., 0].numpy(), fps) if stepping else (0.0, np.zeros(soles.shape[1]))
+    fore_aft = posture.feet_b[..., 0].numpy()
+    # Stepping sideways or on the spot has no fore-aft motion. Lifts then serve, though they are less like a sinusoid.
+    signal, least_fit = (fore_aft, 0.8) if fore_aft.std(0).mean() > lifts.std(0).mean() / 2 else (lifts, 0.4)
+    cadence = _find_cadence(signal, fps) if stepping else 0.0
+    ((peaks,), (fit,)), ((lift_times,), _) = (_fit_sinusoids(s, np.array([cadence / fps])) for s in (signal, lifts))
     speeds = np.linalg.norm(np.diff(kinematics.feet_w(states)[..., :2].numpy(), axis=0), axis=-1) * fps
     planted = np.maximum(soles[1:], soles[:-1]) < _SLIP_HEIGHT_M
     return Gait(
         fps=fps,
         cadence_hz=cadence,
-        phases=phases,
+        phases=(peaks - peaks[0]) % 1,
+        lift_times=lift_times,
+        is_steady=bool(fit >= least_fit and cadence * len(soles) / fps > 0.9),
         contacts=lifts <= STEP_HEIGHT_M,
         clearance_m=float(np.quantile(lifts, 0.98, axis=0).mean()),
         foot_slip=float(np.median(speeds[planted])) if planted.any() else None,
@@ -77,22 +87,26 @@ def warped_joint_error(a: Gait, b: Gait) -> float:
     return float(cost[-1, -1].min() / (2 * size))
 
 
-def _fit_rhythm(fore_aft: np.ndarray, fps: float) -> tuple[float, np.ndarray]:
-    """The sinusoid that best fits all feet. Unlike an FFT's bins, a least-squares fit works on a single stride."""
-    times = np.arange(len(fore_aft)) / fps
-    signal = fore_aft - fore_aft.mean(0)
+def _find_cadence(signal: np.ndarray, fps: float) -> float:
+    """Of the sinusoid that best fits all feet. Unlike an FFT's bins, a least-squares fit works on a single stride."""
     # Less than most of a stride says nothing, and past half the frame rate frequencies alias.
-    cadences = np.clip(_CADENCES_HZ, min(0.8 / times[-1], fps / 4), fps / 2.5)
+    rates = np.clip(_CADENCES_HZ / fps, min(0.8 / (len(signal) - 1), 0.25), 0.4)
     for _ in range(2):
-        angles = 2 * np.pi * cadences[:, None] * times
-        basis = np.stack([np.cos(angles), np.sin(angles)], 1)
-        basis -= basis.mean(-1, keepdims=True)
-        projections = basis @ signal
-        weights = np.linalg.solve(basis @ basis.mT + 1e-9 * np.eye(2), projections)
-        best = int((weights * projections).sum((1, 2)).argmax())
-        cadence, cadences = float(cadences[best]), cadences[best] * np.linspace(0.99, 1.01, 21)
-    delays = np.arctan2(weights[best, 1], weights[best, 0]) / (2 * np.pi)
-    return cadence, (delays - delays[0]) % 1
+        best = rates[_fit_sinusoids(signal, rates)[1].argmax()]
+        rates = best * np.linspace(0.99, 1.01, 21)
+    return float(best * fps)
+
+
+def _fit_sinusoids(signal: np.ndarray, rates: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For each rate, in cycles a frame: the cycles until each column peaks, and the share of variance explained."""
+    signal = signal - signal.mean(0)
+    angles = 2 * np.pi * rates[:, None] * np.arange(len(signal))
+    basis = np.stack([np.cos(angles), np.sin(angles)], 1)
+    basis -= basis.mean(-1, keepdims=True)
+    projections = basis @ signal
+    weights = np.linalg.solve(basis @ basis.mT + 1e-9 * np.eye(2), projections)
+    explained = (weights * projections).sum((1, 2)) / (np.square(signal).sum() + 1e-12)
+    return np.arctan2(weights[:, 1], weights[:, 0]) / (2 * np.pi), explained
 
 
 def _middle_stride(joint_pos: np.ndarray, stride_frames: float) -> np.ndarray:

@@ -8,12 +8,14 @@ from torch import Tensor
 
 from legged_amp.errors import LeggedAmpError
 from legged_amp.motion_data.clip import Clip
+from legged_amp.motion_data.rhythm import find_rhythm
 from legged_amp.motion_data.segments import split_into_segments, twist_distance
 from legged_amp.robots.kinematics import CPU, Kinematics
 from legged_amp.robots.mirror import Mirror, Reflection
 from legged_amp.robots.state import RobotState
 
 _CANDIDATES = 32
+_FAR_M_PER_S = 100.0
 _TIE_M_PER_S = 0.1  # clips about this close in velocity take turns
 
 
@@ -24,6 +26,8 @@ class Moments:
     clip: Tensor
     time: Tensor
     mirrored: Tensor
+    phase: Tensor
+    """Place in the stride, from 0 to 1."""
 
 
 class MotionLibrary:
@@ -45,7 +49,9 @@ class MotionLibrary:
         self._duration = torch.tensor([clip.duration for clip in clips], device=device)
         self._reflect: Reflection | None = mirror.state.to(device) if mirror else None
 
-        segments = split_into_segments(clips, kinematics, mirror)
+        self.segments = segments = split_into_segments(clips, kinematics, mirror)
+        self.rhythms = [find_rhythm(segment, kinematics, mirror) for segment in segments]
+        self._segment_rhythm = torch.tensor([(r.cadence_hz, r.start_phase) for r in self.rhythms], device=device)
         self._segment_clip = torch.tensor([segment.clip for segment in segments], device=device)
         self._segment_mirrored = torch.tensor([segment.mirrored for segment in segments], device=device)
         self._segment_ends = torch.tensor([segment.ends for segment in segments], device=device)
@@ -57,11 +63,16 @@ class MotionLibrary:
         """Moments at least ``after`` seconds into their clips."""
         return self._moments(self._draw_segments(count), after)
 
-    def sample_near(self, commands: Tensor, after: float = 0.0) -> Moments:
-        """For each command, the moment nearest in velocity among a few that are drawn by weight."""
+    def sample_near(self, commands: Tensor, after: float = 0.0, steady: bool = False) -> Moments:
+        """For each command, the moment nearest in velocity among a few that are drawn by weight.
+
+        ``steady`` puts those that have a rhythm before all that have none.
+        """
         pool = self._draw_segments(len(commands) + _CANDIDATES - 1)
         candidates = pool.unfold(0, _CANDIDATES, 1)
         distance = twist_distance(self._segment_twist[pool].unfold(0, _CANDIDATES, 1).mT, commands[:, None])
+        if steady:
+            distance += _FAR_M_PER_S * (self._segment_rhythm[candidates, 0] == 0)
         nearest = (distance + _TIE_M_PER_S * torch.rand_like(distance)).argmin(1, keepdim=True)
         return self._moments(candidates.gather(1, nearest)[:, 0], after)
 
@@ -86,4 +97,7 @@ class MotionLibrary:
         clip = self._segment_clip[segments]
         start, end = self._segment_ends[segments].unbind(-1)
         share = torch.lerp(start, end, torch.rand_like(start))
-        return Moments(clip, after + share * (self._duration[clip] - after), self._segment_mirrored[segments])
+        duration, (cadence, start_phase) = self._duration[clip], self._segment_rhythm[segments].unbind(-1)
+        time = after + share * (duration - after)
+        phase = (start_phase + cadence * (time - start * duration)) % 1
+        return Moments(clip, time, self._segment_mirrored[segments], phase)

@@ -15,7 +15,8 @@ from legged_amp.robots.posture import Posture
 from legged_amp.robots.state import RobotState
 
 _SEGMENT_SECONDS = 2.0
-_TURNING_RADIUS_M = 0.3
+TWIST_TO_SPEED = (1.0, 1.0, 0.3)
+"""A yaw rate counts as about the speed that it gives the feet."""
 
 
 @dataclass(frozen=True)
@@ -56,6 +57,6 @@ def split_into_segments(clips: Sequence[Clip], kinematics: Kinematics, mirror: M
 
 
 def twist_distance(a: Tensor, b: Tensor) -> Tensor:
-    """In m/s, with a yaw rate counted as the speed that it gives the feet."""
-    forward, leftward, yaw_rate = (a - b).unbind(-1)
-    return torch.sqrt(forward**2 + leftward**2 + (_TURNING_RADIUS_M * yaw_rate) ** 2)
+    """In m/s."""
+    forward, leftward, turning = (part * scale for part, scale in zip((a - b).unbind(-1), TWIST_TO_SPEED, strict=True))
+    return torch.sqrt(forward**2 + leftward**2 + turning**2)

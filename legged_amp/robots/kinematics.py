@@ -29,7 +29,8 @@ class Kinematics:
     def feet_b(self, joint_pos: Tensor) -> Tensor:
         """(..., J) angles to (..., feet, 3) foot centres in the root frame."""
         # The batch goes last, where the arithmetic vectorises.
-        angles = joint_pos.reshape(-1, joint_pos.shape[-1]).T[self._joints][:, :, None]
+        by_joint = joint_pos.reshape(-1, joint_pos.shape[-1]).T.contiguous()
+        angles = by_joint.index_select(0, self._joints.flatten()).unflatten(0, (*self._joints.shape, 1))
         points = self._foot_offset
         for linear, offset, sin, cos in zip(self._linear, self._offset, angles.sin(), angles.cos(), strict=True):
             fixed, by_sin, by_cos = torch.baddbmm(offset, linear, points).chunk(3, 1)

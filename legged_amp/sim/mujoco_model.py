@@ -13,7 +13,6 @@ def build_model(robot: Robot, options: SimOptions) -> Any:
     scene.compiler.degree = False
     scene.option.timestep = options.physics_dt
     scene.option.gravity = (0, 0, -GRAVITY)
-    scene.option.integrator = mujoco.mjtIntegrator.mjINT_IMPLICITFAST
     # MuJoCo would hide a blow-up by teleporting the robot; the task must see it and count it.
     scene.option.disableflags |= mujoco.mjtDisableBit.mjDSBL_AUTORESET
     # One robot is one island, and its bodies have too few colliders for a tree to pay.
@@ -48,8 +47,9 @@ def build_model(robot: Robot, options: SimOptions) -> Any:
 
 
 def _add_motor(scene: Any, body: Any, joint: Joint, physics_dt: float) -> None:
-    # Implicit damping acts like kd * dt / 2 of extra inertia. Taking it off keeps long steps close to fine ones.
-    armature = max(0.0, joint.armature - joint.kd * physics_dt / 2)
+    # With this much extra inertia, Euler's explicit damping becomes the trapezoidal rule: stable at any kd, and seen
+    # by the contact solver. MuJoCo's implicit damping comes after the contacts, so on long steps feet slip.
+    armature = joint.armature + joint.kd * physics_dt / 2
     body.add_joint(name=joint.name, axis=joint.axis, range=(joint.lower, joint.upper), armature=armature)
     motor = scene.add_actuator(
         target=joint.name,

@@ -1,5 +1,6 @@
 """MuJoCo on a thread pool, through mjbatch."""
 
+import mujoco
 import numpy as np
 import torch
 from mjbatch import Batch
@@ -15,6 +16,7 @@ class MujocoSimulator:
     device = torch.device("cpu")
 
     def __init__(self, robot: Robot, options: SimOptions) -> None:
+        _silence_warnings()
         model = build_model(robot, options)
         self._substeps = options.substeps
         self._batch = Batch(model, options.num_envs, options.threads)
@@ -42,3 +44,10 @@ class MujocoSimulator:
 
     def close(self) -> None:
         """The thread pool goes with the object."""
+
+
+def _silence_warnings() -> None:
+    """We count blow-ups ourselves. MuJoCo would print each, and leave a log file in the user's folder."""
+    config = mujoco.MjLogConfig.get()
+    config.logto_console = config.logto_file = False
+    config.set()

@@ -9,9 +9,10 @@ from torch import Tensor
 
 from legged_amp.amp.prior import MotionPrior
 from legged_amp.envs.locomotion import LocomotionEnv, Step
+from legged_amp.envs.observations import critic_reflection
 from legged_amp.training.networks import build_actor, build_critic, network_output
 from legged_amp.training.ppo import ExtendedPpo
-from legged_amp.training.symmetry import BatchMirror
+from legged_amp.training.symmetry import learn_from_mirror_images
 from legged_amp.training.trust_region import TrustRegion
 
 _VALUE_SCALE = 0.1  # keeps returns near the size that a fresh critic can reach
@@ -46,10 +47,12 @@ class AmpPpo(ExtendedPpo):
             build_critic(experiment, env.critic_obs.shape[1]),
             RolloutStorage("rl", env.num_envs, experiment.ppo.steps, example, [interface.num_joints], device),
             experiment.ppo,
-            BatchMirror(task.mirror, interface, device) if task.mirror else None,
             trust_region,
             bf16,
         )
+        if mirror := task.mirror:
+            learn_from_mirror_images(self.actor, interface.reflection(mirror), mirror.joints)
+            learn_from_mirror_images(self.critic, critic_reflection(mirror), mirror.scalar)
         self._env, self._prior = env, prior
         # The additive blend is stated for a task reward that is multiplied by the control period.
         self._task_unit = experiment.env.control_dt if experiment.amp.blend == "additive" else 1.0
@@ -64,7 +67,9 @@ class AmpPpo(ExtendedPpo):
             actor_obs[index], critic_obs[index] = env.actor_obs, env.critic_obs
             outputs.append(network_output(self.actor, env.actor_obs, self.use_mixed_precision))
             distribution.update(outputs[-1])
-            steps.append(env.step(torch.addcmul(distribution.mean, distribution.std, noise, out=storage.actions[index])))
+            steps.append(
+                env.step(torch.addcmul(distribution.mean, distribution.std, noise, out=storage.actions[index]))
+            )
         distribution.update(torch.stack(outputs))
         storage.actions_log_prob = distribution.log_prob(storage.actions)[..., None]
         storage.distribution_params = tuple(part.contiguous() for part in distribution.params)

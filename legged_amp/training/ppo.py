@@ -12,14 +12,14 @@ from torch import Tensor, nn
 
 from legged_amp.configs.experiment import PpoSettings
 from legged_amp.training.networks import network_output
-from legged_amp.training.symmetry import BatchMirror
 from legged_amp.training.trust_region import TrustRegion
 
 _LEARNING_RATES = (1e-5, 1e-2)
+_NORMALIZER_STRIDE = 5  # a fifth of a rollout gives the same statistics for less
 
 
 class ExtendedPpo(PPO):
-    """With no mirror, trust region or extra loss, and a squared value loss, ``update`` is stock PPO's."""
+    """With no trust region or extra loss, and a squared value loss, ``update`` is stock PPO's."""
 
     def __init__(
         self,
@@ -27,7 +27,6 @@ class ExtendedPpo(PPO):
         critic: MLPModel,
         storage: RolloutStorage,
         settings: PpoSettings,
-        mirror: BatchMirror | None = None,
         trust_region: TrustRegion | None = None,
         bf16: bool = False,
     ) -> None:
@@ -50,20 +49,22 @@ class ExtendedPpo(PPO):
         )
         self.optimizer = torch.optim.Adam([*actor.parameters(), *critic.parameters()], self.learning_rate, fused=True)
         self._value_loss = nn.HuberLoss() if settings.value_loss == "huber" else nn.MSELoss()
-        self._mirror, self._trust_region = mirror, trust_region
+        self._trust_region = trust_region
         self.extra_actor_loss: Callable[[], Tensor] | None = None
 
     def update(self) -> tuple[dict[str, float], dict[str, float]]:
         totals: dict[str, Any] = defaultdict(float)
         steps = self.num_mini_batches * self.num_learning_epochs
-        for index, batch in enumerate(self.storage.mini_batch_generator(self.num_mini_batches, self.num_learning_epochs)):
-            terms = self._loss_terms(batch, epoch=index // self.num_mini_batches)
+        # rsl_rl deals the same mini-batches in every epoch, so they are gathered once.
+        batches = list(self.storage.mini_batch_generator(self.num_mini_batches, 1))
+        for batch, bounds in [(batch, self._ratio_bounds(batch)) for batch in batches] * self.num_learning_epochs:
+            terms = self._loss_terms(batch, *bounds)
             self._adapt_learning_rate(float(terms["kl"]))
             loss = terms["surrogate"] + self.value_loss_coef * terms["value"] - self.entropy_coef * terms["entropy"]
             self._descend(loss + self.extra_actor_loss() if self.extra_actor_loss else loss)
             for name, value in terms.items():
                 totals[name] += value.detach() / steps
-        observations = self.storage.observations.flatten(0, 1)
+        observations = self.storage.observations.flatten(0, 1)[::_NORMALIZER_STRIDE]
         self.actor.update_normalization(observations)
         self.critic.update_normalization(observations)
         statistics = {"learning_rate": self.learning_rate, "std": float(self.storage.distribution_params[1].mean())}
@@ -79,18 +80,14 @@ class ExtendedPpo(PPO):
             getattr(self, name).load_state_dict(state[name])
         self.learning_rate = self.optimizer.param_groups[0]["lr"]
 
-    def _loss_terms(self, batch: RolloutStorage.Batch, epoch: int) -> dict[str, Tensor]:
-        lower, upper = self._ratio_bounds(batch)
-        original = self._mirror.reflect_half(batch, epoch) if self._mirror else slice(None)
+    def _loss_terms(self, batch: RolloutStorage.Batch, lower: Any, upper: Any) -> dict[str, Tensor]:
         distribution = self.actor.distribution
         distribution.update(network_output(self.actor, batch.observations["actor"], self.use_mixed_precision))
         values = network_output(self.critic, batch.observations["critic"], self.use_mixed_precision)
-        # One far outlier, such as a reflected sample of a lopsided policy, must not overflow.
-        ratio = (distribution.log_prob(batch.actions) - batch.old_actions_log_prob[:, 0]).clamp(max=20).exp()
+        ratio = (distribution.log_prob(batch.actions) - batch.old_actions_log_prob[:, 0]).exp()
         advantages = batch.advantages[:, 0]
         with torch.no_grad():
-            old, new = ([part[original] for part in p] for p in (batch.old_distribution_params, distribution.params))
-            kl = distribution.kl_divergence(old, new).mean()
+            kl = distribution.kl_divergence(batch.old_distribution_params, distribution.params).mean()
         return {
             "surrogate": -torch.minimum(advantages * ratio, advantages * ratio.clamp(lower, upper)).mean(),
             "value": self._value_loss(values, batch.returns),
@@ -115,6 +112,8 @@ class ExtendedPpo(PPO):
     def _descend(self, loss: Tensor) -> None:
         self.optimizer.zero_grad()
         loss.backward()
-        norms = [nn.utils.clip_grad_norm_(model.parameters(), self.max_grad_norm) for model in (self.actor, self.critic)]
+        norms = [
+            nn.utils.clip_grad_norm_(model.parameters(), self.max_grad_norm) for model in (self.actor, self.critic)
+        ]
         if (norms[0] + norms[1]).isfinite():
             self.optimizer.step()

@@ -1,31 +1,53 @@
-"""Mirror augmentation of PPO's mini-batches."""
+"""Mirror augmentation, exact and at no cost.
+
+Give each hidden unit a twin with mirrored weights, and a sample's mirror image has the mirror image of its gradient.
+Averaging each gradient with its own image then equals training on the doubled batch, and keeps the twins twins.
+Mirroring the batches of an ordinary network is worse: it drifts lopsided, and PPO clips the images' ratios away.
+"""
+
+import math
+from functools import partial
 
 import torch
-from rsl_rl.storage import RolloutStorage
+from rsl_rl.models import MLPModel
+from rsl_rl.modules import EmpiricalNormalization
+from torch import Tensor, nn
 
-from legged_amp.envs.observations import ActorInterface, critic_reflection
-from legged_amp.robots.mirror import Mirror
+from legged_amp.robots.mirror import Reflection
 
 
-class BatchMirror:
-    """Reflects half of a mini-batch, the other half in the next epoch. Doubling it would double the cost."""
+class _MirroredNormalization(EmpiricalNormalization):
+    def __init__(self, reflect: Reflection) -> None:
+        super().__init__(len(reflect.order))
+        self._reflect = reflect
 
-    def __init__(self, mirror: Mirror, interface: ActorInterface, device: torch.device) -> None:
-        self._actor = interface.reflection(mirror).to(device)
-        self._critic = critic_reflection(mirror).to(device)
-        self._actions = mirror.joints.to(device)
+    def update(self, values: Tensor) -> None:
+        super().update(torch.cat([values, self._reflect.to(values.device)(values)]))
 
-    def reflect_half(self, batch: RolloutStorage.Batch, epoch: int) -> slice:
-        """In place. Returns the rows that were left as they were.
 
-        A reflected sample keeps its old log-probability: it is what the mirror image of the old policy would draw.
-        """
-        count, half = len(batch.actions), len(batch.actions) // 2
-        reflected, kept = (slice(count - half, count), slice(count - half)) if epoch % 2 else (slice(half), slice(half, count))
-        for values, reflect in (
-            (batch.observations["actor"], self._actor),
-            (batch.observations["critic"], self._critic),
-            (batch.actions, self._actions),
-        ):
-            values[reflected] = reflect(values[reflected])
-        return kept
+def learn_from_mirror_images(model: MLPModel, inputs: Reflection, outputs: Reflection) -> None:
+    """Call once, on a fresh model that is on its device."""
+    layers = [layer for layer in model.mlp if isinstance(layer, nn.Linear)]
+    model.obs_normalizer = _MirroredNormalization(inputs).to(layers[0].weight.device)
+    spreads = Reflection(outputs.order, outputs.sign.abs())
+    if layers[-1].out_features > len(outputs.order):
+        outputs = Reflection.join(outputs, spreads)
+    twins = [Reflection.of([1] * layer.out_features, range(layer.out_features)[::-1]) for layer in layers[:-1]]
+    for layer, before, after in zip(layers, [inputs, *twins], [*twins, outputs], strict=True):
+        order = after.order[:, None] * layer.in_features + before.order
+        _tie(layer.weight, Reflection(order.flatten(), torch.outer(after.sign, before.sign).flatten()), math.sqrt(2))
+        _tie(layer.bias, after)
+    for log_spread in model.distribution.parameters() if model.distribution else ():
+        _tie(log_spread, spreads)
+
+
+def _tie(weights: Tensor, reflect: Reflection, gain: float = 1.0) -> None:
+    """``gain`` gives back the variance that averaging takes from random weights."""
+    average = partial(_average_with_image, reflect.to(weights.device))
+    with torch.no_grad():
+        weights.copy_(gain * average(weights))
+    weights.register_hook(average)
+
+
+def _average_with_image(reflect: Reflection, values: Tensor) -> Tensor:
+    return (values + reflect(values.flatten()).view_as(values)) / 2

@@ -46,6 +46,7 @@ class Trainer:
         self.prior = MotionPrior(len(task.window_labels), **options, bf16=bf16).to(task.device)
         self.ppo = AmpPpo(self.env, self.prior, bf16)
         self._averaged_actor = AveragedActor(self.ppo.actor)
+        self._controller = Controller(task.interface, self._averaged_actor)
         self._warm_start = WarmStart(task, bf16) if task.experiment.warm_start.steps and amp.uses_style else None
         self._saturation = SaturationWatch(self.prior, task)
         self._episode_rewards = torch.zeros(self.env.num_envs, device=task.device)
@@ -53,11 +54,11 @@ class Trainer:
     @property
     def stateful_parts(self) -> dict[str, Any]:
         """All that a checkpoint holds of the learner, each with ``state_dict`` and ``load_state_dict``."""
-        return {"ppo": self.ppo, "prior": self.prior, "policy": self._averaged_actor}
+        return {"ppo": self.ppo, "prior": self.prior, "policy": self._controller}
 
     def controller(self) -> Controller:
         """A copy, on the CPU, of the policy as it would be exported now."""
-        return deepcopy(Controller(self._task.interface, self._averaged_actor)).cpu()
+        return deepcopy(self._controller).cpu()
 
     def warm_start(self, should_stop: Callable[[], bool]) -> None:
         if self._warm_start:
@@ -84,7 +85,7 @@ class Trainer:
             self.ppo.extra_actor_loss = lambda: weight * warm_start.loss(actor)
         losses, statistics = self.ppo.update()
         # Early on the policy changes fast, and an average that reached far back would only lag.
-        self._averaged_actor.follow(actor, min(self._experiment.policy.averaging, iteration / (iteration + 20)))
+        self._averaged_actor.follow(actor, min(self._experiment.policy.averaging, iteration / (iteration + 7)))
         return {f"ppo/{name}": value for name, value in (losses | statistics).items()}
 
     def _update_prior(self, rollout: Rollout) -> dict[str, float]:

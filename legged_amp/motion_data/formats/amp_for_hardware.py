@@ -80,7 +80,9 @@ def _frames(document: dict[str, Any], path: Path) -> np.ndarray:
         if not isinstance(row, list) or set(map(type, row)) != {float}:
             raise LeggedAmpError(f"{path}: frame {index} is not a list of numbers. Repair or remove it.")
         if len(row) != _COLUMNS:
-            fix = "Repair or remove it." if index else "It is another format or another robot's; save it as an .npz clip."
+            fix = (
+                "Repair or remove it." if index else "It is another format or another robot's; save it as an .npz clip."
+            )
             raise LeggedAmpError(
                 f"{path}: frame {index} has {len(row)} columns, and AMP_for_hardware has {_COLUMNS}. {fix}"
             )

@@ -1,0 +1,23 @@
+"""The motions that the benchmarks train on. The real ones are not part of this project."""
+
+import os
+import sys
+from pathlib import Path
+
+_FILES = {
+    "pace": ["original/pace0.txt", "original/pace1.txt"],
+    "trot": ["original/trot0.txt", "original/trot1.txt"],
+    "hop": ["wmp/hop1.txt"],
+}
+_FILES["dog"] = [*_FILES["pace"], *_FILES["trot"], "original/leftturn0.txt", "original/rightturn0.txt"]
+CLIP_SETS = ("synthetic", *_FILES)
+
+
+def settings_for(clip_set: str) -> dict[str, object]:
+    """A set of one gait is trained on its own velocities, the others on the preset's."""
+    if clip_set == "synthetic":
+        return {}
+    if "LEGGED_AMP_CORPUS" not in os.environ:
+        sys.exit(f"The '{clip_set}' clips need LEGGED_AMP_CORPUS to name a folder with motions/amp_for_hardware in it.")
+    folder = Path(os.environ["LEGGED_AMP_CORPUS"]) / "motions" / "amp_for_hardware"
+    return {"motions": [str(folder / name) for name in _FILES[clip_set]], "commands_from_clips": clip_set != "dog"}

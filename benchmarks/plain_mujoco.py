@@ -1,0 +1,104 @@
+"""Drive a policy.onnx in plain MuJoCo, sharing no code with legged-amp.
+
+The makers' URDF with all its colliders, 2 ms Euler steps, explicit PD torque, and a start from rest.
+
+    python benchmarks/plain_mujoco.py RUN/policy.onnx
+"""
+
+import argparse
+import json
+from dataclasses import dataclass
+from importlib.metadata import distribution
+from pathlib import Path
+from typing import Any
+from xml.etree import ElementTree
+
+import mujoco
+import numpy as np
+import onnxruntime
+
+URDF = "cmeel.prefix/share/example-robot-data/robots/a1_description/urdf/a1.urdf"
+FEET = ("FR_foot", "FL_foot", "RR_foot", "RL_foot")
+FOOT_RADIUS = 0.02
+PHYSICS_DT, SECONDS, SETTLING_SECONDS = 0.002, 8.0, 2.0
+
+
+@dataclass(frozen=True)
+class Episode:
+    fell: bool
+    velocity: np.ndarray
+    """Mean forward speed, leftward speed and yaw rate."""
+    highest_sole: float
+    fore_aft: np.ndarray
+    """(steps, feet) in the root frame, at the control rate."""
+
+
+class PlainMujoco:
+    def __init__(self, policy: Path) -> None:
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1
+        self.session = onnxruntime.InferenceSession(policy, options)
+        self.meta = json.loads(self.session.get_modelmeta().custom_metadata_map["legged_amp"])
+        self.model = _load_model()
+        joints = [self.model.joint(name) for name in self.meta["joint_names"]]
+        self.angles, self.rates = [j.qposadr[0] for j in joints], [j.dofadr[0] for j in joints]
+        self.model.dof_armature[self.rates] = self.meta["armature"]
+
+    def run(self, command: tuple[float, float, float]) -> Episode:
+        model, data = self.model, mujoco.MjData(self.model)
+        kp, kd, limit = (np.array(self.meta[key]) for key in ("kp", "kd", "effort_limit"))
+        data.qpos[self.angles] = self.meta["default_joint_pos"]
+        mujoco.mj_kinematics(model, data)
+        standing = data.qpos[2] = data.qpos[2] + FOOT_RADIUS - data.site_xpos[:, 2].min()
+        state = np.zeros((1, next(i.shape[1] for i in self.session.get_inputs() if i.name == "state")), np.float32)
+        fell, velocities, soles, fore_aft = False, [], [], []
+        for _ in range(round(SECONDS / self.meta["control_dt"])):
+            mujoco.mj_kinematics(model, data)
+            turn = data.xmat[1].reshape(3, 3)
+            fell |= bool(data.qpos[2] < standing / 2 or turn[2, 2] < 0.5)
+            if data.time >= SETTLING_SECONDS:
+                velocities.append([*(data.qvel[:3] @ turn)[:2], data.qvel[5]])
+                soles.append(data.site_xpos[:, 2].max() - FOOT_RADIUS)
+                fore_aft.append((data.site_xpos - data.qpos[:3]) @ turn[:, 0])
+            sensors = {
+                "base_ang_vel": data.qvel[3:6],
+                "projected_gravity": -turn[2],
+                "command": command,
+                "joint_pos": data.qpos[self.angles],
+                "joint_vel": data.qvel[self.rates],
+            }
+            feed = {name: np.array([values], np.float32) for name, values in sensors.items()}
+            targets, state = self.session.run(["joint_targets", "next_state"], feed | {"state": state})
+            for _ in range(round(self.meta["control_dt"] / PHYSICS_DT)):
+                torque = kp * (targets[0] - data.qpos[self.angles]) - kd * data.qvel[self.rates]
+                data.qfrc_applied[self.rates] = np.clip(torque, -limit, limit)
+                mujoco.mj_step(model, data)
+        return Episode(fell, np.mean(velocities, 0), max(soles), np.array(fore_aft))
+
+
+def _load_model() -> Any:
+    urdf = ElementTree.parse(str(distribution("example-robot-data").locate_file(URDF))).getroot()
+    for link in urdf.findall("link"):
+        for visual in link.findall("visual"):
+            link.remove(visual)
+    spec = mujoco.MjSpec.from_string(ElementTree.tostring(urdf, encoding="unicode"))
+    spec.option.timestep = PHYSICS_DT
+    spec.worldbody.first_body().add_freejoint()
+    spec.worldbody.add_geom(type=mujoco.mjtGeom.mjGEOM_PLANE, size=(0, 0, 1))
+    for foot in FEET:
+        spec.body(foot).add_site(name=foot)
+    return spec.compile()
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("policy", type=Path)
+    world = PlainMujoco(parser.parse_args().policy)
+    for command in [*((speed, 0, 0) for speed in (0, 0.4, 0.8, 1.2, 1.6)), (0, 0.3, 0), (0, 0, 0.8), (0.8, 0, -0.5)]:
+        episode = world.run(command)
+        outcome = "fell" if episode.fell else f"highest sole {episode.highest_sole * 1000:.0f} mm"
+        print(f"{command!s:16} {episode.velocity.round(2)!s:20} {outcome}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,30 @@
+"""``legged-amp eval``"""
+
+import argparse
+import json
+from pathlib import Path
+from typing import Any
+
+from legged_amp.cli.settings import add_setting_flags, read_overrides
+
+
+def add_parser(commands: Any) -> None:
+    summary = "evaluate a run's latest checkpoint from rest"
+    parser = commands.add_parser("eval", help=summary, description=summary, allow_abbrev=False)
+    parser.add_argument("folder", metavar="RUN", type=Path, help="a run folder, which is left as it is")
+    parser.add_argument("--json", action="store_true", help="print the figures as JSON, and nothing else")
+    add_setting_flags(parser, only=("sim", "eval.commands", "eval.episodes", "eval.physics_dt", "threads.physics"))
+    parser.set_defaults(run=run)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    from legged_amp.cli.summary import print_evaluation
+    from legged_amp.runs.folder import RunFolder
+    from legged_amp.training.saved_run import SavedRun
+
+    figures = SavedRun(RunFolder(arguments.folder)).evaluate(read_overrides(arguments))
+    if arguments.json:
+        print(json.dumps(figures, indent=1, allow_nan=False))
+    else:
+        print_evaluation(figures)
+    return 0

@@ -1,0 +1,22 @@
+"""``legged-amp export``"""
+
+import argparse
+from pathlib import Path
+from typing import Any
+
+
+def add_parser(commands: Any) -> None:
+    summary = "write policy.onnx from a run's latest checkpoint"
+    parser = commands.add_parser("export", help=summary, description=summary, allow_abbrev=False)
+    parser.add_argument("folder", metavar="RUN", type=Path, help="a run folder")
+    parser.set_defaults(run=run)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    from legged_amp.runs.folder import RunFolder
+    from legged_amp.training.saved_run import SavedRun
+
+    folder = RunFolder(arguments.folder)
+    SavedRun(folder).export()
+    print(f"Policy: {folder.policy}")
+    return 0

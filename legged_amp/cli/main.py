@@ -1,0 +1,47 @@
+"""The ``legged-amp`` command. Heavy libraries are imported only once a command runs, so that help is quick."""
+
+import argparse
+import logging
+import sys
+from collections.abc import Sequence
+
+from legged_amp import __version__
+from legged_amp.cli import evaluate, export, motions, train
+from legged_amp.errors import LeggedAmpError
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    parser = argparse.ArgumentParser(
+        prog="legged-amp", description="Teach legged robots to move like motion capture.", allow_abbrev=False
+    )
+    parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
+    commands = parser.add_subparsers(title="commands", required=True, metavar="COMMAND")
+    for module in (train, evaluate, export, motions):
+        module.add_parser(commands)
+    arguments, unknown = parser.parse_known_args(argv)
+    log = logging.getLogger("legged_amp")
+    handler = _StderrHandler()
+    log.addHandler(handler)
+    log.setLevel(logging.INFO)
+    try:
+        if unknown:
+            getattr(arguments, "explain_unknown", lambda _: None)(unknown)
+            parser.error(f"unrecognized arguments: {' '.join(unknown)}")
+        return arguments.run(arguments)
+    except LeggedAmpError as error:
+        log.error("%s", error)
+        return 2
+    except KeyboardInterrupt:
+        return 130
+    finally:
+        log.removeHandler(handler)
+
+
+class _StderrHandler(logging.Handler):
+    """Looks up stderr each time, since a live progress bar swaps it."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        label = f"{record.levelname.lower()}: " if record.levelno > logging.INFO else ""
+        # A file's name or content must not be able to steer the terminal.
+        text = "".join(c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in record.getMessage())
+        print(label + text, file=sys.stderr, flush=True)

@@ -1,0 +1,57 @@
+"""Training progress: a live bar on a terminal, and a plain line now and then in a log."""
+
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
+
+from legged_amp.training.job import Reporter
+
+_SECONDS_BETWEEN_LINES = 10.0
+_BAR_WIDTH = 20
+
+
+@contextmanager
+def progress_display() -> Iterator[Reporter]:
+    console = Console(stderr=True)
+    describe = _Description()
+    if not console.is_terminal:
+        yield _PlainLines(describe)
+        return
+    columns = (BarColumn(_BAR_WIDTH), TaskProgressColumn(), TimeRemainingColumn(), TextColumn("{task.description}"))
+    with Progress(*columns, console=console, refresh_per_second=2) as progress:
+        bar = progress.add_task("warming up", total=1.0)
+        yield lambda done, row: progress.update(bar, completed=done, description=describe(row))
+
+
+class _Description:
+    """Remembers the last evaluation, which most rows lack."""
+
+    def __init__(self) -> None:
+        self._success = ""
+
+    def __call__(self, row: dict[str, Any]) -> str:
+        if "eval/success_rate" in row:
+            self._success = f" success {row['eval/success_rate']:.0%}"
+        style = f" style {row['reward/style']:.2f}" if "reward/style" in row else ""
+        return f"iteration {row['iteration']} task {row['reward/task']:.2f}{style}{self._success}"
+
+
+class _PlainLines:
+    def __init__(self, describe: _Description) -> None:
+        self._describe = describe
+        self._started = self._due = time.monotonic()
+
+    def __call__(self, done: float, row: dict[str, Any]) -> None:
+        description, now = self._describe(row), time.monotonic()
+        if now < self._due and done < 1:
+            return
+        self._due = now + _SECONDS_BETWEEN_LINES
+        bar = ("#" * round(done * _BAR_WIDTH)).ljust(_BAR_WIDTH, ".")
+        left = (now - self._started) * (1 - done) / done
+        rate = f"{row['time/steps_per_second']:,.0f} steps/s, {left:.0f} s left"
+        print(f"[{bar}] {done:4.0%} {description} ({rate})", file=sys.stderr, flush=True)

@@ -1,0 +1,59 @@
+"""Settings as command-line flags, made from the experiment's own fields."""
+
+import argparse
+import json
+from collections.abc import Sequence
+from typing import Any
+
+from legged_amp.configs.documents import explain_unknown_key, leaf_fields, parse_yaml
+from legged_amp.configs.experiment import Experiment
+from legged_amp.errors import LeggedAmpError
+
+_DEST = "setting:"
+_VERBATIM = ("robot", "motions", "sim", "device")
+
+
+def add_setting_flags(parser: argparse.ArgumentParser, only: tuple[str, ...] = ("",)) -> None:
+    groups: dict[str, Any] = {}
+    for key, field in leaf_fields(Experiment):
+        if not key.startswith(only):
+            continue
+        section = key.rpartition(".")[0]
+        if section not in groups:
+            groups[section] = parser.add_argument_group(f"{section or 'main'} settings")
+        is_switch, is_list = field.annotation is bool, "tuple" in str(field.annotation)
+        default = "" if field.is_required() or only != ("",) else f" Default: {json.dumps(field.default)}."
+        options: dict[str, Any] = {
+            "dest": _DEST + key,
+            "default": argparse.SUPPRESS,
+            "metavar": "true|false" if is_switch else "VALUE",
+            **({"nargs": "?", "const": "true"} if is_switch else {}),
+            **({"nargs": "+", "action": "extend" if key == "motions" else "store"} if is_list else {}),
+        }
+        dashed = key.replace("_", "-")
+        shown = key if section else dashed
+        groups[section].add_argument(f"--{shown}", help=(field.description + default).replace("%", "%%"), **options)
+        for spelling in {key, dashed} - {shown}:
+            groups[section].add_argument(f"--{spelling}", help=argparse.SUPPRESS, **options)
+    parser.set_defaults(explain_unknown=_explain_unknown)
+
+
+def read_overrides(arguments: argparse.Namespace) -> dict[str, Any]:
+    given = {name.removeprefix(_DEST): text for name, text in vars(arguments).items() if name.startswith(_DEST)}
+    return {key: text if key in _VERBATIM else _parse(key, text) for key, text in given.items()}
+
+
+def _parse(key: str, text: str | list[str]) -> Any:
+    """A list may be written as words, with commas, or as YAML."""
+    if isinstance(text, list):
+        joined = " ".join(text)
+        text = joined if joined.startswith("[") or joined == "null" else f"[{', '.join(w.strip(',') for w in text)}]"
+    return parse_yaml(text, f"--{key}")
+
+
+def _explain_unknown(words: Sequence[str]) -> None:
+    known = dict(leaf_fields(Experiment))
+    for word in words:
+        key = word.removeprefix("--").partition("=")[0].replace("-", "_")
+        if word.startswith("--") and key not in known:
+            raise LeggedAmpError(f"command line: {word}: {explain_unknown_key(Experiment, key.split('.'))}")

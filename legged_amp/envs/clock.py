@@ -1,0 +1,70 @@
+"""A stride clock that gives each foot the cadence and phase of the clips nearest to the command.
+
+Without one, standing is a fixed point that only exploration noise leaves, and gaits drift to quick, safe steps.
+No reward refers to the clock: the actor is free to ignore it.
+"""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor, nn
+
+from legged_amp.envs.commands import is_zero
+from legged_amp.motion_data.rhythm import Rhythm
+from legged_amp.motion_data.segments import TWIST_TO_SPEED, Segment
+
+_MOST_ENTRIES = 128
+_BLUR_M_PER_S = 0.12
+_STRETCH_M_PER_S = 0.1
+_HZ_PER_M_PER_S = 1.5
+
+
+class StrideClock(nn.Module):
+    """Its table is part of the policy, and is stored with the weights."""
+
+    _table: Tensor
+    _log_weights: Tensor
+    _to_speed: Tensor
+
+    def __init__(self, num_feet: int, control_dt: float) -> None:
+        super().__init__()
+        self._control_dt = control_dt
+        self._columns = [3, 1, num_feet, num_feet]  # velocity, cadence, and the cosines and sines of the offsets
+        self.signal_size = 2 * num_feet
+        self.register_buffer("_table", torch.zeros(_MOST_ENTRIES, sum(self._columns)))
+        self.register_buffer("_log_weights", torch.zeros(_MOST_ENTRIES))
+        self.register_buffer("_to_speed", torch.tensor(TWIST_TO_SPEED))
+
+    def fit(self, segments: Sequence[Segment], rhythms: Sequence[Rhythm]) -> None:
+        steady = [(s, r) for s, r in zip(segments, rhythms, strict=True) if r.cadence_hz]
+        if not steady:
+            return
+        speeds = torch.stack([segment.twist for segment, _ in steady]) * self._to_speed
+        timing = torch.tensor([[rhythm.cadence_hz, *rhythm.foot_offsets] for _, rhythm in steady]).float()
+        angles = 2 * torch.pi * timing[:, 1:]
+        rows = torch.cat([speeds, timing[:, :1], angles.cos(), angles.sin()], 1)
+        weights = torch.tensor([segment.weight for segment, _ in steady])
+        # Many segments are pooled around those that lie furthest apart in velocity.
+        distance, entry = torch.full((len(rows),), torch.inf), torch.zeros(len(rows), dtype=torch.long)
+        for index in range(min(len(rows), _MOST_ENTRIES)):
+            to_new = (speeds - speeds[distance.argmax()]).norm(dim=1)
+            entry, distance = entry.masked_fill(to_new < distance, index), distance.minimum(to_new)
+        totals = torch.zeros(_MOST_ENTRIES).index_add(0, entry, weights)
+        self._table.zero_().index_add_(0, entry, rows * (weights / totals[entry])[:, None])
+        self._log_weights.copy_(totals.log().clamp(min=-1e9))
+
+    def forward(self, command: Tensor, phase: Tensor) -> tuple[Tensor, Tensor]:
+        """The signal for the actor, and the (..., 1) phase a step later. At a zero command both are zero."""
+        speeds, known = command * self._to_speed, self._table[:, :3]
+        closeness = (speeds @ known.T - known.square().sum(1) / 2) / _BLUR_M_PER_S**2
+        blend = torch.softmax(closeness + self._log_weights, -1) @ self._table
+        nearest, cadence, along, across = blend.split(self._columns, -1)
+        # Where the clips show nothing like the command, quicker steps are the safer guess.
+        beyond = ((speeds - nearest).square().sum(-1, keepdim=True).sqrt() - _STRETCH_M_PER_S).clamp(min=0)
+        runs = ~is_zero(command)[..., None] & (cadence > 0)
+        cos, sin = (2 * torch.pi * phase).cos(), (2 * torch.pi * phase).sin()
+        # Between two gaits the offsets partly cancel. Back at full strength they are a gait in between.
+        gain = runs / (along.square() + across.square() + 1e-3).sqrt()
+        signal = torch.cat([gain * (along * cos - across * sin), gain * (along * sin + across * cos)], -1)
+        later = phase + (cadence + _HZ_PER_M_PER_S * beyond) * self._control_dt
+        return signal, (later - later.floor()) * runs

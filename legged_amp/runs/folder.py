@@ -1,0 +1,116 @@
+"""The run folder. It holds all that evaluating, exporting and resuming need, so it can be moved."""
+
+import json
+import platform
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from importlib.metadata import version
+from pathlib import Path
+
+import yaml
+from filelock import FileLock, Timeout
+
+from legged_amp import __version__
+from legged_amp.configs.documents import read_mapping, validate
+from legged_amp.configs.experiment import Experiment
+from legged_amp.configs.loading import CONFIG_FORMAT_VERSION
+from legged_amp.errors import LeggedAmpError, check_format_version
+from legged_amp.files import MIB, read_bytes, write_text
+from legged_amp.motion_data.clip import Clip
+from legged_amp.motion_data.formats import native
+from legged_amp.robots.model import ROBOT_FORMAT_VERSION, Robot
+
+_LIBRARIES = ("torch", "rsl-rl-lib", "mujoco", "mjbatch", "numpy", "onnx", "onnxruntime")
+
+
+class RunFolder:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.config = path / "config.yaml"
+        self.checkpoints = path / "checkpoints"
+        self.metrics = path / "metrics.jsonl"
+        self.curves = path / "curves.png"
+        self.evaluation = path / "eval.json"
+        self.policy = path / "policy.onnx"
+        self._robot = path / "robot.json"
+        self._clips = path / "clips"
+        self._clip_list = self._clips / "list.json"
+
+    def check_unused(self) -> None:
+        for path in (
+            self.config,
+            self.checkpoints,
+            self.metrics,
+            self.curves,
+            self.evaluation,
+            self.policy,
+            self._robot,
+            self._clips,
+        ):
+            if path.exists():
+                raise LeggedAmpError(
+                    f"{self.path}: already holds a run ({path.name}). Choose another --out, or go on with --resume."
+                )
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """The system drops the lock with the process, so a killed job never blocks its own resume."""
+        try:
+            self.path.mkdir(parents=True, exist_ok=True)
+            held = FileLock(self.path / ".lock").acquire(timeout=0)
+        except Timeout as error:
+            raise LeggedAmpError(
+                f"{self.path}: another job is writing to it. Wait, or choose another --out."
+            ) from error
+        except OSError as error:
+            raise LeggedAmpError(f"{self.path}: cannot be written ({error.strerror}). Choose another --out.") from error
+        with held:
+            yield
+
+    def create(self, experiment: Experiment, robot: Robot, clips: Sequence[Clip]) -> None:
+        self.check_unused()
+        self._clips.mkdir()
+        self.checkpoints.mkdir()
+        names = [f"{index:03d}-{_file_stem(clip.origin)}.npz" for index, clip in enumerate(clips)]
+        for clip, name in zip(clips, names, strict=True):
+            native.write(clip, self._clips / name)
+        write_text(self._clip_list, json.dumps({"format_version": 1, "clips": names}, indent=1))
+        write_text(self._robot, robot.model_dump_json())
+        self.write_experiment(experiment)
+
+    def write_experiment(self, experiment: Experiment) -> None:
+        versions = {"legged-amp": __version__, "python": platform.python_version()}
+        header = {"format_version": CONFIG_FORMAT_VERSION, "versions": versions | {n: version(n) for n in _LIBRARIES}}
+        document = header | experiment.model_dump(mode="json")
+        write_text(self.config, yaml.safe_dump(document, sort_keys=False, allow_unicode=True))
+
+    def read_experiment(self) -> Experiment:
+        if not self.config.is_file():
+            raise LeggedAmpError(f"{self.path}: not a run folder: it has no config.yaml. Give a folder made by train.")
+        document = read_mapping(self.config)
+        check_format_version(self.config, document.pop("format_version", None), CONFIG_FORMAT_VERSION)
+        document.pop("versions", None)
+        return validate(Experiment, document, self.config)
+
+    def read_robot(self) -> Robot:
+        return validate(Robot, _read_json(self._robot, ROBOT_FORMAT_VERSION), self._robot)
+
+    def read_clips(self) -> list[Clip]:
+        """By the list, so that a clip lost in copying is noticed."""
+        paths = [self._clips / Path(name).name for name in _read_json(self._clip_list, 1)["clips"]]
+        return [native.read(read_bytes(path, 1024 * MIB), path) for path in paths]
+
+
+def _file_stem(origin: str) -> str:
+    name = re.sub(r"\.[A-Za-z]+$", "", Path(origin).name)
+    return re.sub(r"[^A-Za-z0-9.+-]+", "_", name)[:80]
+
+
+def _read_json(path: Path, supported_version: int) -> dict:
+    try:
+        document = dict(json.loads(read_bytes(path, 16 * MIB)))
+    except (ValueError, TypeError, RecursionError) as error:
+        raise LeggedAmpError(f"{path}: damaged ({error}). Copy the run folder again.") from error
+    check_format_version(path, document.get("format_version"), supported_version)
+    return document

@@ -1,0 +1,60 @@
+"""The robot model as URDF text, for engines that load nothing else."""
+
+import warnings
+from collections.abc import Iterable
+from xml.etree.ElementTree import Element, SubElement, tostring
+
+from scipy.spatial.transform import Rotation
+
+from legged_amp.robots.model import Body, Collider, Quaternion, Robot, Vector
+
+
+def write_urdf(robot: Robot, all_colliders: bool) -> str:
+    """Links are named by index and joints by their place in the spec's order."""
+    root = Element("robot", name="robot")
+    for index, body in enumerate(robot.bodies):
+        link = SubElement(root, "link", name=str(index))
+        _add_inertial(link, body)
+        feet = [foot for foot in robot.feet if foot.body == index]
+        spheres = [Collider(shape="sphere", size=(foot.radius, 0, 0), pos=foot.pos, quat=(1, 0, 0, 0)) for foot in feet]
+        for collider in [*spheres, *(body.colliders if all_colliders else ())]:
+            _add_collision(link, collider)
+    for index, joint in enumerate(robot.joints):
+        body = robot.bodies[joint.body]
+        element = SubElement(root, "joint", name=str(index), type="revolute")
+        _add_origin(element, body.pos, body.quat)
+        SubElement(element, "parent", link=str(body.parent))
+        SubElement(element, "child", link=str(joint.body))
+        SubElement(element, "axis", xyz=_numbers(joint.axis))
+        limits = {"lower": joint.lower, "upper": joint.upper, "effort": joint.effort_limit, "velocity": 1000}
+        SubElement(element, "limit", {key: str(value) for key, value in limits.items()})
+    return tostring(root, encoding="unicode")
+
+
+def _add_inertial(link: Element, body: Body) -> None:
+    inertial = SubElement(link, "inertial")
+    _add_origin(inertial, body.centre_of_mass, body.inertia_quat)
+    SubElement(inertial, "mass", value=str(body.mass))
+    moments = dict(zip(("ixx", "iyy", "izz"), map(str, body.inertia), strict=True))
+    SubElement(inertial, "inertia", moments, ixy="0", ixz="0", iyz="0")
+
+
+def _add_collision(link: Element, collider: Collider) -> None:
+    collision = SubElement(link, "collision")
+    _add_origin(collision, collider.pos, collider.quat)
+    geometry = SubElement(collision, "geometry")
+    if collider.shape == "box":
+        SubElement(geometry, "box", size=_numbers(2 * half for half in collider.size))
+    else:
+        length = {} if collider.shape == "sphere" else {"length": str(2 * collider.size[1])}
+        SubElement(geometry, collider.shape, length, radius=str(collider.size[0]))
+
+
+def _add_origin(parent: Element, pos: Vector, quat: Quaternion) -> None:
+    with warnings.catch_warnings(action="ignore"):  # at gimbal lock the angles are still a right answer
+        angles = Rotation.from_quat(quat, scalar_first=True).as_euler("xyz")
+    SubElement(parent, "origin", xyz=_numbers(pos), rpy=_numbers(angles))
+
+
+def _numbers(values: Iterable[float]) -> str:
+    return " ".join(str(float(value)) for value in values)

@@ -1,0 +1,47 @@
+"""Use the latest checkpoint of a run."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from legged_amp.configs.loading import with_overrides
+from legged_amp.deploy.controller import Controller
+from legged_amp.deploy.export import export_policy
+from legged_amp.envs.observations import ActorInterface
+from legged_amp.errors import LeggedAmpError
+from legged_amp.evaluation.evaluator import Evaluator, Figures
+from legged_amp.runs.checkpoints import load_latest_checkpoint
+from legged_amp.runs.folder import RunFolder
+from legged_amp.training.hardware import torch_threads
+from legged_amp.training.networks import AveragedActor, build_actor
+
+
+class SavedRun:
+    def __init__(self, run: RunFolder) -> None:
+        self._run, self._experiment, self._robot = run, run.read_experiment(), run.read_robot()
+        checkpoint = load_latest_checkpoint(run.checkpoints)
+        if checkpoint is None:
+            raise LeggedAmpError(f"{run.checkpoints}: holds no checkpoint. Wait for the first, or train with --resume.")
+        interface = ActorInterface(self._robot, self._experiment.policy, self._experiment.env.control_dt)
+        self.controller = Controller(interface, AveragedActor(build_actor(self._experiment, interface)))
+        restore({"policy": self.controller}, checkpoint, run)
+        self._progress = checkpoint["progress"]
+
+    def evaluate(self, overrides: Mapping[str, Any]) -> Figures:
+        experiment = with_overrides(self._experiment, overrides)
+        with torch_threads(1):
+            evaluator = Evaluator(experiment, self._robot, self._run.read_clips())
+            return evaluator.evaluate(self.controller, experiment.eval.episodes).figures | {"training": self._progress}
+
+    def export(self) -> None:
+        export_policy(self.controller, self._robot, self._experiment.env.control_dt, self._run.policy)
+
+
+def restore(parts: Mapping[str, Any], checkpoint: Mapping[str, Any], run: RunFolder) -> None:
+    for name, part in parts.items():
+        try:
+            part.load_state_dict(checkpoint[name])
+        except (KeyError, RuntimeError, ValueError) as error:
+            raise LeggedAmpError(
+                f"{run.checkpoints}: the checkpoint's '{name}' does not fit {run.config.name}. "
+                "Undo any edits to that file, and keep each run's checkpoints in its own folder."
+            ) from error

@@ -1,0 +1,133 @@
+from contextlib import closing
+from dataclasses import replace
+
+import pytest
+import torch
+
+from legged_amp import LeggedAmpError
+from legged_amp.configs.experiment import CommandSettings, RewardSettings
+from legged_amp.envs.commands import CommandSampler, is_zero
+from legged_amp.envs.locomotion import LocomotionEnv
+from legged_amp.envs.observations import critic_reflection
+from legged_amp.envs.rewards import task_reward
+from legged_amp.envs.starts import draw_starts
+from legged_amp.motion_data.library import Moments
+from legged_amp.motion_data.synthetic import generate_gait
+from legged_amp.robots.posture import Posture
+from legged_amp.robots.state import RobotState
+from legged_amp.sim.engines import ENGINES
+from legged_amp.training.trainer import training_simulator
+from tests.amp.test_windows import ALL_FEATURES
+from tests.support import Wrapped, tiny_task
+
+
+class Puppet(Wrapped):
+    """In place of physics, each step puts the real engine in the state that is given to it."""
+
+    pose = None
+
+    def step(self, targets):
+        self.inner.set_state(torch.ones(len(targets), dtype=torch.bool), self.pose)
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+@pytest.mark.parametrize(("frames", "spacing"), [(2, 1), (4, 3)])
+def test_a_clip_played_through_an_engine_gives_the_librarys_windows(robot, trot, engine, frames, spacing):
+    clips = [trot, generate_gait(robot, "pace", (1.2, 0, -0.5))]
+    settings = {"amp__frames": frames, "amp__spacing": spacing, "amp__features": ALL_FEATURES}
+    task = tiny_task(robot, clips, sim=engine, env__clip_start_share=1, env__episode_seconds=0.3, **settings)
+    with closing(Puppet(training_simulator(task))) as puppet:
+        env = LocomotionEnv(task, puppet)
+        now, partial_resets = env.starts.moments, 0
+        for _ in range(60):
+            now = replace(now, time=now.time + 0.02)
+            puppet.pose = task.library.states(now, torch.zeros(1))[:, 0]
+            command = env.actor_obs[:, :3]
+            step = env.step(torch.zeros(8, 12))
+            assert (step.window - task.with_command(task.clip_windows(now), command)).abs().max() < 1e-4
+            partial_resets += 0 < step.truncated.sum() < 8
+            fields = zip(vars(env.starts.moments).values(), vars(now).values(), strict=True)
+            now = Moments(*(torch.where(step.truncated, fresh, old) for fresh, old in fields))
+    assert partial_resets > 10
+
+
+def test_episodes_start_in_clips_and_at_rest(robot, kinematics, trot):
+    starts = draw_starts(tiny_task(robot, [trot], env__clip_start_share=0.7), 2000, span=3)
+    at_rest = ~starts.state.packed[:, 7:13].any(1)
+    assert at_rest.float().mean() == pytest.approx(0.3, abs=0.04)
+    assert not starts.actor_obs[at_rest, 11:].any()  # past the command and the clock
+    soles = Posture(starts.state, kinematics).sole_heights.amin(1)
+    assert soles.min() > -1e-6 and soles[at_rest].max() < 1e-6
+    assert torch.allclose(Posture(starts.state[~at_rest], kinematics).twist_b[:, 0], torch.tensor(0.8), atol=0.01)
+
+
+def test_commands_keep_to_their_ranges_and_include_zero():
+    commands = CommandSampler(CommandSettings(forward=(0.5, 1), stand_share=0.2), torch.device("cpu")).sample(5000)
+    assert is_zero(commands).float().mean() == pytest.approx(0.2, abs=0.02)
+    low, high = commands[~is_zero(commands)].aminmax(dim=0)
+    assert [*low.tolist(), *high.tolist()] == pytest.approx([0.5, -0.3, -1, 1, 0.3, 1], abs=0.01)
+
+
+def test_reward_peaks_at_the_command_and_at_stillness(kinematics):
+    default = kinematics.default_joint_pos
+    lifted = default.clone()
+    lifted[2] -= 0.3
+
+    def reward(command, twist, joint_pos=default):
+        posture = Posture(kinematics.at_rest(joint_pos), kinematics)
+        return float(task_reward(torch.tensor(command), torch.tensor(twist), posture, default, RewardSettings()))
+
+    assert reward([1.0, 0.2, 0.5], [1.0, 0.2, 0.5], lifted) == 1
+    assert all(reward([1.0, 0, 0], twist) < 0.9 for twist in ([0.7, 0, 0], [1, 0.3, 0], [1, 0, 0.4]))
+    assert reward([0.0, 0, 0], [0.0, 0, 0]) == pytest.approx(1, abs=1e-4)
+    assert reward([0.0, 0, 0], [0.0, 0, 0], lifted) < 0.6
+
+
+def test_a_fall_terminates_and_hands_back_its_own_last_frame(robot, kinematics, trot):
+    task = tiny_task(robot, [trot], env__episode_seconds=0.02, amp__features=["height"])
+    puppet = Puppet(training_simulator(task))
+    env = LocomotionEnv(task, puppet)
+    puppet.pose = kinematics.at_rest(kinematics.default_joint_pos.repeat(8, 1))
+    puppet.pose.root_pos_w[0, 2] = 0.14
+    puppet.pose.root_quat_w[1] = torch.tensor([0.85, 0.527, 0, 0])  # 64 degrees
+    step = env.step(torch.zeros(8, 12))
+    assert step.terminated.tolist() == [True] * 2 + [False] * 6
+    assert torch.equal(step.truncated, ~step.terminated)
+    assert step.window[0, -1, 0] == pytest.approx(0.14)
+    assert torch.equal(step.actor_obs, env.starts.actor_obs)
+
+
+def test_the_actor_sees_only_what_a_robot_measures(robot, kinematics, trot):
+    task = tiny_task(robot, [trot], env__episode_seconds=1e4)
+    steps = []
+    for change in (0.0, 0.05):
+        torch.manual_seed(0)
+        puppet = Puppet(training_simulator(task))
+        env = LocomotionEnv(task, puppet)
+        puppet.pose = RobotState(trot.states().packed[:8].float())
+        puppet.pose.root_pos_w.add_(change)
+        puppet.pose.lin_vel_w.add_(change)
+        steps.append(env.step(torch.zeros(8, 12)))
+    assert torch.equal(steps[0].actor_obs, steps[1].actor_obs)
+    assert not torch.equal(steps[0].critic_obs, steps[1].critic_obs)
+
+
+def test_mirrored_observations_are_those_of_the_mirrored_world(robot, trot):
+    task = tiny_task(robot, [trot], env__num_envs=2, env__episode_seconds=1e4, commands__hold_seconds=1e5)
+    mirror, puppet = task.mirror, Puppet(training_simulator(task))
+    env = LocomotionEnv(task, puppet)
+    env.actor_obs[:, :3] = torch.tensor([[0.5, 0.2, 0.7], [0.5, -0.2, -0.7]])
+    env._smoothed_twist.zero_()
+    env._next_phase = torch.tensor([[0.1], [0.6]])  # a trot's mirror image is half a stride on
+    for packed in trot.states().packed[:10].float():
+        packed[3:7] = torch.nn.functional.normalize(packed[3:7] + 0.05 * torch.randn(4), dim=0)
+        packed[7:13] += torch.randn(6)
+        puppet.pose, action = RobotState(torch.stack([packed, mirror.state(packed)])), torch.randn(12)
+        step = env.step(torch.stack([action, mirror.joints(action)]))
+    assert torch.allclose(task.interface.reflection(mirror)(step.actor_obs[0]), step.actor_obs[1], atol=1e-5)
+    assert torch.allclose(critic_reflection(mirror)(step.critic_obs[0]), step.critic_obs[1], atol=1e-5)
+
+
+def test_a_clip_shorter_than_the_window_is_named(robot):
+    with pytest.raises(LeggedAmpError, match=r"synthetic trot.*0.100 s.*shorter than"):
+        tiny_task(robot, [generate_gait(robot, "trot", seconds=0.1)])

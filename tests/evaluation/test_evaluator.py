@@ -1,0 +1,98 @@
+import pytest
+import torch
+
+from legged_amp.evaluation import rollout
+from legged_amp.evaluation.commands import evaluation_commands
+from legged_amp.evaluation.evaluator import Evaluator
+from legged_amp.evaluation.reference import Reference
+from legged_amp.motion_data.synthetic import generate_gait
+from legged_amp.robots.state import RobotState
+from tests.support import tiny_experiment
+
+
+class Holds:
+    state_size = 1
+
+    def __init__(self, targets):
+        self.targets, self.seen = targets, []
+
+    def __call__(self, ang_vel, gravity, command, joint_pos, joint_vel, state):
+        self.seen.append((ang_vel, joint_pos, joint_vel, state))
+        return self.targets.expand_as(joint_pos), state + 1
+
+
+class Plays:
+    """An engine in which a clip simply happens, a physics step at a time."""
+
+    def __init__(self, clip, options):
+        self.frames, self.options = clip.states().packed.float(), options
+        self.rate, self.steps = clip.fps * options.control_dt, 0
+
+    def state(self):
+        return RobotState(self.frames[round(self.steps * self.rate)].expand(self.options.num_envs, -1))
+
+    def step(self, targets):
+        self.steps += 1
+
+    def set_state(self, mask, state): ...
+
+    def close(self): ...
+
+
+def evaluate(robot, clips, controller, **overrides):
+    return Evaluator(tiny_experiment(**overrides), robot, clips).evaluate(controller, 1).figures
+
+
+def test_a_motionless_policy_fails_every_command_but_zero(robot, kinematics, trot):
+    controller = Holds(kinematics.default_joint_pos)
+    figures = evaluate(robot, [trot], controller, eval__commands=None)
+    zero, *moving = figures["per_command"]
+    assert (zero["success_rate"], zero["stepping"], figures["fall_rate"]) == (1, False, 0)
+    assert [row["success_rate"] for row in moving] == [0] * 10
+    assert [row["speed_error"] for row in moving[:4]] == pytest.approx([0.4, 0.8, 1.2, 1.6], abs=0.005)
+    assert [problem.split(" at ")[0] for problem in figures["problems"]] == ["The policy stands still"]
+    assert (len(controller.seen), figures["physics_dt"]) == (400, 0.002)
+    ang_vel, joint_pos, joint_vel, state = controller.seen[0]
+    assert not (ang_vel.any() or joint_vel.any() or state.any() or (joint_pos - kinematics.default_joint_pos).any())
+
+
+@pytest.mark.parametrize("targets", [[0, 1.3, -2.7], [torch.nan] * 3])
+def test_collapsing_or_blowing_up_is_a_fall(robot, trot, targets):
+    figures = evaluate(robot, [trot], Holds(torch.tensor(targets).repeat(4)))
+    assert (figures["fall_rate"], figures["success_rate"]) == (1, 0)
+    assert "falls at (0, 0, 0), (0.8, 0, 0)" in figures["problems"][0]
+
+
+def test_the_measures_of_a_known_motion(robot, kinematics, monkeypatch):
+    played = generate_gait(robot, "pace", (0.9, 0, 0.1), seconds=8.1, cadence_hz=2.5)
+    monkeypatch.setattr(rollout, "make_simulator", lambda engine, robot, options: Plays(played, options))
+    clips = [generate_gait(robot, "pace", (0.8, 0, 0), cadence_hz=2), generate_gait(robot, "trot", (1.5, 0, 0))]
+    figures = evaluate(robot, clips, Holds(kinematics.default_joint_pos), eval__commands=[[0.8, 0, 0], [1.5, 0, 0]])
+    near, far = figures["per_command"]
+    expected = {"success_rate": 1, "speed_error": 0.1, "yaw_rate_error": 0.1, "cadence_hz": 2.5, "cadence_ratio": 1.25}
+    assert {key: near[key] for key in expected} == pytest.approx(expected, abs=0.01)
+    assert (near["phase_cosine"], far["phase_cosine"]) == pytest.approx((1, -1), abs=0.01)
+    assert near["foot_slip"] < 1e-3
+    assert [problem.split(".")[0] for problem in figures["problems"]] == ["The policy ignores the command at (1"]
+
+    measured = played.states()[200:800]
+    torque = (60 * (kinematics.default_joint_pos - measured.joint_pos) - 1.5 * measured.joint_vel).clamp(-33.5, 33.5)
+    power = (torque * measured.joint_vel).clamp(min=0).sum(1).mean()
+    assert near["cost_of_transport"] == pytest.approx(power / (13.741 * 9.81 * 0.9), rel=0.02)
+
+
+def test_pose_error_is_the_rms_distance_to_the_nearest_frame(robot, kinematics):
+    reference = Reference([generate_gait(robot, "stand")], kinematics, None)
+    joint_pos = kinematics.default_joint_pos.repeat(2, 1)
+    joint_pos[0, :3] += 0.4
+    assert reference.pose_error(joint_pos) == pytest.approx((0.2 + 0) / 2, abs=1e-3)
+    assert reference.nearest_gait(torch.ones(3)) is None
+
+
+@pytest.mark.parametrize(
+    ("forward", "speeds"), [([0, 1.8], [0.4, 0.8, 1.2, 1.6]), ([0.6, 0.9], [0.75]), ([-0.5, 0.5], [-0.4, 0.4])]
+)
+def test_commands_follow_the_trained_ranges(forward, speeds):
+    narrow = {"commands__sideways": [0, 0], "commands__yaw_rate": [-0.1, 0.1]}
+    commands = evaluation_commands(tiny_experiment(eval__commands=None, commands__forward=forward, **narrow))
+    assert commands == [(speed, 0, 0) for speed in (0, *speeds)]

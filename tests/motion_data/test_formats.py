@@ -1,0 +1,131 @@
+import json
+from dataclasses import replace
+from itertools import permutations
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from legged_amp import LeggedAmpError
+from legged_amp.configs.experiment import CommandSettings
+from legged_amp.motion_data.formats import native
+from legged_amp.motion_data.sources import load_clips, read_clip
+from legged_amp.motion_data.synthetic import generate_gait
+from tests.support import amp_for_hardware_document
+
+
+@pytest.fixture(scope="module")
+def clip(robot):
+    return generate_gait(robot, "walk", (0.4, 0.1, 0.5), seconds=0.3)
+
+
+def arrays_of(clip):
+    keys = ("robot", "fps", "joint_names", "root_pos", "root_quat_wxyz", "joint_pos")
+    return {"format_version": 1} | {key: np.array(getattr(clip, key)) for key in keys}
+
+
+def test_native_round_trip_keeps_everything(tmp_path, clip, kinematics):
+    native.write(replace(clip, weight=0.25, notes=clip.notes | {"licence": np.array("MIT")}), tmp_path / "clip.npz")
+    read = read_clip(tmp_path / "clip.npz", kinematics)
+    assert all(np.array_equal(value, np.load(tmp_path / "clip.npz")[key]) for key, value in arrays_of(clip).items())
+    assert np.array_equal(read.joint_pos, clip.joint_pos)
+    assert (read.weight, read.notes["licence"], read.notes["contacts"].shape) == (0.25, "MIT", (31, 4))
+
+
+def test_joints_are_matched_by_name(tmp_path, clip, kinematics):
+    backwards = {"joint_names": np.array(clip.joint_names[::-1], dtype="S"), "joint_pos": clip.joint_pos[:, ::-1]}
+    np.savez(tmp_path / "clip.npz", **arrays_of(clip) | backwards)
+    assert np.array_equal(read_clip(tmp_path / "clip.npz", kinematics).joint_pos, clip.joint_pos)
+
+
+@pytest.mark.parametrize(
+    ("key", "change", "message"),
+    [
+        ("robot", lambda _: "go2", "'go2', not of 'a1'"),
+        ("format_version", lambda _: 2, "Upgrade"),
+        ("fps", lambda _: 0.01, "frame rate"),
+        ("fps", lambda _: "fast", "Save it as numbers"),
+        ("joint_names", lambda names: ["tail", *names[1:]], "tail"),
+        ("joint_names", lambda names: names.astype(object), "pickled"),
+        ("joint_pos", lambda q: np.where(np.arange(len(q))[:, None] == 7, np.nan, q), "joint_pos is NaN.*frame 7"),
+        ("joint_pos", np.degrees, "radians"),
+        ("joint_pos", lambda q: q[1:], "shape"),
+        ("root_pos", lambda pos: pos * 100, "metres"),
+        ("root_quat_wxyz", lambda quat: quat * 0, "length 0"),
+        ("root_quat_wxyz", lambda quat: np.roll(quat, 1, 1), "upside down"),
+    ],
+)
+def test_a_bad_native_clip_is_explained(tmp_path, clip, kinematics, key, change, message):
+    arrays = arrays_of(clip)
+    np.savez(tmp_path / "bad.npz", **arrays | {key: change(arrays[key])})
+    with pytest.raises(LeggedAmpError, match=f"bad.npz.*{message}"):
+        read_clip(tmp_path / "bad.npz", kinematics)
+
+
+def test_xyzw_saved_as_wxyz_is_noticed(tmp_path, robot, kinematics):
+    """Near upright, that is a half turn: the robot seems to walk backwards on feet that skate."""
+    clip = generate_gait(robot, "trot", (0.8, 0, 0))
+    np.savez(tmp_path / "bad.npz", **arrays_of(clip) | {"root_quat_wxyz": np.roll(clip.root_quat_wxyz, -1, 1)})
+    with pytest.raises(LeggedAmpError, match="quaternion order"):
+        read_clip(tmp_path / "bad.npz", kinematics)
+
+
+@pytest.mark.parametrize("feet_in_world", [False, True])
+def test_every_leg_order_is_found_by_kinematics(tmp_path, clip, kinematics, feet_in_world):
+    for legs in permutations(range(4)):
+        (tmp_path / "clip.txt").write_text(json.dumps(amp_for_hardware_document(clip, kinematics, legs, feet_in_world)))
+        read = read_clip(tmp_path / "clip.txt", kinematics)
+        assert np.array_equal(read.joint_pos, clip.joint_pos)
+        assert np.array_equal(read.root_quat_wxyz, clip.root_quat_wxyz)
+        assert (read.fps, read.weight) == (pytest.approx(clip.fps), 0.5)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda d: d["Frames"][3].__setitem__(9, float("nan")), "frame 3, column 9"),
+        (lambda d: d["Frames"][3].__setitem__(9, "0.1"), "frame 3 is not a list of numbers"),
+        (lambda d: d["Frames"][5].pop(), "frame 5 has 60 columns"),
+        (lambda d: d.pop("FrameDuration"), "FrameDuration"),
+        (lambda d: [row.__setitem__(slice(19, 31), [0.0] * 12) for row in d["Frames"]], "another robot"),
+    ],
+)
+def test_a_bad_amp_for_hardware_clip_is_explained(tmp_path, clip, kinematics, change, message):
+    document = amp_for_hardware_document(clip, kinematics)
+    change(document)
+    (tmp_path / "bad.txt").write_text(json.dumps(document))
+    with pytest.raises(LeggedAmpError, match=f"bad.txt.*{message}"):
+        read_clip(tmp_path / "bad.txt", kinematics)
+
+
+@given(st.booleans(), st.floats(0, 0.999))
+def test_a_cut_off_file_is_always_refused(tmp_path_factory, clip, kinematics, is_native, share):
+    path = tmp_path_factory.getbasetemp() / "cut"
+    if is_native:
+        native.write(clip, path)
+    else:
+        path.write_text(json.dumps(amp_for_hardware_document(clip, kinematics)))
+    path.write_bytes(path.read_bytes()[: int(share * path.stat().st_size)])
+    with pytest.raises(LeggedAmpError, match="cut"):
+        read_clip(path, kinematics)
+
+
+def test_a_folder_skips_paperwork_and_names_strangers(tmp_path, clip, kinematics, caplog):
+    for name in ("LICENSE.txt", "notes.md"):
+        (tmp_path / name).write_text("words")
+    with pytest.raises(LeggedAmpError, match="holds no clips"):
+        load_clips([str(tmp_path)], kinematics, CommandSettings())
+    (tmp_path / "WALK é.JSON").write_text(json.dumps(amp_for_hardware_document(clip, kinematics)), "utf-8-sig")
+    assert len(load_clips([str(tmp_path)], kinematics, CommandSettings())) == 1
+    assert "notes.md" in caplog.text and "LICENSE" not in caplog.text
+
+
+def test_real_clips_of_both_dialects(corpus, kinematics):
+    folder = corpus / "motions" / "amp_for_hardware"
+    for name, legs in (("original", [0, 1, 2, 3]), ("wmp", [1, 0, 3, 2])):
+        for clip in load_clips([str(folder / name)], kinematics, CommandSettings()):
+            with open(clip.origin) as file:  # noqa: PTH123
+                stored = np.array(json.load(file)["Frames"])[:, 7:19].reshape(-1, 4, 3)
+            assert np.array_equal(clip.joint_pos, stored[:, legs].reshape(-1, 12))
+            assert clip.states().ang_vel_b.abs().max() < 30

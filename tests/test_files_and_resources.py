@@ -12,7 +12,7 @@ from tests.support import tiny_experiment
 def test_a_failed_write_leaves_the_old_file_and_no_litter(tmp_path):
     path = tmp_path / "kept"
     path.write_text("old")
-    with pytest.raises(LeggedAmpError, match="kept.*No space"), atomic_write(path) as scratch:
+    with pytest.raises(LeggedAmpError, match=r"kept.*No space"), atomic_write(path) as scratch:
         scratch.write_text("half")
         raise OSError(28, "No space left on device")
     assert (path.read_text(), list(tmp_path.iterdir())) == ("old", [path])

@@ -118,7 +118,7 @@ def explain_unknown_key(kind: type[BaseModel], location: Sequence[object]) -> st
             continue
         if part not in kind.model_fields:
             break
-        annotation = kind.model_fields[part].annotation
+        annotation: Any = kind.model_fields[part].annotation
         kind = next(filter(_is_section, (annotation, *get_args(annotation))), kind)
         prefix += f"{part}."
     return f"unknown key '{key}'. {suggest(prefix + part, (prefix + name for name in kind.model_fields))}"

@@ -35,7 +35,7 @@ FeatureName = Literal["height", "gravity", "lin_vel", "ang_vel", "joint_pos", "j
 
 
 class EnvSettings(Settings):
-    num_envs: Annotated[Count, Field(le=262_144)] = 256
+    num_envs: Annotated[Count, Field(le=262_144)] = 512
     """Robots simulated side by side."""
     control_dt: Annotated[Number, Field(ge=0.001, le=0.1)] = 0.02
     """Seconds between actions."""
@@ -154,9 +154,9 @@ class NoiseSettings(Settings):
     """Where the standard deviation of exploration comes from."""
     std: Positive = 0.35
     """Its value at the start, in units of action."""
-    floor: Positive = 0.1
+    floor: Positive = 0.08
     """The least that a learned one can be, and where a scheduled one ends."""
-    iterations: Count = 500
+    iterations: Count = 400
     """How long a scheduled one takes to fall."""
 
     @model_validator(mode="after")
@@ -167,7 +167,7 @@ class NoiseSettings(Settings):
 
 
 class PpoSettings(Settings):
-    steps: Annotated[Count, Field(le=4096)] = 24
+    steps: Annotated[Count, Field(le=4096)] = 12
     """Control steps per environment in an iteration."""
     epochs: Count = 4
     """Passes over an iteration's samples."""
@@ -209,7 +209,7 @@ class WarmStartSettings(Settings):
     """The cloned joint target is the clip's pose this much later."""
     weight: NonNegative = 1.0
     """Weight of the cloning loss in PPO's first iteration."""
-    fade_iterations: Whole = 100
+    fade_iterations: Whole = 300
     """Iterations over which that weight falls to zero."""
 
 

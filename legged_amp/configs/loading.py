@@ -35,7 +35,7 @@ def with_overrides(experiment: Experiment, overrides: Mapping[str, Any]) -> Expe
 
 def flatten(document: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
     """Nested sections as dotted keys."""
-    flat = {}
+    flat: dict[str, Any] = {}
     for key, value in document.items():
         flat |= flatten(value, f"{prefix}{key}.") if isinstance(value, dict) else {f"{prefix}{key}": value}
     return flat

@@ -51,7 +51,7 @@ class StrideClock(nn.Module):
             entry, distance = entry.masked_fill(to_new < distance, index), distance.minimum(to_new)
         totals = torch.zeros(_MOST_ENTRIES).index_add(0, entry, weights)
         self._table.zero_().index_add_(0, entry, rows * (weights / totals[entry])[:, None])
-        self._log_weights.copy_(totals.log().clamp(min=-1e9))
+        self._log_weights.copy_(totals.log().clamp(min=-5e4))
 
     def forward(self, command: Tensor, phase: Tensor) -> tuple[Tensor, Tensor]:
         """The signal for the actor, and the (..., 1) phase a step later. At a zero command both are zero."""

@@ -22,11 +22,10 @@ def task_reward(
 def tracking(command: Tensor, twist: Tensor, settings: RewardSettings) -> Tensor:
     """Peaked, not rounded: a Gaussian is flat on top, where the style reward would pull the speed off the command."""
     # One term each, or a gait's sideways sway would blunt the peak of the forward speed.
-    forward, leftward, yaw_rate = (twist - command).abs().unbind(-1)
-    speed = torch.lerp(
-        *(torch.exp(error / -settings.speed_tolerance) for error in (forward, leftward)), _SIDEWAYS_SHARE
-    )
-    return torch.lerp(speed, torch.exp(yaw_rate / -settings.yaw_rate_tolerance), settings.yaw_rate_weight)
+    errors = (twist - command).abs()
+    forward, leftward = torch.exp(errors[..., :2] / -settings.speed_tolerance).unbind(-1)
+    turning = torch.exp(errors[..., 2] / -settings.yaw_rate_tolerance)
+    return forward.lerp(leftward, _SIDEWAYS_SHARE).lerp(turning, settings.yaw_rate_weight)
 
 
 def stillness(posture: Posture, default_joint_pos: Tensor) -> Tensor:

@@ -37,7 +37,7 @@ class Task:
 
     def clip_postures(self, moments: Moments, steps: Tensor) -> Posture:
         """The clips at whole control steps from the moments."""
-        return Posture(self.library.states(moments, steps * self.experiment.env.control_dt), self.kinematics)
+        return Posture(self.library.states(moments, steps.double() * self.experiment.env.control_dt), self.kinematics)
 
     def clip_windows(self, moments: Moments) -> Tensor:
         """The feature windows that end at the moments."""

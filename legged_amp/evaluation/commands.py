@@ -23,7 +23,7 @@ def evaluation_commands(experiment: Experiment) -> list[Command]:
     speeds = speeds[speeds != 0]
     middle = (low[0] + high[0]) / 2
     cruise = speeds[np.abs(speeds - middle).argmin()] if len(speeds) > 1 else middle
-    wanted = [(speed, 0, 0) for speed in (speeds if len(speeds) > 1 else [middle])]
+    wanted: list[Command] = [(speed, 0, 0) for speed in (speeds if len(speeds) > 1 else [middle])]
     # A command that standing still would pass tests nothing.
     slowest = 0 if low[0] <= 0 <= high[0] else cruise
     wanted += [(slowest, end, 0) for end in ranges.sideways if abs(end) > MAX_SPEED_ERROR]

@@ -25,7 +25,7 @@ _MOST_FOOTFALLS = 4
 
 def draw_curves(metrics: Sequence[dict[str, Any]], evaluation: Evaluation, path: Path) -> None:
     figure = Figure(figsize=(16, 8.5), layout="constrained")
-    top, bottom = figure.subfigures(2, 1, height_ratios=(1, 1.15))
+    top, bottom = figure.subfigures(2, 1, squeeze=False, height_ratios=(1, 1.15))[:, 0]
     for axes, (title, series) in zip(top.subplots(1, len(_CURVES)), _CURVES.items(), strict=True):
         _draw_series(axes, title, series, metrics)
     samples = _straight_lines_first(evaluation.gaits)[:_MOST_FOOTFALLS]

@@ -115,6 +115,17 @@ class Clip:
                 f"the lowest foot stays near z = {floor:.2f} m. Check that positions are metres with Z up and the "
                 "floor at 0, the quaternion order, and that the clip is for this robot."
             )
+        # An upright robot's xyzw, read as wxyz, is a half turn. The planted feet then run ahead of the body.
+        travel = posture.state.lin_vel_w[1:, :2]
+        feet_velocity = kinematics.feet_w(posture.state)[..., :2].diff(dim=0) * self.fps
+        planted = feet_velocity[torch.arange(len(travel)), posture.sole_heights[1:].argmin(-1)]
+        overtakes = (planted * travel).sum(-1) > 1.5 * travel.square().sum(-1)
+        moves = travel.norm(dim=-1) > kinematics.standing_height / 2
+        if (overtakes & moves).sum() > 0.7 * max(moves.sum().item(), len(moves) / 5):
+            raise self._error(
+                "the planted feet slide forward faster than the body moves. Check the quaternion order (wxyz), "
+                "that X is forward, and the joints' signs."
+            )
 
     def _error(self, problem: str) -> LeggedAmpError:
         return LeggedAmpError(f"{self.origin}: {problem}")

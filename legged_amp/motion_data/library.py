@@ -45,8 +45,9 @@ class MotionLibrary:
         lengths = torch.tensor([len(packed) for packed in frames], device=device)
         self._first = lengths.cumsum(0) - lengths
         self._last_interval = lengths - 2
-        self._fps = torch.tensor([clip.fps for clip in clips], device=device)
-        self._duration = torch.tensor([clip.duration for clip in clips], device=device)
+        # Times are doubles: a few minutes into a clip, single precision is off by a good part of a frame's motion.
+        timing = [(clip.fps, clip.duration) for clip in clips]
+        self._fps, self._duration = torch.tensor(timing, dtype=torch.float64, device=device).T
         self._reflect: Reflection | None = mirror.state.to(device) if mirror else None
 
         self.segments = segments = split_into_segments(clips, kinematics, mirror)
@@ -82,7 +83,7 @@ class MotionLibrary:
         position = (moments.time[:, None] + offsets).clamp(min=0) * self._fps[clip]
         interval = torch.minimum(position.long(), self._last_interval[clip])
         rows = (self._first[clip] + interval).flatten()
-        blend = (position - interval).clamp(max=1).reshape(-1, 1)
+        blend = (position - interval).clamp(max=1).reshape(-1, 1).float()
         packed = torch.lerp(self._frames.index_select(0, rows), self._frames.index_select(0, rows + 1), blend)
         state = RobotState(packed.unflatten(0, position.shape))
         state.root_quat_w.div_(state.root_quat_w.norm(dim=-1, keepdim=True))
@@ -100,4 +101,4 @@ class MotionLibrary:
         duration, (cadence, start_phase) = self._duration[clip], self._segment_rhythm[segments].unbind(-1)
         time = after + share * (duration - after)
         phase = (start_phase + cadence * (time - start * duration)) % 1
-        return Moments(clip, time, self._segment_mirrored[segments], phase)
+        return Moments(clip, time, self._segment_mirrored[segments], phase.float())

@@ -73,7 +73,7 @@ def generate_gait(
     for when in (mid_stance, mid_stance + 1 / cadence):
         pos, quat = _travel(twist, when)
         footholds.append(pos + rotations.rotate(quat, stance_feet))
-    feet_w = torch.lerp(*footholds, (swing**2 * (3 - 2 * swing))[..., None])
+    feet_w = torch.lerp(footholds[0], footholds[1], (swing**2 * (3 - 2 * swing))[..., None])
     feet_w[..., 2] = kinematics.foot_radius + _LIFT * height * torch.sin(torch.pi * swing)
 
     root_pos, root_quat = _travel(twist, times)

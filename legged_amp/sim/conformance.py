@@ -76,11 +76,15 @@ def _one_hot_action(bench: _Bench) -> None:
     nudges = 0.2 * torch.eye(bench.count)
     end = bench.run(bench.start(_IN_THE_AIR_M), bench.default + nudges, 40)
     _expect("the joints' movement, in rad", end.joint_pos - bench.default, nudges, 0.01)
-    # The feet then say whether it was the joint of that name: a leg that swings turns the body against it.
-    shift = bench.kinematics.feet_b(end.joint_pos) - bench.kinematics.feet_b(bench.default)
-    swing = torch.linalg.cross(bench.kinematics.feet_b(bench.default), shift).sum(1)
-    against = torch.cosine_similarity(swing, _turn_between(bench.start(), end))
-    _expect("the body's reaction to the named joint", against.clamp(min=0), 0, 0)
+    # An engine that mixed up its legs, both ways, would pass that. Stood on one long leg, it tips the wrong way.
+    kinematics = bench.kinematics
+    feet = kinematics.feet_b(bench.default)
+    foot = torch.arange(bench.count) % feet.shape[1]
+    deepening = (feet - kinematics.feet_b(bench.default + nudges))[:, foot, 2].T
+    pose = bench.default + 0.3 * deepening / deepening.abs().amax(1, keepdim=True)
+    lean = Posture(bench.run(kinematics.at_rest(pose), pose, 8), kinematics).gravity_b[:, :2]
+    towards_foot = lean * (feet[0, foot, :2] - feet[0, :, :2].mean(0))
+    _expect("the lean towards the leg that was lengthened", towards_foot.clamp(min=0), 0, 1e-4)
 
 
 def _free_fall(bench: _Bench) -> None:

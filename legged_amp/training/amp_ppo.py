@@ -57,7 +57,7 @@ class AmpPpo(ExtendedPpo):
         # The additive blend is stated for a task reward that is multiplied by the control period.
         self._task_unit = experiment.env.control_dt if experiment.amp.blend == "additive" else 1.0
 
-    @torch.no_grad()
+    @torch.inference_mode()
     def collect(self) -> list[Step]:
         """Fill the storage with observations and actions."""
         env, storage, distribution = self._env, self.storage, self.actor.distribution

@@ -21,6 +21,8 @@ _NORMALIZER_STRIDE = 5  # a fifth of a rollout gives the same statistics for les
 class ExtendedPpo(PPO):
     """With no trust region or extra loss, and a squared value loss, ``update`` is stock PPO's."""
 
+    learning_rate: float
+
     def __init__(
         self,
         actor: MLPModel,
@@ -113,7 +115,8 @@ class ExtendedPpo(PPO):
         self.optimizer.zero_grad()
         loss.backward()
         norms = [
-            nn.utils.clip_grad_norm_(model.parameters(), self.max_grad_norm) for model in (self.actor, self.critic)
+            nn.utils.clip_grad_norm_(model.parameters(), self.max_grad_norm, foreach=True)
+            for model in (self.actor, self.critic)
         ]
         if (norms[0] + norms[1]).isfinite():
             self.optimizer.step()

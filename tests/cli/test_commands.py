@@ -127,7 +127,7 @@ def test_a_running_job_holds_its_folder_and_a_signal_checkpoints_it(tmp_path, ca
 @pytest.mark.parametrize(
     ("words", "message"),
     [
-        (["a2"], "Did you mean 'a1'"),
+        (["a2"], "a2: neither a preset nor a file"),
         (["a1", "--amp.frame", 3], "Did you mean 'amp.frames'"),
         (["a1", "--env.num-envs", 0], "env.num_envs"),
         (["a1", "--motions", "absent.npz"], "absent.npz: no such file"),
@@ -168,5 +168,8 @@ def test_convert_writes_a_clip_and_overwrites_nothing(tmp_path, trot, kinematics
 
 
 def test_help_loads_nothing_heavy():
-    script = "import sys; sys.modules.update(torch=None, mujoco=None, numpy=None); import runpy; runpy.run_module('legged_amp', run_name='__main__')"
+    script = (
+        "import runpy, sys; sys.modules.update(torch=None, mujoco=None, numpy=None)\n"
+        "runpy.run_module('legged_amp', run_name='__main__')"
+    )
     assert "--amp.frames" in subprocess.check_output([sys.executable, "-c", script, "train", "--help"], text=True)

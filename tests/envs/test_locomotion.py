@@ -44,7 +44,7 @@ def test_a_clip_played_through_an_engine_gives_the_librarys_windows(robot, trot,
             puppet.pose = task.library.states(now, torch.zeros(1))[:, 0]
             command = env.actor_obs[:, :3]
             step = env.step(torch.zeros(8, 12))
-            assert (step.window - task.with_command(task.clip_windows(now), command)).abs().max() < 1e-4
+            assert torch.allclose(step.window, task.with_command(task.clip_windows(now), command), rtol=0, atol=1e-4)
             partial_resets += 0 < step.truncated.sum() < 8
             fields = zip(vars(env.starts.moments).values(), vars(now).values(), strict=True)
             now = Moments(*(torch.where(step.truncated, fresh, old) for fresh, old in fields))

@@ -73,12 +73,13 @@ def test_the_measures_of_a_known_motion(robot, kinematics, monkeypatch):
     assert {key: near[key] for key in expected} == pytest.approx(expected, abs=0.01)
     assert (near["phase_cosine"], far["phase_cosine"]) == pytest.approx((1, -1), abs=0.01)
     assert near["foot_slip"] < 1e-3
-    assert [problem.split(".")[0] for problem in figures["problems"]] == ["The policy ignores the command at (1"]
+    (problem,) = figures["problems"]
+    assert problem.startswith("The policy ignores the command at (1.5, 0, 0).")
 
     measured = played.states()[200:800]
     torque = (60 * (kinematics.default_joint_pos - measured.joint_pos) - 1.5 * measured.joint_vel).clamp(-33.5, 33.5)
     power = (torque * measured.joint_vel).clamp(min=0).sum(1).mean()
-    assert near["cost_of_transport"] == pytest.approx(power / (13.741 * 9.81 * 0.9), rel=0.02)
+    assert near["cost_of_transport"] == pytest.approx(float(power) / (13.741 * 9.81 * 0.9), rel=0.02)
 
 
 def test_pose_error_is_the_rms_distance_to_the_nearest_frame(robot, kinematics):

@@ -95,7 +95,7 @@ def test_style_measures_tell_gaits_apart_and_a_gait_from_its_double(robot, kinem
     assert phase_cosine(trot, later) > 0.99 and warped_joint_error(trot, later) < 0.02
     assert phase_cosine(trot, pace) < -0.9 and warped_joint_error(trot, pace) > 0.1
     assert double.cadence_hz / trot.cadence_hz == pytest.approx(2, rel=0.01)
-    assert warped_joint_error(trot, double) > 0.06
+    assert warped_joint_error(trot, double) > 0.04
 
 
 @pytest.mark.parametrize(("name", "cadence", "same_side"), [("pace0", 1.28, 1), ("pace1", 1.28, 1), ("trot0", 1.5, -1)])

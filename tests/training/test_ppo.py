@@ -84,6 +84,7 @@ def test_mirror_augmentation_equals_stock_ppo_on_the_doubled_batch(robot, trot, 
     trainer.iterate(0)
     filled(trainer)
     ours, task = trainer.ppo, trainer.env.task
+    ours.num_learning_epochs = ours.num_mini_batches = 1
     ours.extra_actor_loss = None
     reflect = {"actor": task.interface.reflection(task.mirror), "critic": critic_reflection(task.mirror)}
 
@@ -94,7 +95,12 @@ def test_mirror_augmentation_equals_stock_ppo_on_the_doubled_batch(robot, trot, 
         return obs, None if actions is None else torch.cat([actions, task.mirror.joints(actions)])
 
     symmetry = {"env": None, "data_augmentation_func": doubled, "use_data_augmentation": True}
-    assert_updates_agree(ours, stock_twin(ours, symmetry_cfg=symmetry))
+    # Gradients are compared, since Adam blows up the rounding in those that are almost zero.
+    stock = stock_twin(ours, symmetry_cfg=symmetry)
+    for learner in (ours, stock):
+        learner.update()
+    for mine, theirs in zip(*(learner.optimizer.param_groups[0]["params"] for learner in (ours, stock)), strict=True):
+        assert (mine.grad - theirs.grad).norm() <= 1e-3 * theirs.grad.norm() > 0
     observation = torch.randn(5, task.interface.size)
     actions, of_images = (ours.actor({"actor": values}) for values in (observation, reflect["actor"](observation)))
     assert torch.allclose(task.mirror.joints(actions), of_images, atol=1e-4)

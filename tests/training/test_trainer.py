@@ -1,6 +1,7 @@
 import math
 from dataclasses import replace
 
+import numpy as np
 import pytest
 import torch
 
@@ -75,7 +76,7 @@ def test_episode_reward_is_summed_across_iterations(robot, trot):
 
 
 def test_saturation_is_reported_with_the_offset_feature(robot, trot, caplog):
-    floating = replace(trot, root_pos=trot.root_pos + [0, 0, 0.12])
+    floating = replace(trot, root_pos=np.add(trot.root_pos, [0, 0, 0.12]))
     trainer = tiny_trainer(robot, [floating], env__num_envs=32, env__clip_start_share=0, amp__updates=4)
     for iteration in range(80):
         trainer.iterate(iteration)

@@ -1,0 +1,122 @@
+"""amp-rsl-rl's learner on our environment. Install it first: pip install amp-rsl-rl"""
+
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+import torch
+from amp_rsl_rl.runners import AMPOnPolicyRunner
+from tensordict import TensorDict
+from torch import Tensor
+
+from legged_amp.deploy.controller import Controller
+from legged_amp.envs.locomotion import LocomotionEnv
+from legged_amp.envs.task import Task
+from legged_amp.motion_data.clip import Clip
+from legged_amp.training.hardware import torch_threads
+from legged_amp.training.trainer import training_simulator
+
+ENVIRONMENT = {
+    # The peer's loader makes exactly these features, of two adjacent frames.
+    "amp.features": ["joint_pos", "joint_vel", "lin_vel", "ang_vel"],
+    "amp.frames": 1,
+    "amp.conditioned": False,
+}
+
+
+class PeerTrainer:
+    """The peer's runner builds everything. Its loop is driven from here, since it cannot be stopped by the clock."""
+
+    def __init__(self, task: Task, clips: Sequence[Clip], hidden: Sequence[int], discriminator: Sequence[int]) -> None:
+        self._task, self._env = task, LocomotionEnv(task, training_simulator(task))
+        experiment = task.experiment
+        self._obs = self._observations(self._env.starts.feature_history[:, -1])
+        facade = SimpleNamespace(
+            get_observations=lambda: self._obs,
+            num_envs=self._env.num_envs,
+            num_actions=task.interface.num_joints,
+            cfg=SimpleNamespace(sim=SimpleNamespace(dt=experiment.env.control_dt), decimation=1),
+        )
+        with tempfile.TemporaryDirectory() as folder:
+            self._runner = AMPOnPolicyRunner(facade, _config(clips, Path(folder), hidden, discriminator))
+        self._runner.train_mode()
+
+    def iterate(self, iteration: int) -> None:
+        runner, learner = self._runner, self._runner.alg
+        with torch.inference_mode(), torch_threads(1):
+            for _ in range(runner.num_steps_per_env):
+                before = self._obs["amp"]
+                actions = learner.act(self._obs)
+                learner.act_amp(before)
+                step = self._env.step(actions)
+                after, ended = step.window[:, 0], step.terminated | step.truncated
+                self._obs = self._observations(
+                    torch.where(ended[:, None], self._env.starts.feature_history[:, -1], after)
+                )
+                reward = torch.lerp(
+                    step.task_reward, runner.discriminator.predict_reward(before, after), runner.style_weight
+                )
+                learner.process_env_step(self._obs, reward, ended, {"time_outs": step.truncated})
+                learner.process_amp_step(after)
+            learner.compute_returns(self._obs)
+        learner.update()
+
+    def controller(self) -> Controller:
+        return Controller(self._task.interface, _Actor(self._runner.alg.actor))
+
+    def _observations(self, features: Tensor) -> TensorDict:
+        groups = {"policy": self._env.actor_obs, "critic": self._env.critic_obs, "amp": features}
+        return TensorDict(groups, batch_size=[self._env.num_envs])
+
+
+class _Actor(torch.nn.Module):
+    def __init__(self, model: Any) -> None:
+        super().__init__()
+        self._model = model
+
+    def forward(self, observation: Tensor) -> Tensor:
+        return self._model({"policy": observation})
+
+
+def _config(clips: Sequence[Clip], folder: Path, hidden: Sequence[int], discriminator: Sequence[int]) -> dict[str, Any]:
+    """The peer documents no whole set of values. What its own defaults leave open is as legged_gym has it."""
+    for index, clip in enumerate(clips):
+        motion: Any = {
+            "joints_list": list(clip.joint_names),
+            "joint_positions": list(clip.joint_pos),
+            "root_position": list(clip.root_pos),
+            "root_quaternion": list(np.roll(clip.root_quat_wxyz, -1, 1)),
+            "fps": clip.fps,
+        }
+        np.save(folder / f"{index}.npy", motion)
+    network = {"hidden_dims": list(hidden), "activation": "elu", "obs_normalization": True}
+    return {
+        "num_steps_per_env": 24,
+        "save_interval": 1,
+        "obs_groups": {"actor": ["policy"], "critic": ["critic"]},
+        "actor": network | {"distribution_cfg": {"class_name": "GaussianDistribution", "init_std": 1.0}},
+        "critic": dict(network),
+        "algorithm": {
+            "class_name": "AMP_PPO",
+            "num_learning_epochs": 5,
+            "num_mini_batches": 4,
+            "gamma": 0.99,
+            "entropy_coef": 0.01,
+            "schedule": "adaptive",
+        },
+        "discriminator": {
+            "hidden_dims": list(discriminator),
+            "reward_scale": 1.0,
+            "loss_type": "BCEWithLogits",
+            "empirical_normalization": True,
+        },
+        "dataset": {
+            "amp_data_path": folder,
+            "datasets": {str(index): clip.weight for index, clip in enumerate(clips)},
+            "slow_down_factor": 1,
+            "amp_joint_names": list(clips[0].joint_names),
+        },
+    }

@@ -1,0 +1,73 @@
+"""Where an iteration's time goes, as ratios from one run. Needs a quiet machine.
+
+python -m benchmarks.throughput
+"""
+
+import argparse
+import multiprocessing
+import resource
+import time
+from collections import Counter
+from concurrent.futures import ProcessPoolExecutor
+from typing import Any
+
+import torch
+
+from benchmarks.tables import markdown_table
+from legged_amp.configs.loading import load_experiment
+from legged_amp.training.preparation import prepare_new
+from legged_amp.training.trainer import Trainer, training_simulator
+
+_STEPS = 250_000
+
+
+def measure(num_envs: int) -> dict[str, str]:
+    """The engine is timed inside the rollout, so that both rates are of the very same steps."""
+    torch.manual_seed(0)
+    task = prepare_new(load_experiment("a1", {"env.num_envs": num_envs, "trust_region.enabled": True})).task
+    simulator = training_simulator(task)
+    trainer = Trainer(task, simulator)
+    trainer.warm_start(lambda: False)
+    trainer.iterate(0)
+    seconds: Counter[str] = Counter()
+    _time_calls(simulator, "step", seconds)
+    _time_calls(trainer.ppo, "_ratio_bounds", seconds)
+    per_iteration = num_envs * task.experiment.ppo.steps
+    iterations = max(3, _STEPS // per_iteration)
+    for iteration in range(iterations):
+        seconds.update(trainer.iterate(task.experiment.warm_start.fade_iterations + iteration))
+    steps, whole = iterations * per_iteration, seconds["time/rollout"] + seconds["time/update"]
+    return {
+        "environments": f"{num_envs:,}",
+        "bare engine, steps/s": f"{steps / seconds['step']:,.0f}",
+        "rollout, steps/s": f"{steps / seconds['time/rollout']:,.0f}",
+        "rollout over engine": f"{seconds['step'] / seconds['time/rollout']:.0%}",
+        "training, steps/s": f"{steps / whole:,.0f}",
+        "trust region's share": f"{seconds['_ratio_bounds'] / whole:.1%}",
+        "peak MB": f"{resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024:,}",
+    }
+
+
+def _time_calls(owner: Any, name: str, seconds: Any) -> None:
+    method = getattr(owner, name)
+
+    def timed(*arguments: Any) -> Any:
+        started = time.perf_counter()
+        result = method(*arguments)
+        seconds[name] += time.perf_counter() - started
+        return result
+
+    setattr(owner, name, timed)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--envs", nargs="+", type=int, default=[256, 2560])
+    sizes = parser.parse_args().envs
+    # A process each, so that each peak of memory is its own.
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), max_tasks_per_child=1) as pool:
+        print(markdown_table(list(pool.map(measure, sizes))))
+
+
+if __name__ == "__main__":
+    main()

@@ -74,6 +74,7 @@ def _largest_difference(controller: Controller, runner: PolicyRunner) -> float:
     differences = []
     for _ in range(_CHECKED_STEPS):
         readings = _sensor_readings(controller, len(state), generator)
+        readings[SENSOR_INPUTS.index("command")][0] = 0  # standing takes its own path through the graph
         targets, state = controller(*readings, state)
         differences.append(np.abs(runner.step(*(values.numpy() for values in readings)) - targets.numpy()))
     return float(np.max(differences))

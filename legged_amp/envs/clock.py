@@ -11,7 +11,7 @@ from torch import Tensor, nn
 
 from legged_amp.envs.commands import is_zero
 from legged_amp.motion_data.rhythm import Rhythm
-from legged_amp.motion_data.segments import TWIST_TO_SPEED, Segment
+from legged_amp.motion_data.segments import TWIST_TO_SPEED
 
 _MOST_ENTRIES = 128
 _BLUR_M_PER_S = 0.12
@@ -35,15 +35,15 @@ class StrideClock(nn.Module):
         self.register_buffer("_log_weights", torch.zeros(_MOST_ENTRIES))
         self.register_buffer("_to_speed", torch.tensor(TWIST_TO_SPEED))
 
-    def fit(self, segments: Sequence[Segment], rhythms: Sequence[Rhythm]) -> None:
-        steady = [(s, r) for s, r in zip(segments, rhythms, strict=True) if r.cadence_hz]
+    def fit(self, rhythms: Sequence[Rhythm]) -> None:
+        steady = [rhythm for rhythm in rhythms if rhythm.cadence_hz]
         if not steady:
             return
-        speeds = torch.stack([segment.twist for segment, _ in steady]) * self._to_speed
-        timing = torch.tensor([[rhythm.cadence_hz, *rhythm.foot_offsets] for _, rhythm in steady]).float()
+        speeds = torch.stack([rhythm.twist for rhythm in steady]) * self._to_speed
+        timing = torch.tensor([[rhythm.cadence_hz, *rhythm.foot_offsets] for rhythm in steady]).float()
         angles = 2 * torch.pi * timing[:, 1:]
         rows = torch.cat([speeds, timing[:, :1], angles.cos(), angles.sin()], 1)
-        weights = torch.tensor([segment.weight for segment, _ in steady])
+        weights = torch.tensor([rhythm.weight for rhythm in steady])
         # Many segments are pooled around those that lie furthest apart in velocity.
         distance, entry = torch.full((len(rows),), torch.inf), torch.zeros(len(rows), dtype=torch.long)
         for index in range(min(len(rows), _MOST_ENTRIES)):

@@ -29,7 +29,7 @@ class Task:
         self.interface = ActorInterface(robot, experiment.policy, experiment.env.control_dt)
         self.has_clock = experiment.policy.clock and experiment.amp.uses_style
         if self.has_clock:
-            self.interface.clock.fit(self.library.segments, self.library.rhythms)
+            self.interface.clock.fit(self.library.rhythms)
         self.interface.to(device)
         self.commands = CommandSampler(experiment.commands, device)
         conditions = [f"command {name}" for name in experiment.commands.ranges] if experiment.amp.conditioned else []

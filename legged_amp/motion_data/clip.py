@@ -1,5 +1,6 @@
 """A clip: one robot's poses at a fixed rate."""
 
+import logging
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -10,6 +11,8 @@ from legged_amp.errors import LeggedAmpError
 from legged_amp.robots.kinematics import Kinematics
 from legged_amp.robots.posture import Posture
 from legged_amp.robots.state import RobotState
+
+log = logging.getLogger(__name__)
 
 MAX_FRAMES = 500_000
 _FPS_RANGE = (5.0, 2000.0)
@@ -110,11 +113,13 @@ class Clip:
         if posture.gravity_b[:, 2].median() > 0:
             raise self._error("the robot is mostly upside down. Check the quaternion order, and that Z is up.")
         floor = float(posture.sole_heights.amin(-1).median())
-        if abs(floor) > kinematics.standing_height / 2:
+        if not -0.5 <= floor / kinematics.standing_height <= 3:
             raise self._error(
                 f"the lowest foot stays near z = {floor:.2f} m. Check that positions are metres with Z up and the "
                 "floor at 0, the quaternion order, and that the clip is for this robot."
             )
+        if abs(floor) > kinematics.standing_height / 6:
+            log.warning("%s: the lowest foot stays near z = %.2f m. Move the clip onto the floor.", self.origin, floor)
         # An upright robot's xyzw, read as wxyz, is a half turn. The planted feet then run ahead of the body.
         travel = posture.state.lin_vel_w[1:, :2]
         feet_velocity = kinematics.feet_w(posture.state)[..., :2].diff(dim=0) * self.fps

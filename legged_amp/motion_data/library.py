@@ -50,7 +50,7 @@ class MotionLibrary:
         self._fps, self._duration = torch.tensor(timing, dtype=torch.float64, device=device).T
         self._reflect: Reflection | None = mirror.state.to(device) if mirror else None
 
-        self.segments = segments = split_into_segments(clips, kinematics, mirror)
+        segments = split_into_segments(clips, kinematics, mirror)
         self.rhythms = [find_rhythm(segment, kinematics, mirror) for segment in segments]
         self._segment_rhythm = torch.tensor([(r.cadence_hz, r.start_phase) for r in self.rhythms], device=device)
         self._segment_clip = torch.tensor([segment.clip for segment in segments], device=device)

@@ -4,6 +4,7 @@ import cmath
 from dataclasses import dataclass
 
 import numpy as np
+from torch import Tensor
 
 from legged_amp.motion_data.gait import measure_gait
 from legged_amp.motion_data.segments import Segment
@@ -13,6 +14,8 @@ from legged_amp.robots.mirror import Mirror
 
 @dataclass(frozen=True)
 class Rhythm:
+    twist: Tensor
+    weight: float
     cadence_hz: float
     """0 unless the feet step steadily."""
     start_phase: float
@@ -27,4 +30,5 @@ def find_rhythm(segment: Segment, kinematics: Kinematics, mirror: Mirror | None)
     twin_index = int(mirror.per_foot.order[0]) if mirror else 0
     first, twin = (cmath.rect(1, -cmath.tau * gait.lift_times[foot]) for foot in (0, twin_index))
     start_phase = cmath.phase(max(first + twin, first - twin, key=abs)) / cmath.tau
-    return Rhythm(gait.cadence_hz * gait.is_steady, start_phase, -gait.lift_times - start_phase)
+    cadence_hz = gait.cadence_hz if gait.is_steady else 0.0
+    return Rhythm(segment.twist, segment.weight, cadence_hz, start_phase, -gait.lift_times - start_phase)

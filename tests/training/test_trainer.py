@@ -38,6 +38,14 @@ def test_it_trains(robot, trot, options):
     assert 0 < (trainer.controller().actor.mlp[0].weight - before).abs().max() < 1
 
 
+def test_an_iteration_makes_no_tensor_off_its_device(robot, trot):
+    """With the default device moved away, a tensor made without naming its device breaks the iteration."""
+    trainer = tiny_trainer(robot, [trot], trust_region__enabled=True, ppo__steps=50, mirror=True)
+    trainer.iterate(0)
+    with torch.device("meta"):
+        assert all(map(math.isfinite, trainer.iterate(1).values()))
+
+
 class BlowsUp(Wrapped):
     """Every fifth step, the first robot's state really becomes the given value, inside the engine."""
 

@@ -16,6 +16,8 @@ _FEATURES: dict[str, Callable[[Posture], Tensor]] = {
     "joint_pos": lambda posture: posture.state.joint_pos,
     "joint_vel": lambda posture: posture.state.joint_vel,
     "feet": lambda posture: posture.feet_b.flatten(-2),
+    # How far a foot sinks is the floor's doing, not the gait's.
+    "clearance": lambda posture: posture.sole_heights.clamp(min=0),
 }
 
 
@@ -26,6 +28,7 @@ class Features:
             "height": [""],
             "joint_pos": robot.joint_names,
             "joint_vel": robot.joint_names,
+            "clearance": [foot.name for foot in robot.feet],
             "feet": [f"{foot.name} {axis}" for foot in robot.feet for axis in "xyz"],
         }
         self.labels = [f"{name} {column}".strip() for name in names for column in columns.get(name, "xyz")]

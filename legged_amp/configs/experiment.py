@@ -31,7 +31,7 @@ Whole = Annotated[int, BeforeValidator(_refuse_boolean), Field(ge=0, lt=2**32)]
 Count = Annotated[Whole, Field(ge=1)]
 Range = Annotated[tuple[Number, Number], AfterValidator(_check_order)]
 Layers = Annotated[tuple[Annotated[Count, Field(le=8192)], ...], BeforeValidator(_as_list), Field(min_length=1)]
-FeatureName = Literal["height", "gravity", "lin_vel", "ang_vel", "joint_pos", "joint_vel", "feet"]
+FeatureName = Literal["height", "gravity", "lin_vel", "ang_vel", "joint_pos", "joint_vel", "feet", "clearance"]
 
 
 class EnvSettings(Settings):
@@ -46,7 +46,7 @@ class EnvSettings(Settings):
 
 
 class PhysicsSettings(Settings):
-    dt: Annotated[Number, Field(ge=1e-4)] = 0.01
+    dt: Annotated[Number, Field(ge=1e-4)] = 0.007
     """Longest physics step in training, s."""
     all_colliders: bool = True
     """Train with every collider. false keeps the feet alone, which is faster. Evaluation always has them all."""
@@ -70,7 +70,7 @@ class CommandSettings(Settings):
 
 
 class RewardSettings(Settings):
-    speed_tolerance: Positive = 0.3
+    speed_tolerance: Positive = 0.25
     """Speed error, m/s, at which that reward falls to 1/e."""
     yaw_rate_tolerance: Positive = 0.5
     """Yaw rate error, rad/s, at which that reward falls to 1/e."""
@@ -90,8 +90,9 @@ class AmpSettings(Settings):
         "gravity",
         "joint_pos",
         "feet",
+        "clearance",
     )
-    """What a frame holds, from: height, gravity, lin_vel, ang_vel, joint_pos, joint_vel, feet."""
+    """What a frame holds, from: height, gravity, lin_vel, ang_vel, joint_pos, joint_vel, feet, clearance."""
     conditioned: bool = True
     """Show the discriminator the command too, and pair each command with the clips nearest in velocity."""
     hidden: Layers = (256, 128)
@@ -156,7 +157,7 @@ class NoiseSettings(Settings):
     """Its value at the start, in units of action."""
     floor: Positive = 0.08
     """The least that a learned one can be, and where a scheduled one ends."""
-    iterations: Count = 400
+    iterations: Count = 350
     """How long a scheduled one takes to fall."""
 
     @model_validator(mode="after")
@@ -209,7 +210,7 @@ class WarmStartSettings(Settings):
     """The cloned joint target is the clip's pose this much later."""
     weight: NonNegative = 1.0
     """Weight of the cloning loss in PPO's first iteration."""
-    fade_iterations: Whole = 300
+    fade_iterations: Whole = 250
     """Iterations over which that weight falls to zero."""
 
 

@@ -6,7 +6,7 @@ from torch import Tensor
 from legged_amp.configs.experiment import CommandSettings
 
 # Which parts of a command are used, and how often. Uniform draws would never ask for a straight line.
-_KINDS = {(1, 0, 0): 7, (1, 0, 1): 4, (1, 1, 1): 5, (1, 1, 0): 1, (0, 0, 1): 2, (0, 1, 0): 1}
+_KINDS = {(1, 0, 0): 8, (1, 0, 1): 3, (1, 1, 1): 4, (1, 1, 0): 1, (0, 0, 1): 2, (0, 1, 0): 2}
 
 
 class CommandSampler:

@@ -1,5 +1,6 @@
 """What is wrong with a policy, in plain words."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -27,6 +28,8 @@ def _problem(row: dict[str, Any]) -> str | None:
         return None
     if not row["stepping"]:
         return "The policy stands still at {}. Train for longer, or lower env.clip_start_share to start more from rest."
-    return (
-        "The policy ignores the command at {}. Train for longer, raise amp.task_weight, or use --commands-from-clips."
-    )
+    *speeds, yaw_rate = row["command"]
+    ignores_speed = row["speed_error"] > max(MAX_SPEED_ERROR, math.hypot(*speeds) / 3)
+    ignores_turning = row["yaw_rate_error"] > max(MAX_YAW_RATE_ERROR, abs(yaw_rate) / 3)
+    verb = "ignores" if ignores_speed or ignores_turning else "misses"
+    return f"The policy {verb} the command at {{}}. Train for longer, raise amp.task_weight, or narrow the commands."

@@ -7,7 +7,7 @@ from legged_amp.amp.features import Features
 from legged_amp.robots.posture import Posture
 from legged_amp.robots.state import RobotState
 
-ALL_FEATURES = ["height", "gravity", "lin_vel", "ang_vel", "joint_pos", "joint_vel", "feet"]
+ALL_FEATURES = ["height", "gravity", "lin_vel", "ang_vel", "joint_pos", "joint_vel", "feet", "clearance"]
 
 
 @given(st.integers(1, 5), st.integers(1, 4), st.integers(1, 3))

@@ -8,7 +8,7 @@ from torch import Tensor
 
 from legged_amp.errors import LeggedAmpError
 from legged_amp.motion_data.clip import Clip
-from legged_amp.motion_data.rhythm import find_rhythm
+from legged_amp.motion_data.rhythm import find_rhythms
 from legged_amp.motion_data.segments import split_into_segments, twist_distance
 from legged_amp.robots.kinematics import CPU, Kinematics
 from legged_amp.robots.mirror import Mirror, Reflection
@@ -51,7 +51,7 @@ class MotionLibrary:
         self._reflect: Reflection | None = mirror.state.to(device) if mirror else None
 
         segments = split_into_segments(clips, kinematics, mirror)
-        self.rhythms = [find_rhythm(segment, kinematics, mirror) for segment in segments]
+        self.rhythms = find_rhythms(segments, kinematics, mirror)
         self._segment_rhythm = torch.tensor([(r.cadence_hz, r.start_phase) for r in self.rhythms], device=device)
         self._segment_clip = torch.tensor([segment.clip for segment in segments], device=device)
         self._segment_mirrored = torch.tensor([segment.mirrored for segment in segments], device=device)

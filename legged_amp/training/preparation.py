@@ -44,6 +44,10 @@ def prepare_new(experiment: Experiment) -> Prepared:
             "; ".join(uncovered),
             "" if experiment.commands_from_clips else " Add clips, or use --commands-from-clips.",
         )
+    if prepared.task.has_clock and not any(rhythm.cadence_hz for rhythm in prepared.task.library.rhythms):
+        log.warning(
+            "No clip shows a whole, steady stride, so the actor has no stride clock and will learn more slowly."
+        )
     return prepared
 
 

@@ -42,6 +42,14 @@ def test_the_clock_has_the_nearest_clips_cadence_and_footfalls(robot, clips, cop
     assert not ticks(clock, [0, 0, 0]).abs().any()
 
 
+@pytest.mark.parametrize(("trot_weight", "hz", "twin"), [(0.5, 2.5, 1), (1, 2.5, 1), (2, 1.6, -1)])
+def test_of_two_gaits_at_one_speed_the_weightier_sets_the_clock(robot, trot_weight, hz, twin):
+    bound = generate_gait(robot, "bound", (0.8, 0, 0), cadence_hz=2.5)
+    trot = replace(generate_gait(robot, "trot", (0.78, 0, 0), cadence_hz=1.6), weight=trot_weight)
+    signals = ticks(tiny_task(robot, [bound, trot]).interface.clock, [0.8, 0, 0])
+    assert (cadence(signals), float((signals[0, 1] / signals[0, 0]).real)) == pytest.approx((hz, twin), abs=0.03)
+
+
 def test_a_start_in_a_clip_has_the_clock_in_step_with_its_feet(robot, clips):
     task = tiny_task(robot, clips)
     commands = torch.tensor([[0.2, 0, 0], [0.9, 0, 0], [1.6, 0, 0]]).repeat(300, 1)

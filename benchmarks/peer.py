@@ -19,11 +19,13 @@ from legged_amp.motion_data.clip import Clip
 from legged_amp.training.hardware import torch_threads
 from legged_amp.training.trainer import training_simulator
 
+_STEPS = 24
 ENVIRONMENT = {
     # The peer's loader makes exactly these features, of two adjacent frames.
     "amp.features": ["joint_pos", "joint_vel", "lin_vel", "ang_vel"],
     "amp.frames": 1,
     "amp.conditioned": False,
+    "ppo.steps": _STEPS,
 }
 
 
@@ -94,7 +96,7 @@ def _config(clips: Sequence[Clip], folder: Path, hidden: Sequence[int], discrimi
         np.save(folder / f"{index}.npy", motion)
     network = {"hidden_dims": list(hidden), "activation": "elu", "obs_normalization": True}
     return {
-        "num_steps_per_env": 24,
+        "num_steps_per_env": _STEPS,
         "save_interval": 1,
         "obs_groups": {"actor": ["policy"], "critic": ["critic"]},
         "actor": network | {"distribution_cfg": {"class_name": "GaussianDistribution", "init_std": 1.0}},

@@ -72,14 +72,14 @@ def has_gait(figures: dict[str, Any]) -> bool:
 
 
 def race(contender: Contender, settings: dict[str, Any], cap_seconds: float) -> tuple[float, float]:
-    """Steps a second, and seconds to gait: infinite if the cap came first."""
+    """Steps a second after the warm start, and seconds to gait: infinite if the cap came first."""
     torch.manual_seed(settings["seed"])
     prepared, trainer = contender(settings)
     experiment = prepared.task.experiment
     evaluator = Evaluator(experiment, prepared.task.robot, prepared.clips)
-    seconds = timed(lambda: trainer.warm_start(lambda: False)) if isinstance(trainer, Trainer) else 0.0
+    seconds = warming = timed(lambda: trainer.warm_start(lambda: False)) if isinstance(trainer, Trainer) else 0.0
     iteration, due, reached = 0, 0.0, False
-    while seconds < cap_seconds and not reached:
+    while not iteration or (seconds < cap_seconds and not reached):
         seconds += timed(lambda: trainer.iterate(iteration))  # noqa: B023
         iteration += 1
         if seconds >= due:
@@ -87,7 +87,9 @@ def race(contender: Contender, settings: dict[str, Any], cap_seconds: float) -> 
             with torch_threads(1):
                 reached = has_gait(evaluator.evaluate(trainer.controller(), 1).figures)
                 reached = reached and has_gait(evaluator.evaluate(trainer.controller(), 6).figures)
-    return iteration * experiment.env.num_envs * experiment.ppo.steps / seconds, seconds if reached else float("inf")
+    return iteration * experiment.env.num_envs * experiment.ppo.steps / (
+        seconds - warming
+    ), seconds if reached else float("inf")
 
 
 def timed(work: Callable[[], object]) -> float:

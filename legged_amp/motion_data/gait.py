@@ -45,8 +45,8 @@ class Gait:
 def measure_gait(states: RobotState, fps: float, kinematics: Kinematics) -> Gait:
     posture = Posture(states, kinematics)
     soles = posture.sole_heights.numpy()
-    # Captured feet often hover or sink by a centimetre or two, so each is judged against its own lowest.
-    lifts = soles - np.clip(np.quantile(soles, 0.1, axis=0), -0.02, 0.02)
+    # Captured feet often hover by a centimetre or two. A foot that sinks, as on a soft floor, is simply down.
+    lifts = soles - np.clip(np.quantile(soles, 0.1, axis=0), 0, 0.02)
     stepping = bool((lifts > STEP_HEIGHT_M).any())
     fore_aft = posture.feet_b[..., 0].numpy()
     # Stepping sideways or on the spot has no fore-aft motion. Lifts then serve, though they are less like a sinusoid.

@@ -19,7 +19,7 @@ def test_clips_are_drawn_by_weight_and_times_uniformly(robot, kinematics, trot):
     moments = MotionLibrary(clips, kinematics, Mirror(robot)).sample(40_000, after=0.2)
     assert (moments.clip.bincount() / 40_000).tolist() == pytest.approx([0.25, 0.75], abs=0.01)
     assert moments.mirrored.float().mean() == pytest.approx(0.5, abs=0.01)
-    quantiles = moments.time[moments.clip == 0].quantile(torch.tensor([0, 0.25, 0.5, 1]))
+    quantiles = moments.time[moments.clip == 0].quantile(torch.tensor([0, 0.25, 0.5, 1]).double())
     assert quantiles.tolist() == pytest.approx([0.2, 0.9, 1.6, 3.0], abs=0.04)
 
 

@@ -2,6 +2,7 @@
 
 import json
 import logging
+import re
 from itertools import permutations
 from pathlib import Path
 from typing import Any
@@ -23,7 +24,7 @@ _MAX_FOOT_ERROR_M = 0.03
 
 
 def recognises(text: str) -> bool:
-    return text.lstrip().startswith("{") and '"Frames"' in text
+    return re.search(r'"(Frames|FrameDuration)"\s*:', text) is not None
 
 
 def read(text: str, path: Path, kinematics: Kinematics) -> Clip:
@@ -57,13 +58,16 @@ def _parse(text: str, path: Path) -> dict[str, Any]:
         return dict(pairs)
 
     try:
-        return json.loads(text, object_pairs_hook=without_repeats, parse_int=float)
+        document = json.loads(text, object_pairs_hook=without_repeats, parse_int=float)
     except json.JSONDecodeError as error:
         raise LeggedAmpError(
             f"{path}, line {error.lineno}: not valid JSON ({error.msg}). Correct it, or copy the whole file again."
         ) from error
     except RecursionError as error:
         raise LeggedAmpError(f"{path}: nested too deeply for a clip. Check that it is the right file.") from error
+    if not isinstance(document, dict):
+        raise LeggedAmpError(f"{path}: a list, not one clip. Save each clip in a file of its own.")
+    return document
 
 
 def _number(document: dict[str, Any], key: str, path: Path) -> float:

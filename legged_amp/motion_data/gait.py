@@ -23,6 +23,8 @@ class Gait:
     """How long after the first foot each foot moves, in strides from 0 to 1."""
     lift_times: np.ndarray
     """Strides from the first frame until each foot is at the top of its step."""
+    moves_fore_aft: bool
+    """If not, cadence and phases are those of the lifts."""
     is_steady: bool
     """Whether it shows a whole stride, and keeps to one rhythm."""
     contacts: np.ndarray
@@ -50,7 +52,8 @@ def measure_gait(states: RobotState, fps: float, kinematics: Kinematics) -> Gait
     stepping = bool((lifts > STEP_HEIGHT_M).any())
     fore_aft = posture.feet_b[..., 0].numpy()
     # Stepping sideways or on the spot has no fore-aft motion. Lifts then serve, though they are less like a sinusoid.
-    signal, least_fit = (fore_aft, 0.8) if fore_aft.std(0).mean() > lifts.std(0).mean() / 2 else (lifts, 0.4)
+    moves_fore_aft = bool(fore_aft.std(0).mean() > lifts.std(0).mean() / 2)
+    signal, least_fit = (fore_aft, 0.8) if moves_fore_aft else (lifts, 0.4)
     cadence = _find_cadence(signal, fps) if stepping else 0.0
     ((peaks,), (fit,)), ((lift_times,), _) = (_fit_sinusoids(s, np.array([cadence / fps])) for s in (signal, lifts))
     speeds = np.linalg.norm(np.diff(kinematics.feet_w(states)[..., :2].numpy(), axis=0), axis=-1) * fps
@@ -60,6 +63,7 @@ def measure_gait(states: RobotState, fps: float, kinematics: Kinematics) -> Gait
         cadence_hz=cadence,
         phases=(peaks - peaks[0]) % 1,
         lift_times=lift_times,
+        moves_fore_aft=moves_fore_aft,
         is_steady=bool(fit >= least_fit and cadence * len(soles) / fps > 0.9),
         contacts=lifts <= STEP_HEIGHT_M,
         clearance_m=float(np.quantile(lifts, 0.98, axis=0).mean()),
@@ -70,7 +74,9 @@ def measure_gait(states: RobotState, fps: float, kinematics: Kinematics) -> Gait
 
 def phase_cosine(a: Gait, b: Gait) -> float:
     """1 for the same footfall pattern, -1 when some foot is half a stride out."""
-    return float(np.cos(2 * np.pi * (a.phases - b.phases)).min())
+    # In a turn on the spot one side's feet move backwards, so fore-aft phases cannot be set against lifts.
+    lags = a.phases - b.phases if a.moves_fore_aft and b.moves_fore_aft else a.lift_times - b.lift_times
+    return float(np.cos(2 * np.pi * (lags - lags[0])).min())
 
 
 def warped_joint_error(a: Gait, b: Gait) -> float:

@@ -68,6 +68,16 @@ def test_each_gait_has_its_footfalls(robot, kinematics, gait, phases):
     assert measured.foot_slip < 1e-3
 
 
+def test_steps_on_the_spot_are_measured_by_their_lifts(robot, kinematics):
+    def on_the_spot(gait, yaw_rate):
+        return gait_of(generate_gait(robot, gait, (0, 0, yaw_rate), cadence_hz=2), kinematics)
+
+    trot = on_the_spot("trot", 0)
+    assert trot.cadence_hz == pytest.approx(2, rel=0.02)
+    assert phase_cosine(trot, on_the_spot("trot", 1.5)) > 0.99
+    assert phase_cosine(trot, on_the_spot("pace", 1.5)) < -0.99
+
+
 def test_standing_does_not_step(robot, kinematics):
     measured = gait_of(generate_gait(robot, "stand"), kinematics)
     assert (measured.cadence_hz, measured.duty_factor) == (0, 1)

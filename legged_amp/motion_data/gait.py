@@ -9,6 +9,7 @@ from legged_amp.robots.posture import Posture
 from legged_amp.robots.state import RobotState
 
 STEP_HEIGHT_M = 0.01
+_TRAVEL_M_PER_S = 0.15
 _SLIP_HEIGHT_M = 0.005
 _CADENCES_HZ = np.geomspace(0.4, 8.0, 300)
 _STRIDE_SAMPLES = 32
@@ -23,8 +24,8 @@ class Gait:
     """How long after the first foot each foot moves, in strides from 0 to 1."""
     lift_times: np.ndarray
     """Strides from the first frame until each foot is at the top of its step."""
-    moves_fore_aft: bool
-    """If not, cadence and phases are those of the lifts."""
+    travels: bool
+    """Forwards or backwards, as opposed to sideways or on the spot."""
     is_steady: bool
     """Whether it shows a whole stride, and keeps to one rhythm."""
     contacts: np.ndarray
@@ -63,7 +64,7 @@ def measure_gait(states: RobotState, fps: float, kinematics: Kinematics) -> Gait
         cadence_hz=cadence,
         phases=(peaks - peaks[0]) % 1,
         lift_times=lift_times,
-        moves_fore_aft=moves_fore_aft,
+        travels=moves_fore_aft and bool(posture.lin_vel_b[:, 0].mean().abs() > _TRAVEL_M_PER_S),
         is_steady=bool(fit >= least_fit and cadence * len(soles) / fps > 0.9),
         contacts=lifts <= STEP_HEIGHT_M,
         clearance_m=float(np.quantile(lifts, 0.98, axis=0).mean()),
@@ -74,8 +75,8 @@ def measure_gait(states: RobotState, fps: float, kinematics: Kinematics) -> Gait
 
 def phase_cosine(a: Gait, b: Gait) -> float:
     """1 for the same footfall pattern, -1 when some foot is half a stride out."""
-    # In a turn on the spot one side's feet move backwards, so fore-aft phases cannot be set against lifts.
-    lags = a.phases - b.phases if a.moves_fore_aft and b.moves_fore_aft else a.lift_times - b.lift_times
+    # On the spot a foot may swing either way, so only its lift tells when it steps.
+    lags = a.phases - b.phases if a.travels and b.travels else a.lift_times - b.lift_times
     return float(np.cos(2 * np.pi * (lags - lags[0])).min())
 
 

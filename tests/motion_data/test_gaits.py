@@ -75,6 +75,7 @@ def test_steps_on_the_spot_are_measured_by_their_lifts(robot, kinematics):
     trot = on_the_spot("trot", 0)
     assert trot.cadence_hz == pytest.approx(2, rel=0.02)
     assert phase_cosine(trot, on_the_spot("trot", 1.5)) > 0.99
+    assert phase_cosine(on_the_spot("trot", 1.5), gait_of(generate_gait(robot, "trot", (0.5, 0, 0)), kinematics)) > 0.99
     assert phase_cosine(trot, on_the_spot("pace", 1.5)) < -0.99
 
 

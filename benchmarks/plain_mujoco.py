@@ -29,8 +29,6 @@ class Episode:
     velocity: np.ndarray
     """Mean forward speed, leftward speed and yaw rate."""
     highest_sole: float
-    fore_aft: np.ndarray
-    """(steps, feet) in the root frame, at the control rate."""
 
 
 class PlainMujoco:
@@ -51,7 +49,7 @@ class PlainMujoco:
         mujoco.mj_kinematics(model, data)
         standing = data.qpos[2] = data.qpos[2] + FOOT_RADIUS - data.site_xpos[:, 2].min()
         state = np.zeros((1, next(i.shape[1] for i in self.session.get_inputs() if i.name == "state")), np.float32)
-        fell, velocities, soles, fore_aft = False, [], [], []
+        fell, velocities, soles = False, [], []
         for _ in range(round(SECONDS / self.meta["control_dt"])):
             mujoco.mj_kinematics(model, data)
             turn = data.xmat[1].reshape(3, 3)
@@ -59,7 +57,6 @@ class PlainMujoco:
             if data.time >= SETTLING_SECONDS:
                 velocities.append([*(data.qvel[:3] @ turn)[:2], data.qvel[5]])
                 soles.append(data.site_xpos[:, 2].max() - FOOT_RADIUS)
-                fore_aft.append((data.site_xpos - data.qpos[:3]) @ turn[:, 0])
             sensors = {
                 "base_ang_vel": data.qvel[3:6],
                 "projected_gravity": -turn[2],
@@ -73,7 +70,7 @@ class PlainMujoco:
                 torque = kp * (targets[0] - data.qpos[self.angles]) - kd * data.qvel[self.rates]
                 data.qfrc_applied[self.rates] = np.clip(torque, -limit, limit)
                 mujoco.mj_step(model, data)
-        return Episode(fell, np.mean(velocities, 0), max(soles), np.array(fore_aft))
+        return Episode(fell, np.mean(velocities, 0), max(soles))
 
 
 def _load_model() -> Any:

@@ -8,10 +8,6 @@ def from_xyzw(quat: Tensor) -> Tensor:
     return quat.roll(1, -1)
 
 
-def to_xyzw(quat: Tensor) -> Tensor:
-    return quat.roll(-1, -1)
-
-
 def conjugate(quat: Tensor) -> Tensor:
     return torch.cat([quat[..., :1], -quat[..., 1:]], -1)
 

@@ -6,6 +6,7 @@ from itertools import pairwise
 import torch
 
 from legged_amp.configs.experiment import CommandSettings
+from legged_amp.motion_data.rhythm import Rhythm
 from legged_amp.motion_data.segments import Segment
 
 # A gait stretches this far without changing: forward m/s, sideways m/s, yaw rad/s.
@@ -14,7 +15,7 @@ _UNITS = ("m/s", "m/s", "rad/s")
 _LARGEST_GAPS = (0.6, 0.6, 2.0)
 
 
-def narrow_to_clips(commands: CommandSettings, segments: Sequence[Segment]) -> CommandSettings:
+def narrow_to_clips(commands: CommandSettings, segments: Sequence[Segment | Rhythm]) -> CommandSettings:
     """Each range cut to what the clips show, or moved there if the two do not meet."""
     narrowed = {}
     for (name, asked), shown, margin in zip(commands.ranges.items(), _shown(segments), _MARGINS, strict=True):
@@ -25,7 +26,7 @@ def narrow_to_clips(commands: CommandSettings, segments: Sequence[Segment]) -> C
     return commands.model_copy(update=narrowed)
 
 
-def describe_uncovered(commands: CommandSettings, segments: Sequence[Segment]) -> list[str]:
+def describe_uncovered(commands: CommandSettings, segments: Sequence[Segment | Rhythm]) -> list[str]:
     """One phrase for each stretch of a command range that no clip is near."""
     phrases = []
     for (name, (low, high)), shown, margin, gap, unit in zip(
@@ -41,5 +42,5 @@ def describe_uncovered(commands: CommandSettings, segments: Sequence[Segment]) -
     return phrases
 
 
-def _shown(segments: Sequence[Segment]) -> list[list[float]]:
+def _shown(segments: Sequence[Segment | Rhythm]) -> list[list[float]]:
     return torch.stack([segment.twist for segment in segments]).T.sort().values.tolist()

@@ -37,7 +37,7 @@ def prepare_new(experiment: Experiment) -> Prepared:
     clips = load_clips(experiment.motions, Kinematics(robot), experiment.commands)
     experiment = _with_commands_from_clips(experiment, robot, clips)
     prepared = _prepare(experiment, robot, clips)
-    uncovered = describe_uncovered(experiment.commands, _segments(experiment, robot, clips))
+    uncovered = describe_uncovered(experiment.commands, prepared.task.library.rhythms)
     if uncovered and experiment.amp.uses_style:
         log.warning(
             "Commands lie outside what the clips cover: %s. There the gait is the policy's own guess.%s",

@@ -13,11 +13,15 @@ _FILES["dog"] = [*_FILES["pace"], *_FILES["trot"], "original/leftturn0.txt", "or
 CLIP_SETS = ("synthetic", *_FILES)
 
 
+def corpus_folder() -> Path:
+    if "LEGGED_AMP_CORPUS" not in os.environ:
+        sys.exit("Real clips need LEGGED_AMP_CORPUS to name a folder with motions/ in it.")
+    return Path(os.environ["LEGGED_AMP_CORPUS"])
+
+
 def settings_for(clip_set: str) -> dict[str, object]:
     """A set of one gait is trained on its own velocities, the others on the preset's."""
     if clip_set == "synthetic":
         return {}
-    if "LEGGED_AMP_CORPUS" not in os.environ:
-        sys.exit(f"The '{clip_set}' clips need LEGGED_AMP_CORPUS to name a folder with motions/amp_for_hardware in it.")
-    folder = Path(os.environ["LEGGED_AMP_CORPUS"]) / "motions" / "amp_for_hardware"
+    folder = corpus_folder() / "motions" / "amp_for_hardware"
     return {"motions": [str(folder / name) for name in _FILES[clip_set]], "commands_from_clips": clip_set != "dog"}

@@ -16,22 +16,31 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import torch
 
 from benchmarks.clip_sets import CLIP_SETS, settings_for
 from benchmarks.plain_mujoco import PlainMujoco
 from benchmarks.tables import markdown_table
+from legged_amp.evaluation.reference import Reference
+from legged_amp.motion_data.gait import measure_gait, phase_cosine
+from legged_amp.robots.kinematics import Kinematics
+from legged_amp.robots.mirror import Mirror
+from legged_amp.robots.state import RobotState
+from legged_amp.runs.folder import RunFolder
 
 VARIANTS: dict[str, dict[str, object]] = {
     "default": {},
     "task-only": {"amp.task_weight": 1},
     "two-frames": {"amp.frames": 2, "amp.spacing": 1},
     "low-penalty": {"amp.gradient_penalty": 0.5},
+    "high-penalty": {"amp.gradient_penalty": 10},
     "spectral-norm": {"amp.spectral_norm": True},
     "no-warm-start": {"warm_start.steps": 0},
     "no-clock": {"policy.clock": False},
     "trust-region": {"trust_region.enabled": True},
     "wide-clip": {"ppo.clip": 0.44},  # the control: about the trust region's width at a typical sample
 }
+_STYLE = {"cadence_ratio": "cadence ratio", "phase_cosine": "phase cosine", "duty_factor": "duty factor"}
 
 
 def train(run: Path, settings: dict[str, object]) -> None:
@@ -48,14 +57,10 @@ def train(run: Path, settings: dict[str, object]) -> None:
 
 
 def summarise(run: Path) -> dict[str, str]:
+    """Figures that differ by speed are listed for each straight line."""
     figures = json.loads((run / "eval.json").read_text())
     rows = figures["per_command"]
     straight = [row for row in rows if row["command"][0] and not any(row["command"][1:])]
-    world = PlainMujoco(run / "policy.onnx")
-    plain = [world.run(row["command"]) for row in rows]
-    plain_errors = [
-        np.hypot(*(e.velocity - r["command"])[:2]) for e, r in zip(plain, rows, strict=True) if r in straight
-    ]
 
     def by_speed(key: str) -> str:
         return " ".join("-" if row[key] is None else f"{row[key]:.2f}" for row in straight)
@@ -68,14 +73,36 @@ def summarise(run: Path) -> dict[str, str]:
         "speed": " ".join(f"{row['velocity'][0]:.2f}" for row in straight),
         "worst speed error": f"{max(row['speed_error'] for row in straight):.3f}",
         "worst yaw error": f"{max(row['yaw_rate_error'] for row in rows):.3f}",
-        "steps at zero": "yes" if rows[0]["stepping"] or plain[0].highest_sole > 0.01 else "no",
+        "steps at zero": "yes" if rows[0]["stepping"] else "no",
         "pose error": f"{figures['pose_error_rad']:.3f}",
-        "cadence ratio": by_speed("cadence_ratio"),
-        "phase cosine": by_speed("phase_cosine"),
+        **{label: by_speed(key) for key, label in _STYLE.items()},
         "cost of transport": by_speed("cost_of_transport"),
-        "plain falls": f"{sum(episode.fell for episode in plain)} of {len(plain)}",
-        "plain worst speed error": f"{max(plain_errors):.3f}",
+        **in_plain_mujoco(run, [row["command"] for row in rows]),
         "peak MB": (run / "peak_memory_mb").read_text(),
+    }
+
+
+def in_plain_mujoco(run: Path, commands: list[list[float]]) -> dict[str, str]:
+    folder, world = RunFolder(run), PlainMujoco(run / "policy.onnx")
+    kinematics = Kinematics(folder.read_robot())
+    reference = Reference(folder.read_clips(), kinematics, Mirror(kinematics.robot))
+    episodes = {tuple(command): world.run(command) for command in commands}
+    errors, cadences, phases = [], [], []
+    for command, episode in episodes.items():
+        if command[0] and not any(command[1:]):
+            gait = measure_gait(
+                RobotState(torch.tensor(episode.states).float()), 1 / world.meta["control_dt"], kinematics
+            )
+            clip = reference.nearest_gait(torch.tensor(command)).gait
+            errors.append(np.hypot(*(episode.velocity - command)[:2]))
+            cadences.append(gait.cadence_hz / clip.cadence_hz)
+            phases.append(phase_cosine(gait, clip))
+    return {
+        "plain falls": f"{sum(episode.fell for episode in episodes.values())} of {len(episodes)}",
+        "plain steps at zero": "yes" if episodes[0, 0, 0].highest_sole > 0.01 else "no",
+        "plain worst speed error": f"{max(errors):.3f}",
+        "plain cadence ratio": " ".join(f"{value:.2f}" for value in cadences),
+        "plain phase cosine": " ".join(f"{value:.2f}" for value in phases),
     }
 
 
@@ -86,9 +113,12 @@ def main() -> None:
     parser.add_argument("--variants", nargs="+", choices=VARIANTS, default=["default"])
     parser.add_argument("--seeds", nargs="+", type=int, default=[0, 1, 2])
     parser.add_argument("--minutes", type=float, help="of training; by default the preset's")
+    parser.add_argument("--iterations", type=int, help="in place of minutes, so that a busy machine changes nothing")
     parser.add_argument("--side-by-side", type=int, default=1, help="runs at once; above 1, each has one thread")
     arguments = parser.parse_args()
     shared: dict[str, Any] = {"max_minutes": arguments.minutes} if arguments.minutes else {}
+    if arguments.iterations:
+        shared = {"max_iterations": arguments.iterations, "eval.interval": 0}
     if arguments.side_by_side > 1:
         shared |= {"threads.physics": 1, "threads.learner": 1}
     runs = {

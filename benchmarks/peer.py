@@ -33,18 +33,21 @@ class PeerTrainer:
     """The peer's runner builds everything. Its loop is driven from here, since it cannot be stopped by the clock."""
 
     def __init__(self, task: Task, clips: Sequence[Clip], hidden: Sequence[int], discriminator: Sequence[int]) -> None:
-        self._task, self._env = task, LocomotionEnv(task, training_simulator(task))
+        self._task, self.env = task, LocomotionEnv(task, training_simulator(task))
         experiment = task.experiment
-        self._obs = self._observations(self._env.starts.feature_history[:, -1])
+        self._obs = self._observations(self.env.starts.feature_history[:, -1])
         facade = SimpleNamespace(
             get_observations=lambda: self._obs,
-            num_envs=self._env.num_envs,
+            num_envs=self.env.num_envs,
             num_actions=task.interface.num_joints,
             cfg=SimpleNamespace(sim=SimpleNamespace(dt=experiment.env.control_dt), decimation=1),
         )
         with tempfile.TemporaryDirectory() as folder:
             self._runner = AMPOnPolicyRunner(facade, _config(clips, Path(folder), hidden, discriminator))
         self._runner.train_mode()
+
+    def warm_start(self, should_stop: object) -> None:
+        """The peer has none."""
 
     def iterate(self, iteration: int) -> None:
         runner, learner = self._runner, self._runner.alg
@@ -53,10 +56,10 @@ class PeerTrainer:
                 before = self._obs["amp"]
                 actions = learner.act(self._obs)
                 learner.act_amp(before)
-                step = self._env.step(actions)
+                step = self.env.step(actions)
                 after, ended = step.window[:, 0], step.terminated | step.truncated
                 self._obs = self._observations(
-                    torch.where(ended[:, None], self._env.starts.feature_history[:, -1], after)
+                    torch.where(ended[:, None], self.env.starts.feature_history[:, -1], after)
                 )
                 reward = torch.lerp(
                     step.task_reward, runner.discriminator.predict_reward(before, after), runner.style_weight
@@ -70,8 +73,8 @@ class PeerTrainer:
         return Controller(self._task.interface, _Actor(self._runner.alg.actor))
 
     def _observations(self, features: Tensor) -> TensorDict:
-        groups = {"policy": self._env.actor_obs, "critic": self._env.critic_obs, "amp": features}
-        return TensorDict(groups, batch_size=[self._env.num_envs])
+        groups = {"policy": self.env.actor_obs, "critic": self.env.critic_obs, "amp": features}
+        return TensorDict(groups, batch_size=[self.env.num_envs])
 
 
 class _Actor(torch.nn.Module):

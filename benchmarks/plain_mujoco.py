@@ -29,6 +29,8 @@ class Episode:
     velocity: np.ndarray
     """Mean forward speed, leftward speed and yaw rate."""
     highest_sole: float
+    states: np.ndarray
+    """A row a control step: root pose, root velocity, joint angles, joint rates."""
 
 
 class PlainMujoco:
@@ -49,7 +51,7 @@ class PlainMujoco:
         mujoco.mj_kinematics(model, data)
         standing = data.qpos[2] = data.qpos[2] + FOOT_RADIUS - data.site_xpos[:, 2].min()
         state = np.zeros((1, next(i.shape[1] for i in self.session.get_inputs() if i.name == "state")), np.float32)
-        fell, velocities, soles = False, [], []
+        fell, velocities, soles, states = False, [], [], []
         for _ in range(round(SECONDS / self.meta["control_dt"])):
             mujoco.mj_kinematics(model, data)
             turn = data.xmat[1].reshape(3, 3)
@@ -57,6 +59,7 @@ class PlainMujoco:
             if data.time >= SETTLING_SECONDS:
                 velocities.append([*(data.qvel[:3] @ turn)[:2], data.qvel[5]])
                 soles.append(data.site_xpos[:, 2].max() - FOOT_RADIUS)
+                states.append([*data.qpos[:7], *data.qvel[:6], *data.qpos[self.angles], *data.qvel[self.rates]])
             sensors = {
                 "base_ang_vel": data.qvel[3:6],
                 "projected_gravity": -turn[2],
@@ -70,7 +73,7 @@ class PlainMujoco:
                 torque = kp * (targets[0] - data.qpos[self.angles]) - kd * data.qvel[self.rates]
                 data.qfrc_applied[self.rates] = np.clip(torque, -limit, limit)
                 mujoco.mj_step(model, data)
-        return Episode(fell, np.mean(velocities, 0), max(soles))
+        return Episode(fell, np.mean(velocities, 0), max(soles), np.array(states))
 
 
 def _load_model() -> Any:

@@ -1,19 +1,14 @@
-"""Where an iteration's time goes, as ratios from one run. Needs a quiet machine.
+"""Where an iteration's time goes, as ratios from one run."""
 
-python -m benchmarks.throughput
-"""
-
-import argparse
 import multiprocessing
 import resource
-import time
 from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
-from typing import Any
 
 import torch
 
 from benchmarks.tables import markdown_table
+from benchmarks.timing import time_calls
 from legged_amp.configs.loading import load_experiment
 from legged_amp.training.preparation import prepare_new
 from legged_amp.training.trainer import Trainer, training_simulator
@@ -21,17 +16,17 @@ from legged_amp.training.trainer import Trainer, training_simulator
 _STEPS = 250_000
 
 
-def measure(num_envs: int) -> dict[str, str]:
+def measure(num_envs: int, sim: str) -> dict[str, str]:
     """The engine is timed inside the rollout, so that both rates are of the very same steps."""
     torch.manual_seed(0)
-    task = prepare_new(load_experiment("a1", {"env.num_envs": num_envs, "trust_region.enabled": True})).task
+    task = prepare_new(load_experiment("a1", {"sim": sim, "env.num_envs": num_envs, "trust_region.enabled": True})).task
     simulator = training_simulator(task)
     trainer = Trainer(task, simulator)
     trainer.warm_start(lambda: False)
     trainer.iterate(0)
     seconds: Counter[str] = Counter()
-    _time_calls(simulator, "step", seconds)
-    _time_calls(trainer.ppo, "_ratio_bounds", seconds)
+    time_calls(simulator, "step", seconds)
+    time_calls(trainer.ppo, "_ratio_bounds", seconds)
     per_iteration = num_envs * task.experiment.ppo.steps
     iterations = max(3, _STEPS // per_iteration)
     for iteration in range(iterations):
@@ -48,26 +43,7 @@ def measure(num_envs: int) -> dict[str, str]:
     }
 
 
-def _time_calls(owner: Any, name: str, seconds: Any) -> None:
-    method = getattr(owner, name)
-
-    def timed(*arguments: Any) -> Any:
-        started = time.perf_counter()
-        result = method(*arguments)
-        seconds[name] += time.perf_counter() - started
-        return result
-
-    setattr(owner, name, timed)
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--envs", nargs="+", type=int, default=[256, 2560])
-    sizes = parser.parse_args().envs
+def table(sizes: list[int], sim: str) -> str:
     # A process each, so that each peak of memory is its own.
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), max_tasks_per_child=1) as pool:
-        print(markdown_table(list(pool.map(measure, sizes))))
-
-
-if __name__ == "__main__":
-    main()
+        return markdown_table(list(pool.map(measure, sizes, [sim] * len(sizes))))

@@ -9,11 +9,21 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from legged_amp.amp.prior import MotionPrior
     from legged_amp.amp.windows import FrameWindows
+    from legged_amp.cli.main import main
     from legged_amp.deploy.runner import PolicyRunner
     from legged_amp.errors import LeggedAmpError
+    from legged_amp.motion_data.formats.custom import register_motion_format
 
 __version__ = "0.1.0"
-__all__ = ["FrameWindows", "LeggedAmpError", "MotionPrior", "PolicyRunner", "__version__"]
+__all__ = [
+    "FrameWindows",
+    "LeggedAmpError",
+    "MotionPrior",
+    "PolicyRunner",
+    "__version__",
+    "main",
+    "register_motion_format",
+]
 
 # Loaded on first use, so that a robot can import the runner without having torch.
 _HOMES = {
@@ -21,6 +31,8 @@ _HOMES = {
     "LeggedAmpError": "errors",
     "MotionPrior": "amp.prior",
     "PolicyRunner": "deploy.runner",
+    "main": "cli.main",
+    "register_motion_format": "motion_data.formats.custom",
 }
 
 

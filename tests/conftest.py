@@ -1,15 +1,18 @@
 import os
 from pathlib import Path
+from uuid import uuid4
 
 import pytest
 import torch
 from hypothesis import settings
 
 from legged_amp.cli.main import main
+from legged_amp.motion_data.editing import resample
 from legged_amp.motion_data.synthetic import generate_gait
 from legged_amp.robots.kinematics import Kinematics
 from legged_amp.robots.loading import load_robot
-from tests.support import TINY_FLAGS
+from tests.mocap import walking_person
+from tests.support import TINY_FLAGS, retarget_path
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
@@ -24,6 +27,35 @@ def pytest_runtest_setup(item):
 def _seeded_and_single_threaded():
     torch.manual_seed(0)
     torch.set_num_threads(1)
+
+
+@pytest.fixture(autouse=True)
+def _own_cache_and_no_network(tmp_path_factory, monkeypatch):
+    monkeypatch.setenv("LEGGED_AMP_CACHE", str(tmp_path_factory.getbasetemp() / f"cache-{uuid4().hex}"))
+    monkeypatch.setenv("LEGGED_AMP_MIRROR", str(tmp_path_factory.getbasetemp() / "no mirror"))
+
+
+@pytest.fixture
+def run(capsys):
+    """A command line's exit code, standard output and standard error."""
+
+    def run(*words):
+        code = main([str(word) for word in words])
+        return code, *capsys.readouterr()
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def g1():
+    return load_robot("g1")
+
+
+@pytest.fixture(scope="session")
+def g1_walk(g1, tmp_path_factory):
+    path = tmp_path_factory.mktemp("walk") / "walk.bvh"
+    path.write_text(walking_person(seconds=1.5))
+    return resample(retarget_path(path, g1).clip, 30)
 
 
 @pytest.fixture(scope="session")

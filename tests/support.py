@@ -6,8 +6,12 @@ from pathlib import Path
 import numpy as np
 import torch
 
+from legged_amp.configs.experiment import ReadSettings, RetargetSettings
 from legged_amp.configs.loading import load_experiment
 from legged_amp.envs.task import Task
+from legged_amp.motion_data.clip_files import read_clip_file
+from legged_amp.motion_data.containers.motion_file import MotionFile
+from legged_amp.motion_data.retarget.pipeline import retarget_file
 from legged_amp.training.trainer import Trainer, training_simulator
 
 REPOSITORY = Path(__file__).parent.parent
@@ -37,6 +41,22 @@ def tiny_task(robot, clips, **overrides):
 def tiny_trainer(robot, clips, wrap=lambda simulator: simulator, **overrides):
     task = tiny_task(robot, clips, **overrides)
     return Trainer(task, wrap(training_simulator(task)))
+
+
+def read_path(path, robot, **flags):
+    return read_clip_file(MotionFile(path), robot, ReadSettings(**flags)).clip
+
+
+def retarget_path(path, robot, source_robot=None, **settings):
+    flags = ReadSettings(source_robot=source_robot and str(source_robot))
+    return retarget_file(MotionFile(path), robot, flags, RetargetSettings(**settings))
+
+
+def assert_same_motion(read, clip, tolerance=1e-5):
+    assert read.joint_names == clip.joint_names and np.isclose(read.fps, clip.fps, rtol=1e-4)
+    np.testing.assert_allclose(read.joint_pos, clip.joint_pos, atol=tolerance)
+    np.testing.assert_allclose(read.root_pos, clip.root_pos, atol=tolerance)
+    assert (read.root_turn * clip.root_turn.inv()).magnitude().max() < tolerance
 
 
 class Wrapped:

@@ -38,5 +38,6 @@ class FrameWindows:
         ``history`` is (envs, span, features), oldest first and ending at the episode's first frame; or that frame
         alone, (envs, features), as if the robot had been holding it.
         """
-        past = history[None] if history.dim() == 2 else history.transpose(0, 1).roll(self._oldest, 0)
-        torch.where(mask[:, None], past, self._ring, out=self._ring)
+        rows = mask.nonzero()[:, 0] if mask.is_cpu else slice(None)  # a GPU would have to wait for the count
+        past = history[None, rows] if history.dim() == 2 else history[rows].transpose(0, 1).roll(self._oldest, 0)
+        self._ring[:, rows] = torch.where(mask[rows, None], past, self._ring[:, rows])

@@ -6,17 +6,19 @@ import sys
 from collections.abc import Sequence
 
 from legged_amp import __version__
-from legged_amp.cli import evaluate, export, motions, train
+from legged_amp.cli import evaluate, export, motions, retarget, train
+from legged_amp.cli.options import printable
 from legged_amp.errors import LeggedAmpError
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    """Run a command line, such as ``["train", "a1"]``, and return its exit code."""
     parser = argparse.ArgumentParser(
         prog="legged-amp", description="Teach legged robots to move like motion capture.", allow_abbrev=False
     )
     parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
     commands = parser.add_subparsers(title="commands", required=True, metavar="COMMAND")
-    for module in (train, evaluate, export, motions):
+    for module in (train, evaluate, export, motions, retarget):
         module.add_parser(commands)
     arguments, unknown = parser.parse_known_args(argv)
     log = logging.getLogger("legged_amp")
@@ -42,6 +44,4 @@ class _StderrHandler(logging.Handler):
 
     def emit(self, record: logging.LogRecord) -> None:
         label = f"{record.levelname.lower()}: " if record.levelno > logging.INFO else ""
-        # A file's name or content must not be able to steer the terminal.
-        text = "".join(c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in record.getMessage())
-        print(label + text, file=sys.stderr, flush=True)
+        print(label + printable(record.getMessage()), file=sys.stderr, flush=True)

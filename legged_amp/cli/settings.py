@@ -10,7 +10,8 @@ from legged_amp.configs.experiment import Experiment
 from legged_amp.errors import LeggedAmpError
 
 _DEST = "setting:"
-_VERBATIM = ("robot", "motions", "sim", "device")
+_VERBATIM = ("robot", "motions", "sim", "device", "read.source_robot", "read.leg_order", "retarget.profile")
+_BARE_SECTIONS = ("read", "retarget")  # their flags also go without the section
 
 
 def add_setting_flags(parser: argparse.ArgumentParser, only: tuple[str, ...] = ("",)) -> None:
@@ -31,11 +32,12 @@ def add_setting_flags(parser: argparse.ArgumentParser, only: tuple[str, ...] = (
             **({"nargs": "+", "action": "extend" if key == "motions" else "store"} if is_list else {}),
         }
         dashed = key.replace("_", "-")
-        shown = key if section else dashed
+        shown = dashed.rpartition(".")[2] if section in ("", *_BARE_SECTIONS) else key
         groups[section].add_argument(f"--{shown}", help=(field.description + default).replace("%", "%%"), **options)
         for spelling in {key, dashed} - {shown}:
             groups[section].add_argument(f"--{spelling}", help=argparse.SUPPRESS, **options)
-    parser.set_defaults(explain_unknown=_explain_unknown)
+    if not only[0].startswith(_BARE_SECTIONS):
+        parser.set_defaults(explain_unknown=_explain_unknown)
 
 
 def read_overrides(arguments: argparse.Namespace) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """Every setting of an experiment. The docstrings are the help text."""
 
+import re
 from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
@@ -32,6 +33,38 @@ Count = Annotated[Whole, Field(ge=1)]
 Range = Annotated[tuple[Number, Number], AfterValidator(_check_order)]
 Layers = Annotated[tuple[Annotated[Count, Field(le=8192)], ...], BeforeValidator(_as_list), Field(min_length=1)]
 FeatureName = Literal["height", "gravity", "lin_vel", "ang_vel", "joint_pos", "joint_vel", "feet", "clearance"]
+
+
+def _split_legs(value: object) -> object:
+    words = re.findall(r"[A-Za-z]+", " ".join(map(str, value)) if isinstance(value, list | tuple) else str(value))
+    legs = tuple(word.upper().replace("H", "R") for word in words)
+    if sorted(legs) != ["FL", "FR", "RL", "RR"]:
+        raise ValueError(f"{value!r:.60} is not an order of legs. List FR, FL, RR and RL, once each")
+    return legs
+
+
+class ReadSettings(Settings):
+    """What motion files may leave unsaid."""
+
+    fps: Annotated[Number, Field(ge=5, le=2000)] | None = None
+    """Frames a second, of files that do not state it."""
+    leg_order: Annotated[tuple[str, ...], BeforeValidator(_split_legs)] | None = None
+    """Of a quadruped's unnamed joints, such as FL FR RL RR."""
+    joint_order: Literal["urdf", "isaac"] | None = None
+    """Of unnamed joints: urdf, or isaac for breadth first."""
+    quat_order: Literal["xyzw", "wxyz"] | None = None
+    """xyzw or wxyz, if files differ from their format."""
+    source_robot: str | None = None
+    """The robot that the clips were made for: a built-in name, a spec, a URDF or an MJCF file."""
+
+
+class RetargetSettings(Settings):
+    profile: str | None = None
+    """A skeleton profile's name or file. null picks one by the joints' names."""
+    unit: Annotated[Number, Field(ge=1e-6, le=1e3)] | None = None
+    """Metres in one of the source's units. null infers it from the legs' length."""
+    scale_time: bool = True
+    """Scale time by the square root of the size ratio."""
 
 
 class EnvSettings(Settings):
@@ -99,7 +132,7 @@ class AmpSettings(Settings):
     """The discriminator's layer widths."""
     spectral_norm: bool = False
     """Spectral normalisation on every layer."""
-    gradient_penalty: NonNegative = 5.0
+    gradient_penalty: NonNegative = 2.0
     """Weight of the squared gradient at clip samples."""
     weight_decay: NonNegative = 1e-4
     """Weight of the squared weights of all layers."""
@@ -123,6 +156,8 @@ class AmpSettings(Settings):
     """For lerp. 1 trains on the task reward alone, with no warm start or clock."""
     style_scale: NonNegative = 0.02
     """For additive. 0 trains on the task reward alone, with no warm start or clock."""
+    ramp_iterations: Whole = 200
+    """Iterations over which the style reward grows from a quarter of its weight, so that walking comes first."""
 
     @property
     def uses_style(self) -> bool:
@@ -146,7 +181,7 @@ class PolicySettings(Settings):
     """Bound on each action."""
     bound: Literal["clip", "tanh"] = "clip"
     """Samples are always clipped to the limit. tanh also squashes the mean into it."""
-    averaging: Annotated[Number, Field(ge=0, lt=1)] = 0.99
+    averaging: Annotated[Number, Field(ge=0, lt=1)] = 0.995
     """Decay, per iteration, of the average of the actor that is evaluated and exported. 0 takes the latest."""
 
 
@@ -157,7 +192,7 @@ class NoiseSettings(Settings):
     """Its value at the start, in units of action."""
     floor: Positive = 0.08
     """The least that a learned one can be, and where a scheduled one ends."""
-    iterations: Count = 350
+    iterations: Count = 600
     """How long a scheduled one takes to fall."""
 
     @model_validator(mode="after")
@@ -168,7 +203,7 @@ class NoiseSettings(Settings):
 
 
 class PpoSettings(Settings):
-    steps: Annotated[Count, Field(le=4096)] = 12
+    steps: Annotated[Count, Field(le=4096)] = 6
     """Control steps per environment in an iteration."""
     epochs: Count = 4
     """Passes over an iteration's samples."""
@@ -210,12 +245,12 @@ class WarmStartSettings(Settings):
     """The cloned joint target is the clip's pose this much later."""
     weight: NonNegative = 1.0
     """Weight of the cloning loss in PPO's first iteration."""
-    fade_iterations: Whole = 250
+    fade_iterations: Whole = 350
     """Iterations over which that weight falls to zero."""
 
 
 class EvalSettings(Settings):
-    interval: Whole = 100
+    interval: Whole = 200
     """Iterations between evaluations. 0 evaluates only at the end."""
     commands: Annotated[tuple[tuple[Number, Number, Number], ...], Field(min_length=1, max_length=256)] | None = None
     """Rows of [forward, sideways, yaw rate]. null spreads them over the ranges that are trained."""
@@ -243,7 +278,7 @@ class Experiment(Settings):
     robot: str
     """A built-in name or a spec file."""
     motions: Annotated[tuple[str, ...], BeforeValidator(_as_list), Field(min_length=1)]
-    """Clip files, folders of them, or synthetic:GAIT."""
+    """Clip or mocap files, folders of them, names from the catalogue, or synthetic:GAIT."""
     sim: str = "mujoco"
     """The physics engine: mujoco or pybullet."""
     device: str = "cpu"
@@ -260,6 +295,8 @@ class Experiment(Settings):
     """Also learn from the mirror images of clips and of experience."""
     commands_from_clips: bool = False
     """Narrow the commands to the velocities that the clips show."""
+    read: ReadSettings = ReadSettings()
+    retarget: RetargetSettings = RetargetSettings()
     env: EnvSettings = EnvSettings()
     physics: PhysicsSettings = PhysicsSettings()
     commands: CommandSettings = CommandSettings()

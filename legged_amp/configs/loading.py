@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from legged_amp.configs.catalogue import CATALOGUE
 from legged_amp.configs.documents import explain_unknown_key, leaf_fields, read_mapping, validate
 from legged_amp.configs.experiment import Experiment
 from legged_amp.errors import LeggedAmpError, check_format_version, suggest
@@ -82,11 +83,18 @@ def _merge(under: dict[str, Any], over: dict[str, Any]) -> dict[str, Any]:
 def _anchor_paths(document: dict[str, Any], folder: Path) -> dict[str, Any]:
     def anchored(name: Any) -> Any:
         is_path = isinstance(name, str) and name and not name.startswith(SYNTHETIC_PREFIX)
+        if is_path and name in CATALOGUE and not (folder / name).exists():
+            return name
         return str((folder / Path(name).expanduser()).resolve()) if is_path else name
 
-    robot, motions = document.get("robot"), document.get("motions")
-    if isinstance(robot, str) and Path(robot).suffix:
-        document["robot"] = anchored(robot)
+    for section, key in (
+        (document, "robot"),
+        (document.get("read"), "source_robot"),
+        (document.get("retarget"), "profile"),
+    ):
+        if isinstance(section, dict) and isinstance(section.get(key), str) and Path(section[key]).suffix:
+            section[key] = anchored(section[key])
+    motions = document.get("motions")
     if isinstance(motions, str | list | tuple):
         document["motions"] = [anchored(name) for name in ([motions] if isinstance(motions, str) else motions)]
     return document

@@ -55,6 +55,10 @@ class StrideClock(nn.Module):
 
     def forward(self, command: Tensor, phase: Tensor) -> tuple[Tensor, Tensor]:
         """The signal for the actor, and the (..., 1) phase a step later. At a zero command both are zero."""
+        return self.tick(self.beat(command), phase)
+
+    def beat(self, command: Tensor) -> Tensor:
+        """All that depends on the command alone, and so can be kept while it lasts."""
         speeds, known = command * self._to_speed, self._table[:, :3]
         closeness = (speeds @ known.T - known.square().sum(1) / 2) / _BLUR_M_PER_S**2
         blend = torch.softmax(closeness + self._log_weights, -1) @ self._table
@@ -62,9 +66,13 @@ class StrideClock(nn.Module):
         # Where the clips show nothing like the command, quicker steps are the safer guess.
         beyond = ((speeds - nearest).square().sum(-1, keepdim=True).sqrt() - _STRETCH_M_PER_S).clamp(min=0)
         runs = ~is_zero(command)[..., None] & (cadence > 0)
-        cos, sin = (2 * torch.pi * phase).cos(), (2 * torch.pi * phase).sin()
         # Between two gaits the offsets partly cancel. Back at full strength they are a gait in between.
         gain = runs / (along.square() + across.square() + 1e-3).sqrt()
-        signal = torch.cat([gain * (along * cos - across * sin), gain * (along * sin + across * cos)], -1)
-        later = phase + (cadence + _HZ_PER_M_PER_S * beyond) * self._control_dt
-        return signal, (later - later.floor()) * runs
+        advance = (cadence + _HZ_PER_M_PER_S * beyond) * self._control_dt
+        along, across = gain * along, gain * across
+        return torch.cat([along, across, -across, along, advance, runs.to(advance.dtype)], -1)
+
+    def tick(self, beat: Tensor, phase: Tensor) -> tuple[Tensor, Tensor]:
+        by_cos, by_sin, advance, runs = beat.split([self.signal_size, self.signal_size, 1, 1], -1)
+        angle, later = 2 * torch.pi * phase, phase + advance
+        return by_cos * angle.cos() + by_sin * angle.sin(), (later - later.floor()) * runs

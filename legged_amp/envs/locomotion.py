@@ -41,7 +41,7 @@ class LocomotionEnv:
     """Resets are masks over starts drawn in advance, so no shape depends on data and a device never has to wait."""
 
     def __init__(self, task: Task, simulator: Simulator) -> None:
-        self.task, self._simulator = task, simulator
+        self.task, self.simulator = task, simulator
         settings, amp, dt = task.experiment.env, task.experiment.amp, task.experiment.env.control_dt
         self.num_envs = settings.num_envs
         self._episode_steps = max(1, round(settings.episode_seconds / dt))
@@ -52,20 +52,18 @@ class LocomotionEnv:
         self._draw()
         everyone = torch.ones(self.num_envs, dtype=torch.bool, device=task.device)
         self._age = torch.zeros_like(everyone, dtype=torch.long)
-        starts = self.starts
-        self._restart(everyone, starts.actor_obs, starts.critic_obs, starts.smoothed_twist, starts.next_phase)
+        self._restart(everyone, self._first_rows)
         self._age = torch.randint_like(self._age, self._episode_steps)  # so that time-outs do not come all at once
 
     def step(self, actions: Tensor) -> Step:
         """In order: physics; reward, window and termination from the true last frame; new commands; resets."""
         task, interface = self.task, self.task.interface
         actions = interface.bounded(actions)
-        self._simulator.step(interface.joint_targets(actions))
-        state = self._simulator.state().to(task.device)
+        self.simulator.step(interface.joint_targets(actions))
+        state = self.simulator.state().to(task.device)
         sane = is_sane(state)
-        posture = Posture(
-            RobotState(torch.where(sane[:, None], state.packed, self.starts.state.packed)), task.kinematics
-        )
+        (packed,) = _replace_rows(~sane, [self.starts.state.packed], [state.packed])
+        posture = Posture(RobotState(packed), task.kinematics)
 
         command = self.actor_obs[:, :COMMAND_SIZE]
         twist = torch.lerp(self._smoothed_twist, posture.twist_b, self._smoothing)
@@ -78,7 +76,8 @@ class LocomotionEnv:
         truncated = (self._age >= self._episode_steps) & ~terminated
 
         changes = torch.rand(self.num_envs, 1, device=task.device) < self._change_chance
-        goal, next_phase = interface.goal(torch.where(changes, self._spare_command, command), self._next_phase)
+        order = torch.where(changes, self._spare_order, self._order)
+        goal, next_phase = interface.goal(order[:, :COMMAND_SIZE], self._next_phase, order[:, COMMAND_SIZE:])
         frame = interface.frame_of(posture, actions)
         actor_obs = interface.observe(goal, frame, interface.past(self.actor_obs))
         critic_obs = critic_observation(goal, frame, posture, twist)
@@ -86,7 +85,7 @@ class LocomotionEnv:
         self._steps += 1
         if self._steps % _STEPS_BETWEEN_DRAWS == 0:
             self._draw()
-        self._restart(terminated | truncated, actor_obs, critic_obs, twist, next_phase)
+        self._restart(terminated | truncated, [order, next_phase, twist, actor_obs, critic_obs])
         return Step(
             actor_obs=self.actor_obs,
             critic_obs=self.critic_obs,
@@ -100,18 +99,25 @@ class LocomotionEnv:
         )
 
     def _draw(self) -> None:
-        self.starts = draw_starts(self.task, self.num_envs, self._windows.span)
-        self._spare_command = self.task.commands.sample(self.num_envs)
+        starts = self.starts = draw_starts(self.task, self.num_envs, self._windows.span)
+        order = torch.cat([starts.actor_obs[:, :COMMAND_SIZE], starts.beat], 1)
+        self._first_rows = [order, starts.next_phase, starts.smoothed_twist, starts.actor_obs, starts.critic_obs]
+        command = self.task.commands.sample(self.num_envs)
+        self._spare_order = torch.cat([command, self.task.interface.clock.beat(command)], 1)
 
-    def _restart(
-        self, mask: Tensor, actor_obs: Tensor, critic_obs: Tensor, smoothed_twist: Tensor, next_phase: Tensor
-    ) -> None:
+    def _restart(self, mask: Tensor, going_on: list[Tensor]) -> None:
         """Start new episodes where ``mask`` is true, and go on from the given values elsewhere."""
-        starts, rows = self.starts, mask[:, None]
-        self._simulator.set_state(mask, starts.state)
-        self._windows.reset(mask, starts.feature_history)
+        self.simulator.set_state(mask, self.starts.state)
+        self._windows.reset(mask, self.starts.feature_history)
         self._age = self._age.masked_fill(mask, 0)
-        self._smoothed_twist = torch.where(rows, starts.smoothed_twist, smoothed_twist)
-        self._next_phase = torch.where(rows, starts.next_phase, next_phase)
-        self.actor_obs = torch.where(rows, starts.actor_obs, actor_obs)
-        self.critic_obs = torch.where(rows, starts.critic_obs, critic_obs)
+        carried = _replace_rows(mask, self._first_rows, going_on)
+        # An order is a command and its beat.
+        self._order, self._next_phase, self._smoothed_twist, self.actor_obs, self.critic_obs = carried
+
+
+def _replace_rows(mask: Tensor, new: list[Tensor], old: list[Tensor]) -> list[Tensor]:
+    """Few rows are chosen. A CPU gains by looking which, where a GPU would have to wait for the answer."""
+    if not mask.is_cpu:
+        return [torch.where(mask[:, None], *pair) for pair in zip(new, old, strict=True)]
+    rows = mask.nonzero()[:, 0]
+    return [kept.index_copy(0, rows, fresh[rows]) for fresh, kept in zip(new, old, strict=True)] if len(rows) else old

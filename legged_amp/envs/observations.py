@@ -45,9 +45,9 @@ class ActorInterface(nn.Module):
         state = posture.state
         return self.frame(state.ang_vel_b, posture.gravity_b, state.joint_pos, state.joint_vel, last_action)
 
-    def goal(self, command: Tensor, phase: Tensor) -> tuple[Tensor, Tensor]:
-        """The goal now, and the clock's phase a step later."""
-        signal, later = self.clock(command, phase)
+    def goal(self, command: Tensor, phase: Tensor, beat: Tensor | None = None) -> tuple[Tensor, Tensor]:
+        """The goal now, and the clock's phase a step later. ``beat`` is the command's, if it is already known."""
+        signal, later = self.clock(command, phase) if beat is None else self.clock.tick(beat, phase)
         return torch.cat([command, signal], -1), later
 
     def observe(self, goal: Tensor, frame: Tensor, past: Tensor) -> Tensor:

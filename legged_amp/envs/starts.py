@@ -22,6 +22,7 @@ class Starts:
     state: RobotState
     feature_history: Tensor
     smoothed_twist: Tensor
+    beat: Tensor
     next_phase: Tensor
     actor_obs: Tensor
     critic_obs: Tensor
@@ -46,12 +47,14 @@ def draw_starts(task: Task, count: int, span: int) -> Starts:
     state.root_pos_w[:, 2] -= history.sole_heights[:, -1].amin(-1).clamp(max=0)  # captured feet sink into the floor
     frames = task.clip_frames(moments)[0] * in_clip
     smoothed_twist = history.twist_b.mean(1)
-    goal, next_phase = task.interface.goal(command, moments.phase[:, None] * in_clip[:, 0])
+    beat = task.interface.clock.beat(command)
+    goal, next_phase = task.interface.goal(command, moments.phase[:, None] * in_clip[:, 0], beat)
     return Starts(
         moments=moments,
         state=state,
         feature_history=task.features(history),
         smoothed_twist=smoothed_twist,
+        beat=beat,
         next_phase=next_phase,
         actor_obs=task.interface.observe(goal, frames[:, 0], frames[:, 1:].flatten(1)),
         critic_obs=critic_observation(goal, frames[:, 0], Posture(state, kinematics), smoothed_twist),

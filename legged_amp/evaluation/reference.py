@@ -14,6 +14,7 @@ from legged_amp.robots.kinematics import Kinematics
 from legged_amp.robots.mirror import Mirror
 
 _POSES_AT_ONCE = 20_000
+_MOST_POSES = 50_000
 
 
 @dataclass(frozen=True)
@@ -24,17 +25,20 @@ class ReferenceGait:
 
 class Reference:
     def __init__(self, clips: Sequence[Clip], kinematics: Kinematics, mirror: Mirror | None) -> None:
-        self._kinematics = kinematics
+        self._kinematics, self._mirror = kinematics, mirror
         self._names = [Path(clip.origin).name for clip in clips]
         self._segments = split_into_segments(clips, kinematics, mirror)
         self._twists = torch.stack([segment.twist for segment in self._segments])
-        self._poses = torch.cat([segment.states.joint_pos for segment in self._segments])
+        used = [clip for clip in clips if clip.weight]
+        stride = 1 + sum(len(clip.joint_pos) for clip in used) // _MOST_POSES
+        poses = torch.cat([torch.tensor(clip.joint_pos[::stride], dtype=torch.float32) for clip in used])
+        self._poses = torch.cat([poses, mirror.joints(poses)]) if mirror else poses
 
     def nearest_gait(self, command: Tensor) -> ReferenceGait | None:
         """The stretch of clip nearest in velocity in which the feet step, if any do."""
         for index in twist_distance(self._twists, command).argsort(stable=True).tolist():
             segment = self._segments[index]
-            gait = measure_gait(segment.states, segment.fps, self._kinematics)
+            gait = measure_gait(segment.states(self._mirror), segment.source.fps, self._kinematics)
             if gait.is_stepping:
                 return ReferenceGait(self._names[segment.clip] + " (mirrored)" * segment.mirrored, gait)
         return None

@@ -1,23 +1,21 @@
 """A clip: one robot's poses at a fixed rate."""
 
-import logging
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 import numpy as np
 import torch
+from scipy.spatial.transform import Rotation
 
 from legged_amp import rotations
 from legged_amp.errors import LeggedAmpError
 from legged_amp.robots.kinematics import Kinematics
+from legged_amp.robots.model import Robot
 from legged_amp.robots.posture import Posture
 from legged_amp.robots.state import RobotState
-
-log = logging.getLogger(__name__)
 
 MAX_FRAMES = 500_000
 _FPS_RANGE = (5.0, 2000.0)
 _QUAT_NORM_TOLERANCE = 0.05
-_JOINT_LIMIT_SLACK_RAD = 0.35
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,6 +63,28 @@ class Clip:
     def duration(self) -> float:
         return (len(self.root_pos) - 1) / self.fps
 
+    @property
+    def summary(self) -> str:
+        return f"{len(self.root_pos)} frames at {self.fps:.5g} a second, {self.duration:.2f} s"
+
+    @property
+    def loops(self) -> bool:
+        """Whether its file says that the last frame leads back to the first."""
+        return bool(np.array_equal(self.notes.get("loops", False), True))
+
+    @property
+    def root_turn(self) -> Rotation:
+        return Rotation.from_quat(self.root_quat_wxyz, scalar_first=True)
+
+    def model_quat(self, robot: Robot) -> np.ndarray:
+        """The root's wxyz as the makers' model has its axes, for other tools."""
+        return (self.root_turn * Rotation.from_quat(robot.model_frame, scalar_first=True)).as_quat(scalar_first=True)
+
+    def posture(self, kinematics: Kinematics) -> Posture:
+        packed = self.states().packed
+        packed[:, :2] -= packed[0, :2].clone()  # single precision would blur a clip far from the origin
+        return Posture(RobotState(packed.float()), kinematics)
+
     def states(self) -> RobotState:
         """Every frame, in double precision, with velocities by central differences."""
         pos, quat, joints = (
@@ -83,54 +103,6 @@ class Clip:
             joints,
             (joints[after] - joints[before]) / seconds,
         )
-
-    def for_robot(self, kinematics: Kinematics) -> "Clip":
-        """The clip with its joints in the robot's order, or an error if that robot cannot have made it."""
-        robot = kinematics.robot
-        if self.robot != robot.name:
-            raise self._error(
-                f"it is a clip of the robot '{self.robot}', not of '{robot.name}'. Use clips made for '{robot.name}'."
-            )
-        if sorted(self.joint_names) != sorted(robot.joint_names):
-            odd = sorted(set(self.joint_names) ^ set(robot.joint_names)) or ["a name is repeated"]
-            raise self._error(
-                f"its joints are not those of '{robot.name}' ({', '.join(odd[:6])}). Name them as the URDF does."
-            )
-        order = [self.joint_names.index(name) for name in robot.joint_names]
-        clip = replace(self, joint_names=robot.joint_names, joint_pos=self.joint_pos[:, order])
-        clip._check_plausible(kinematics)
-        return clip
-
-    def _check_plausible(self, kinematics: Kinematics) -> None:
-        """Catch wrong units, axes and orders. Medians let a real clip's glitches and stunts through."""
-        for joint, angle in zip(kinematics.robot.joints, np.median(self.joint_pos, axis=0), strict=True):
-            if not joint.lower - _JOINT_LIMIT_SLACK_RAD <= angle <= joint.upper + _JOINT_LIMIT_SLACK_RAD:
-                raise self._error(
-                    f"'{joint.name}' stays near {angle:.2f}, and its range is {joint.lower:.2f} to {joint.upper:.2f}. "
-                    "Check that the angles are radians, in the stated order, and for this robot."
-                )
-        posture = Posture(RobotState(self.states().packed.float()), kinematics)
-        if posture.gravity_b[:, 2].median() > 0:
-            raise self._error("the robot is mostly upside down. Check the quaternion order, and that Z is up.")
-        floor = float(posture.sole_heights.amin(-1).median())
-        if not -0.5 <= floor / kinematics.standing_height <= 3:
-            raise self._error(
-                f"the lowest foot stays near z = {floor:.2f} m. Check that positions are metres with Z up and the "
-                "floor at 0, the quaternion order, and that the clip is for this robot."
-            )
-        if abs(floor) > kinematics.standing_height / 6:
-            log.warning("%s: the lowest foot stays near z = %.2f m. Move the clip onto the floor.", self.origin, floor)
-        # An upright robot's xyzw, read as wxyz, is a half turn. The planted feet then run ahead of the body.
-        travel = posture.state.lin_vel_w[1:, :2]
-        feet_velocity = kinematics.feet_w(posture.state)[..., :2].diff(dim=0) * self.fps
-        planted = feet_velocity[torch.arange(len(travel)), posture.sole_heights[1:].argmin(-1)]
-        overtakes = (planted * travel).sum(-1) > 1.5 * travel.square().sum(-1)
-        moves = travel.norm(dim=-1) > kinematics.standing_height / 2
-        if (overtakes & moves).sum() > 0.7 * max(moves.sum().item(), len(moves) / 5):
-            raise self._error(
-                "the planted feet slide forward faster than the body moves. Check the quaternion order (wxyz), "
-                "that X is forward, and the joints' signs."
-            )
 
     def _error(self, problem: str) -> LeggedAmpError:
         return LeggedAmpError(f"{self.origin}: {problem}")

@@ -26,8 +26,7 @@ class Gait:
     """Strides from the first frame until each foot is at the top of its step."""
     travels: bool
     """Forwards or backwards, as opposed to sideways or on the spot."""
-    is_steady: bool
-    """Whether it shows a whole stride, and keeps to one rhythm."""
+    keeps_rhythm: bool
     contacts: np.ndarray
     """(frames, feet): whether the sole is within 1 cm of the floor."""
     clearance_m: float
@@ -39,6 +38,11 @@ class Gait:
     @property
     def is_stepping(self) -> bool:
         return self.cadence_hz > 0
+
+    @property
+    def is_steady(self) -> bool:
+        """Whether it shows a whole stride, and keeps to one rhythm."""
+        return self.keeps_rhythm and self.cadence_hz * len(self.contacts) / self.fps > 0.9
 
     @property
     def duty_factor(self) -> float:
@@ -65,7 +69,7 @@ def measure_gait(states: RobotState, fps: float, kinematics: Kinematics) -> Gait
         phases=(peaks - peaks[0]) % 1,
         lift_times=lift_times,
         travels=moves_fore_aft and bool(posture.lin_vel_b[:, 0].mean().abs() > _TRAVEL_M_PER_S),
-        is_steady=bool(fit >= least_fit and cadence * len(soles) / fps > 0.9),
+        keeps_rhythm=bool(fit >= least_fit),
         contacts=lifts <= STEP_HEIGHT_M,
         clearance_m=float(np.quantile(lifts, 0.98, axis=0).mean()),
         foot_slip=float(np.median(speeds[planted])) if planted.any() else None,

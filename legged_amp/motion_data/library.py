@@ -12,10 +12,9 @@ from legged_amp.motion_data.rhythm import find_rhythms
 from legged_amp.motion_data.segments import split_into_segments, twist_distance
 from legged_amp.robots.kinematics import CPU, Kinematics
 from legged_amp.robots.mirror import Mirror, Reflection
-from legged_amp.robots.state import RobotState
+from legged_amp.robots.state import ROOT_SIZE, RobotState
 
 _CANDIDATES = 32
-_FAR_M_PER_S = 100.0
 _TIE_M_PER_S = 0.1  # clips about this close in velocity take turns
 
 
@@ -38,12 +37,11 @@ class MotionLibrary:
     ) -> None:
         if not sum(clip.weight for clip in clips) > 0:
             raise LeggedAmpError(f"{clips[0].origin}: every clip has weight 0. Give at least one a weight above 0.")
-        frames = [clip.states().packed for clip in clips]
-        for packed in frames:
-            packed[:, :2] -= packed[0, :2].clone()  # single precision would blur a clip far from the origin
-        self._frames = torch.cat(frames).float().to(device)
-        lengths = torch.tensor([len(packed) for packed in frames], device=device)
+        lengths = torch.tensor([len(clip.root_pos) for clip in clips], device=device)
         self._first = lengths.cumsum(0) - lengths
+        self._frames = torch.empty(int(lengths.sum()), ROOT_SIZE + 2 * len(kinematics.robot.joints), device=device)
+        for rows, clip in zip(self._frames.split(lengths.tolist()), clips, strict=True):
+            rows.copy_(clip.posture(kinematics).state.packed)
         self._last_interval = lengths - 2
         # Times are doubles: a few minutes into a clip, single precision is off by a good part of a frame's motion.
         timing = [(clip.fps, clip.duration) for clip in clips]
@@ -58,7 +56,11 @@ class MotionLibrary:
         self._segment_ends = torch.tensor([segment.ends for segment in segments], device=device)
         self._segment_twist = torch.stack([segment.twist for segment in segments]).to(device)
         chances = torch.tensor([segment.weight for segment in segments], dtype=torch.float64)
-        self._segment_odds = (chances.cumsum(0) / chances.sum()).float().to(device)[:-1]
+        steady = chances * torch.tensor([rhythm.cadence_hz > 0 for rhythm in self.rhythms])
+        self._odds, self._steady_odds = (
+            (shares.cumsum(0) / shares.cumsum(0)[-1]).float().to(device)[:-1]
+            for shares in (chances, steady if steady.any() else chances)
+        )
 
     def sample(self, count: int, after: float = 0.0) -> Moments:
         """Moments at least ``after`` seconds into their clips."""
@@ -67,13 +69,11 @@ class MotionLibrary:
     def sample_near(self, commands: Tensor, after: float = 0.0, steady: bool = False) -> Moments:
         """For each command, the moment nearest in velocity among a few that are drawn by weight.
 
-        ``steady`` puts those that have a rhythm before all that have none.
+        ``steady`` draws only those that have a rhythm, if any do.
         """
-        pool = self._draw_segments(len(commands) + _CANDIDATES - 1)
+        pool = self._draw_segments(len(commands) + _CANDIDATES - 1, steady)
         candidates = pool.unfold(0, _CANDIDATES, 1)
         distance = twist_distance(self._segment_twist[pool].unfold(0, _CANDIDATES, 1).mT, commands[:, None])
-        if steady:
-            distance += _FAR_M_PER_S * (self._segment_rhythm[candidates, 0] == 0)
         nearest = (distance + _TIE_M_PER_S * torch.rand_like(distance)).argmin(1, keepdim=True)
         return self._moments(candidates.gather(1, nearest)[:, 0], after)
 
@@ -91,8 +91,9 @@ class MotionLibrary:
             return state
         return RobotState(torch.where(moments.mirrored[:, None, None], self._reflect(state.packed), state.packed))
 
-    def _draw_segments(self, count: int) -> Tensor:
-        return torch.searchsorted(self._segment_odds, torch.rand(count, device=self._frames.device), right=True)
+    def _draw_segments(self, count: int, steady: bool = False) -> Tensor:
+        draws = torch.rand(count, device=self._frames.device)
+        return torch.searchsorted(self._steady_odds if steady else self._odds, draws, right=True)
 
     def _moments(self, segments: Tensor, after: float) -> Moments:
         clip = self._segment_clip[segments]

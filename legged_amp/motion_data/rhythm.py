@@ -15,6 +15,7 @@ from legged_amp.robots.mirror import Mirror
 
 _SAME_VELOCITY_M_PER_S = 0.15
 _SAME_CADENCE_RATIO = 1.3
+_MOST_STUDIED = 600
 
 
 @dataclass(frozen=True)
@@ -30,8 +31,19 @@ class Rhythm:
 
 
 def find_rhythms(segments: Sequence[Segment], kinematics: Kinematics, mirror: Mirror | None) -> list[Rhythm]:
-    """One for each segment. Where two gaits share a velocity the weightier prevails, since their mean is no gait."""
-    rhythms = [_find_rhythm(segment, kinematics, mirror) for segment in segments]
+    """One for each segment. Of very many, an even spread is studied, and the others are given no cadence."""
+    originals = len(segments) // 2 if mirror else len(segments)
+    studied = np.unique(np.linspace(0, originals - 1, _MOST_STUDIED).round().astype(int)).tolist()
+    studied += [index + originals for index in studied if mirror]
+    rhythms = [Rhythm(s.twist, s.weight, 0.0, 0.0, np.zeros(len(kinematics.robot.feet))) for s in segments]
+    found = _prevailing([_find_rhythm(segments[index], kinematics, mirror) for index in studied])
+    for index, rhythm in zip(studied, found, strict=True):
+        rhythms[index] = rhythm
+    return rhythms
+
+
+def _prevailing(rhythms: list[Rhythm]) -> list[Rhythm]:
+    """Where two gaits share a velocity the weightier prevails, since their mean is no gait."""
     twists = torch.stack([rhythm.twist for rhythm in rhythms])
     cadences, weights, offsets = (
         np.array([getattr(rhythm, field) for rhythm in rhythms]) for field in ("cadence_hz", "weight", "foot_offsets")
@@ -53,7 +65,7 @@ def find_rhythms(segments: Sequence[Segment], kinematics: Kinematics, mirror: Mi
 
 def _find_rhythm(segment: Segment, kinematics: Kinematics, mirror: Mirror | None) -> Rhythm:
     """The stride's phase is read off the first foot and its twin alike, so that mirror images agree on it."""
-    gait = measure_gait(segment.states, segment.fps, kinematics)
+    gait = measure_gait(segment.states(mirror), segment.source.fps, kinematics)
     twin_index = int(mirror.per_foot.order[0]) if mirror else 0
     first, twin = (cmath.rect(1, -cmath.tau * gait.lift_times[foot]) for foot in (0, twin_index))
     start_phase = cmath.phase(max(first + twin, first - twin, key=abs)) / cmath.tau

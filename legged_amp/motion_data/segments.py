@@ -9,9 +9,10 @@ import torch
 from torch import Tensor
 
 from legged_amp.motion_data.clip import Clip
+from legged_amp.motion_data.editing import cut
+from legged_amp.motion_data.spans import Span
 from legged_amp.robots.kinematics import Kinematics
 from legged_amp.robots.mirror import Mirror
-from legged_amp.robots.posture import Posture
 from legged_amp.robots.state import RobotState
 
 _SEGMENT_SECONDS = 2.0
@@ -28,31 +29,29 @@ class Segment:
     weight: float
     twist: Tensor
     """Mean forward speed, leftward speed and yaw rate."""
-    fps: float
-    states: RobotState
+    source: Clip
+    frames: Span
+
+    def states(self, mirror: Mirror | None) -> RobotState:
+        """Made when asked for, since hours of clips would not fit twice over."""
+        packed = cut(self.source, self.frames).states().packed.float()
+        return RobotState(mirror.state(packed) if mirror and self.mirrored else packed)
 
 
 def split_into_segments(clips: Sequence[Clip], kinematics: Kinematics, mirror: Mirror | None) -> list[Segment]:
-    """On the CPU. Clips of weight 0 are left out."""
+    """On the CPU. Clips of weight 0 are left out. The mirror images follow, in the same order."""
     segments = []
     for index, clip in enumerate(clips):
         if clip.weight == 0:
             continue
-        states = RobotState(clip.states().packed.float())
-        twists = Posture(states, kinematics).twist_b
+        twists = clip.posture(kinematics).twist_b
         last = len(twists) - 1
         cuts = np.linspace(0, last, max(1, round(clip.duration / _SEGMENT_SECONDS)) + 1).round().astype(int).tolist()
         for start, end in pairwise(cuts):
-            rows = slice(start, end + 1)
-            weight = clip.weight * (end - start) / last
-            segments.append(
-                Segment(index, (start / last, end / last), False, weight, twists[rows].mean(0), clip.fps, states[rows])
-            )
+            weight, twist = clip.weight * (end - start) / last, twists[start : end + 1].mean(0)
+            segments.append(Segment(index, (start / last, end / last), False, weight, twist, clip, (start, end)))
     if mirror:
-        segments += [
-            replace(s, mirrored=True, twist=mirror.twist(s.twist), states=RobotState(mirror.state(s.states.packed)))
-            for s in segments
-        ]
+        segments += [replace(segment, mirrored=True, twist=mirror.twist(segment.twist)) for segment in segments]
     return segments
 
 

@@ -1,69 +1,73 @@
-"""From what a user names (files, folders, synthetic gaits) to clips for one robot."""
+"""From an experiment's motions (files, folders, sets, synthetic gaits) to clips for its robot."""
 
 import logging
-from collections.abc import Sequence
+from collections import defaultdict
 from pathlib import Path
 
-from legged_amp.configs.experiment import CommandSettings
+from legged_amp.configs.experiment import Experiment
 from legged_amp.configs.loading import SYNTHETIC_PREFIX
-from legged_amp.errors import LeggedAmpError
-from legged_amp.files import MIB, decode_text, read_bytes
+from legged_amp.motion_data.checks import ClipChecks
 from legged_amp.motion_data.clip import Clip
-from legged_amp.motion_data.formats import amp_for_hardware, native
+from legged_amp.motion_data.clip_files import is_mocap, read_clip_file
+from legged_amp.motion_data.containers.motion_file import MotionFile
+from legged_amp.motion_data.folders import list_files, nothing_found
+from legged_amp.motion_data.formats import native
+from legged_amp.motion_data.retarget.cached import retarget_once
 from legged_amp.motion_data.synthetic import cover_commands
 from legged_amp.robots.kinematics import Kinematics
+from legged_amp.robots.model import Robot
 
 log = logging.getLogger(__name__)
 
-MAX_FILE_BYTES = 128 * MIB
-_FORMATS = "Formats that can be read: legged-amp .npz and AMP_for_hardware JSON."
-_PAPERWORK = ("licen", "readme", "notice", "copying", "manifest")
+_MOST_LINES = 10
 
 
-class UnknownFormatError(LeggedAmpError):
-    pass
-
-
-def load_clips(sources: Sequence[str], kinematics: Kinematics, commands: CommandSettings) -> list[Clip]:
-    clips = []
-    for source in sources:
+def load_clips(experiment: Experiment, robot: Robot) -> list[Clip]:
+    """Says what was assumed, and warns of what ``motions inspect`` would find."""
+    clips: list[Clip] = []
+    read: list[tuple[Clip, tuple[str, ...]]] = []
+    for source in experiment.motions:
         if source.startswith(SYNTHETIC_PREFIX):
-            clips += cover_commands(kinematics.robot, source.removeprefix(SYNTHETIC_PREFIX), commands)
-        elif Path(source).is_dir():
-            clips += _read_folder(Path(source), kinematics)
-        else:
-            clips.append(read_clip(Path(source), kinematics))
+            clips += cover_commands(robot, source.removeprefix(SYNTHETIC_PREFIX), experiment.commands)
+            continue
+        results = [listed.read(lambda path: _read(path, robot, experiment)) for listed in list_files(source)]
+        if not any(results):
+            raise nothing_found(source)
+        read += filter(None, results)
+        clips += [clip for clip, _ in filter(None, results)]
+    _tell_remarks(read)
+    _warn_of_faults([clip for clip, _ in read], Kinematics(robot))
     return clips
 
 
-def read_clip(path: Path, kinematics: Kinematics) -> Clip:
-    """Read a file, recognised by its content."""
-    data = read_bytes(path, MAX_FILE_BYTES)
-    if native.recognises(data):
-        return native.read(data, path).for_robot(kinematics)
-    try:
-        text = decode_text(data, path)
-    except LeggedAmpError as error:
-        raise UnknownFormatError(f"{error} {_FORMATS}") from error
-    if amp_for_hardware.recognises(text):
-        return amp_for_hardware.read(text, path, kinematics).for_robot(kinematics)
-    raise UnknownFormatError(f"{path}: not a clip in a known format. {_FORMATS}")
+def _read(path: Path, robot: Robot, experiment: Experiment) -> tuple[Clip, tuple[str, ...]]:
+    file, flags = MotionFile(path), experiment.read
+    is_own = native.recognises(file) and file.fields.has("robot") and file.fields.text("robot") == robot.name
+    if is_mocap(file) or (flags.source_robot not in (None, experiment.robot) and not is_own):
+        return retarget_once(file, robot, flags, experiment.retarget)
+    read = read_clip_file(file, robot, flags)
+    return read.clip, read.remarks
 
 
-def _read_folder(folder: Path, kinematics: Kinematics) -> list[Clip]:
-    clips = []
-    for path in sorted(folder.iterdir()):
-        if path.name.startswith(".") or path.name.lower().startswith(_PAPERWORK):
-            continue
-        if path.is_dir():
-            log.warning("%s: a folder inside a folder is not read. Name it too if it holds clips.", path)
-            continue
-        try:
-            clips.append(read_clip(path, kinematics))
-        except UnknownFormatError:
-            if path.suffix.lower() in (".npz", ".json"):
-                raise
-            log.warning("%s: skipped, since it is not a clip in a known format.", path)
-    if not clips:
-        raise LeggedAmpError(f"{folder}: the folder holds no clips. {_FORMATS}")
-    return clips
+def _tell_remarks(read: list[tuple[Clip, tuple[str, ...]]]) -> None:
+    files = defaultdict(list)
+    for clip, remarks in read:
+        for remark in remarks:
+            files[remark].append(clip.origin)
+    # Figures differ from file to file and can go unsaid. An assumption cannot.
+    for count, (remark, origins) in enumerate(sorted(files.items(), key=lambda item: -len(item[1]))):
+        if count < _MOST_LINES or not remark.startswith(("our kinematics", "by kinematics")):
+            log.info("%s%s: %s.", origins[0], f" and {len(origins) - 1} more" * (len(origins) > 1), remark)
+
+
+def _warn_of_faults(clips: list[Clip], kinematics: Kinematics) -> None:
+    faulty = [(clip, findings) for clip in clips if (findings := ClipChecks(clip, kinematics).findings())]
+    faulty.sort(key=lambda item: item[1][0].kind != "glitch")
+    for clip, findings in faulty[:_MOST_LINES]:
+        log.warning("%s: %s.", clip.origin, "; ".join(map(str, findings)))
+    if faulty:
+        log.warning(
+            "%d clip(s) have faults, which the prior will teach. `legged-amp motions inspect` shows them all; "
+            "`motions convert --floor --split` and `retarget` mend most.",
+            len(faulty),
+        )

@@ -1,15 +1,18 @@
 """Batched forward kinematics of the feet, for clips and simulation alike."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import torch
 from scipy.spatial.transform import Rotation
 from torch import Tensor
 
 from legged_amp import rotations
-from legged_amp.robots.model import Robot
+from legged_amp.robots.model import Robot, Vector
 from legged_amp.robots.state import RobotState
 
 CPU = torch.device("cpu")
+_AT_ONCE = 65_536  # bounds the memory that an hour-long take needs
 
 
 class Kinematics:
@@ -17,25 +20,22 @@ class Kinematics:
 
     def __init__(self, robot: Robot, device: torch.device = CPU, dtype: torch.dtype = torch.float32) -> None:
         self.robot = robot
-        joints, terms = _chain_terms(robot)
-        self._joints = torch.tensor(joints, device=device)
-        self._linear = torch.tensor(terms[..., :3], device=device, dtype=dtype)
-        self._offset = torch.tensor(terms[..., 3:], device=device, dtype=dtype)
-        self._foot_offset = torch.tensor([foot.pos for foot in robot.feet], device=device, dtype=dtype)[..., None]
+        self._centres = _Points(robot, [(foot.body, foot.pos) for foot in robot.feet], device, dtype)
+        self.has_flat_feet = any(foot.corners for foot in robot.feet)
+        most = max(len(foot.spheres) for foot in robot.feet)
+        spheres = [(foot.body, pos) for foot in robot.feet for pos in (foot.spheres * most)[:most]]
+        self._spheres = _Points(robot, spheres, device, dtype)
         self.foot_radius = torch.tensor([foot.radius for foot in robot.feet], device=device, dtype=dtype)
         self.default_joint_pos = torch.tensor(robot.per_joint("default"), device=device, dtype=dtype)
         self.standing_height = float(self.at_rest(self.default_joint_pos).root_pos_w[2])
 
     def feet_b(self, joint_pos: Tensor) -> Tensor:
         """(..., J) angles to (..., feet, 3) foot centres in the root frame."""
-        # The batch goes last, where the arithmetic vectorises.
-        by_joint = joint_pos.reshape(-1, joint_pos.shape[-1]).T.contiguous()
-        angles = by_joint.index_select(0, self._joints.flatten()).unflatten(0, (*self._joints.shape, 1))
-        points = self._foot_offset
-        for linear, offset, sin, cos in zip(self._linear, self._offset, angles.sin(), angles.cos(), strict=True):
-            fixed, by_sin, by_cos = torch.baddbmm(offset, linear, points).chunk(3, 1)
-            points = fixed.addcmul(by_sin, sin).addcmul(by_cos, cos)
-        return points.permute(2, 0, 1).reshape(*joint_pos.shape[:-1], len(points), 3)
+        return self._centres(joint_pos)
+
+    def spheres_b(self, joint_pos: Tensor) -> Tensor:
+        """(..., feet, spheres, 3): what can touch the floor."""
+        return self._spheres(joint_pos).unflatten(-2, (len(self.robot.feet), -1))
 
     def feet_w(self, state: RobotState) -> Tensor:
         feet_b = self.feet_b(state.joint_pos)
@@ -44,15 +44,42 @@ class Kinematics:
     def at_rest(self, joint_pos: Tensor) -> RobotState:
         """Upright and still in the given poses, with the lowest sole on the floor."""
         zeros = joint_pos.new_zeros(*joint_pos.shape[:-1], 3)
-        height = (self.foot_radius - self.feet_b(joint_pos)[..., 2]).amax(-1, keepdim=True)
+        height = (self.foot_radius - self.spheres_b(joint_pos)[..., 2].amin(-1)).amax(-1, keepdim=True)
         root_pos = torch.cat([zeros[..., :2], height], -1)
         upright = rotations.from_rotation_vector(zeros)
         return RobotState.of(root_pos, upright, zeros, zeros, joint_pos, torch.zeros_like(joint_pos))
 
 
-def _chain_terms(robot: Robot) -> tuple[np.ndarray, np.ndarray]:
+class _Points:
+    """Points that are fixed to bodies, in the root frame."""
+
+    def __init__(
+        self, robot: Robot, points: Sequence[tuple[int, Vector]], device: torch.device, dtype: torch.dtype
+    ) -> None:
+        joints, terms = _chain_terms(robot, [body for body, _ in points])
+        self._joints = torch.tensor(joints, device=device)
+        self._linear = torch.tensor(terms[..., :3], device=device, dtype=dtype)
+        self._offset = torch.tensor(terms[..., 3:], device=device, dtype=dtype)
+        self._points = torch.tensor([pos for _, pos in points], device=device, dtype=dtype)[..., None]
+
+    def __call__(self, joint_pos: Tensor) -> Tensor:
+        rows = joint_pos.reshape(-1, joint_pos.shape[-1])
+        points = self._place(rows) if len(rows) <= _AT_ONCE else torch.cat([*map(self._place, rows.split(_AT_ONCE))])
+        return points.reshape(*joint_pos.shape[:-1], len(self._points), 3)
+
+    def _place(self, rows: Tensor) -> Tensor:
+        # The batch goes last, where the arithmetic vectorises.
+        angles = rows.T.contiguous().index_select(0, self._joints.flatten()).unflatten(0, (*self._joints.shape, 1))
+        points = self._points
+        for linear, offset, sin, cos in zip(self._linear, self._offset, angles.sin(), angles.cos(), strict=True):
+            fixed, by_sin, by_cos = torch.baddbmm(offset, linear, points).chunk(3, 1)
+            points = fixed.addcmul(by_sin, sin).addcmul(by_cos, cos)
+        return points.permute(2, 0, 1)
+
+
+def _chain_terms(robot: Robot, bodies: Sequence[int]) -> tuple[np.ndarray, np.ndarray]:
     """Per step from foot to root: the joint, and Rodrigues' formula split as ``A + B sin + C cos`` (each 3 x 4)."""
-    chains = [robot.chain(foot.body) for foot in robot.feet]
+    chains = [robot.chain(body) for body in bodies]
     depth = max(1, *map(len, chains))
     joints = np.zeros((depth, len(chains)), dtype=np.int64)
     terms = np.zeros((depth, len(chains), 9, 4))

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 import torch
-from scipy.spatial.transform import Rotation
 from torch import Tensor
 
 from legged_amp.errors import LeggedAmpError
+from legged_amp.robots.frames import Frames
 from legged_amp.robots.model import Robot
 
 _TOLERANCE_M = 0.01
@@ -54,28 +54,19 @@ class Mirror:
 
 
 def _reflect_limbs(robot: Robot) -> tuple[Reflection, Reflection]:
-    origins, turns = _default_pose_frames(robot)
+    pose = Frames.at_default(robot)
+    origins, turns = pose.origins[0], pose.turns[0]
     anchors = np.array([origins[joint.body] for joint in robot.joints])
-    axes = np.array([turns[joint.body].apply(joint.axis) for joint in robot.joints])
+    axes = np.array([turns[joint.body] @ joint.axis for joint in robot.joints])
     alignment = (axes * -_FLIP_Y) @ axes.T
     depth = np.array([len(robot.chain(joint.body)) for joint in robot.joints])
     comparable = (np.abs(alignment) > 0.99) & (depth[:, None] == depth)
     joints = _pair_up(robot, anchors, comparable, robot.joint_names)
     signs = [float(np.sign(alignment[joint, twin])) for joint, twin in enumerate(joints)]
 
-    centres = np.array([origins[foot.body] + turns[foot.body].apply(foot.pos) for foot in robot.feet])
+    centres = np.array([origins[foot.body] + turns[foot.body] @ foot.pos for foot in robot.feet])
     feet = _pair_up(robot, centres, np.array(True), [foot.name for foot in robot.feet])
     return Reflection.of(signs, joints), Reflection.of([1] * len(feet), feet)
-
-
-def _default_pose_frames(robot: Robot) -> tuple[list[np.ndarray], list[Rotation]]:
-    origins, turns = [np.zeros(3)], [Rotation.identity()]
-    for index, body in enumerate(robot.bodies[1:], 1):
-        joint = robot.joints[robot.joint_index_of_body(index)]
-        mount = turns[body.parent] * Rotation.from_quat(body.quat, scalar_first=True)
-        origins.append(origins[body.parent] + turns[body.parent].apply(body.pos))
-        turns.append(mount * Rotation.from_rotvec(np.multiply(joint.axis, joint.default)))
-    return origins, turns
 
 
 def _pair_up(robot: Robot, points: np.ndarray, comparable: np.ndarray, names: Sequence[str]) -> list[int]:

@@ -2,12 +2,16 @@
 
 from typing import Literal
 
+from pydantic import Field
+
 from legged_amp.configs.documents import Settings
 
 ROBOT_FORMAT_VERSION = 1
 
 Vector = tuple[float, float, float]
 Quaternion = tuple[float, float, float, float]
+
+NO_TURN: Quaternion = (1, 0, 0, 0)
 
 
 class Collider(Settings):
@@ -45,15 +49,30 @@ class Joint(Settings):
     kp: float
     kd: float
     armature: float
+    velocity_limit: float | None = None
 
 
 class Foot(Settings):
-    """A sphere on a body."""
+    """A sphere on a body, or a flat sole with a sphere at each corner."""
 
     name: str
     body: int
     pos: Vector
+    """The middle of its spheres."""
     radius: float
+    corners: tuple[Vector, ...] = ()
+
+    @property
+    def spheres(self) -> tuple[Vector, ...]:
+        return self.corners or (self.pos,)
+
+
+class Link(Settings):
+    """A named frame of the makers' model, and where it sits on a body."""
+
+    body: int
+    pos: Vector
+    quat: Quaternion
 
 
 class Robot(Settings):
@@ -64,10 +83,20 @@ class Robot(Settings):
     joints: tuple[Joint, ...]
     """In the spec's order, which is the order of every joint array."""
     feet: tuple[Foot, ...]
+    links: dict[str, Link] = Field(default_factory=dict)
+    roles: dict[str, str] = Field(default_factory=dict)
+    """For retargeting: the link that plays each role. Those left out are found from the geometry."""
+    model_frame: Quaternion = NO_TURN
+    """The root frame of a makers' model that is not X forward and Z up, as seen from ours, which always is."""
 
     @property
     def joint_names(self) -> tuple[str, ...]:
         return tuple(joint.name for joint in self.joints)
+
+    @property
+    def joints_in_model_order(self) -> list[int]:
+        """Depth first through the makers' model, as MuJoCo numbers them, whatever the spec's order."""
+        return sorted(range(len(self.joints)), key=lambda index: self.joints[index].body)
 
     @property
     def mass(self) -> float:

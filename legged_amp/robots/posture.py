@@ -38,7 +38,12 @@ class Posture:
 
     @cached_property
     def sole_heights(self) -> Tensor:
-        below_root = (self.feet_b * self.gravity_b[..., None, :]).sum(-1)
+        """Of each foot's lowest point."""
+        if self._kinematics.has_flat_feet:
+            spheres = self._kinematics.spheres_b(self.state.joint_pos)
+            below_root = (spheres * self.gravity_b[..., None, None, :]).sum(-1).amax(-1)
+        else:
+            below_root = (self.feet_b * self.gravity_b[..., None, :]).sum(-1)
         return self.height[..., None] - below_root - self._kinematics.foot_radius
 
     @cached_property

@@ -7,6 +7,7 @@ from pydantic import Field, NonNegativeFloat, PositiveFloat
 
 from legged_amp.configs.documents import Settings, read_mapping, validate
 from legged_amp.errors import LeggedAmpError, check_format_version, suggest
+from legged_amp.robots.model import NO_TURN, Collider, Quaternion, Vector
 
 SPEC_FORMAT_VERSION = 1
 _BUILT_IN = Path(__file__).parent / "specs"
@@ -26,8 +27,16 @@ class JointSpec(Settings):
 class FootSpec(Settings):
     name: str
     link: str
-    """The link whose origin is the centre of the foot."""
+    """The link whose origin is the centre of the foot, unless it has corners."""
     radius: PositiveFloat
+    corners: list[Vector] = Field(default_factory=list, max_length=8)
+    """For a flat sole: the centres of its spheres, in the link's frame."""
+
+
+class ColliderSpec(Collider):
+    link: str
+    pos: Vector = (0, 0, 0)
+    quat: Quaternion = NO_TURN
 
 
 class RobotSpec(Settings):
@@ -36,6 +45,9 @@ class RobotSpec(Settings):
     urdf: str
     joints: list[JointSpec] = Field(min_length=1)
     feet: list[FootSpec] = Field(min_length=1)
+    colliders: list[ColliderSpec] | None = None
+    """If given, these stand in for all of the URDF's."""
+    roles: dict[str, str] = Field(default_factory=dict)
 
 
 def built_in_robots() -> list[str]:

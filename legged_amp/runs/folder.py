@@ -5,6 +5,7 @@ import platform
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
 
@@ -18,6 +19,7 @@ from legged_amp.configs.loading import CONFIG_FORMAT_VERSION
 from legged_amp.errors import LeggedAmpError, check_format_version
 from legged_amp.files import MIB, read_bytes, write_text
 from legged_amp.motion_data.clip import Clip
+from legged_amp.motion_data.containers.motion_file import MotionFile
 from legged_amp.motion_data.formats import native
 from legged_amp.robots.model import ROBOT_FORMAT_VERSION, Robot
 
@@ -68,7 +70,8 @@ class RunFolder:
         with held:
             yield
 
-    def create(self, experiment: Experiment, robot: Robot, clips: Sequence[Clip]) -> None:
+    def create(self, experiment: Experiment, robot: Robot, clips: Sequence[Clip]) -> list[Clip]:
+        """Returns the clips under their names in the folder."""
         self.check_unused()
         self._clips.mkdir()
         self.checkpoints.mkdir()
@@ -78,6 +81,7 @@ class RunFolder:
         write_text(self._clip_list, json.dumps({"format_version": 1, "clips": names}, indent=1))
         write_text(self._robot, robot.model_dump_json())
         self.write_experiment(experiment)
+        return [replace(clip, origin=str(self._clips / name)) for clip, name in zip(clips, names, strict=True)]
 
     def write_experiment(self, experiment: Experiment) -> None:
         versions = {"legged-amp": __version__, "python": platform.python_version()}
@@ -99,7 +103,7 @@ class RunFolder:
     def read_clips(self) -> list[Clip]:
         """By the list, so that a clip lost in copying is noticed."""
         paths = [self._clips / Path(name).name for name in _read_json(self._clip_list, 1)["clips"]]
-        return [native.read(read_bytes(path, 1024 * MIB), path) for path in paths]
+        return [native.read_as_stored(MotionFile(path, 1024 * MIB)) for path in paths]
 
 
 def _file_stem(origin: str) -> str:

@@ -40,7 +40,8 @@ def build_model(robot: Robot, options: SimOptions) -> Any:
         added.append(link)
     added[0].add_freejoint()
     for foot in robot.feet:
-        added[foot.body].add_geom(size=(foot.radius, 0, 0), pos=foot.pos, conaffinity=int(options.all_colliders))
+        for pos in foot.spheres:
+            added[foot.body].add_geom(size=(foot.radius, 0, 0), pos=pos, conaffinity=int(options.all_colliders))
     for joint in robot.joints:
         _add_motor(scene, added[joint.body], joint, options.physics_dt)
     return scene.compile()

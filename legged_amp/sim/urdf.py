@@ -2,11 +2,11 @@
 
 import warnings
 from collections.abc import Iterable
-from xml.etree.ElementTree import Element, SubElement, tostring
+from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from scipy.spatial.transform import Rotation
 
-from legged_amp.robots.model import Body, Collider, Quaternion, Robot, Vector
+from legged_amp.robots.model import NO_TURN, Body, Collider, Quaternion, Robot, Vector
 
 
 def write_urdf(robot: Robot, all_colliders: bool) -> str:
@@ -15,8 +15,12 @@ def write_urdf(robot: Robot, all_colliders: bool) -> str:
     for index, body in enumerate(robot.bodies):
         link = SubElement(root, "link", name=str(index))
         _add_inertial(link, body)
-        feet = [foot for foot in robot.feet if foot.body == index]
-        spheres = [Collider(shape="sphere", size=(foot.radius, 0, 0), pos=foot.pos, quat=(1, 0, 0, 0)) for foot in feet]
+        spheres = [
+            Collider(shape="sphere", size=(foot.radius, 0, 0), pos=pos, quat=NO_TURN)
+            for foot in robot.feet
+            if foot.body == index
+            for pos in foot.spheres
+        ]
         for collider in [*spheres, *(body.colliders if all_colliders else ())]:
             _add_collision(link, collider)
     for index, joint in enumerate(robot.joints):
@@ -28,6 +32,7 @@ def write_urdf(robot: Robot, all_colliders: bool) -> str:
         SubElement(element, "axis", xyz=_numbers(joint.axis))
         limits = {"lower": joint.lower, "upper": joint.upper, "effort": joint.effort_limit, "velocity": 1000}
         SubElement(element, "limit", {key: str(value) for key, value in limits.items()})
+    indent(root)  # Bullet breaks a long line wherever its buffer ends
     return tostring(root, encoding="unicode")
 
 

@@ -76,7 +76,7 @@ class AmpPpo(ExtendedPpo):
         return steps
 
     @torch.no_grad()
-    def judge(self, steps: list[Step]) -> Rollout:
+    def judge(self, steps: list[Step], style_share: float = 1.0) -> Rollout:
         """Fill the storage with rewards, values and advantages."""
 
         def stacked(field: str) -> Tensor:
@@ -86,7 +86,8 @@ class AmpPpo(ExtendedPpo):
         terminated, truncated = stacked("terminated"), stacked("truncated")
         # Few clips show standing, so at a zero command the task stands in for the style.
         style_reward = torch.where(has_style, self._prior.style_reward(windows), task_reward)
-        reward = self._prior.blend(task_reward * self._task_unit, style_reward) / self._task_unit
+        ramped = torch.where(has_style, style_share * style_reward, style_reward)
+        reward = self._prior.blend(task_reward * self._task_unit, ramped) / self._task_unit
 
         storage = self.storage
         storage.values = self._value(storage.observations["critic"])

@@ -4,7 +4,7 @@ import json
 import logging
 from collections.abc import Callable
 from contextlib import closing
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import torch
@@ -58,7 +58,7 @@ def train(prepared: Prepared, run: RunFolder, resume: bool, report: Reporter) ->
             log.info("Resuming %s from iteration %d.", run.path, progress.iteration)
             run.write_experiment(experiment)
         else:
-            run.create(experiment, task.robot, prepared.clips)
+            prepared = replace(prepared, clips=run.create(experiment, task.robot, prepared.clips))
         with closing(MetricsLog(run.metrics, progress.iteration)) as metrics:
             return _Job(prepared, run, trainer, progress, metrics).run(report)
 
@@ -69,7 +69,7 @@ class _Job:
     ) -> None:
         self._experiment, self._robot = prepared.task.experiment, prepared.task.robot
         self._run, self._trainer, self._progress, self._metrics = run, trainer, progress, metrics
-        self._evaluator = Evaluator(self._experiment, self._robot, run.read_clips())
+        self._evaluator = Evaluator(self._experiment, self._robot, prepared.clips)
         self._stopper = Stopper(self._experiment, progress.iteration)
         self._earlier_seconds = progress.seconds
 

@@ -34,7 +34,7 @@ class Prepared:
 
 def prepare_new(experiment: Experiment) -> Prepared:
     robot = load_robot(experiment.robot)
-    clips = load_clips(experiment.motions, Kinematics(robot), experiment.commands)
+    clips = load_clips(experiment, robot)
     experiment = _with_commands_from_clips(experiment, robot, clips)
     prepared = _prepare(experiment, robot, clips)
     uncovered = describe_uncovered(experiment.commands, prepared.task.library.rhythms)

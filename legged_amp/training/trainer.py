@@ -23,6 +23,8 @@ from legged_amp.training.warm_start import WarmStart
 
 log = logging.getLogger(__name__)
 
+_FIRST_STYLE_SHARE = 0.25
+
 
 def training_simulator(task: Task) -> Simulator:
     experiment = task.experiment
@@ -42,7 +44,7 @@ class Trainer:
         amp, bf16 = task.experiment.amp, uses_bf16(task.experiment)
         self._threads = learner_threads(task.experiment)
         self.env = LocomotionEnv(task, simulator)
-        options = amp.model_dump(exclude={"spacing", "features", "conditioned"})
+        options = amp.model_dump(exclude={"spacing", "features", "conditioned", "ramp_iterations"})
         self.prior = MotionPrior(len(task.window_labels), **options, bf16=bf16).to(task.device)
         self.ppo = AmpPpo(self.env, self.prior, bf16)
         self._averaged_actor = AveragedActor(self.ppo.actor)
@@ -73,10 +75,15 @@ class Trainer:
         with torch_threads(1):  # idle torch threads spin, and would take the cores from the physics
             steps = self.ppo.collect()
         with torch_threads(self._threads):
-            rollout = self.ppo.judge(steps)
+            rollout = self.ppo.judge(steps, self._style_share(iteration))
             collected = time.perf_counter()
             figures = self._summarise(rollout) | self._update_policy(iteration) | self._update_prior(rollout)
         return figures | {"time/rollout": collected - started, "time/update": time.perf_counter() - collected}
+
+    def _style_share(self, iteration: int) -> float:
+        """At full weight from the start, a robot that steps on the spot in good style is slow to set off."""
+        ramp = self._experiment.amp.ramp_iterations
+        return _FIRST_STYLE_SHARE + (1 - _FIRST_STYLE_SHARE) * iteration / ramp if iteration < ramp else 1.0
 
     def _update_policy(self, iteration: int) -> dict[str, float]:
         warm_start, actor = self._warm_start, self.ppo.actor

@@ -46,11 +46,11 @@ def test_the_file_acts_as_the_actor_does_in_the_training_environment(robot, kine
     env, controller = trainer.env, trainer.controller()
     export.export_policy(controller, robot, 0.02, tmp_path / "policy.onnx")
     runner = PolicyRunner(tmp_path / "policy.onnx")
-    env._simulator.set_state(
+    env.simulator.set_state(
         torch.ones(8, dtype=torch.bool), kinematics.at_rest(kinematics.default_joint_pos.repeat(8, 1))
     )
     for _ in range(10):
-        now, action = Posture(env._simulator.state(), kinematics), controller.actor(env.actor_obs)
+        now, action = Posture(env.simulator.state(), kinematics), controller.actor(env.actor_obs)
         sensors = (now.state.ang_vel_b, now.gravity_b, env.actor_obs[:, :3], now.state.joint_pos, now.state.joint_vel)
         targets = runner.step(*(values.numpy() for values in sensors))
         assert np.allclose(targets, kinematics.default_joint_pos + 0.3 * action, atol=1e-4)

@@ -116,7 +116,8 @@ def test_mirrored_observations_are_those_of_the_mirrored_world(robot, trot):
     task = tiny_task(robot, [trot], env__num_envs=2, env__episode_seconds=1e4, commands__hold_seconds=1e5)
     mirror, puppet = task.mirror, Puppet(training_simulator(task))
     env = LocomotionEnv(task, puppet)
-    env.actor_obs[:, :3] = torch.tensor([[0.5, 0.2, 0.7], [0.5, -0.2, -0.7]])
+    command = env.actor_obs[:, :3] = torch.tensor([[0.5, 0.2, 0.7], [0.5, -0.2, -0.7]])
+    env._order = torch.cat([command, task.interface.clock.beat(command)], 1)
     env._smoothed_twist.zero_()
     env._next_phase = torch.tensor([[0.1], [0.6]])  # a trot's mirror image is half a stride on
     for packed in trot.states().packed[:10].float():

@@ -8,11 +8,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from legged_amp import LeggedAmpError
-from legged_amp.configs.experiment import CommandSettings
 from legged_amp.motion_data.formats import native
-from legged_amp.motion_data.sources import load_clips, read_clip
+from legged_amp.motion_data.sources import load_clips
 from legged_amp.motion_data.synthetic import generate_gait
-from tests.support import amp_for_hardware_document
+from tests.support import amp_for_hardware_document, read_path, tiny_experiment
 
 
 @pytest.fixture(scope="module")
@@ -27,7 +26,7 @@ def arrays_of(clip):
 
 def test_native_round_trip_keeps_everything(tmp_path, clip, kinematics):
     native.write(replace(clip, weight=0.25, notes=clip.notes | {"licence": np.array("MIT")}), tmp_path / "clip.npz")
-    read = read_clip(tmp_path / "clip.npz", kinematics)
+    read = read_path(tmp_path / "clip.npz", kinematics.robot)
     assert all(np.array_equal(value, np.load(tmp_path / "clip.npz")[key]) for key, value in arrays_of(clip).items())
     assert np.array_equal(read.joint_pos, clip.joint_pos)
     assert (read.weight, read.notes["licence"], read.notes["contacts"].shape) == (0.25, "MIT", (31, 4))
@@ -36,7 +35,7 @@ def test_native_round_trip_keeps_everything(tmp_path, clip, kinematics):
 def test_joints_are_matched_by_name(tmp_path, clip, kinematics):
     backwards = {"joint_names": np.array(clip.joint_names[::-1], dtype="S"), "joint_pos": clip.joint_pos[:, ::-1]}
     np.savez(tmp_path / "clip.npz", **arrays_of(clip) | backwards)
-    assert np.array_equal(read_clip(tmp_path / "clip.npz", kinematics).joint_pos, clip.joint_pos)
+    assert np.array_equal(read_path(tmp_path / "clip.npz", kinematics.robot).joint_pos, clip.joint_pos)
 
 
 @pytest.mark.parametrize(
@@ -60,7 +59,7 @@ def test_a_bad_native_clip_is_explained(tmp_path, clip, kinematics, key, change,
     arrays = arrays_of(clip)
     np.savez(tmp_path / "bad.npz", **arrays | {key: change(arrays[key])})
     with pytest.raises(LeggedAmpError, match=f"bad.npz.*{message}"):
-        read_clip(tmp_path / "bad.npz", kinematics)
+        read_path(tmp_path / "bad.npz", kinematics.robot)
 
 
 def test_xyzw_saved_as_wxyz_is_noticed(tmp_path, robot, kinematics):
@@ -68,14 +67,14 @@ def test_xyzw_saved_as_wxyz_is_noticed(tmp_path, robot, kinematics):
     clip = generate_gait(robot, "trot", (0.8, 0, 0))
     np.savez(tmp_path / "bad.npz", **arrays_of(clip) | {"root_quat_wxyz": np.roll(clip.root_quat_wxyz, -1, 1)})
     with pytest.raises(LeggedAmpError, match="quaternion order"):
-        read_clip(tmp_path / "bad.npz", kinematics)
+        read_path(tmp_path / "bad.npz", kinematics.robot)
 
 
 @pytest.mark.parametrize("feet_in_world", [False, True])
 def test_every_leg_order_is_found_by_kinematics(tmp_path, clip, kinematics, feet_in_world):
     for legs in permutations(range(4)):
         (tmp_path / "clip.txt").write_text(json.dumps(amp_for_hardware_document(clip, kinematics, legs, feet_in_world)))
-        read = read_clip(tmp_path / "clip.txt", kinematics)
+        read = read_path(tmp_path / "clip.txt", kinematics.robot)
         assert np.array_equal(read.joint_pos, clip.joint_pos)
         assert np.array_equal(read.root_quat_wxyz, clip.root_quat_wxyz)
         assert (read.fps, read.weight) == (pytest.approx(clip.fps), 0.5)
@@ -88,7 +87,7 @@ def test_every_leg_order_is_found_by_kinematics(tmp_path, clip, kinematics, feet
         (lambda d: d["Frames"][3].__setitem__(9, "0.1"), "frame 3 is not a list of numbers"),
         (lambda d: d["Frames"][5].pop(), "frame 5 has 60 columns"),
         (lambda d: d.pop("FrameDuration"), "FrameDuration"),
-        (lambda d: [row.__setitem__(slice(19, 31), [0.0] * 12) for row in d["Frames"]], "another robot"),
+        (lambda d: [row.__setitem__(slice(19, 31), [0.0] * 12) for row in d["Frames"]], "--leg-order"),
     ],
 )
 def test_a_bad_amp_for_hardware_clip_is_explained(tmp_path, clip, kinematics, change, message):
@@ -96,7 +95,7 @@ def test_a_bad_amp_for_hardware_clip_is_explained(tmp_path, clip, kinematics, ch
     change(document)
     (tmp_path / "bad.txt").write_text(json.dumps(document))
     with pytest.raises(LeggedAmpError, match=f"bad.txt.*{message}"):
-        read_clip(tmp_path / "bad.txt", kinematics)
+        read_path(tmp_path / "bad.txt", kinematics.robot)
 
 
 @given(st.booleans(), st.floats(0, 0.999))
@@ -108,23 +107,23 @@ def test_a_cut_off_file_is_always_refused(tmp_path_factory, clip, kinematics, is
         path.write_text(json.dumps(amp_for_hardware_document(clip, kinematics)))
     path.write_bytes(path.read_bytes()[: int(share * path.stat().st_size)])
     with pytest.raises(LeggedAmpError, match="cut"):
-        read_clip(path, kinematics)
+        read_path(path, kinematics.robot)
 
 
 def test_a_folder_skips_paperwork_and_names_strangers(tmp_path, clip, kinematics, caplog):
     for name in ("LICENSE.txt", "notes.md"):
         (tmp_path / name).write_text("words")
     with pytest.raises(LeggedAmpError, match="holds no clips"):
-        load_clips([str(tmp_path)], kinematics, CommandSettings())
+        load_clips(tiny_experiment(motions=[str(tmp_path)]), kinematics.robot)
     (tmp_path / "WALK é.JSON").write_text(json.dumps(amp_for_hardware_document(clip, kinematics)), "utf-8-sig")
-    assert len(load_clips([str(tmp_path)], kinematics, CommandSettings())) == 1
+    assert len(load_clips(tiny_experiment(motions=[str(tmp_path)]), kinematics.robot)) == 1
     assert "notes.md" in caplog.text and "LICENSE" not in caplog.text
 
 
 def test_real_clips_of_both_dialects(corpus, kinematics):
     folder = corpus / "motions" / "amp_for_hardware"
     for name, legs in (("original", [0, 1, 2, 3]), ("wmp", [1, 0, 3, 2])):
-        for clip in load_clips([str(folder / name)], kinematics, CommandSettings()):
+        for clip in load_clips(tiny_experiment(motions=[str(folder / name)]), kinematics.robot):
             with open(clip.origin) as file:  # noqa: PTH123
                 stored = np.array(json.load(file)["Frames"])[:, 7:19].reshape(-1, 4, 3)
             assert np.array_equal(clip.joint_pos, stored[:, legs].reshape(-1, 12))

@@ -6,11 +6,11 @@ from hypothesis import strategies as st
 
 from legged_amp import LeggedAmpError
 from legged_amp.motion_data.gait import measure_gait, phase_cosine, warped_joint_error
-from legged_amp.motion_data.sources import read_clip
 from legged_amp.motion_data.synthetic import generate_gait
 from legged_amp.robots.kinematics import Kinematics
 from legged_amp.robots.posture import Posture
 from legged_amp.robots.state import RobotState
+from tests.support import read_path
 
 MOVING = st.sampled_from(["walk", "trot", "pace", "bound"])
 
@@ -111,6 +111,6 @@ def test_style_measures_tell_gaits_apart_and_a_gait_from_its_double(robot, kinem
 
 @pytest.mark.parametrize(("name", "cadence", "same_side"), [("pace0", 1.28, 1), ("pace1", 1.28, 1), ("trot0", 1.5, -1)])
 def test_real_dog_gaits(corpus, kinematics, name, cadence, same_side):
-    gait = gait_of(read_clip(corpus / f"motions/amp_for_hardware/original/{name}.txt", kinematics), kinematics)
+    gait = gait_of(read_path(corpus / f"motions/amp_for_hardware/original/{name}.txt", kinematics.robot), kinematics)
     assert gait.cadence_hz == pytest.approx(cadence, rel=0.06)
     assert same_side * np.cos(2 * np.pi * gait.phases[2]) > 0.8

@@ -149,7 +149,7 @@ def test_actions_are_bounded_with_log_probabilities_of_the_unclipped_sample(robo
     expected_mean = 0.8 if bound == "clip" else 0.5 * torch.tanh(torch.tensor(1.6)).item()
     assert torch.allclose(mean, torch.tensor(expected_mean))
     assert ppo.storage.actions.max() > 1
-    assert trainer.env._simulator.largest == pytest.approx(0.5 * 0.3)
+    assert trainer.env.simulator.largest == pytest.approx(0.5 * 0.3)
     log_prob = torch.distributions.Normal(mean, std).log_prob(ppo.storage.actions).sum(-1, keepdim=True)
     assert torch.allclose(ppo.storage.actions_log_prob, log_prob)
     trainer._averaged_actor.follow(ppo.actor, decay=0)

@@ -64,7 +64,7 @@ class BlowsUp(Wrapped):
 @pytest.mark.parametrize("num_envs", [1, 8])
 def test_a_blow_up_is_reset_counted_and_reaches_nothing(robot, trot, value, num_envs):
     trainer = tiny_trainer(robot, [trot], BlowsUp, env__num_envs=num_envs, ppo__steps=20, amp__features=["joint_vel"])
-    trainer.env._simulator.value = value
+    trainer.env.simulator.value = value
     assert [trainer.iterate(iteration)["episodes/non_finite"] for iteration in range(2)] == [4, 4]
     for part in trainer.stateful_parts.values():
         assert all(tensor.abs().max() < 1e5 for tensor in all_tensors(part.state_dict()))
@@ -76,7 +76,7 @@ def test_a_blow_up_is_reset_counted_and_reaches_nothing(robot, trot, value, num_
 def test_episode_reward_is_summed_across_iterations(robot, trot):
     trainer = tiny_trainer(robot, [trot], env__num_envs=1, env__episode_seconds=0.2, ppo__steps=7, amp__task_weight=1)
     rollouts, judge = [], trainer.ppo.judge
-    trainer.ppo.judge = lambda steps: rollouts.append(judge(steps)) or rollouts[-1]
+    trainer.ppo.judge = lambda *arguments: rollouts.append(judge(*arguments)) or rollouts[-1]
     logged = [trainer.iterate(iteration).get("reward/episode") for iteration in range(6)]
     rewards, ends = (torch.cat([getattr(r, field)[:, 0] for r in rollouts]) for field in ("reward", "truncated"))
     episodes = rewards.tensor_split((ends.nonzero()[:, 0] + 1).tolist())[:-1]

@@ -20,3 +20,12 @@ feet:
   - {name: FL, link: FL_foot, radius: 0.02}
   - {name: RR, link: RR_foot, radius: 0.02}
   - {name: RL, link: RL_foot, radius: 0.02}
+roles:
+  front_left_hip: FL_thigh
+  front_left_knee: FL_calf
+  front_right_hip: FR_thigh
+  front_right_knee: FR_calf
+  hind_left_hip: RL_thigh
+  hind_left_knee: RL_calf
+  hind_right_hip: RR_thigh
+  hind_right_knee: RR_calf

@@ -1,21 +1,19 @@
-"""Steps a second and time to gait, side by side in one run. Needs a quiet machine.
-
-    python -m benchmarks.speed --clips pace
+"""Steps a second and time to gait, side by side.
 
 Time to gait is the training time, warm start included and evaluations left out, until the first evaluation with at
 most 2% falls in which every straight line is within 0.10 m/s, and within 15% of the clips' cadence.
 """
 
-import argparse
-import time
+import sys
+from collections import Counter
 from collections.abc import Callable
 from statistics import median
 from typing import Any
 
 import torch
 
-from benchmarks.clip_sets import CLIP_SETS, settings_for
 from benchmarks.tables import markdown_table
+from benchmarks.timing import time_calls
 from legged_amp.configs.loading import load_experiment
 from legged_amp.evaluation.evaluator import Evaluator
 from legged_amp.training.hardware import torch_threads
@@ -29,10 +27,11 @@ PUBLISHED_SIZES = {
     "policy.activation": "elu",
     "amp.hidden": LARGE_DISCRIMINATOR,
     "amp.updates": 16,  # one step, of the same size, for each of PPO's mini-batches
-    "amp.batch_size": 1536,
+    "amp.batch_size": 768,
     "precision": "fp32",
     "physics.dt": 0.005,
 }
+_WORTH_REPEATING_S = 600
 
 Contender = Callable[[dict[str, Any]], tuple[Prepared, Any]]
 
@@ -71,59 +70,43 @@ def has_gait(figures: dict[str, Any]) -> bool:
     return figures["fall_rate"] <= 0.02 and all(on_target)
 
 
-def race(contender: Contender, settings: dict[str, Any], cap_seconds: float) -> tuple[float, float]:
-    """Steps a second after the warm start, and seconds to gait: infinite if the cap came first."""
+def race(contender: Contender, settings: dict[str, Any], cap_seconds: float) -> tuple[float, float, float]:
+    """Steps a second of training and of its engine, and seconds to gait: infinite if the cap came first."""
     torch.manual_seed(settings["seed"])
     prepared, trainer = contender(settings)
-    experiment = prepared.task.experiment
+    experiment, seconds = prepared.task.experiment, Counter()
     evaluator = Evaluator(experiment, prepared.task.robot, prepared.clips)
-    seconds = warming = timed(lambda: trainer.warm_start(lambda: False)) if isinstance(trainer, Trainer) else 0.0
-    iteration, due, reached = 0, 0.0, False
-    while not iteration or (seconds < cap_seconds and not reached):
-        seconds += timed(lambda: trainer.iterate(iteration))  # noqa: B023
-        iteration += 1
-        if seconds >= due:
-            due = seconds + max(3.0, 0.05 * seconds)
+    for owner, name in ((trainer, "warm_start"), (trainer, "iterate"), (trainer.env.simulator, "step")):
+        time_calls(owner, name, seconds)
+    trainer.warm_start(lambda: False)
+    iteration, spent, due, reached = 0, 0.0, 0.0, False
+    while spent < cap_seconds and not reached:
+        trainer.iterate(iteration)
+        iteration, spent = iteration + 1, seconds["warm_start"] + seconds["iterate"]
+        if spent >= due:
+            due = spent + max(2.0, 0.05 * spent)
             with torch_threads(1):
-                reached = has_gait(evaluator.evaluate(trainer.controller(), 1).figures)
-                reached = reached and has_gait(evaluator.evaluate(trainer.controller(), 6).figures)
-    return iteration * experiment.env.num_envs * experiment.ppo.steps / (
-        seconds - warming
-    ), seconds if reached else float("inf")
+                reached = all(has_gait(evaluator.evaluate(trainer.controller(), count).figures) for count in (1, 6))
+    steps = iteration * experiment.env.num_envs * experiment.ppo.steps
+    return steps / seconds["iterate"], steps / seconds["step"], spent if reached else float("inf")
 
 
-def timed(work: Callable[[], object]) -> float:
-    started = time.perf_counter()
-    work()
-    return time.perf_counter() - started
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--clips", choices=CLIP_SETS, default="synthetic")
-    parser.add_argument("--contenders", nargs="+", choices=CONTENDERS, default=list(CONTENDERS))
-    parser.add_argument("--seeds", nargs="+", type=int, default=[0, 1, 2])
-    parser.add_argument("--cap-minutes", type=float, default=20)
-    arguments = parser.parse_args()
-    cap, rows = 60 * arguments.cap_minutes, []
+def table(names: list[str], settings: dict[str, Any], seeds: list[int], cap_seconds: float) -> str:
+    """A learner that needs more than ten minutes runs one seed."""
 
     def in_words(seconds: float) -> str:
-        return f"{seconds:.0f} s" if seconds < float("inf") else f"more than {cap:.0f} s"
+        return f"{seconds:.0f} s" if seconds < float("inf") else f"more than {cap_seconds:.0f} s"
 
-    for name in arguments.contenders:
-        results = [race(CONTENDERS[name], settings_for(arguments.clips) | {"seed": s}, cap) for s in arguments.seeds]
-        rates, times = zip(*results, strict=True)
-        rows.append(
-            {
-                "learner": name,
-                "steps/s": f"{median(rates):,.0f}",
-                "time to gait": in_words(median(times)),
-                "by seed": ", ".join(map(in_words, times)),
-            }
-        )
-        print(rows[-1], flush=True)
-    print(markdown_table(rows))
-
-
-if __name__ == "__main__":
-    main()
+    rows, engine_rates = [], []
+    for name in names:
+        results = []
+        for seed in seeds:
+            results.append(race(CONTENDERS[name], settings | {"seed": seed}, cap_seconds))
+            print(f"{name}, seed {seed}: {results[-1][0]:.0f} steps/s, {in_words(results[-1][2])}", file=sys.stderr)
+            if min(results[0][2], cap_seconds) > _WORTH_REPEATING_S:
+                break
+        rates, engine, times = zip(*results, strict=True)
+        engine_rates.append(median(engine))
+        rows.append([name, f"{median(rates):,.0f}", in_words(median(times)), ", ".join(map(in_words, times))])
+    rows.append([f"the bare engine, timed within {names[0]}", f"{engine_rates[0]:,.0f}", "", ""])
+    return markdown_table([dict(zip(("learner", "steps/s", "time to gait", "by seed"), r, strict=True)) for r in rows])

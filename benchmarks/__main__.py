@@ -1,0 +1,34 @@
+"""Race to a gait against amp-rsl-rl, then measure where an iteration's time goes. Needs a quiet machine.
+
+pip install --no-deps amp-rsl-rl && python -m benchmarks
+"""
+
+import argparse
+import logging
+from importlib.util import find_spec
+
+from benchmarks import race, throughput
+from benchmarks.clip_sets import CLIP_SETS, settings_for
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+    parser.add_argument("--clips", choices=CLIP_SETS, default="synthetic")
+    parser.add_argument("--sim", default="mujoco")
+    parser.add_argument("--learners", nargs="*", choices=race.CONTENDERS, default=list(race.CONTENDERS))
+    parser.add_argument("--seeds", nargs="+", type=int, default=[0, 1, 2])
+    parser.add_argument("--cap-minutes", type=float, default=20)
+    parser.add_argument("--envs", nargs="*", type=int, default=[512, 5120], help="sizes for the second table")
+    arguments = parser.parse_args()
+    if any(name.startswith("peer") for name in arguments.learners) and not find_spec("amp_rsl_rl"):
+        parser.error("the peer is not installed. Run: pip install --no-deps amp-rsl-rl")
+    logging.getLogger("legged_amp").setLevel(logging.ERROR)
+    if arguments.learners:
+        settings = settings_for(arguments.clips) | {"sim": arguments.sim}
+        print(race.table(arguments.learners, settings, arguments.seeds, 60 * arguments.cap_minutes), flush=True)
+    if arguments.envs:
+        print("\n" + throughput.table(arguments.envs, arguments.sim))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,144 @@
+"""Retarget every walking and running clip of a corpus with no flag but the robots, and race per-frame mink.
+
+pip install mink && python -m benchmarks.retargeting
+"""
+
+import sys
+import time
+from importlib.metadata import distribution
+from importlib.util import find_spec
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from benchmarks.clip_sets import corpus_folder
+from benchmarks.tables import markdown_table
+from legged_amp.configs.experiment import ReadSettings, RetargetSettings
+from legged_amp.motion_data.checks import ClipChecks
+from legged_amp.motion_data.clip import Clip
+from legged_amp.motion_data.containers.motion_file import MotionFile
+from legged_amp.motion_data.retarget.pipeline import Retargeted, retarget_file
+from legged_amp.robots.frames import as_quat
+from legged_amp.robots.kinematics import Kinematics
+from legged_amp.robots.loading import built_in_robot
+from legged_amp.sim.mujoco_model import build_model
+from legged_amp.sim.protocol import SimOptions
+
+LAIKAGO = distribution("pybullet").locate_file("pybullet_data/laikago/laikago_toes.urdf")
+# Name: robot, source robot, and files.
+SETS = {
+    "CMU, ASF/AMC": ("g1", None, ["asf_amc/02_0[123].amc"]),
+    "CMU, BVH": ("g1", None, ["bvh/cmu_converted/*.bvh", "bvh/cmu_cgspeed/102_01.bvh", "bvh/cmu_cgspeed/daz_walk.bvh"]),
+    "Bandai Namco, BVH": ("g1", None, ["bvh/bandai_namco/*.bvh"]),
+    "DeepMimic humanoid": ("g1", None, [f"deepmimic/humanoid3d_{name}.txt" for name in ("*walk", "jog", "run")]),
+    "poselib": ("g1", None, ["poselib_npy/*_walk.npy", "poselib_npy/*_run.npy"]),
+    "Isaac Lab humanoid": ("g1", "../robots/amp_humanoid/amp_humanoid.xml", ["isaaclab_npz/humanoid28/*.npz"]),
+    "MimicKit humanoid": ("g1", "mimickit_pkl/characters/humanoid.xml", ["mimickit_pkl/humanoid_*.pkl"]),
+    "G1: TWIST2": ("g1", None, ["gmr_pkl/twist2/*.pkl"]),
+    "G1: others": ("g1", None, ["unitree_csv/g1/*.csv", "isaaclab_npz/g1/*.npz", "mimickit_pkl/g1_*.pkl"]),
+    "Tencent dog, BVH": ("go2", None, ["bvh/dog_lifelike/*.bvh"]),
+    "Dog keypoints": ("go2", None, [f"dog_keypoints/dog_{name}*_pos.txt" for name in ("pace", "trot", "run", "walk")]),
+    "DeepMimic dog": ("go2", None, ["deepmimic/dog3d_*.txt"]),
+    "A1": ("go2", None, [f"amp_for_hardware/*/{name}.txt" for name in ("pace*", "trot*", "*turn0")]),
+    "Go2": ("a1", None, ["mimickit_pkl/go2_*.pkl"]),
+    "Laikago": ("a1", LAIKAGO, ["motion_imitation/dog_*pace.txt", "motion_imitation/dog_*trot.txt"]),
+    "MAX": ("go2", "../robots/tencent_max/max.urdf", ["lifelike_json/*_ret.txt"]),
+}
+
+
+def retarget_timed(path: Path, robot: str, source_robot: Path | None = None) -> tuple[Retargeted, float]:
+    """Seconds of processor time, reading included."""
+    flags, model = ReadSettings(source_robot=source_robot and str(source_robot)), built_in_robot(robot)
+    started = time.process_time()
+    return retarget_file(MotionFile(path), model, flags, RetargetSettings()), time.process_time() - started
+
+
+def agreement_with_a_plain_rule(result: Retargeted) -> float:
+    """The solver is told the contacts that it is judged on. This rule knows nothing of how those are found."""
+    source, scale, clip = result.source, result.scaled.scale, result.clip
+    points = scale * np.stack([source.of_legs(part) for part in (("ankle", "toe") if source.is_biped else ("foot",))])
+    heights = points[..., 2] - np.quantile(points[..., 2], 0.1, axis=1, keepdims=True)
+    speeds = np.linalg.norm(np.gradient(points[..., :2], axis=1), axis=-1) * clip.fps
+    soles = clip.posture(Kinematics(result.anatomy.robot)).sole_heights[:, list(result.anatomy.feet.values())].numpy()
+    return float(np.mean(((heights.min(0) < 0.03) & (speeds.min(0) < 0.5)) == (soles < 0.005)))
+
+
+def worst_of(name: str, motions: Path) -> dict[str, str]:
+    robot, source_robot, patterns = SETS[name]
+    paths = [path for pattern in patterns for path in sorted(motions.glob(pattern))]
+    results, seconds = zip(
+        *(retarget_timed(p, robot, source_robot and motions / source_robot) for p in paths), strict=True
+    )
+    figures = [result.quality for result in results]
+    for path, quality in zip(paths, figures, strict=True):
+        if quality.is_poor:
+            print(f"{path.name}: {quality}", file=sys.stderr)
+    return {
+        "source": name,
+        "to": robot,
+        "clips": str(len(paths)),
+        "skate, m/s": f"{max(q.foot_skate for q in figures):.3f}",
+        "penetration, mm": f"{max(q.penetration_m for q in figures) * 1000:.1f}",
+        "frames past a limit": str(sum(q.frames_past_limits for q in figures)),
+        "contacts agree": f"{min(q.contact_agreement for q in figures):.0%}",
+        "with a plain rule": f"{min(map(agreement_with_a_plain_rule, results)):.0%}",
+        "key points, mm": f"{max(q.key_point_error_m for q in figures) * 1000:.0f}",
+        "frames/s": f"{sum(len(result.clip.root_pos) for result in results) / sum(seconds):,.0f}",
+    }
+
+
+def per_frame_mink(result: Retargeted) -> tuple[Clip, float]:
+    """The same scaled source, one frame after another, until the error stops falling or for 10 steps."""
+    import mink
+
+    anatomy, scaled, robot = result.anatomy, result.scaled, result.anatomy.robot
+    model = build_model(robot, SimOptions(1, 0.02, 0.02))
+    columns = [model.joint(name).qposadr[0] for name in robot.joint_names]
+    configuration, start = mink.Configuration(model), model.qpos0.copy()
+    start[:3], start[columns] = scaled.root_pos[0], robot.per_joint("default")
+    configuration.update(start)
+    tasks = {
+        role: mink.FrameTask(robot.bodies[anatomy.roles[role].body].name, "body", 10 if "ankle" in role else 1, 0)
+        for role in scaled.points
+    }
+    root, posture = mink.FrameTask(robot.bodies[0].name, "body", 1, 1), mink.PostureTask(model, 0.03)
+    posture.set_target(start)
+    wishes, limits, rows = [*tasks.values(), root, posture], [mink.ConfigurationLimit(model)], []
+    started = time.process_time()
+    for frame, quat in enumerate(as_quat(scaled.root_turn)):
+        root.set_target(mink.SE3(np.concatenate([quat, scaled.root_pos[frame]])))
+        for role, task in tasks.items():
+            task.set_target(mink.SE3.from_translation(scaled.points[role][frame]))
+        for _ in range(10):
+            step = mink.solve_ik(configuration, wishes, 1.0, "daqp", 1e-3, limits=limits)
+            configuration.integrate_inplace(step, 1.0)
+            if np.abs(step).max() < 2e-3:
+                break
+        rows.append(configuration.q.copy())
+    seconds, poses = time.process_time() - started, np.array(rows)
+    return Clip(
+        "mink", robot.name, result.clip.fps, robot.joint_names, poses[:, :3], poses[:, 3:7], poses[:, columns]
+    ), seconds
+
+
+def race(path: Path) -> list[dict[str, str]]:
+    result, seconds = retarget_timed(path, "g1")
+    rows = []
+    for name, (clip, spent) in {"ours": (result.clip, seconds), "per-frame mink": per_frame_mink(result)}.items():
+        checks = ClipChecks(clip, Kinematics(result.anatomy.robot))
+        figures = (f"{len(clip.root_pos) / spent:,.0f}", f"{checks.skate:.3f}", f"{checks.penetration * 1000:.1f}")
+        rows.append(dict(zip(("solver", "frames/s", "skate, m/s", "penetration, mm"), (name, *figures), strict=True)))
+    return rows
+
+
+def main() -> None:
+    torch.set_num_threads(1)
+    motions = corpus_folder() / "motions"
+    print(markdown_table([worst_of(name, motions) for name in SETS]))
+    if find_spec("mink"):
+        print("\n" + markdown_table(race(motions / "bvh/cmu_converted/02_01.bvh")))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,34 @@
+"""``legged-amp motions generate``"""
+
+import argparse
+from pathlib import Path
+from typing import Any
+
+from legged_amp.cli.options import check_free, finite, positive, printable
+
+
+def add_parser(actions: Any) -> None:
+    parser = actions.add_parser("generate", help="make a synthetic gait for a quadruped", allow_abbrev=False)
+    parser.add_argument("--robot", required=True, help="a built-in name or a spec file")
+    parser.add_argument("--out", required=True, metavar="CLIP.npz", type=Path)
+    parser.add_argument("--overwrite", action="store_true", help="replace --out if it exists")
+    parser.add_argument("--gait", default="trot", help="stand, walk, trot (the default), pace or bound")
+    parser.add_argument("--speed", type=finite, default=0.0, help="forward, m/s")
+    parser.add_argument("--sideways", type=finite, default=0.0, help="leftward, m/s")
+    parser.add_argument("--yaw-rate", type=finite, default=0.0, help="to the left, rad/s")
+    parser.add_argument("--cadence", type=positive, help="strides a second; by default it follows size and speed")
+    parser.add_argument("--seconds", type=positive, default=4.0, help="length of the clip; 4 by default")
+    parser.set_defaults(run=run)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    from legged_amp.motion_data.formats import native
+    from legged_amp.motion_data.synthetic import generate_gait
+    from legged_amp.robots.loading import load_robot
+
+    check_free(arguments.out, arguments.overwrite)
+    twist = (arguments.speed, arguments.sideways, arguments.yaw_rate)
+    clip = generate_gait(load_robot(arguments.robot), arguments.gait, twist, arguments.seconds, arguments.cadence)
+    native.write(clip, arguments.out)
+    print(printable(f"{arguments.out}: {clip.summary}"))
+    return 0

@@ -1,0 +1,84 @@
+"""``legged-amp motions inspect``"""
+
+import argparse
+import json
+import logging
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+from legged_amp.cli import options
+from legged_amp.errors import LeggedAmpError
+
+log = logging.getLogger(__name__)
+
+
+def add_parser(actions: Any) -> None:
+    summary = "say what clips show, and what is wrong with them"
+    parser = actions.add_parser("inspect", help=summary, description=summary, allow_abbrev=False)
+    parser.add_argument("sources", metavar="SOURCE", nargs="+", help="a file, a folder or a name from the catalogue")
+    options.add_reading_options(parser, "; by default the first built-in one that fits")
+    parser.add_argument("--json", action="store_true", help="print the figures as JSON, and nothing else")
+    parser.add_argument(
+        "--plot", metavar="PNG", type=Path, help="draw a picture; several are numbered PNG_000 and so on"
+    )
+    parser.add_argument("--overwrite", action="store_true", help="replace --plot if it exists")
+    parser.set_defaults(run=run)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    """A file that cannot be read does not stop the others."""
+    settings = options.reading_settings(arguments)
+
+    from legged_amp.motion_data.checks import ClipChecks
+    from legged_amp.motion_data.clip_files import read_clip_file
+    from legged_amp.motion_data.containers.motion_file import MotionFile
+    from legged_amp.motion_data.folders import list_files, nothing_found
+    from legged_amp.motion_data.inspection import INSPECTION_FORMAT_VERSION, describe_clip
+    from legged_amp.motion_data.inspection_plot import draw_inspection
+    from legged_amp.robots.kinematics import Kinematics
+
+    robot, plot = options.robot_of_files(arguments, settings), arguments.plot
+    files = [listed for source in arguments.sources for listed in list_files(source)]
+    clips: list[dict[str, Any]] = []
+    errors = []
+    for listed in files:
+        try:
+            if read := listed.read(lambda path: read_clip_file(MotionFile(path), robot, settings.read)):
+                checks = ClipChecks(read.clip, Kinematics(read.robot))
+                if plot:
+                    path = plot.parent / f"{plot.stem}_{len(clips):03d}{plot.suffix}" if len(files) > 1 else plot
+                    options.check_free(path, arguments.overwrite)
+                    draw_inspection(checks, read.robot, path)
+                clips.append(describe_clip(read, checks))
+                if not arguments.json:
+                    print(options.printable(_table(clips[-1])))
+        except LeggedAmpError as error:
+            log.error("%s", error)
+            errors.append(str(error))
+    if not clips and not errors:
+        raise nothing_found(" ".join(arguments.sources))
+    if arguments.json:
+        print(json.dumps({"format_version": INSPECTION_FORMAT_VERSION, "clips": clips, "errors": errors}, indent=1))
+    if any(clip["robot"] != arguments.robot for clip in clips) and settings.read.source_robot:
+        log.info("To use these clips on another robot, see `legged-amp retarget`.")
+    return 2 if errors else 0
+
+
+def _table(clip: dict[str, Any]) -> str:
+    spans = {name: f"{low:.2f} to {high:.2f}" for name, (low, high) in clip["velocity_range"].items()}
+    gaits = Counter(stretch["gait"] for stretch in clip["stretches"])
+    others = "; also " + ", ".join(sorted(gaits.keys() - {clip["gait"]})) if len(gaits) > 1 else ""
+    rows = [
+        ("format", f"{clip['format']}, for the robot '{clip['robot']}'"),
+        *(("note", remark) for remark in clip["remarks"]),
+        ("duration", f"{clip['duration_s']:.2f} s: {clip['frames']} frames at {clip['fps']:.5g} a second"),
+        ("velocity", "forward {forward} m/s, leftward {sideways} m/s, yaw {yaw_rate} rad/s".format(**spans)),
+        ("gait", clip["gait"] + f" at {clip['cadence_hz']:.2f} Hz" * bool(clip["cadence_hz"]) + others),
+        ("foot skate", "no foot is planted" if clip["foot_skate"] is None else f"{clip['foot_skate']:.3f} m/s"),
+        ("penetration", f"{clip['penetration_m'] * 1000:.0f} mm"),
+        ("loop seam", f"jumps {clip['seam_rad']:.2f} rad" if clip["seam_rad"] else "smooth"),
+        *(("fault", f"{finding['kind'].replace('_', ' ')}: {finding['text']}") for finding in clip["findings"]),
+    ]
+    rows += [] if clip["findings"] else [("faults", "none")]
+    return "\n".join([clip["file"], *(f"  {label:12} {text}" for label, text in rows)])

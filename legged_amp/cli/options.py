@@ -1,0 +1,66 @@
+"""Options that several commands share."""
+
+import argparse
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from legged_amp.cli.settings import add_setting_flags, read_overrides
+from legged_amp.configs.experiment import Experiment
+from legged_amp.configs.loading import with_overrides
+from legged_amp.errors import LeggedAmpError
+
+if TYPE_CHECKING:
+    from legged_amp.robots.model import Robot
+
+
+def add_reading_options(parser: argparse.ArgumentParser, robot_help: str, retargets: bool = False) -> None:
+    parser.add_argument("--robot", required=retargets, help=f"a built-in name or a spec file{robot_help}")
+    add_setting_flags(parser, only=("read.", "retarget.") if retargets else ("read.",))
+
+
+def reading_settings(arguments: argparse.Namespace) -> Experiment:
+    """Only ``read`` and ``retarget`` mean anything in it."""
+    return with_overrides(Experiment(robot="", motions=("",)), read_overrides(arguments))
+
+
+def robot_of_files(arguments: argparse.Namespace, settings: Experiment) -> "Robot | None":
+    """The robot that the files are read for. None leaves it to them."""
+    from legged_amp.robots.loading import load_robot
+    from legged_amp.robots.source_robot import load_source_robot
+
+    asked = load_robot(arguments.robot) if arguments.robot else None
+    return load_source_robot(settings.read.source_robot) if settings.read.source_robot else asked
+
+
+def check_free(path: Path, overwrite: bool) -> None:
+    if path.is_dir():
+        raise LeggedAmpError(f"{path}: is a folder. Give a file's name.")
+    if path.exists() and not overwrite:
+        raise LeggedAmpError(f"{path}: already exists. Choose another name, or add --overwrite.")
+
+
+def make_folder(path: Path) -> None:
+    try:
+        path.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise LeggedAmpError(f"{path}: the folder cannot be made ({error.strerror}). Choose another.") from error
+
+
+def printable(text: str) -> str:
+    """A file's name or content must not be able to steer the terminal."""
+    return "".join(c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in text)
+
+
+def finite(text: str) -> float:
+    try:
+        if abs(value := float(text)) < 1e6:
+            return value
+    except ValueError:
+        pass
+    raise argparse.ArgumentTypeError(f"{text!r} is not a number of a sensible size")
+
+
+def positive(text: str) -> float:
+    if (value := finite(text)) <= 0:
+        raise argparse.ArgumentTypeError(f"{text!r} is not above 0")
+    return value

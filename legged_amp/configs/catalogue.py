@@ -1,0 +1,22 @@
+"""Openly licensed sets of motions, pinned by commit and SHA-256."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class MotionSet:
+    description: str
+    licence: str
+    credit: str
+    repository: str
+    """On GitHub."""
+    commit: str
+    files: dict[str, tuple[int, str]]
+    """By path in the repository: size in bytes, and SHA-256."""
+
+
+CATALOGUE = {
+    name: MotionSet(**entry) for name, entry in json.loads(Path(__file__).with_suffix(".json").read_bytes()).items()
+}

@@ -1,0 +1,94 @@
+"""A user's file, decoded at most once in whichever way a format asks for."""
+
+import json
+import re
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from legged_amp.errors import LeggedAmpError
+from legged_amp.files import MIB, decode_text, read_bytes
+from legged_amp.motion_data.containers.archives import read_npy, read_npz
+from legged_amp.motion_data.containers.fields import Fields
+from legged_amp.motion_data.containers.pickles import is_pickle, read_pickle
+from legged_amp.motion_data.containers.tables import Layout, find_layout, read_rows
+
+MAX_FILE_BYTES = 256 * MIB
+
+
+class MotionFile:
+    def __init__(self, path: Path, max_bytes: int = MAX_FILE_BYTES) -> None:
+        self.path, self.data = path, read_bytes(path, max_bytes)
+
+    @property
+    def is_binary(self) -> bool:
+        return self.data.startswith((b"PK\3\4", b"PK\5\6", b"\x93NUMPY")) or is_pickle(self.data)
+
+    @cached_property
+    def text(self) -> str:
+        """With plain line ends. Empty for a binary file."""
+        if self.is_binary:
+            return ""
+        try:
+            text = decode_text(self.data, self.path)
+        except LeggedAmpError:
+            text = self.data.decode("latin1")  # a spreadsheet's title; the numbers are the same in any code page
+        return text.replace("\r\n", "\n").replace("\r", "\n").removesuffix("\x1a")
+
+    @cached_property
+    def fields(self) -> Fields:
+        """The keys of a JSON object, an archive or a pickled dictionary. Other files have none."""
+        values: Any = None
+        if not self.is_binary:
+            values = self._json() if re.search(r'"(Frames|FrameDuration|Skeleton)"\s*:', self.text) else None
+        elif self.data.startswith(b"PK"):
+            values = read_npz(self.data, self.path)
+        else:
+            values = (read_pickle if is_pickle(self.data) else read_npy)(self.data, self.path)
+        return Fields(values if isinstance(values, dict) else {}, self.path)
+
+    @cached_property
+    def frames(self) -> np.ndarray:
+        """The rows of the JSON formats."""
+        return self.fields.numbers("Frames", None, None)
+
+    @cached_property
+    def layout(self) -> Layout | None:
+        """None unless it is a table of numbers."""
+        return None if self.text.lstrip()[:1] in "{[" else find_layout(self.text)
+
+    @cached_property
+    def rows(self) -> np.ndarray:
+        assert self.layout
+        return read_rows(self.text, self.layout, self.path)
+
+    def _json(self) -> dict[str, Any]:
+        def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+            if len(dict(pairs)) < len(pairs):
+                raise LeggedAmpError(f"{self.path}: a key is given twice. Keep one.")
+            return dict(pairs)
+
+        try:
+            document = json.loads(self.text, object_pairs_hook=without_repeats, parse_int=float)
+        except json.JSONDecodeError as error:
+            raise LeggedAmpError(
+                f"{self.path}, line {error.lineno}: not valid JSON ({error.msg}). "
+                "Correct it, or copy the whole file again."
+            ) from error
+        except RecursionError:
+            document = None
+        if document is None or _is_too_deep(document):
+            raise LeggedAmpError(f"{self.path}: nested past the limit of 16 levels. Check that it is the right file.")
+        if not isinstance(document, dict):
+            raise LeggedAmpError(f"{self.path}: a list, not one clip. Save each clip in a file of its own.")
+        return document
+
+
+def _is_too_deep(document: Any) -> bool:
+    level = [document]
+    for _ in range(16):
+        parts = (item.values() if isinstance(item, dict) else item for item in level if isinstance(item, dict | list))
+        level = [child for part in parts for child in part if type(child) is not float]
+    return bool(level)

@@ -1,0 +1,115 @@
+"""Changes to a clip. Each returns a new one."""
+
+from dataclasses import replace
+
+import numpy as np
+import torch
+from scipy.ndimage import gaussian_filter1d, grey_opening
+from scipy.spatial.transform import Slerp
+
+from legged_amp import rotations
+from legged_amp.errors import LeggedAmpError
+from legged_amp.motion_data.checks import ClipChecks
+from legged_amp.motion_data.clip import MAX_FRAMES, Clip
+from legged_amp.motion_data.spans import Span, find_spans
+from legged_amp.robots.kinematics import Kinematics
+from legged_amp.robots.mirror import Mirror
+from legged_amp.robots.model import Robot
+from legged_amp.robots.state import RobotState
+
+_TRACKS = ("root_pos", "root_quat_wxyz", "joint_pos")
+_LONGEST_FLIGHT_S = 0.5
+_SHORTEST_PART_S = 1.0
+_DEEPEST_SOLE = 0.15  # of the standing height
+
+
+def cut(clip: Clip, span: Span) -> Clip:
+    rows = np.arange(span[0], span[1] + 1)
+    notes = {key: value for key, value in _notes_at(clip, rows).items() if key != "loops"}
+    return replace(clip, notes=notes, **{key: getattr(clip, key)[rows] for key in _TRACKS})
+
+
+def trim(clip: Clip, start: float, end: float) -> Clip:
+    """Keep the frames between two times, in seconds."""
+    first, last = int(np.ceil(start * clip.fps - 1e-6)), min(int(end * clip.fps + 1e-6), len(clip.root_pos) - 1)
+    if not 0 <= first < last:
+        raise LeggedAmpError(
+            f"{clip.origin}: --trim {start:g} {end:g} leaves fewer than two frames. "
+            f"Give a start and a later end, in seconds from 0 to {clip.duration:.2f}."
+        )
+    return cut(clip, (first, last))
+
+
+def resample(clip: Clip, fps: float) -> Clip:
+    count = int(clip.duration * fps + 1e-6) + 1
+    if count > MAX_FRAMES:
+        raise LeggedAmpError(f"{clip.origin}: {fps:g} frames a second is past {MAX_FRAMES:,} frames. Lower the rate.")
+    known = np.arange(len(clip.root_pos))
+    at = np.minimum(np.arange(count) * clip.fps / fps, known[-1])
+
+    def between(track: np.ndarray) -> np.ndarray:
+        return np.stack([np.interp(at, known, column) for column in track.T], 1)
+
+    return replace(
+        clip,
+        fps=fps,
+        root_pos=between(clip.root_pos),
+        root_quat_wxyz=Slerp(known, clip.root_turn)(at).as_quat(scalar_first=True),
+        joint_pos=between(clip.joint_pos),
+        notes=_notes_at(clip, at.round().astype(int)),
+    )
+
+
+def mirror(clip: Clip, robot: Robot) -> Clip:
+    """Left for right."""
+    reflect = Mirror(robot)
+    state = RobotState(reflect.state(clip.states().packed))
+    notes = dict(clip.notes)
+    if np.shape(notes.get("contacts", ()))[1:] == (len(robot.feet),):
+        notes["contacts"] = notes["contacts"][:, reflect.per_foot.order.numpy()]
+    pos, quat, joints = (track.numpy() for track in (state.root_pos_w, state.root_quat_w, state.joint_pos))
+    return replace(clip, root_pos=pos, root_quat_wxyz=quat, joint_pos=joints, notes=notes)
+
+
+def smooth(clip: Clip, seconds: float) -> Clip:
+    """``seconds`` is the standard deviation of a Gaussian window."""
+    if seconds > clip.duration:
+        raise LeggedAmpError(
+            f"{clip.origin}: --smooth {seconds:g} is longer than the clip. Give seconds, such as 0.02."
+        )
+    frames = seconds * clip.fps
+    quat = blur(rotations.without_sign_flips(torch.tensor(clip.root_quat_wxyz)).numpy(), frames)
+    quat /= np.linalg.norm(quat, axis=1, keepdims=True)
+    return replace(
+        clip, root_pos=blur(clip.root_pos, frames), root_quat_wxyz=quat, joint_pos=blur(clip.joint_pos, frames)
+    )
+
+
+def blur(track: np.ndarray, frames: float) -> np.ndarray:
+    """Reflected through its end points, so that a steady velocity lasts to the ends."""
+    margin = int(4 * frames) + 1
+    padded = np.pad(track, [(margin, margin)] + [(0, 0)] * (track.ndim - 1), "reflect", reflect_type="odd")
+    return gaussian_filter1d(padded, max(frames, 1e-3), axis=0)[margin:-margin]
+
+
+def put_on_floor(clip: Clip, kinematics: Kinematics) -> Clip:
+    """Move the root up or down so that the lowest sole meets the floor. Flights of up to half a second stay."""
+    lowest = clip.posture(kinematics).sole_heights.amin(-1).double().numpy()
+    ground = grey_opening(lowest, max(1, round(_LONGEST_FLIGHT_S * clip.fps)), mode="reflect")
+    ground = np.minimum(blur(ground, 0.02 * clip.fps), lowest)
+    return replace(clip, root_pos=clip.root_pos - ground[:, None] * (0, 0, 1))
+
+
+def usable_spans(clip: Clip, kinematics: Kinematics, off_floor_is_usable: bool = False) -> list[Span]:
+    """Stretches of a second or more with no glitch, fall, floating, or foot deep in the floor."""
+    checks = ClipChecks(clip, kinematics)
+    usable = ~(checks.glitches | checks.posture.has_fallen.numpy())
+    if not off_floor_is_usable:
+        usable &= ~checks.floating & (checks.soles.min(1) > -_DEEPEST_SOLE * kinematics.standing_height)
+    shortest = min(_SHORTEST_PART_S * clip.fps, len(usable) - 1)
+    return [(first, last) for first, last in find_spans(usable) if last - first >= shortest]
+
+
+def _notes_at(clip: Clip, rows: np.ndarray) -> dict[str, np.ndarray]:
+    per_frame = (len(clip.root_pos),)
+    return {key: value[rows] if value.shape[:1] == per_frame else value for key, value in clip.notes.items()}

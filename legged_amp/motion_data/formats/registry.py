@@ -1,0 +1,82 @@
+"""The formats of clips that are already in a robot's joints."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+from importlib.metadata import entry_points
+from types import ModuleType
+
+from legged_amp.errors import LeggedAmpError
+from legged_amp.motion_data.clip import Clip
+from legged_amp.motion_data.containers.motion_file import MotionFile
+from legged_amp.motion_data.formats import (
+    amp_for_hardware,
+    amp_rsl_rl,
+    beyond_mimic,
+    gmr,
+    isaac_lab,
+    mimickit,
+    motion_imitation,
+    native,
+    tencent,
+    unitree_csv,
+)
+from legged_amp.motion_data.formats.reading import Reading
+
+
+@dataclass(frozen=True)
+class Format:
+    name: str
+    recognises: Callable[[MotionFile], bool]
+    read: Callable[[Reading], Clip]
+    usual_robots: tuple[str, ...] = ()
+    """Built-in robots, tried first when none is named."""
+    foreign_robot: str = ""
+    """The robot of the published files, if it is not built in."""
+
+    @classmethod
+    def of(cls, name: str, module: ModuleType, *usual_robots: str, foreign_robot: str = "") -> "Format":
+        return cls(name, module.recognises, module.read, usual_robots, foreign_robot)
+
+
+# The first that recognises a file reads it.
+_BUILT_IN = (
+    Format.of("legged-amp", native),
+    Format.of("Tencent JSON", tencent, foreign_robot="Tencent's MAX"),
+    Format.of(
+        "motion_imitation", motion_imitation, "a1", foreign_robot="the Laikago (laikago_toes.urdf in pybullet_data)"
+    ),
+    Format.of("AMP_for_hardware", amp_for_hardware, "a1"),
+    Format.of("Isaac Lab", isaac_lab, "g1", "go2"),
+    Format.of("BeyondMimic / mjlab", beyond_mimic, "g1", "go2"),
+    Format.of("GMR", gmr, "g1", "go2"),
+    Format.of("MimicKit", mimickit, "g1", "go2"),
+    Format.of("amp-rsl-rl", amp_rsl_rl, "g1", "go2"),
+    Format.of("Unitree CSV", unitree_csv, "g1", "go2"),
+)
+_added: dict[str, Format] = {}
+
+
+def add_format(new: Format) -> None:
+    _added[new.name] = new
+
+
+def added_formats() -> list[Format]:
+    _load_plug_ins()
+    return list(_added.values())
+
+
+def all_formats() -> list[Format]:
+    return [*added_formats(), *_BUILT_IN]
+
+
+@cache
+def _load_plug_ins() -> None:
+    for entry in entry_points(group="legged_amp.motion_formats"):
+        try:
+            entry.load()
+        except Exception as error:
+            raise LeggedAmpError(
+                f"The motion format '{entry.name}' ({entry.value}) cannot be imported: {error!r}. "
+                "Mend or uninstall its package."
+            ) from error

@@ -1,0 +1,1 @@
+"""One module per format of raw motion capture."""

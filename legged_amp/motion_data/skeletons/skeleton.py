@@ -1,0 +1,91 @@
+"""A tree of named joints that moves, in the file's own units and axes."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.spatial.transform import Rotation
+
+from legged_amp.errors import LeggedAmpError
+
+MAX_JOINTS = 1000
+MAX_FRAMES = 200_000
+CMU_UNIT_M = 0.0254 / 0.45
+
+Pose = tuple[np.ndarray, np.ndarray]
+"""A position and a rotation matrix, each for every frame or one for all."""
+
+
+@dataclass(frozen=True)
+class Skeleton:
+    origin: Path
+    names: Sequence[str]
+    parents: Sequence[int]
+    """-1 for a root. Each comes before its children."""
+    frames: int
+    fps: float
+    local_pose: Callable[[int], Pose]
+    """Of a joint in its parent's frame. It is asked only for the joints that are used."""
+    unit_m: float | None = None
+    """None if the format does not say."""
+    remarks: tuple[str, ...] = ()
+    _poses: dict[int, Pose] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        if not 5 <= self.fps <= 2000:
+            raise self._error(f"{self.fps:g} frames a second is outside 5 to 2000. Check the frame rate and its unit.")
+        if not 4 <= self.frames <= MAX_FRAMES:
+            raise self._error(f"it has {self.frames:,} frame(s). Use a motion of 4 to {MAX_FRAMES:,}.")
+        if len(self.names) > MAX_JOINTS:
+            raise self._error(f"it is past the limit of {MAX_JOINTS:,} joints. Export the body alone.")
+        if len(self.parents) != len(self.names) or any(not -1 <= p < i for i, p in enumerate(self.parents)):
+            raise self._error("its joints do not form a tree with parents first. Export it again.")
+
+    def position(self, joint: int, offset: ArrayLike = (0, 0, 0)) -> np.ndarray:
+        """(frames, 3) of a point in a joint's frame."""
+        pose: Pose = np.zeros(3), np.eye(3)
+        for index in self.lineage(joint)[::-1]:
+            if index not in self._poses:
+                pos, turn = self.local_pose(index)
+                self._poses[index] = pose[0] + (pose[1] @ pos[..., None])[..., 0], pose[1] @ turn
+            pose = self._poses[index]
+        return np.broadcast_to(pose[0] + pose[1] @ np.asarray(offset, float), (self.frames, 3))
+
+    def lineage(self, joint: int) -> list[int]:
+        """The joint, its parent, and so on."""
+        line = [joint]
+        while self.parents[line[-1]] >= 0:
+            line.append(self.parents[line[-1]])
+        return line
+
+    def _error(self, problem: str) -> LeggedAmpError:
+        return LeggedAmpError(f"{self.origin}: {problem}")
+
+
+def turn_about(axes: str, radians: np.ndarray) -> np.ndarray:
+    """The product, from left to right, of one turn about each named axis."""
+    turn = np.eye(3)
+    for axis, angle in zip(axes, np.moveaxis(radians, -1, 0), strict=True):
+        turn = turn @ Rotation.from_rotvec(np.multiply.outer(angle, np.eye(3)["xyz".index(axis)])).as_matrix()
+    return turn
+
+
+def turn_of(quats_xyzw: np.ndarray, path: Path) -> np.ndarray:
+    """Published files have quaternions that were blended and not normalised."""
+    for frame in np.flatnonzero(np.abs(np.linalg.norm(quats_xyzw, axis=-1) - 1) > 0.7)[:1]:
+        raise LeggedAmpError(f"{path}: a quaternion of frame {frame} is far from length 1. Check the columns.")
+    return Rotation.from_quat(quats_xyzw).as_matrix()
+
+
+def to_numbers(words: Sequence[str], count: int, where: str) -> np.ndarray:
+    try:
+        values = np.array([float(word.replace(",", ".")) for word in words])
+    except ValueError:
+        values = np.array([np.nan])
+    if len(values) != count or not (np.abs(values) < 1e9).all():
+        raise LeggedAmpError(
+            f"{where}: expected {count} number(s), and found {' '.join(words)!r:.60}. Repair that line."
+        )
+    return values

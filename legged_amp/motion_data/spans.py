@@ -1,0 +1,18 @@
+"""Runs of frames."""
+
+import numpy as np
+
+Span = tuple[int, int]
+"""First and last frame, both included."""
+_MOST_SHOWN = 6
+
+
+def find_spans(mask: np.ndarray) -> list[Span]:
+    edges = np.flatnonzero(np.diff(mask, prepend=False, append=False)).reshape(-1, 2)
+    return [(first, after - 1) for first, after in edges.tolist()]
+
+
+def describe_spans(spans: list[Span]) -> str:
+    shown = ", ".join(str(first) if first == last else f"{first}-{last}" for first, last in spans[:_MOST_SHOWN])
+    count = sum(last - first + 1 for first, last in spans)
+    return f"frame{'s' * (count > 1)} {shown}" + f", ... ({count:,} in all)" * (len(spans) > _MOST_SHOWN)

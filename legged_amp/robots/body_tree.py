@@ -1,0 +1,126 @@
+"""A URDF or MJCF as one body for each hinge. MuJoCo's compiler reads the file, and fixed links are merged here."""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+from xml.etree import ElementTree
+
+import mujoco
+import numpy as np
+
+from legged_amp.errors import LeggedAmpError
+from legged_amp.robots.frames import as_matrix, as_quat
+from legged_amp.robots.model import NO_TURN, Body, Collider, Joint, Link, Quaternion, Robot
+from legged_amp.robots.model_files import read_velocity_limits
+
+MASSLESS_KG = 1e-9
+_UNLIMITED_RAD = 1e3
+_SHAPES = {int(getattr(mujoco.mjtGeom, f"mjGEOM_{s.upper()}")): s for s in ("sphere", "capsule", "cylinder", "box")}
+
+
+@dataclass(frozen=True)
+class _Place:
+    """A frame on one of our bodies."""
+
+    body: int
+    pos: np.ndarray
+    turn: np.ndarray
+
+    def then(self, pos: np.ndarray, quat: Any = NO_TURN) -> "_Place":
+        return _Place(self.body, self.pos + self.turn @ pos, self.turn @ as_matrix(quat))
+
+    @property
+    def pose(self) -> dict[str, Any]:
+        return {"pos": self.pos, "quat": as_quat(self.turn)}
+
+
+def read_body_tree(document: ElementTree.Element, path: Path, model_frame: Quaternion = NO_TURN) -> Robot:
+    """A robot with no feet and no gains yet, and its joints in the model's order."""
+    model, velocity_limits = _compile(document, path), read_velocity_limits(document)
+    hinged = model.jnt_bodyid[model.jnt_type == mujoco.mjtJoint.mjJNT_HINGE]
+    if not len(hinged):
+        raise LeggedAmpError(f"{path}: the model has no hinge joints. Check that it is the right file.")
+    root = Counter(model.body_rootid[hinged].tolist()).most_common(1)[0][0]
+    mounts, joints = [(model.body(root).name, _Place(-1, np.zeros(3), np.eye(3)))], []
+    places = {root: _Place(0, np.zeros(3), as_matrix(model_frame))}
+    for index in np.flatnonzero(model.body_rootid == root).tolist()[1:]:
+        link = model.body(index)
+        place = places[int(link.parentid[0])].then(link.pos, link.quat)
+        for joint in map(model.joint, np.flatnonzero(model.jnt_bodyid == index)):
+            if joint.type[0] != mujoco.mjtJoint.mjJNT_HINGE or joint.qpos0[0]:
+                raise LeggedAmpError(f"{path}: '{joint.name}' is not a hinge that starts at 0. Make it one, or fixed.")
+            mounts.append((link.name, place.then(joint.pos)))
+            place = _Place(len(mounts) - 1, -joint.pos, np.eye(3))
+            joints.append(_joint(model, joint, place.body, velocity_limits.get(joint.name)))
+        places[index] = place
+    merged = defaultdict(list)
+    for index, place in places.items():
+        merged[place.body].append((model.body(index), place))
+    return Robot(
+        name=path.stem,
+        bodies=tuple(
+            Body(
+                name=name,
+                parent=mount.body,
+                colliders=_colliders(model, merged[index]),
+                **mount.pose,
+                **_inertia(merged[index]),
+            )
+            for index, (name, mount) in enumerate(mounts)
+        ),
+        joints=tuple(joints),
+        feet=(),
+        links={model.body(index).name: Link(body=place.body, **place.pose) for index, place in places.items()},
+        model_frame=model_frame,
+    )
+
+
+def _compile(document: ElementTree.Element, path: Path) -> Any:
+    try:
+        editable = mujoco.MjSpec.from_string(ElementTree.tostring(document, encoding="unicode"))
+        editable.compiler.fusestatic = False  # it can crash the interpreter, and it loses the links' frames
+        editable.compiler.balanceinertia = True
+        editable.compiler.boundmass = editable.compiler.boundinertia = MASSLESS_KG / 100
+        return editable.compile()
+    except ValueError as error:
+        cause = " ".join(str(error).split())
+        raise LeggedAmpError(f"{path}: not a usable model ({cause}). Correct that element.") from error
+
+
+def _joint(model: Any, joint: Any, body: int, velocity_limit: float | None) -> Joint:
+    lower, upper = joint.range if joint.limited[0] else (-_UNLIMITED_RAD, _UNLIMITED_RAD)
+    return Joint(
+        name=joint.name,
+        body=body,
+        axis=joint.axis,
+        lower=lower,
+        upper=upper,
+        effort_limit=model.jnt_actfrcrange[joint.id, 1],
+        velocity_limit=velocity_limit,
+        default=np.clip(0, lower, upper),
+        kp=0,
+        kd=0,
+        armature=0,
+    )
+
+
+def _colliders(model: Any, links: list[tuple[Any, _Place]]) -> tuple[Collider, ...]:
+    return tuple(
+        Collider(shape=_SHAPES[int(geom.type[0])], size=geom.size, **place.then(geom.pos, geom.quat).pose)  # type: ignore[arg-type]
+        for link, place in links
+        for geom in map(model.geom, np.flatnonzero(model.geom_bodyid == link.id))
+        if int(geom.type[0]) in _SHAPES
+    )
+
+
+def _inertia(links: list[tuple[Any, _Place]]) -> dict[str, Any]:
+    parts = [(link.mass[0], link.inertia, place.then(link.ipos, link.iquat)) for link, place in links]
+    mass, tensor = sum(part[0] for part in parts), np.zeros((3, 3))
+    centre = sum((share * place.pos / mass for share, _, place in parts), np.zeros(3))
+    for share, moments, place in parts:
+        arm = place.pos - centre
+        tensor += place.turn * moments @ place.turn.T + share * (arm @ arm * np.eye(3) - np.outer(arm, arm))
+    moments, axes = np.linalg.eigh(tensor)
+    quat = as_quat(axes * np.sign(np.linalg.det(axes)))
+    return {"mass": mass, "centre_of_mass": centre, "inertia": moments, "inertia_quat": quat}

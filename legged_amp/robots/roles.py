@@ -1,0 +1,78 @@
+"""Which points of a robot play a hip, a knee or a hand. A spec may say; otherwise the geometry does."""
+
+import numpy as np
+
+from legged_amp.errors import LeggedAmpError
+from legged_amp.robots.frames import Frames
+from legged_amp.robots.model import NO_TURN, Link, Robot, Vector
+
+SIDES = ("left", "right")
+CORNERS = ("front_left", "front_right", "hind_left", "hind_right")
+ARM_PARTS = ("shoulder", "elbow", "hand")
+ROLES = (
+    *(f"{corner}_{part}" for corner in CORNERS for part in ("hip", "knee")),
+    *(f"{side}_{part}" for side in SIDES for part in ("hip", "knee", "ankle", *ARM_PARTS)),
+)
+
+
+def feet_by_leg(robot: Robot) -> dict[str, int]:
+    """Each foot's index, under its corner or, for a biped, its side."""
+    pose = Frames.at_default(robot)
+    places = np.concatenate([pose.point(foot.body, foot.pos) for foot in robot.feet])
+    behind, right = (places - places.mean(0))[:, :2].T < 0
+    slots, names = (right, SIDES) if len(places) == 2 else (2 * behind + right, CORNERS)
+    if sorted(slots.tolist()) != list(range(len(names))):
+        raise LeggedAmpError(
+            f"Robot '{robot.name}' has neither a foot on each side nor one at each corner. "
+            "Only bipeds and quadrupeds can do this; check the feet in its spec."
+        )
+    return {name: slots.tolist().index(slot) for slot, name in enumerate(names)}
+
+
+def find_roles(robot: Robot) -> dict[str, Link]:
+    pose, legs = Frames.at_default(robot), feet_by_leg(robot)
+    roles: dict[str, Link] = {}
+    for leg, index in legs.items():
+        foot = robot.feet[index]
+        bodies = _path_to(robot, foot.body)
+        if len(legs) == 2:
+            roles |= _limb(robot, bodies, None, [f"{leg}_{part}" for part in ("hip", "knee", "ankle")])
+        else:
+            roles |= _limb(robot, bodies, foot.pos, [f"{leg}_hip", f"{leg}_knee"])
+    if len(legs) == 2:
+        in_legs = {body for foot in robot.feet for body in _path_to(robot, foot.body)}
+        others = [body for body in range(1, len(robot.bodies)) if body not in in_legs]
+        for side, bodies in zip(SIDES, _arms(robot, pose, others), strict=False):
+            roles |= _limb(robot, bodies, _tip(robot, bodies[-1]), [f"{side}_{part}" for part in ARM_PARTS])
+    return roles | {role: robot.links[link] for role, link in robot.roles.items()}
+
+
+def _path_to(robot: Robot, body: int) -> list[int]:
+    return [robot.joints[joint].body for joint in robot.chain(body)[::-1]]
+
+
+def _limb(robot: Robot, bodies: list[int], tip: Vector | None, names: list[str]) -> dict[str, Link]:
+    """Its second joint, the joint nearest to half way from there to the end, and the end."""
+    steps = [np.linalg.norm(robot.bodies[body].pos) for body in bodies] + [np.linalg.norm(tip or 0)]
+    along = np.cumsum(steps)
+    top = 1 if len(bodies) > 2 else 0
+    middle = int(np.abs(along[:-1] - (along[top] + along[-1]) / 2).argmin())
+    points = [(bodies[top], (0, 0, 0)), (bodies[middle], (0, 0, 0)), (bodies[-1], tip or (0, 0, 0))]
+    return {name: Link(body=body, pos=pos, quat=NO_TURN) for name, (body, pos) in zip(names, points, strict=False)}
+
+
+def _arms(robot: Robot, pose: Frames, bodies: list[int]) -> list[list[int]]:
+    """The branches that end furthest left and right, from where they part."""
+    parents = {body.parent for body in robot.bodies}
+    ends = sorted((body for body in bodies if body not in parents), key=lambda body: -pose.origins[0, body, 1])
+    if len(ends) < 2:
+        return []
+    left, right = _path_to(robot, ends[0]), _path_to(robot, ends[-1])
+    return [[body for body in own if body not in other] for own, other in ((left, right), (right, left))]
+
+
+def _tip(robot: Robot, body: int) -> Vector:
+    """The furthest named frame on a body, or the far end of its mass."""
+    frames = [link.pos for link in robot.links.values() if link.body == body and any(link.pos)]
+    x, y, z = robot.bodies[body].centre_of_mass
+    return max(frames or [(2 * x, 2 * y, 2 * z)], key=lambda pos: float(np.linalg.norm(pos)))

@@ -1,0 +1,41 @@
+# Unitree Go1. Joint arrays follow the order of this list.
+format_version: 1
+name: go1
+urdf: package://example-robot-data/robots/go1_description/urdf/go1.urdf
+joints:
+  - {name: FR_hip_joint, default: 0.0, kp: 60, kd: 1.5, armature: 0.01}
+  - {name: FR_thigh_joint, default: 0.8, kp: 60, kd: 1.5, armature: 0.01}
+  - {name: FR_calf_joint, default: -1.55, kp: 60, kd: 1.5, armature: 0.01}
+  - {name: FL_hip_joint, default: 0.0, kp: 60, kd: 1.5, armature: 0.01}
+  - {name: FL_thigh_joint, default: 0.8, kp: 60, kd: 1.5, armature: 0.01}
+  - {name: FL_calf_joint, default: -1.55, kp: 60, kd: 1.5, armature: 0.01}
+  - {name: RR_hip_joint, default: 0.0, kp: 60, kd: 1.5, armature: 0.01}
+  - {name: RR_thigh_joint, default: 0.8, kp: 60, kd: 1.5, armature: 0.01}
+  - {name: RR_calf_joint, default: -1.55, kp: 60, kd: 1.5, armature: 0.01}
+  - {name: RL_hip_joint, default: 0.0, kp: 60, kd: 1.5, armature: 0.01}
+  - {name: RL_thigh_joint, default: 0.8, kp: 60, kd: 1.5, armature: 0.01}
+  - {name: RL_calf_joint, default: -1.55, kp: 60, kd: 1.5, armature: 0.01}
+feet:
+  - {name: FR, link: FR_foot, radius: 0.02}
+  - {name: FL, link: FL_foot, radius: 0.02}
+  - {name: RR, link: RR_foot, radius: 0.02}
+  - {name: RL, link: RL_foot, radius: 0.02}
+colliders:  # the URDF's include rotors and sensors, which only slow the physics
+  - {link: trunk, shape: box, size: [0.188, 0.047, 0.057]}
+  - {link: FR_thigh, shape: capsule, size: [0.017, 0.08, 0], pos: [0, 0, -0.12]}
+  - {link: FR_calf, shape: capsule, size: [0.01, 0.07, 0], pos: [0, 0, -0.09]}
+  - {link: FL_thigh, shape: capsule, size: [0.017, 0.08, 0], pos: [0, 0, -0.12]}
+  - {link: FL_calf, shape: capsule, size: [0.01, 0.07, 0], pos: [0, 0, -0.09]}
+  - {link: RR_thigh, shape: capsule, size: [0.017, 0.08, 0], pos: [0, 0, -0.12]}
+  - {link: RR_calf, shape: capsule, size: [0.01, 0.07, 0], pos: [0, 0, -0.09]}
+  - {link: RL_thigh, shape: capsule, size: [0.017, 0.08, 0], pos: [0, 0, -0.12]}
+  - {link: RL_calf, shape: capsule, size: [0.01, 0.07, 0], pos: [0, 0, -0.09]}
+roles:
+  front_left_hip: FL_thigh
+  front_left_knee: FL_calf
+  front_right_hip: FR_thigh
+  front_right_knee: FR_calf
+  hind_left_hip: RL_thigh
+  hind_left_knee: RL_calf
+  hind_right_hip: RR_thigh
+  hind_right_knee: RR_calf

@@ -1,0 +1,91 @@
+import hashlib
+import json
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+
+from legged_amp import LeggedAmpError
+from legged_amp.configs.catalogue import CATALOGUE, MotionSet
+from legged_amp.motion_data import downloads
+from legged_amp.motion_data.formats import native
+from legged_amp.motion_data.sources import load_clips
+from tests.support import assert_same_motion, tiny_experiment
+
+
+@pytest.fixture
+def server(monkeypatch, trot):
+    """On loopback, standing in for the origin of a set called 'demo'."""
+    content = native.pack(trot)
+    files = {"data/trot.npz": (len(content), hashlib.sha256(content).hexdigest())}
+    monkeypatch.setitem(CATALOGUE, "demo", MotionSet("A trot", "CC0", "the tests", "owner/repo", "abc", files))
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            served.asked.append(self.path)
+            status, body = served.replies.pop(0) if served.replies else (200, content)
+            self.send_response(status)
+            self.end_headers()
+            self.wfile.write(body)
+
+        def log_message(self, *_):
+            pass
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as served:
+        served.asked, served.replies, served.content = [], [], content
+        served.url = f"http://127.0.0.1:{served.server_port}"
+        monkeypatch.setattr(downloads, "_ORIGIN", served.url)
+        monkeypatch.delenv("LEGGED_AMP_MIRROR")
+        monkeypatch.setenv("no_proxy", "127.0.0.1")
+        threading.Thread(target=served.serve_forever, args=(0.01,)).start()
+        yield served
+        served.shutdown()
+
+
+def test_jobs_that_start_at_once_download_once_from_the_pinned_commit(server):
+    with ThreadPoolExecutor(8) as pool:
+        (folder,) = set(pool.map(downloads.fetch_set, ["demo"] * 8))
+    assert server.asked == ["/owner/repo/abc/data/trot.npz"]
+    assert (folder / "trot.npz").read_bytes() == server.content
+
+
+def test_a_name_trains_shows_its_licence_and_mends_its_cache(server, robot, trot, caplog):
+    caplog.set_level("INFO", "legged_amp")
+    (downloads.fetch_set("demo") / "trot.npz").write_bytes(b"spoilt")
+    (clip,) = load_clips(tiny_experiment(motions=["demo"]), robot)
+    assert_same_motion(clip, trot)
+    assert len(server.asked) == 2 and "by the tests. Licence: CC0" in caplog.text
+
+
+def test_a_busy_server_is_asked_again(server):
+    server.replies = [(503, b""), (200, server.content[:100])]
+    assert (downloads.fetch_set("demo") / "trot.npz").read_bytes() == server.content
+
+
+@pytest.mark.parametrize(("reply", "message"), [((404, b""), "404"), ((200, b"x" * 100_000), "SHA-256")])
+def test_a_failed_download_leaves_nothing_and_says_how_to_go_on(server, tmp_path, reply, message):
+    server.replies = [reply] * 3
+    with pytest.raises(LeggedAmpError, match=f"{message}.*LEGGED_AMP_MIRROR"):
+        downloads.fetch_set("demo", into=tmp_path)
+    assert not list(tmp_path.rglob("*.npz"))
+
+
+def test_mirrors_serve_in_place_of_the_origin(server, tmp_path, run, monkeypatch):
+    assert run("motions", "download", "demo", "--mirror", f"{server.url}/m/", "--out", tmp_path / "a b")[0] == 0
+    assert server.asked == ["/m/demo/trot.npz"]
+    monkeypatch.setenv("LEGGED_AMP_MIRROR", str(tmp_path / "empty"))
+    assert "the mirror lacks demo/trot.npz" in run("motions", "download", "demo")[2]
+    monkeypatch.setenv("LEGGED_AMP_MIRROR", (tmp_path / "a b").as_uri())
+    assert run("motions", "download", "demo")[0] == 0 and len(server.asked) == 1
+
+
+def test_the_list_gives_licence_and_credit(run):
+    out = run("motions", "list")[1]
+    assert all(words in out for words in ("Tencent", "MIT", "research purpose only", "Apache-2.0"))
+    assert list(json.loads(run("motions", "list", "--json")[1])) == ["dog_lifelike", "twist2", "wmp"]
+    assert "Did you mean 'twist2'" in run("motions", "download", "twist")[2]
+
+
+def test_the_pins_match_the_real_files(corpus):
+    assert [len(list(downloads.fetch_set(name, str(corpus)).glob("[!.]*"))) for name in CATALOGUE] == [6, 11, 4]

@@ -1,0 +1,169 @@
+import json
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import yaml
+from scipy.spatial.transform import Rotation
+
+from benchmarks import retargeting
+from legged_amp import LeggedAmpError
+from legged_amp.motion_data.checks import ClipChecks
+from legged_amp.motion_data.formats import native
+from legged_amp.motion_data.gait import measure_gait
+from legged_amp.motion_data.inspection import name_gait
+from legged_amp.motion_data.retarget import cached, solver
+from legged_amp.motion_data.sources import load_clips
+from legged_amp.motion_data.synthetic import generate_gait
+from legged_amp.robots.frames import Frames
+from legged_amp.robots.kinematics import Kinematics
+from legged_amp.robots.loading import built_in_robot
+from tests import mocap
+from tests.support import assert_same_motion, read_path, retarget_path, tiny_experiment
+
+MOTIONS = {"g1": mocap.person(), "go2": mocap.dog()}
+
+
+def retarget_text(folder, text, robot="g1", **settings):
+    (folder / "take.bvh").write_text(text)
+    return retarget_path(folder / "take.bvh", built_in_robot(robot), **settings)
+
+
+@pytest.fixture(scope="module")
+def plain(tmp_path_factory):
+    return {name: retarget_text(tmp_path_factory.mktemp(name), mocap.as_bvh(m), name) for name, m in MOTIONS.items()}
+
+
+@pytest.mark.parametrize(("name", "gait", "cadence"), [("g1", "walk", 1), ("go2", "trot", 2)])
+def test_the_gait_is_kept_and_time_follows_the_root_of_size(plain, name, gait, cadence):
+    result, kinematics = plain[name], Kinematics(built_in_robot(name))
+    posture, root = result.clip.posture(kinematics), np.sqrt(result.quality.scale)
+    measured = measure_gait(posture.state, result.clip.fps, kinematics)
+    assert not result.quality.is_poor and not ClipChecks(result.clip, kinematics).findings()
+    assert (name_gait(measured, kinematics.robot), measured.cadence_hz) == (
+        gait,
+        pytest.approx(cadence / root, rel=0.03),
+    )
+    assert float(posture.twist_b[:, 0].mean()) == pytest.approx(root, rel=0.03)
+    assert retargeting.agreement_with_a_plain_rule(result) > 0.9
+
+
+def test_time_is_left_alone_if_asked(tmp_path):
+    assert retarget_text(tmp_path, mocap.walking_person(1), scale_time=False).clip.duration == pytest.approx(1)
+
+
+def test_torso_arms_knees_and_soles_are_true(plain, g1):
+    clip = plain["g1"].clip
+    angle = dict(zip(clip.joint_names, clip.joint_pos.T, strict=True))
+    frames = Frames.of(g1, clip.joint_pos, clip.root_pos, clip.root_turn.as_matrix())
+    yaw, lean, _ = Rotation.from_matrix(frames.link_turn(g1.links["torso_link"])).as_euler("ZYX").T
+    assert np.ptp(yaw) == pytest.approx(0.3, abs=0.04) and lean.mean() == pytest.approx(0.08, abs=0.03)
+    assert np.ptp(angle["left_shoulder_pitch_joint"]) == pytest.approx(1, abs=0.15)
+    assert np.corrcoef(angle["left_shoulder_pitch_joint"], angle["left_hip_pitch_joint"])[0, 1] < -0.6
+    assert angle["left_knee_joint"].min() > 0.1 and np.abs(np.diff(clip.joint_pos, axis=0)).max() < 0.2
+    assert frames.turns[clip.notes["contacts"][:, 0], g1.feet[0].body, 2, 2].min() > np.cos(0.05)
+
+
+@pytest.mark.parametrize("name", MOTIONS)
+@pytest.mark.parametrize(
+    "saving",
+    [
+        {"turn": 90},
+        {"turn": 180, "order": "XYZ"},
+        {"lift": 0.2},
+        {"unit": 1, "axes": Rotation.identity()},
+        {"unit": 0.0254, "order": "YZX", "six_channels": True},
+        {"unit": 0.001, "t_poses": 1, "prefix": "mixamorig:"},
+        {"t_poses": 20, "prefix": "Take 1_"},
+    ],
+)
+def test_how_a_motion_is_placed_or_saved_changes_nothing(tmp_path, plain, name, saving):
+    assert_same_motion(
+        retarget_text(tmp_path, mocap.as_bvh(MOTIONS[name], **saving), name).clip, plain[name].clip, 0.02
+    )
+
+
+@pytest.mark.parametrize(
+    "names",
+    ["{}UpLeg {}Leg {}Foot {}Toe {}Arm {}ForeArm {}Hand", "{}Hip {}Knee {}Ankle {}Toe {}Shoulder {}Elbow {}Wrist"],
+)
+def test_lafan1_and_xsens_names_are_known(tmp_path, plain, names):
+    assert_same_motion(retarget_text(tmp_path, mocap.as_bvh(mocap.person(names=names))).clip, plain["g1"].clip)
+
+
+def test_a_motion_on_the_spot_is_carried_forward(tmp_path, plain):
+    on_the_spot = replace(MOTIONS["g1"], root_pos=MOTIONS["g1"].root_pos * (0, 0, 1))
+    assert_same_motion(retarget_text(tmp_path, mocap.as_bvh(on_the_spot)).clip, plain["g1"].clip, 0.03)
+
+
+def test_windows_join_without_a_seam(tmp_path, plain, monkeypatch):
+    monkeypatch.setattr(solver, "_WINDOW_S", 0.7)
+    assert_same_motion(retarget_text(tmp_path, mocap.walking_person()).clip, plain["g1"].clip, 0.02)
+
+
+def test_another_robots_skating_bound_is_pinned_and_keeps_its_flight(tmp_path, robot):
+    bound, go2 = generate_gait(robot, "bound", (1, 0, 0), 1.5), built_in_robot("go2")
+    skating = replace(bound, root_pos=bound.root_pos * (1.15, 1, 1) - (0, 0, 0.02))
+    assert ClipChecks(skating, Kinematics(robot)).skate > 0.1
+    native.write(skating, tmp_path / "a1.npz")
+    result = retarget_path(tmp_path / "a1.npz", go2)
+    assert result.quality.foot_skate < 0.01 and result.quality.penetration_m < 0.002 and not result.quality.is_poor
+    assert (ClipChecks(result.clip, Kinematics(go2)).soles.min(1) > 0.005).mean() > 0.08
+
+
+def test_limits_hold_when_the_source_is_too_quick_and_the_figures_say_so(tmp_path):
+    result = retarget_text(tmp_path, mocap.as_bvh(replace(mocap.dog(), fps=600)), "go2")
+    assert result.quality.frames_past_limits == 0 and result.quality.penetration_m < 0.003 and result.quality.is_poor
+
+
+def test_a_person_is_not_made_to_crawl(tmp_path):
+    with pytest.raises(LeggedAmpError, match="on 2 legs, and 'go2' has 4"):
+        retarget_text(tmp_path, mocap.walking_person(), "go2")
+
+
+def test_an_unknown_skeleton_gets_a_draft_that_works_once_filled_in(tmp_path, plain, g1, run):
+    names = "thigh_{} calf_{} foot_{} tip_{} upperarm_{} lowerarm_{} hand_{}"
+    (tmp_path / "odd.bvh").write_text(mocap.as_bvh(mocap.person(names=names, sides="lr")))
+    words = ["retarget", tmp_path / "odd.bvh", "--robot", "g1", "--out", tmp_path / "odd.npz", "--no-plot"]
+    draft = tmp_path / "odd.profile.yaml"
+    code, _, said = run(*words)
+    assert code == 2 and "Unmapped roles: left_toe, right_toe" in said
+    assert "no joint is given for left_toe" in run(*words, "--profile", draft)[2]
+    profile = yaml.safe_load(draft.read_text())
+    profile["roles"] |= {"left_toe": "tip_l", "right_toe": "tip_r"}
+    draft.write_text(yaml.safe_dump(profile))
+    assert run(*words, "--profile", draft)[0] == 0
+    assert_same_motion(read_path(tmp_path / "odd.npz", g1), plain["g1"].clip)
+
+
+def test_a_folder_in_parallel_goes_on_past_a_bad_file(tmp_path, run):
+    (takes := tmp_path / "takes").mkdir()
+    for name, text in (("a.bvh", "HIERARCHY ROOT"), ("b.BVH", mocap.as_bvh(mocap.dog())), ("README.md", "words")):
+        (takes / name).write_text(text)
+    (takes / "b.txt").write_text(mocap.as_keypoints(mocap.dog()))
+    code, out, said = run("retarget", takes, "--robot", "go2", "--out", tmp_path / "out", "--jobs", 2, "--json")
+    figures = json.loads(out)
+    assert code == 2 and len(figures["errors"]) == 1 and "a.bvh" in said
+    assert "the unit is centimetres" in said and "+Y is up, and it starts facing about +Z" in said
+    assert [clip["key_point_error_m"] < 0.03 for clip in figures["clips"]] == [True, True]
+    assert sorted(path.name for path in (tmp_path / "out").iterdir()) == ["b.npz", "b.png", "b_txt.npz", "b_txt.png"]
+    assert "already exists" in run("retarget", takes / "b.BVH", "--robot", "go2", "--out", tmp_path / "out")[2]
+
+
+def test_training_retargets_once_for_each_motion_and_robot(tmp_path, plain, monkeypatch):
+    solved, solve = [], cached.retarget
+    monkeypatch.setattr(cached, "retarget", lambda *arguments: solved.append(1) or solve(*arguments))
+    experiment = tiny_experiment(motions=[str(tmp_path / "dog.bvh")])
+    for seconds, name, count in ((1, "go2", 1), (1, "a1", 2), (1.5, "go2", 3), (1.5, "go2", 3)):
+        (tmp_path / "dog.bvh").write_text(mocap.as_bvh(mocap.dog(seconds)))
+        (clip,) = load_clips(experiment, built_in_robot(name))
+        assert len(solved) == count
+    assert_same_motion(clip, plain["go2"].clip)
+
+
+@pytest.mark.parametrize("name", retargeting.SETS)
+def test_real_motions_meet_the_targets(corpus, name):
+    robot, source_robot, patterns = retargeting.SETS[name]
+    path = min((corpus / "motions").glob(patterns[-1]))
+    quality = retarget_path(path, built_in_robot(robot), source_robot and corpus / "motions" / source_robot).quality
+    assert not quality.is_poor and quality.penetration_m < 0.003 and not quality.frames_past_limits

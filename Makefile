@@ -1,14 +1,24 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
+PYTHON38 := $(CURDIR)/.venv/python38
 
-.PHONY: install demo test test-slow check format
+.PHONY: install python38 demo test test-slow check format
 
 install: $(INSTALLED)
 
 $(INSTALLED): pyproject.toml constraints.txt
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --disable-pip-version-check --quiet -c constraints.txt -e '.[dev]'
+	touch $@
+
+# For the tests of Isaac Gym's worker, which use it once it is there.
+python38: $(PYTHON38)/.installed
+export LEGGED_AMP_TEST_PYTHON38 ?= $(if $(wildcard $(PYTHON38)/.installed),$(PYTHON38)/bin/python)
+
+$(PYTHON38)/.installed: | $(INSTALLED)
+	micromamba create --quiet --yes --prefix $(PYTHON38) --channel conda-forge python=3.8 pip pytorch-cpu=1.13.1 'numpy<1.25'
+	$(PYTHON38)/bin/python -m pip install --disable-pip-version-check --quiet mujoco==3.2.3
 	touch $@
 
 demo: install

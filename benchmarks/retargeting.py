@@ -23,7 +23,7 @@ from legged_amp.robots.frames import as_quat
 from legged_amp.robots.kinematics import Kinematics
 from legged_amp.robots.loading import built_in_robot
 from legged_amp.sim.mujoco_model import build_model
-from legged_amp.sim.protocol import SimOptions
+from legged_amp.sim.options import SimOptions
 
 LAIKAGO = distribution("pybullet").locate_file("pybullet_data/laikago/laikago_toes.urdf")
 # Name: robot, source robot, and files.

@@ -8,6 +8,10 @@ class LeggedAmpError(Exception):
     """Bad input. The message names the place, the cause and the fix; the command line exits 2 with it."""
 
 
+class EngineError(LeggedAmpError):
+    """An engine's worker died or hung. The command line exits 1 with its output."""
+
+
 def suggest(name: str, valid: Iterable[str]) -> str:
     """A sentence that offers the nearest valid name, or lists them all."""
     names = list(valid)

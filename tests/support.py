@@ -12,6 +12,7 @@ from legged_amp.envs.task import Task
 from legged_amp.motion_data.clip_files import read_clip_file
 from legged_amp.motion_data.containers.motion_file import MotionFile
 from legged_amp.motion_data.retarget.pipeline import retarget_file
+from legged_amp.training.hardware import learner_device
 from legged_amp.training.trainer import Trainer, training_simulator
 
 REPOSITORY = Path(__file__).parent.parent
@@ -35,7 +36,7 @@ def tiny_experiment(**overrides):
 
 def tiny_task(robot, clips, **overrides):
     experiment = tiny_experiment(**overrides)
-    return Task(experiment, robot, clips, torch.device(experiment.device))
+    return Task(experiment, robot, clips, learner_device(experiment))
 
 
 def tiny_trainer(robot, clips, wrap=lambda simulator: simulator, **overrides):

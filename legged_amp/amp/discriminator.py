@@ -1,6 +1,7 @@
 """The network that tells clips from the policy."""
 
 from collections.abc import Sequence
+from contextlib import nullcontext
 from itertools import pairwise
 
 import torch
@@ -20,7 +21,7 @@ class Discriminator(nn.Module):
     def forward(self, windows: Tensor) -> Tensor:
         *hidden, output = self.layers
         values = windows.flatten(-2)
-        with torch.autocast(values.device.type, torch.bfloat16, enabled=self._bf16):
+        with torch.autocast(values.device.type, torch.bfloat16) if self._bf16 else nullcontext():
             for layer in hidden:
                 values = layer(values).relu()
         return output(values.to(windows.dtype))[..., 0]

@@ -7,13 +7,17 @@ from typing import Any
 
 from legged_amp.cli.settings import add_setting_flags, read_overrides
 
+_ENGINE_KEYS = ("physics.device", "physics.isaacgym_python", "physics.contacts_per_env", "physics.patience_seconds")
+
 
 def add_parser(commands: Any) -> None:
     summary = "evaluate a run's latest checkpoint from rest"
     parser = commands.add_parser("eval", help=summary, description=summary, allow_abbrev=False)
     parser.add_argument("folder", metavar="RUN", type=Path, help="a run folder, which is left as it is")
     parser.add_argument("--json", action="store_true", help="print the figures as JSON, and nothing else")
-    add_setting_flags(parser, only=("sim", "eval.commands", "eval.episodes", "eval.physics_dt", "threads.physics"))
+    add_setting_flags(
+        parser, only=("sim", "eval.commands", "eval.episodes", "eval.physics_dt", "threads.physics", *_ENGINE_KEYS)
+    )
     parser.set_defaults(run=run)
 
 

@@ -10,7 +10,16 @@ from legged_amp.configs.experiment import Experiment
 from legged_amp.errors import LeggedAmpError
 
 _DEST = "setting:"
-_VERBATIM = ("robot", "motions", "sim", "device", "read.source_robot", "read.leg_order", "retarget.profile")
+_VERBATIM = (
+    "robot",
+    "motions",
+    "sim",
+    "device",
+    "read.source_robot",
+    "read.leg_order",
+    "retarget.profile",
+    "physics.isaacgym_python",
+)
 _BARE_SECTIONS = ("read", "retarget")  # their flags also go without the section
 
 

@@ -20,6 +20,12 @@ def _check_order(ends: tuple[float, float]) -> tuple[float, float]:
     return ends
 
 
+def _check_device(name: str) -> str:
+    if not re.fullmatch(r"auto|cpu|cuda(:(0|[1-9]\d?))?", name):
+        raise ValueError(f"'{name}' is not a device. Use auto, cpu, cuda or cuda:N")
+    return name
+
+
 def _as_list(value: object) -> object:
     return [value] if isinstance(value, str | int | float) else value
 
@@ -32,6 +38,7 @@ Whole = Annotated[int, BeforeValidator(_refuse_boolean), Field(ge=0, lt=2**32)]
 Count = Annotated[Whole, Field(ge=1)]
 Range = Annotated[tuple[Number, Number], AfterValidator(_check_order)]
 Layers = Annotated[tuple[Annotated[Count, Field(le=8192)], ...], BeforeValidator(_as_list), Field(min_length=1)]
+Device = Annotated[str, AfterValidator(_check_device)]
 FeatureName = Literal["height", "gravity", "lin_vel", "ang_vel", "joint_pos", "joint_vel", "feet", "clearance"]
 
 
@@ -83,6 +90,29 @@ class PhysicsSettings(Settings):
     """Longest physics step in training, s."""
     all_colliders: bool = True
     """Train with every collider. false keeps the feet alone, which is faster. Evaluation always has them all."""
+    device: Device = "auto"
+    """Where warp or isaacgym runs. auto follows the main device if that is given, and else prefers a GPU."""
+    contacts_per_env: Annotated[Count, Field(le=1000)] = 16
+    """For warp: room for contacts, pooled over all environments."""
+    isaacgym_python: str | None = None
+    """The interpreter that has Isaac Gym. null takes LEGGED_AMP_ISAACGYM_PYTHON, or else python3.8."""
+    patience_seconds: Positive = 120.0
+    """How long a worker process may take over a step before it counts as hung. To start it has five times that."""
+
+
+class WorldSettings(Settings):
+    """Ranges from which each training environment draws its own physics, once. For mujoco and warp."""
+
+    friction: Annotated[tuple[Positive, Positive], AfterValidator(_check_order)] = (1.0, 1.0)
+    """Of the floor."""
+    payload: Annotated[tuple[NonNegative, NonNegative], AfterValidator(_check_order)] = (0.0, 0.0)
+    """Kilograms on the root."""
+    gain: Annotated[tuple[Positive, Positive], AfterValidator(_check_order)] = (1.0, 1.0)
+    """A factor on every joint's kp and kd."""
+
+    @property
+    def vary(self) -> bool:
+        return self.model_dump() != WorldSettings().model_dump()
 
 
 class CommandSettings(Settings):
@@ -280,9 +310,9 @@ class Experiment(Settings):
     motions: Annotated[tuple[str, ...], BeforeValidator(_as_list), Field(min_length=1)]
     """Clip or mocap files, folders of them, names from the catalogue, or synthetic:GAIT."""
     sim: str = "mujoco"
-    """The physics engine: mujoco or pybullet."""
-    device: str = "cpu"
-    """Where the learner runs: cpu, cuda or cuda:N."""
+    """The physics engine: mujoco, pybullet, warp or isaacgym."""
+    device: Device = "auto"
+    """Where the learner runs: cpu, cuda or cuda:N. auto takes the engine's GPU, if it is on one."""
     precision: Literal["auto", "fp32", "bf16"] = "auto"
     """Of the hidden layers in updates. auto takes bf16 on a CPU that computes in it."""
     seed: Whole = 0
@@ -299,6 +329,7 @@ class Experiment(Settings):
     retarget: RetargetSettings = RetargetSettings()
     env: EnvSettings = EnvSettings()
     physics: PhysicsSettings = PhysicsSettings()
+    worlds: WorldSettings = WorldSettings()
     commands: CommandSettings = CommandSettings()
     reward: RewardSettings = RewardSettings()
     amp: AmpSettings = AmpSettings()

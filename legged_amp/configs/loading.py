@@ -94,7 +94,9 @@ def _anchor_paths(document: dict[str, Any], folder: Path) -> dict[str, Any]:
     ):
         if isinstance(section, dict) and isinstance(section.get(key), str) and Path(section[key]).suffix:
             section[key] = anchored(section[key])
-    motions = document.get("motions")
+    physics, motions = document.get("physics"), document.get("motions")
+    if isinstance(physics, dict) and isinstance(python := physics.get("isaacgym_python"), str) and "/" in python:
+        physics["isaacgym_python"] = str((folder / Path(python).expanduser()).absolute())  # it may be a venv's link
     if isinstance(motions, str | list | tuple):
         document["motions"] = [anchored(name) for name in ([motions] if isinstance(motions, str) else motions)]
     return document

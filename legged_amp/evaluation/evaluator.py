@@ -16,12 +16,12 @@ from legged_amp.evaluation.rollout import AnyController, Recording, record
 from legged_amp.evaluation.verdict import find_problems
 from legged_amp.motion_data.clip import Clip
 from legged_amp.motion_data.gait import STEP_HEIGHT_M, Gait, measure_gait, phase_cosine, warped_joint_error
-from legged_amp.resources import usable_cores
 from legged_amp.robots.kinematics import Kinematics
 from legged_amp.robots.mirror import Mirror
 from legged_amp.robots.model import Robot
 from legged_amp.robots.posture import Posture
-from legged_amp.sim.protocol import GRAVITY, SimOptions
+from legged_amp.sim.engines import options_for
+from legged_amp.sim.options import GRAVITY
 
 EVAL_FORMAT_VERSION = 1
 _START_JITTER_RAD = 0.02
@@ -73,12 +73,8 @@ class Evaluator:
     def evaluate(self, controller: AnyController, episodes: int) -> Evaluation:
         experiment = self._experiment
         dt = experiment.env.control_dt
-        options = SimOptions(
-            num_envs=len(self._commands) * episodes,
-            control_dt=dt,
-            max_physics_dt=min(experiment.eval.physics_dt, min(experiment.physics.dt, dt) / 2),
-            threads=experiment.threads.physics or usable_cores(),
-        )
+        physics_dt = min(experiment.eval.physics_dt, min(experiment.physics.dt, dt) / 2)
+        options = options_for(experiment, len(self._commands) * episodes, physics_dt)
         commands = torch.tensor(self._commands).repeat_interleave(episodes, 0)
         recording = record(controller, self._kinematics, experiment.sim, options, commands, self._start_poses(episodes))
         gaits = [measure_gait(recording.states[row], 1 / dt, self._kinematics) for row in range(len(commands))]

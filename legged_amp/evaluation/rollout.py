@@ -11,7 +11,8 @@ from legged_amp.robots.kinematics import Kinematics
 from legged_amp.robots.posture import Posture
 from legged_amp.robots.state import RobotState
 from legged_amp.sim.engines import make_simulator
-from legged_amp.sim.protocol import SimOptions, is_sane
+from legged_amp.sim.options import SimOptions
+from legged_amp.sim.protocol import is_sane
 
 EPISODE_SECONDS = 8.0
 MEASURED_SECONDS = 6.0

@@ -37,12 +37,12 @@ class MotionLibrary:
     ) -> None:
         if not sum(clip.weight for clip in clips) > 0:
             raise LeggedAmpError(f"{clips[0].origin}: every clip has weight 0. Give at least one a weight above 0.")
-        lengths = torch.tensor([len(clip.root_pos) for clip in clips], device=device)
-        self._first = lengths.cumsum(0) - lengths
+        lengths = torch.tensor([len(clip.root_pos) for clip in clips])
+        self._first = (lengths.cumsum(0) - lengths).to(device)
         self._frames = torch.empty(int(lengths.sum()), ROOT_SIZE + 2 * len(kinematics.robot.joints), device=device)
         for rows, clip in zip(self._frames.split(lengths.tolist()), clips, strict=True):
             rows.copy_(clip.posture(kinematics).state.packed)
-        self._last_interval = lengths - 2
+        self._last_interval = (lengths - 2).to(device)
         # Times are doubles: a few minutes into a clip, single precision is off by a good part of a frame's motion.
         timing = [(clip.fps, clip.duration) for clip in clips]
         self._fps, self._duration = torch.tensor(timing, dtype=torch.float64, device=device).T

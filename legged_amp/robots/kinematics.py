@@ -8,6 +8,7 @@ from scipy.spatial.transform import Rotation
 from torch import Tensor
 
 from legged_amp import rotations
+from legged_amp.robots.frames import Frames
 from legged_amp.robots.model import Robot, Vector
 from legged_amp.robots.state import RobotState
 
@@ -27,7 +28,10 @@ class Kinematics:
         self._spheres = _Points(robot, spheres, device, dtype)
         self.foot_radius = torch.tensor([foot.radius for foot in robot.feet], device=device, dtype=dtype)
         self.default_joint_pos = torch.tensor(robot.per_joint("default"), device=device, dtype=dtype)
-        self.standing_height = float(self.at_rest(self.default_joint_pos).root_pos_w[2])
+        pose = Frames.at_default(robot)
+        self.standing_height = float(
+            max(f.radius - pose.point(f.body, pos)[0, 2] for f in robot.feet for pos in f.spheres)
+        )
 
     def feet_b(self, joint_pos: Tensor) -> Tensor:
         """(..., J) angles to (..., feet, 3) foot centres in the root frame."""

@@ -15,7 +15,7 @@ from filelock import FileLock, Timeout
 from legged_amp import __version__
 from legged_amp.configs.documents import read_mapping, validate
 from legged_amp.configs.experiment import Experiment
-from legged_amp.configs.loading import CONFIG_FORMAT_VERSION
+from legged_amp.configs.loading import CONFIG_FORMAT_VERSION, with_overrides
 from legged_amp.errors import LeggedAmpError, check_format_version
 from legged_amp.files import MIB, read_bytes, write_text
 from legged_amp.motion_data.clip import Clip
@@ -95,7 +95,23 @@ class RunFolder:
         document = read_mapping(self.config)
         check_format_version(self.config, document.pop("format_version", None), CONFIG_FORMAT_VERSION)
         document.pop("versions", None)
-        return validate(Experiment, document, self.config)
+        experiment = validate(Experiment, document, self.config)
+        python = experiment.physics.isaacgym_python
+        return (
+            experiment
+            if python is None or self._is_an_installed_python(Path(python))
+            else with_overrides(experiment, {"physics.isaacgym_python": None})
+        )
+
+    def _is_an_installed_python(self, path: Path) -> bool:
+        """A folder from someone else must not bring a program for us to run, and one that has moved may name none."""
+        came_with_it = path.parent.resolve().is_relative_to(self.path.resolve())
+        return (
+            bool(re.fullmatch(r"python[\d.]*", path.name))
+            and path.is_absolute()
+            and path.is_file()
+            and not came_with_it
+        )
 
     def read_robot(self) -> Robot:
         return validate(Robot, _read_json(self._robot, ROBOT_FORMAT_VERSION), self._robot)

@@ -11,7 +11,8 @@ from legged_amp.robots.kinematics import Kinematics
 from legged_amp.robots.model import Robot
 from legged_amp.robots.posture import Posture
 from legged_amp.robots.state import RobotState
-from legged_amp.sim.protocol import GRAVITY, SimOptions, Simulator
+from legged_amp.sim.options import GRAVITY, SimOptions
+from legged_amp.sim.protocol import Simulator
 
 _CONTROL_DT = 0.02
 _PHYSICS_DT = 0.002

@@ -1,27 +1,100 @@
-"""Engines by name, imported only when asked for."""
+"""Engines by name, imported only when asked for, and the device that each runs on."""
 
+from importlib import import_module
+from importlib.metadata import version
 from importlib.util import find_spec
 
+import torch
+
+from legged_amp.configs.experiment import Experiment
 from legged_amp.errors import LeggedAmpError, suggest
+from legged_amp.resources import usable_cores
 from legged_amp.robots.model import Robot
-from legged_amp.sim.protocol import SimOptions, Simulator
+from legged_amp.sim import isaacgym_sim
+from legged_amp.sim.options import SimOptions
+from legged_amp.sim.protocol import Simulator
 
-ENGINES = ("mujoco", "pybullet")
+_CLASSES = {
+    "mujoco": "mujoco_sim.MujocoSimulator",
+    "pybullet": "pybullet_sim.PyBulletSimulator",
+    "warp": "warp_sim.WarpSimulator",
+    "isaacgym": "isaacgym_sim.IsaacGymSimulator",
+}
+ENGINES = tuple(_CLASSES)
+# Module, distribution, and what to install.
+_PACKAGES = {
+    "mujoco": ("mjbatch", "mjbatch", "mjbatch"),
+    "pybullet": ("pybullet", "pybullet", "pybullet"),
+    "warp": ("mujoco_warp", "mujoco-warp", "'mujoco-warp==3.14.*'"),
+}
+_WITH_GPU = ("warp", "isaacgym")
+_WITH_WORLDS = ("mujoco", "warp")
 
 
-def check_engine(name: str) -> None:
+def describe_engine(name: str, isaacgym_python: str | None = None) -> str:
+    """What is installed of it. An engine that is absent is an error with the steps to install it."""
     if name not in ENGINES:
         raise LeggedAmpError(f"There is no engine '{name}'. {suggest(name, ENGINES)}")
-    if name == "pybullet" and find_spec("pybullet") is None:
-        raise LeggedAmpError("The engine 'pybullet' is not installed. Run: pip install pybullet")
+    if name == "isaacgym":
+        python = isaacgym_sim.find_python(isaacgym_python)
+        return "{}: Python {python}, torch {torch}, {gpus} GPU(s)".format(python, **isaacgym_sim.probe(python))
+    module, distribution, requirement = _PACKAGES[name]
+    if find_spec(module) is None:
+        raise LeggedAmpError(f"The engine '{name}' is not installed. Run: pip install {requirement}")
+    return f"{distribution} {version(distribution)}"
+
+
+def engine_device(experiment: Experiment) -> str:
+    """Checks the engine too. ``auto`` follows the learner's device if that is given, and else takes a GPU if it can."""
+    name, physics = experiment.sim, experiment.physics
+    describe_engine(name, physics.isaacgym_python)
+    if name not in _WITH_GPU:
+        if physics.device not in ("auto", "cpu"):
+            raise LeggedAmpError(f"'physics.device' is '{physics.device}', and {name} has no GPU mode. Use --sim warp.")
+        return "cpu"
+    asked = experiment.device if physics.device == "auto" else physics.device
+    if name == "isaacgym":  # its own torch decides, and it reports a GPU that it cannot use
+        gpus = isaacgym_sim.probe(isaacgym_sim.find_python(physics.isaacgym_python))["gpus"]
+        return asked if asked != "auto" else "cuda:0" if gpus else "cpu"
+    return str(find_device(asked if asked != "auto" else "cuda" if torch.cuda.is_available() else "cpu"))
+
+
+def find_device(name: str) -> torch.device:
+    if not name.startswith("cuda"):
+        return torch.device(name)
+    index = torch.device(name).index or 0
+    if index >= torch.cuda.device_count():
+        raise LeggedAmpError(
+            f"The device is '{name}', but torch {torch.__version__} sees {torch.cuda.device_count()} CUDA devices. "
+            "Use --device cpu, or install a CUDA build of torch on a machine with an NVIDIA GPU."
+        )
+    return torch.device("cuda", index)
+
+
+def options_for(experiment: Experiment, num_envs: int, max_physics_dt: float) -> SimOptions:
+    return SimOptions(
+        num_envs=num_envs,
+        control_dt=experiment.env.control_dt,
+        max_physics_dt=max_physics_dt,
+        threads=experiment.threads.physics or usable_cores(),
+        device=engine_device(experiment),
+        contacts_per_env=experiment.physics.contacts_per_env,
+        patience_s=experiment.physics.patience_seconds,
+        isaacgym_python=experiment.physics.isaacgym_python,
+    )
+
+
+def check_worlds(name: str) -> None:
+    if name not in _WITH_WORLDS:
+        raise LeggedAmpError(
+            f"The engine '{name}' cannot give each environment its own physics. "
+            f"Leave out the 'worlds' settings, or use {' or '.join(_WITH_WORLDS)}."
+        )
 
 
 def make_simulator(name: str, robot: Robot, options: SimOptions) -> Simulator:
-    check_engine(name)
-    if name == "pybullet":
-        from legged_amp.sim.pybullet_sim import PyBulletSimulator
-
-        return PyBulletSimulator(robot, options)
-    from legged_amp.sim.mujoco_sim import MujocoSimulator
-
-    return MujocoSimulator(robot, options)
+    describe_engine(name, options.isaacgym_python)
+    if options.worlds:
+        check_worlds(name)
+    module, _, simulator = _CLASSES[name].partition(".")
+    return getattr(import_module(f"legged_amp.sim.{module}"), simulator)(robot, options)

@@ -8,11 +8,12 @@ from torch import Tensor
 
 from legged_amp.robots.model import Robot
 from legged_amp.robots.state import RobotState
-from legged_amp.sim.mujoco_model import build_model
-from legged_amp.sim.protocol import SimOptions
+from legged_amp.sim.mujoco_model import build_model, per_world_fields
+from legged_amp.sim.options import SimOptions
+from legged_amp.sim.protocol import Simulator
 
 
-class MujocoSimulator:
+class MujocoSimulator(Simulator):
     device = torch.device("cpu")
 
     def __init__(self, robot: Robot, options: SimOptions) -> None:
@@ -20,6 +21,10 @@ class MujocoSimulator:
         model = build_model(robot, options)
         self._substeps = options.substeps
         self._batch = Batch(model, options.num_envs, options.threads)
+        if options.worlds:
+            for name, values in per_world_fields(model, options.worlds).items():
+                self._batch.expand(name)[:] = values
+            self._batch.set_const()
         self._rows = self._batch.bind("state")
         self._targets = self._batch.bind("ctrl")
         self._blank_row = self._rows[0].copy()

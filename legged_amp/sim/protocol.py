@@ -1,7 +1,5 @@
 """What the task needs from a physics engine."""
 
-import math
-from dataclasses import dataclass
 from typing import Protocol
 
 import torch
@@ -9,28 +7,7 @@ from torch import Tensor
 
 from legged_amp.robots.state import RobotState
 
-GRAVITY = 9.81
-FRICTION = 1.0
 _ABSURD = 500.0  # m, m/s or rad/s
-
-
-@dataclass(frozen=True)
-class SimOptions:
-    num_envs: int
-    control_dt: float
-    max_physics_dt: float
-    """A control step is cut into the fewest equal substeps that are no longer than this."""
-    all_colliders: bool = True
-    """False keeps only the feet against the floor, which is faster."""
-    threads: int = 1
-
-    @property
-    def substeps(self) -> int:
-        return max(1, math.ceil(self.control_dt / self.max_physics_dt - 1e-6))
-
-    @property
-    def physics_dt(self) -> float:
-        return self.control_dt / self.substeps
 
 
 class Simulator(Protocol):
@@ -49,6 +26,10 @@ class Simulator(Protocol):
 
     def step(self, joint_targets: Tensor) -> None:
         """Advance one control step with torque ``kp (target - q) - kd dq``, clipped to the effort limit."""
+
+    def check(self) -> None:
+        """Warn of what went wrong since the last call. It may wait for the device, so it is called between rollouts."""
+        return
 
     def close(self) -> None: ...
 

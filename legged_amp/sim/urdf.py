@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterable
+from itertools import combinations_with_replacement
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from scipy.spatial.transform import Rotation
@@ -9,12 +10,15 @@ from scipy.spatial.transform import Rotation
 from legged_amp.robots.model import NO_TURN, Body, Collider, Quaternion, Robot, Vector
 
 
-def write_urdf(robot: Robot, all_colliders: bool) -> str:
-    """Links are named by index and joints by their place in the spec's order."""
+def write_urdf(robot: Robot, all_colliders: bool, plain: bool = False) -> str:
+    """Links are named by index and joints by their place in the spec's order.
+
+    ``plain`` keeps to what every loader reads: cylinders for capsules, and inertia in the link's own axes.
+    """
     root = Element("robot", name="robot")
     for index, body in enumerate(robot.bodies):
         link = SubElement(root, "link", name=str(index))
-        _add_inertial(link, body)
+        _add_inertial(link, body, plain)
         spheres = [
             Collider(shape="sphere", size=(foot.radius, 0, 0), pos=pos, quat=NO_TURN)
             for foot in robot.feet
@@ -22,7 +26,8 @@ def write_urdf(robot: Robot, all_colliders: bool) -> str:
             for pos in foot.spheres
         ]
         for collider in [*spheres, *(body.colliders if all_colliders else ())]:
-            _add_collision(link, collider)
+            as_cylinder = plain and collider.shape == "capsule"
+            _add_collision(link, collider.model_copy(update={"shape": "cylinder"}) if as_cylinder else collider)
     for index, joint in enumerate(robot.joints):
         body = robot.bodies[joint.body]
         element = SubElement(root, "joint", name=str(index), type="revolute")
@@ -36,12 +41,13 @@ def write_urdf(robot: Robot, all_colliders: bool) -> str:
     return tostring(root, encoding="unicode")
 
 
-def _add_inertial(link: Element, body: Body) -> None:
+def _add_inertial(link: Element, body: Body, in_link_axes: bool) -> None:
     inertial = SubElement(link, "inertial")
-    _add_origin(inertial, body.centre_of_mass, body.inertia_quat)
+    _add_origin(inertial, body.centre_of_mass, NO_TURN if in_link_axes else body.inertia_quat)
     SubElement(inertial, "mass", value=str(body.mass))
-    moments = dict(zip(("ixx", "iyy", "izz"), map(str, body.inertia), strict=True))
-    SubElement(inertial, "inertia", moments, ixy="0", ixz="0", iyz="0")
+    turn = Rotation.from_quat(body.inertia_quat if in_link_axes else NO_TURN, scalar_first=True).as_matrix()
+    tensor, pairs = turn * body.inertia @ turn.T, combinations_with_replacement(range(3), 2)
+    SubElement(inertial, "inertia", {f"i{'xyz'[i]}{'xyz'[j]}": str(tensor[i, j]) for i, j in pairs})
 
 
 def _add_collision(link: Element, collider: Collider) -> None:

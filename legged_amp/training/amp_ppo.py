@@ -94,7 +94,8 @@ class AmpPpo(ExtendedPpo):
         storage.dones = (terminated | truncated)[..., None]
         storage.rewards = _VALUE_SCALE * reward[..., None]
         # A time-out is worth the state that it cut off, not the one before it nor the next episode's first.
-        storage.rewards[truncated] += self.gamma * self._value(stacked("last_critic_obs")[truncated])
+        rows = truncated if truncated.is_cpu else slice(None)  # a GPU would have to wait for their count
+        storage.rewards[rows] += self.gamma * truncated[rows][..., None] * self._value(stacked("last_critic_obs")[rows])
         self.compute_returns(TensorDict(critic=steps[-1].critic_obs))
         return Rollout(reward, task_reward, style_reward, windows, has_style, terminated, truncated, stacked("blew_up"))
 

@@ -10,6 +10,7 @@ from typing import Any
 import torch
 
 from legged_amp.deploy.export import export_policy
+from legged_amp.errors import EngineError
 from legged_amp.evaluation.evaluator import Evaluation, Evaluator, Figures
 from legged_amp.evaluation.plots import draw_curves
 from legged_amp.files import write_text
@@ -81,7 +82,12 @@ class _Job:
             if self._stopper.out_of_iterations(self._progress.iteration):
                 log.info("The run has already reached its last iteration. Raise --max-iterations to train on.")
             else:
-                evaluation = self._iterate_to_the_end(report)
+                try:
+                    evaluation = self._iterate_to_the_end(report)
+                except EngineError:
+                    self._save()  # the learner is whole, since engines run only between its updates
+                    log.info("A checkpoint is in %s. Add --resume to go on.", self._run.path)
+                    raise
         if self._stopper.signal is not None:
             raise InterruptedBySignal(self._stopper.signal)
         return self._write_results(evaluation or self._evaluate(self._experiment.eval.episodes))

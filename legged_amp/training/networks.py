@@ -1,5 +1,6 @@
 """Actor and critic, as rsl_rl models."""
 
+from contextlib import nullcontext
 from copy import deepcopy
 
 import torch
@@ -38,7 +39,7 @@ def network_output(model: MLPModel, observation: Tensor, bf16: bool) -> Tensor:
     """The last layer stays in fp32: a mean rounded to bf16 would move PPO's ratios by more than an update does."""
     *hidden, last = model.mlp
     values = model.obs_normalizer(observation)
-    with torch.autocast(values.device.type, torch.bfloat16, enabled=bf16):
+    with torch.autocast(values.device.type, torch.bfloat16) if bf16 else nullcontext():
         for layer in hidden:
             values = layer(values)
     return last(values.float())

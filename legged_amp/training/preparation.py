@@ -18,12 +18,15 @@ from legged_amp.robots.loading import load_robot
 from legged_amp.robots.mirror import Mirror
 from legged_amp.robots.model import Robot
 from legged_amp.runs.folder import RunFolder
-from legged_amp.sim.engines import check_engine
-from legged_amp.training.hardware import find_device
+from legged_amp.sim.engines import check_worlds
+from legged_amp.training.hardware import learner_device, with_gpu_sizes
 
 log = logging.getLogger(__name__)
 
-_FREE_ON_RESUME = ("max_", "device", "precision", "sim", "env.num_envs", "eval.", "threads.", "checkpoint.")
+_FREE_ON_RESUME = (
+    *("max_", "device", "precision", "sim", "env.num_envs", "eval.", "threads.", "checkpoint."),
+    *("physics.device", "physics.contacts_per_env", "physics.isaacgym_python", "physics.patience_seconds"),
+)
 
 
 @dataclass(frozen=True)
@@ -33,7 +36,7 @@ class Prepared:
 
 
 def prepare_new(experiment: Experiment) -> Prepared:
-    robot = load_robot(experiment.robot)
+    experiment, robot = with_gpu_sizes(experiment), load_robot(experiment.robot)
     clips = load_clips(experiment, robot)
     experiment = _with_commands_from_clips(experiment, robot, clips)
     prepared = _prepare(experiment, robot, clips)
@@ -72,10 +75,11 @@ def prepare_resumed(run: RunFolder, name_or_path: str, overrides: Mapping[str, A
 
 
 def _prepare(experiment: Experiment, robot: Robot, clips: list[Clip]) -> Prepared:
-    check_engine(experiment.sim)
+    if experiment.worlds.vary:
+        check_worlds(experiment.sim)
     if experiment.max_minutes is None and experiment.max_iterations is None:
         raise LeggedAmpError("The experiment sets no end to training. Give --max-minutes or --max-iterations.")
-    return Prepared(Task(experiment, robot, clips, find_device(experiment.device)), clips)
+    return Prepared(Task(experiment, robot, clips, learner_device(experiment)), clips)
 
 
 def _frozen_changes(

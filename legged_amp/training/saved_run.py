@@ -27,7 +27,8 @@ class SavedRun:
         self._progress = checkpoint["progress"]
 
     def evaluate(self, overrides: Mapping[str, Any]) -> Figures:
-        experiment = with_overrides(self._experiment, overrides)
+        # The run may have moved to a machine without the devices that it trained on.
+        experiment = with_overrides(self._experiment, {"device": "auto", "physics.device": "auto", **overrides})
         with torch_threads(1):
             evaluator = Evaluator(experiment, self._robot, self._run.read_clips())
             return evaluator.evaluate(self.controller, experiment.eval.episodes).figures | {"training": self._progress}

@@ -4,17 +4,19 @@ import logging
 import time
 from collections.abc import Callable
 from copy import deepcopy
+from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import torch
 
 from legged_amp.amp.prior import MotionPrior
 from legged_amp.deploy.controller import Controller
 from legged_amp.envs.locomotion import LocomotionEnv
 from legged_amp.envs.task import Task
-from legged_amp.resources import usable_cores
-from legged_amp.sim.engines import make_simulator
-from legged_amp.sim.protocol import SimOptions, Simulator
+from legged_amp.sim.engines import make_simulator, options_for
+from legged_amp.sim.options import Worlds
+from legged_amp.sim.protocol import Simulator
 from legged_amp.training.amp_ppo import AmpPpo, Rollout
 from legged_amp.training.hardware import learner_threads, torch_threads, uses_bf16
 from legged_amp.training.networks import AveragedActor
@@ -28,12 +30,12 @@ _FIRST_STYLE_SHARE = 0.25
 
 def training_simulator(task: Task) -> Simulator:
     experiment = task.experiment
-    options = SimOptions(
-        num_envs=experiment.env.num_envs,
-        control_dt=experiment.env.control_dt,
-        max_physics_dt=experiment.physics.dt,
+    count, random = experiment.env.num_envs, np.random.default_rng(experiment.seed)
+    draws = {name: random.uniform(low, high, count) for name, (low, high) in experiment.worlds}
+    options = replace(
+        options_for(experiment, count, experiment.physics.dt),
         all_colliders=experiment.physics.all_colliders,
-        threads=experiment.threads.physics or usable_cores(),
+        worlds=Worlds(**draws) if experiment.worlds.vary else None,
     )
     return make_simulator(experiment.sim, task.robot, options)
 
@@ -41,7 +43,7 @@ def training_simulator(task: Task) -> Simulator:
 class Trainer:
     def __init__(self, task: Task, simulator: Simulator) -> None:
         self._task, self._experiment = task, task.experiment
-        amp, bf16 = task.experiment.amp, uses_bf16(task.experiment)
+        amp, bf16 = task.experiment.amp, uses_bf16(task.experiment, task.device)
         self._threads = learner_threads(task.experiment)
         self.env = LocomotionEnv(task, simulator)
         options = amp.model_dump(exclude={"spacing", "features", "conditioned", "ramp_iterations"})
@@ -76,6 +78,7 @@ class Trainer:
             steps = self.ppo.collect()
         with torch_threads(self._threads):
             rollout = self.ppo.judge(steps, self._style_share(iteration))
+            self.env.simulator.check()
             collected = time.perf_counter()
             figures = self._summarise(rollout) | self._update_policy(iteration) | self._update_prior(rollout)
         return figures | {"time/rollout": collected - started, "time/update": time.perf_counter() - collected}

@@ -19,7 +19,7 @@ from legged_amp.robots.kinematics import Kinematics
 from legged_amp.robots.loading import built_in_robot
 from legged_amp.robots.source_robot import load_source_robot
 from legged_amp.sim.mujoco_model import build_model
-from legged_amp.sim.protocol import SimOptions
+from legged_amp.sim.options import SimOptions
 from tests.support import amp_for_hardware_document, assert_same_motion, read_path
 
 ISAAC_ORDER = (

@@ -11,7 +11,7 @@ from legged_amp.robots.posture import Posture
 from legged_amp.robots.spec import find_spec
 from legged_amp.robots.state import RobotState
 from legged_amp.sim.mujoco_model import build_model
-from legged_amp.sim.protocol import SimOptions
+from legged_amp.sim.options import SimOptions
 
 
 def test_a1_is_the_makers(robot, kinematics):

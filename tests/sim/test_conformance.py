@@ -8,7 +8,8 @@ from legged_amp import rotations
 from legged_amp.robots.state import RobotState
 from legged_amp.sim.conformance import CHECKS, ConformanceError, run_check
 from legged_amp.sim.engines import ENGINES, make_simulator
-from legged_amp.sim.protocol import SimOptions, is_sane
+from legged_amp.sim.options import SimOptions
+from legged_amp.sim.protocol import is_sane
 from tests.support import Wrapped
 
 mujoco = partial(make_simulator, "mujoco")

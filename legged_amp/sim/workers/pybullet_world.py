@@ -1,11 +1,6 @@
 """Build a PyBullet world of identical robots that touch only the floor."""
 
-import ctypes
-import os
-import sys
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -14,7 +9,8 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from legged_amp.robots.model import Robot
-from legged_amp.sim.protocol import FRICTION, GRAVITY
+from legged_amp.sim.options import FRICTION, GRAVITY
+from legged_amp.sim.quiet import native_output_discarded
 from legged_amp.sim.urdf import write_urdf
 
 _FLOOR, _ROBOTS = 1, 2
@@ -22,7 +18,7 @@ _FLOOR, _ROBOTS = 1, 2
 
 class World:
     def __init__(self, robot: Robot, places: np.ndarray, all_colliders: bool, physics_dt: float) -> None:
-        with _native_output_discarded(), tempfile.TemporaryDirectory() as folder:
+        with native_output_discarded(), tempfile.TemporaryDirectory() as folder:
             self.api: Any = import_module("pybullet")
             self.client: int = self.api.connect(self.api.DIRECT)
             self._call("setGravity", 0, 0, -GRAVITY)
@@ -70,22 +66,3 @@ def _with_armature(robot: Robot) -> tuple[Robot, list[list[float]]]:
         bodies[joint.body] = body.model_copy(update={"inertia_quat": tuple(quat)})
         moments.append(values.tolist())
     return robot.model_copy(update={"bodies": tuple(bodies)}), moments
-
-
-@contextmanager
-def _native_output_discarded() -> Iterator[None]:
-    """PyBullet prints from C as it loads, which would corrupt ``--json``."""
-    sys.stdout.flush()
-    sys.stderr.flush()
-    saved = {stream: os.dup(stream) for stream in (1, 2)}
-    try:
-        with Path(os.devnull).open("wb") as nowhere:
-            for stream in saved:
-                os.dup2(nowhere.fileno(), stream)
-        yield
-    finally:
-        if os.name == "posix":
-            ctypes.CDLL(None).fflush(None)
-        for stream, copy in saved.items():
-            os.dup2(copy, stream)
-            os.close(copy)

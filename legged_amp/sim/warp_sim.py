@@ -1,0 +1,116 @@
+"""MuJoCo Warp. Torch works on its arrays in place, and on a GPU a control step is one CUDA graph."""
+
+import gc
+import logging
+from contextlib import nullcontext
+from typing import Any
+
+import mujoco
+import mujoco_warp as mjw
+import torch
+import warp as wp
+from torch import Tensor
+
+from legged_amp.robots.model import Robot
+from legged_amp.robots.state import RobotState
+from legged_amp.sim.mujoco_model import build_model, per_world_fields
+from legged_amp.sim.options import SimOptions
+from legged_amp.sim.protocol import Simulator
+from legged_amp.sim.quiet import native_output_discarded
+
+log = logging.getLogger(__name__)
+
+_SOLVER_ITERATIONS = 20  # every world waits for the slowest, and one that blew up never converges
+_ROWS_PER_CONTACT = 4
+_ROOM_FOR_A_FALL = 3  # contacts are pooled over all worlds, but each world has its own constraint rows
+# The solver's limits set bits too, and are no fault.
+_OVERFLOWS = int(mjw.OverflowType.ALL & ~mjw.OverflowType.ITERATIONS & ~mjw.OverflowType.LS_ITERATIONS)
+
+
+class WarpSimulator(Simulator):
+    def __init__(self, robot: Robot, options: SimOptions) -> None:
+        wp.config.log_level = wp.LOG_WARNING  # its banner would corrupt --json
+        self.device, self._options, self._has_warned = torch.device(options.device), options, False
+        with native_output_discarded() if self.device.type == "cpu" else nullcontext():  # it misses the CUDA driver
+            wp.init()
+        self._warp_device = wp.get_device(str(self.device))
+        model = build_model(robot, options, self_collisions=False)
+        model.opt.disableflags &= mujoco.mjtDisableBit.mjDSBL_ISLAND  # Warp has no others of ours to turn off
+        model.opt.iterations = model.opt.ls_iterations = _SOLVER_ITERATIONS
+        fields = per_world_fields(model, options.worlds) if options.worlds else {}
+        constants = ("body_subtreemass", "body_invweight0", "dof_invweight0") if fields else ()
+        rows = _ROOM_FOR_A_FALL * _ROWS_PER_CONTACT * options.contacts_per_env + len(robot.joints)
+        with wp.ScopedDevice(self._warp_device):
+            self._model = mjw.put_model(model, dict.fromkeys([*fields, *constants], options.num_envs))
+            self._model.opt.warn_overflow = False  # it would print from every world; see check
+            self._data = mjw.make_data(model, options.num_envs, nconmax=options.contacts_per_env, njmax=rows)
+            for name, values in fields.items():
+                getattr(self._model, name).assign(values)
+            if fields:
+                mjw.set_const(self._model, self._data)
+            self._graph = self._capture() if self.device.type == "cuda" else None
+        self._qpos, self._qvel, self._targets, self._warm_start, self._overflow = (
+            wp.to_torch(getattr(self._data, name)) for name in ("qpos", "qvel", "ctrl", "qacc_warmstart", "overflow")
+        )
+        self._overflow.zero_()
+        joints = [model.joint(name) for name in robot.joint_names]
+        angles, rates = [j.qposadr[0] for j in joints], [model.nq + j.dofadr[0] for j in joints]
+        self._columns = torch.tensor([*range(7), *range(model.nq, model.nq + 6), *angles, *rates], device=self.device)
+        self._qpos_columns, self._qvel_columns = self._columns.argsort().split([model.nq, model.nv])
+
+    def state(self) -> RobotState:
+        return RobotState(torch.cat([self._qpos, self._qvel], 1).index_select(1, self._columns))
+
+    def set_state(self, mask: Tensor, state: RobotState) -> None:
+        rows, packed = mask.to(self.device)[:, None], state.packed.to(self._qpos)
+        self._qpos.copy_(torch.where(rows, packed.index_select(1, self._qpos_columns), self._qpos))
+        self._qvel.copy_(torch.where(rows, packed.index_select(1, self._qvel_columns), self._qvel))
+        self._warm_start.masked_fill_(rows, 0)  # it may not be finite
+
+    def step(self, joint_targets: Tensor) -> None:
+        self._targets.copy_(joint_targets)
+        if self.device.type != "cuda":
+            self._advance()
+            return
+        # On torch's own stream the physics is ordered with the policy, and neither waits for the host.
+        with wp.ScopedStream(wp.stream_from_torch(self.device)):
+            wp.capture_launch(self._graph) if self._graph else self._advance()
+
+    def check(self) -> None:
+        count = int((self._overflow & _OVERFLOWS).count_nonzero())
+        self._overflow.zero_()
+        if count and not self._has_warned:
+            self._has_warned = True
+            log.warning(
+                "Warp's contact buffers overflowed in %d of %d environments, so contacts were lost and robots may sink "
+                "through the floor. Raise physics.contacts_per_env from %d.",
+                count,
+                self._options.num_envs,
+                self._options.contacts_per_env,
+            )
+
+    def close(self) -> None:
+        self.check()
+
+    def _advance(self) -> None:
+        with wp.ScopedDevice(self._warp_device):
+            for _ in range(self._options.substeps):
+                mjw.step(self._model, self._data)
+
+    def _capture(self) -> Any:
+        """None where the driver cannot. No array may be replaced afterwards."""
+        self._model.opt.graph_conditional = wp.is_conditional_graph_supported()
+        self._advance()  # kernels cannot be compiled while capturing
+        wp.synchronize_device(self._warp_device)
+        if not wp.is_mempool_enabled(self._warp_device):
+            log.warning("This CUDA driver has no memory pools, so Warp runs without a graph, and slowly. Update it.")
+            return None
+        was_collecting = gc.isenabled()
+        gc.disable()  # freeing an old array would be recorded too
+        try:
+            with wp.ScopedCapture(self._warp_device) as capture:
+                self._advance()
+        finally:
+            if was_collecting:
+                gc.enable()
+        return capture.graph

@@ -1,0 +1,1 @@
+"""Engines that run in other processes, with their arrays in shared memory."""

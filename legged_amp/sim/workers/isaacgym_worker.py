@@ -1,0 +1,183 @@
+"""Isaac Gym's tensor API, run as a script by the user's own Python 3.8, which need not have legged-amp."""
+
+from __future__ import annotations
+
+import json
+import math
+import sys
+import tempfile
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from legged_amp.sim.workers.serving import Arrays, serve
+else:
+    from serving import Arrays, serve
+
+# Isaac Gym refuses to load after torch.
+from isaacgym import gymapi, gymtorch  # isort: skip
+
+import numpy as np
+import torch
+from torch import Tensor
+
+_SPACING_M = 3.0
+_NO_SELF_COLLISIONS = 1
+_NO_GRAPHICS = -1
+
+
+class Scene:
+    def __init__(self, order: dict, arrays: Arrays) -> None:
+        self.gym, self.order, self.count = gymapi.acquire_gym(), order, len(arrays.state)
+        self.sim = self.gym.create_sim(order["gpu"] or 0, _NO_GRAPHICS, gymapi.SIM_PHYSX, self._parameters())
+        _require(self.sim is not None, "create_sim")
+        floor = gymapi.PlaneParams()
+        floor.normal = gymapi.Vec3(0, 0, 1)
+        floor.static_friction = floor.dynamic_friction = order["friction"]
+        floor.restitution = 0
+        self.gym.add_ground(self.sim, floor)
+        asset = self._load_asset()
+        # Joints are named by their place in our order. Isaac Gym has an order of its own.
+        self.ours_of_dof = [int(name) for name in self.gym.get_asset_dof_names(asset)]
+        _require(sorted(self.ours_of_dof) == list(range(order["joints"])), "loading every joint")
+        # Environments all lie at the origin, and the robots are spread by us, so there is but one frame.
+        side = math.ceil(math.sqrt(self.count))
+        self.origins = _SPACING_M * (np.stack([*np.divmod(np.arange(self.count), side), np.zeros(self.count)], 1))
+        self.origins[:, :2] -= self.origins[:, :2].mean(0).round()
+        self.actors = self._add_actors(asset, side)
+        _require(self.gym.prepare_sim(self.sim), "prepare_sim")
+
+    def _parameters(self) -> Any:
+        parameters = gymapi.SimParams()
+        parameters.dt, parameters.substeps = self.order["dt"], 1
+        parameters.up_axis, parameters.gravity = gymapi.UP_AXIS_Z, gymapi.Vec3(0, 0, -self.order["gravity"])
+        physx = parameters.physx
+        parameters.use_gpu_pipeline = physx.use_gpu = self.order["gpu"] is not None
+        physx.solver_type, physx.num_threads = 1, self.order["threads"]
+        physx.num_position_iterations, physx.num_velocity_iterations = 4, 0
+        physx.contact_offset, physx.rest_offset = 0.01, 0.0
+        physx.bounce_threshold_velocity, physx.max_depenetration_velocity = 0.5, 1.0
+        physx.max_gpu_contact_pairs = max(2**20, 2048 * self.count)
+        physx.default_buffer_size_multiplier = 5.0
+        return parameters
+
+    def _load_asset(self) -> Any:
+        options = gymapi.AssetOptions()
+        options.fix_base_link = options.override_com = options.override_inertia = False
+        options.collapse_fixed_joints = False  # our model has none; feet are spheres on the last links
+        options.replace_cylinder_with_capsule = True
+        options.default_dof_drive_mode = int(gymapi.DOF_MODE_EFFORT)
+        options.angular_damping = options.linear_damping = options.armature = 0.0
+        options.max_angular_velocity = options.max_linear_velocity = 1000.0
+        with tempfile.TemporaryDirectory() as folder:
+            (Path(folder) / "robot.urdf").write_text(self.order["urdf"])
+            asset = self.gym.load_asset(self.sim, folder, "robot.urdf", options)
+        _require(asset is not None, "load_asset")
+        shapes = self.gym.get_asset_rigid_shape_properties(asset)
+        for shape in shapes:
+            shape.friction, shape.restitution = self.order["friction"], 0.0
+        _require(self.gym.set_asset_rigid_shape_properties(asset, shapes), "setting friction")
+        return asset
+
+    def _add_actors(self, asset: Any, side: int) -> list[int]:
+        joints = self.gym.get_asset_dof_properties(asset)
+        joints["driveMode"] = int(gymapi.DOF_MODE_EFFORT)
+        joints["stiffness"] = joints["damping"] = joints["friction"] = 0
+        joints["armature"] = np.take(self.order["armature"], self.ours_of_dof)
+        actors, nowhere = [], gymapi.Vec3(0, 0, 0)
+        for index, (x, y, _) in enumerate(self.origins):
+            env, pose = self.gym.create_env(self.sim, nowhere, nowhere, side), gymapi.Transform()
+            pose.p = gymapi.Vec3(x, y, 2.0)
+            actor = self.gym.create_actor(env, asset, pose, "robot", index, _NO_SELF_COLLISIONS, 0)
+            _require(self.gym.set_actor_dof_properties(env, actor, joints), "setting the joints")
+            actors.append(self.gym.get_actor_index(env, actor, gymapi.DOMAIN_SIM))
+        return actors
+
+
+class Stepper:
+    """One control step: flush the queued resets, run the PD loop, and hand back the state."""
+
+    def __init__(self, order: dict, arrays: Arrays) -> None:
+        scene = Scene(order, arrays)
+        self._gym, self._sim, self._substeps, self._arrays = scene.gym, scene.sim, order["substeps"], arrays
+        _require(scene.actors == list(range(scene.count)), "numbering one actor to each environment")
+        self._roots = gymtorch.wrap_tensor(self._gym.acquire_actor_root_state_tensor(self._sim))
+        self._dofs = gymtorch.wrap_tensor(self._gym.acquire_dof_state_tensor(self._sim))
+        self._angles, self._rates = self._dofs.view(scene.count, -1, 2).unbind(-1)
+        self._on_cpu, like = self._roots.device.type == "cpu", self._roots.new_tensor
+        self._to_dofs = torch.tensor(scene.ours_of_dof, device=self._roots.device)
+        self._to_ours = self._to_dofs.argsort()
+        self._kp, self._kd, self._limit = (like(order[key])[self._to_dofs] for key in ("kp", "kd", "effort_limit"))
+        self._origins, self._centre = like(scene.origins), like(order["centre_of_mass"])[:, None]
+        # Isaac Gym keeps only pointers to these, until the next simulate.
+        self._torques, self._ids = torch.zeros_like(self._angles).contiguous(), None
+        self._state, self._targets = torch.from_numpy(arrays.state), torch.from_numpy(arrays.targets)
+        self._refresh()
+
+    def __call__(self) -> None:
+        gym, sim = self._gym, self._sim
+        if self._arrays.reset.any():
+            self._flush_resets(torch.from_numpy(np.flatnonzero(self._arrays.reset)))
+        targets = self._targets.to(self._roots.device).index_select(1, self._to_dofs)
+        for substep in range(self._substeps):
+            if substep:
+                gym.refresh_dof_state_tensor(sim)
+            wanted = (self._kp * (targets - self._angles) - self._kd * self._rates).nan_to_num_(0)
+            self._torques.copy_(torch.max(torch.min(wanted, self._limit), -self._limit))
+            _require(gym.set_dof_actuation_force_tensor(sim, gymtorch.unwrap_tensor(self._torques)), "setting torques")
+            gym.simulate(sim)
+            if self._on_cpu:
+                gym.fetch_results(sim, True)
+        self._refresh()
+        self._read_state()
+
+    def _refresh(self) -> None:
+        self._gym.refresh_actor_root_state_tensor(self._sim)
+        self._gym.refresh_dof_state_tensor(self._sim)
+
+    def _flush_resets(self, ids: Tensor) -> None:
+        device, joints = self._roots.device, len(self._to_dofs)
+        pos, quat, lin_vel, spin, angles, rates = self._state[ids].to(device).T.split([3, 4, 3, 3, joints, joints])
+        ids = ids.to(device)
+        at_centre = lin_vel + _rotate(quat[:1], quat[1:], _cross(spin, self._centre))
+        root = [pos + self._origins[ids].T, quat[1:], quat[:1], at_centre, _rotate(quat[:1], quat[1:], spin)]
+        self._roots[ids] = torch.cat(root).T
+        self._angles[ids], self._rates[ids] = angles[self._to_dofs].T, rates[self._to_dofs].T
+        self._ids = ids.to(torch.int32)
+        where = gymtorch.unwrap_tensor(self._ids), len(ids)
+        roots, dofs = gymtorch.unwrap_tensor(self._roots), gymtorch.unwrap_tensor(self._dofs)
+        _require(self._gym.set_actor_root_state_tensor_indexed(self._sim, roots, *where), "resetting roots")
+        _require(self._gym.set_dof_state_tensor_indexed(self._sim, dofs, *where), "resetting joints")
+
+    def _read_state(self) -> None:
+        """Isaac Gym has quaternions xyzw, velocities in the world, and the linear one at the centre of mass."""
+        pos, xyz, w, at_centre, spin_w = self._roots.T.contiguous().split([3, 3, 1, 3, 3])
+        lin_vel = at_centre - _cross(spin_w, _rotate(w, xyz, self._centre))
+        root = torch.cat([pos - self._origins.T, w, xyz, lin_vel, _rotate(-w, xyz, spin_w)]).T
+        joints = [values.index_select(1, self._to_ours) for values in (self._angles, self._rates)]
+        self._state.copy_(torch.cat([root, *joints], 1))
+
+
+def _cross(a: Tensor, b: Tensor) -> Tensor:
+    """Vectors are columns here."""
+    return torch.stack([a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]])
+
+
+def _rotate(w: Tensor, xyz: Tensor, vector: Tensor) -> Tensor:
+    twice = 2 * _cross(xyz, vector)
+    return vector + w * twice + _cross(xyz, twice)
+
+
+def _require(succeeded: bool, what: str) -> None:
+    """Isaac Gym reports failure by what it returns."""
+    if succeeded is False:
+        raise RuntimeError(f"Isaac Gym failed at {what}. Its own message, if it gave one, is above.")
+
+
+if __name__ == "__main__":
+    torch.set_num_threads(1)
+    if sys.argv[1] == "--probe":
+        found = {"python": sys.version.split()[0], "torch": torch.__version__, "gpus": torch.cuda.device_count()}
+        print("\nlegged-amp probe: " + json.dumps(found))
+    else:
+        serve(Stepper)

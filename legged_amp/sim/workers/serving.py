@@ -1,0 +1,57 @@
+"""The worker's side of the exchange. It must run under Python 3.8, with numpy alone."""
+
+from __future__ import annotations
+
+import ctypes
+import faulthandler
+import json
+import mmap
+import os
+import signal
+import socket
+import sys
+from pathlib import Path
+from typing import Any, Callable
+
+import numpy as np
+
+DONE = b"."
+_PR_SET_PDEATHSIG = 1
+
+
+class Arrays:
+    """Views of one block of memory, a row for each robot."""
+
+    def __init__(self, memory: Any, count: int, joints: int, rows: slice = slice(None)) -> None:
+        widths = (13 + 2 * joints, joints)
+        self.state = np.ndarray((count, widths[0]), np.float32, memory)[rows]
+        """In our convention. Where ``reset`` is set, it is the state to start the next step from."""
+        self.targets = np.ndarray((count, joints), np.float32, memory, 4 * count * widths[0])[rows]
+        self.reset = np.ndarray(count, np.bool_, memory, 4 * count * sum(widths))[rows]
+
+    @staticmethod
+    def size(count: int, joints: int) -> int:
+        return count * (4 * (13 + 3 * joints) + 1)
+
+
+def serve(build: Callable[[dict, Arrays], Callable[[], None]]) -> None:
+    """``build`` is given the order and the arrays, and returns the function that takes one control step."""
+    faulthandler.enable()
+    faulthandler.register(signal.SIGUSR1)  # the parent asks where a hung worker is
+    if sys.platform == "linux":
+        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+    order_fd, memory_fd, socket_fd = map(int, sys.argv[-3:])
+    with os.fdopen(order_fd, "rb") as file:
+        order = json.load(file)
+    arrays = Arrays(mmap.mmap(memory_fd, 0), order["total"], order["joints"], slice(*order["rows"]))
+    parent = socket.socket(fileno=socket_fd)
+    try:
+        step = build(order, arrays)
+    finally:
+        # OpenMP registers each process here, and tidies up only on a clean exit.
+        for registration in Path("/dev/shm").glob(f"__KMP_REGISTERED_LIB_{os.getpid()}_*"):
+            registration.unlink()
+    parent.sendall(DONE)
+    while parent.recv(1):
+        step()
+        parent.sendall(DONE)

@@ -1,0 +1,94 @@
+"""A simulator whose state lives in shared arrays. Resets are queued there, and flushed by the next step."""
+
+import mmap
+import os
+import tempfile
+from collections.abc import Callable, Mapping, Sequence
+from itertools import pairwise
+from typing import IO, Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from legged_amp.robots.kinematics import Kinematics
+from legged_amp.robots.model import Robot
+from legged_amp.robots.state import RobotState
+from legged_amp.sim.options import SimOptions
+from legged_amp.sim.protocol import Simulator, is_sane
+from legged_amp.sim.workers.process import Worker
+from legged_amp.sim.workers.serving import Arrays
+
+_START_UP_PATIENCES = 5  # Isaac Gym compiles an extension on first use
+
+
+class SharedSimulator(Simulator):
+    """Call ``start_workers`` or ``run_here`` before stepping."""
+
+    device = torch.device("cpu")
+
+    def __init__(self, robot: Robot, options: SimOptions) -> None:
+        self._count, self._joints, self._patience_s = options.num_envs, len(robot.joints), options.patience_s
+        size = Arrays.size(self._count, self._joints)
+        self._file = _nameless_file()
+        self._file.truncate(size)
+        self.arrays = Arrays(mmap.mmap(self._file.fileno(), size), self._count, self._joints)
+        self._workers: list[Worker] = []
+        self._step_here: Callable[[], None] | None = None
+        # One NaN would spoil the world that all share, so it is kept out, and only reported.
+        self._spoilt = np.zeros(self._count, dtype=bool)
+        kinematics = Kinematics(robot)
+        self._rest = kinematics.at_rest(kinematics.default_joint_pos).packed.numpy()
+        self.arrays.state[:], self.arrays.reset[:] = self._rest, True
+
+    def start_workers(
+        self, count: int, name: str, command: Sequence[str], environment: Mapping[str, str], order: dict[str, Any]
+    ) -> None:
+        try:
+            for rows in pairwise(np.linspace(0, self._count, count + 1).round().astype(int).tolist()):
+                share = {"total": self._count, "joints": self._joints, "rows": rows}
+                self._workers.append(Worker(name, command, environment, order | share, self._file.fileno()))
+            for worker in self._workers:
+                worker.wait(_START_UP_PATIENCES * self._patience_s)
+        except BaseException:
+            self.close()
+            raise
+
+    def run_here(self, step: Callable[[], None]) -> None:
+        self._step_here = step
+
+    def state(self) -> RobotState:
+        packed = self.arrays.state.copy()
+        packed[self._spoilt] = np.nan
+        return RobotState(torch.from_numpy(packed))
+
+    def set_state(self, mask: Tensor, state: RobotState) -> None:
+        ids = mask.nonzero()[:, 0].cpu()
+        if len(ids):
+            rows = RobotState(state.packed[ids].cpu())
+            self._spoilt[ids.numpy()] = spoilt = ~is_sane(rows).numpy()
+            self.arrays.state[ids.numpy()] = np.where(spoilt[:, None], self._rest, rows.packed.numpy())
+            self.arrays.reset[ids.numpy()] = True
+
+    def step(self, joint_targets: Tensor) -> None:
+        targets = self.arrays.targets
+        targets[:] = joint_targets.cpu().numpy()
+        if not np.isfinite(targets).all():
+            self._spoilt |= ~np.isfinite(targets).all(1)
+            targets[self._spoilt] = 0
+        if self._step_here:
+            self._step_here()
+        for worker in self._workers:
+            worker.ask()
+        for worker in self._workers:
+            worker.wait(self._patience_s)
+        self.arrays.reset[:] = False
+
+    def close(self) -> None:
+        for worker in self._workers:
+            worker.close()
+        self._file.close()
+
+
+def _nameless_file() -> IO[bytes]:
+    return os.fdopen(os.memfd_create("legged-amp"), "r+b") if hasattr(os, "memfd_create") else tempfile.TemporaryFile()

@@ -1,0 +1,201 @@
+"""What a GPU needs of a rollout, as far as it can be shown without one."""
+
+import json
+from contextlib import closing
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+from torch.utils._python_dispatch import TorchDispatchMode
+from torch.utils._pytree import tree_leaves
+
+from legged_amp import LeggedAmpError
+from legged_amp.configs.loading import load_experiment
+from legged_amp.envs.task import Task
+from legged_amp.robots.state import RobotState
+from legged_amp.sim import engines
+from legged_amp.sim.conformance import CHECKS, run_check
+from legged_amp.sim.engines import make_simulator
+from legged_amp.sim.options import SimOptions, Worlds
+from legged_amp.sim.protocol import Simulator
+from legged_amp.training import hardware
+from legged_amp.training.trainer import Trainer
+from tests.support import TINY_FLAGS, Wrapped, tiny_experiment, tiny_trainer
+
+META = torch.device("meta")
+
+
+class Watch(TorchDispatchMode):
+    """Notes what would make a GPU wait: a value read, a shape that follows data, or a tensor from elsewhere."""
+
+    def __init__(self, device):
+        super().__init__()
+        self.device, self.faults, self.count = device, [], 0
+
+    def __torch_dispatch__(self, operation, types, arguments=(), options=None):
+        result, name = operation(*arguments, **(options or {})), operation.__name__
+        tensors = [leaf for leaf in tree_leaves([arguments, options, result]) if isinstance(leaf, torch.Tensor)]
+        masks = name.startswith("index") and any(
+            tensor.dtype == torch.bool for tensor in tree_leaves(arguments[1]) if isinstance(tensor, torch.Tensor)
+        )
+        strangers = any(tensor.device != self.device and tensor.dim() for tensor in tensors)
+        if masks or strangers or name.startswith(("_local_scalar", "nonzero", "masked_select", "lift_fresh")):
+            self.faults.append(name)
+        self.count += 1
+        return result
+
+
+class Hollow(Simulator):
+    """The meta device has shapes and no values, so reading one is an error."""
+
+    device = META
+
+    def state(self):
+        return RobotState(torch.empty(8, 37, device=META))
+
+    def set_state(self, mask, state):
+        assert mask.is_meta and state.packed.is_meta
+
+    def step(self, joint_targets):
+        assert joint_targets.is_meta
+
+
+@pytest.mark.parametrize(
+    "sin", [lambda x: x.sum().item(), lambda x: x[x > 0], lambda x: x + torch.tensor([1.0, 2]), lambda x: x.to(META)]
+)
+def test_the_watch_sees_each_kind_of_wait(sin):
+    values = torch.ones(2)
+    with Watch(values.device) as watch:
+        sin(values)
+    assert watch.faults
+
+
+def test_a_rollout_stays_on_its_device_and_reads_nothing(robot, trot):
+    experiment = tiny_experiment(precision="fp32", ppo__steps=50)  # long enough to draw new starts
+    trainer = Trainer(Task(experiment, robot, [trot], META), Hollow())
+    with Watch(META) as watch:
+        rollout = trainer.ppo.judge(trainer.ppo.collect())
+        clips = trainer.env.task.sample_clip_windows(16)
+    assert watch.count > 1000 and not watch.faults
+    assert rollout.windows.is_meta and clips.is_meta and all(buffer.is_meta for buffer in trainer.prior.buffers())
+
+
+def test_warp_is_driven_in_place_and_without_waiting(robot, kinematics):
+    targets, mask = kinematics.default_joint_pos.repeat(2, 1), torch.tensor([True, False])
+    start = kinematics.at_rest(targets)
+    with closing(make_simulator("warp", robot, SimOptions(2, 0.02, 0.01))) as simulator:
+        with Watch(simulator.device) as watch:
+            simulator.set_state(mask, start)
+            simulator.step(targets)
+            simulator.state()
+        assert not watch.faults
+        assert simulator._qpos.data_ptr() == simulator._data.qpos.ptr
+
+
+@pytest.mark.parametrize(("room", "overflows"), [(1, True), (16, False)])
+def test_warp_reports_an_overflow_of_contacts(robot, kinematics, caplog, capfd, room, overflows):
+    targets = kinematics.default_joint_pos.repeat(2, 1)
+    with closing(make_simulator("warp", robot, SimOptions(2, 0.02, 0.01, contacts_per_env=room))) as simulator:
+        simulator.set_state(torch.ones(2, dtype=torch.bool), kinematics.at_rest(targets))
+        simulator.step(targets)
+        simulator.check()
+        assert ("Raise physics.contacts_per_env from 1" in caplog.text) == overflows
+    assert not capfd.readouterr().out
+
+
+@pytest.mark.parametrize("engine", ["mujoco", "warp"])
+def test_each_world_has_its_own_physics(robot, kinematics, engine):
+    worlds = Worlds(friction=np.array([1, 0.05, 1, 1]), payload=np.array([0, 0, 8, 0]), gain=np.array([1, 1, 1, 3]))
+    targets = kinematics.default_joint_pos.repeat(4, 1)
+    start = kinematics.at_rest(targets)
+    start.lin_vel_w[:2, 0] = 0.6
+    with closing(make_simulator(engine, robot, SimOptions(4, 0.02, 0.005, worlds=worlds))) as simulator:
+        simulator.set_state(torch.ones(4, dtype=torch.bool), start)
+        for _ in range(40):
+            simulator.step(targets)
+        plain, slippery, laden, stiff = simulator.state().root_pos_w
+    assert slippery[0] > plain[0] + 0.15 and laden[2] < plain[2] - 0.008 and stiff[2] > plain[2] + 0.008
+
+
+def test_an_engine_that_cannot_vary_its_worlds_says_so(tmp_path, run):
+    code, _, said = run("train", "a1", "--sim", "pybullet", "--worlds.friction", 0.5, 1, "--out", tmp_path / "run")
+    assert code == 2 and "cannot give each environment its own physics" in said and not (tmp_path / "run").exists()
+
+
+def test_warp_trains_with_varied_worlds(robot, trot):
+    trainer = tiny_trainer(robot, [trot], sim="warp", worlds__payload=[0, 3])
+    figures = [trainer.iterate(iteration) for iteration in range(2)][-1]
+    assert np.isfinite(list(figures.values())).all() and not figures["episodes/non_finite"]
+    assert len(set(trainer.env.simulator._model.body_mass.numpy()[:, 1])) == 8
+
+
+def test_pybullets_workers_agree_with_one_process(robot, kinematics):
+    targets, results = kinematics.default_joint_pos + 0.1 * torch.randn(17, 12), []
+    for threads in (1, 2):
+        with closing(make_simulator("pybullet", robot, SimOptions(17, 0.02, 0.004, threads=threads))) as simulator:
+            assert len(simulator._workers) == 2 * (threads - 1)
+            for step in range(6):
+                simulator.set_state(torch.arange(17) % 6 == step, kinematics.at_rest(targets))
+                simulator.step(targets)
+            results.append(simulator.state().packed)
+    assert torch.allclose(*results, atol=1e-3)
+
+
+def test_a_gpu_brings_larger_sizes_but_keeps_what_the_user_gave(monkeypatch):
+    assert hardware.with_gpu_sizes(load_experiment("a1", {"sim": "warp", "device": "cpu"})).env.num_envs == 512
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 2)
+    sized = hardware.with_gpu_sizes(load_experiment("a1", {"sim": "warp", "amp.hidden": [256, 128]}))
+    assert (sized.env.num_envs, sized.policy.hidden, sized.amp.hidden) == (4096, (512, 256, 128), (256, 128))
+    assert hardware.learner_device(sized) == torch.device("cuda:0")
+    assert engines.engine_device(load_experiment("a1", {"sim": "warp", "device": "cuda:1"})) == "cuda:1"
+    on_cpu = hardware.with_gpu_sizes(load_experiment("a1"))
+    assert (on_cpu.env.num_envs, hardware.learner_device(on_cpu).type) == (512, "cpu")
+    with pytest.raises(LeggedAmpError, match="no GPU mode"):
+        engines.engine_device(load_experiment("a1", {"physics.device": "cuda"}))
+
+
+def test_doctor_lists_and_checks(run, monkeypatch):
+    monkeypatch.setitem(engines._PACKAGES, "warp", ("not_installed", "", "mujoco-warp"))
+    code, out, _ = run("doctor", "--json")
+    report = json.loads(out)
+    assert code == 0 and report["versions"]["torch"] == torch.__version__ and "cpu" in report["devices"]
+    assert "pip install mujoco-warp" in report["engines"]["warp"] and "on cpu" in report["engines"]["isaacgym"]
+    assert run("doctor", "--sim", "warp")[0] == 2
+    code, out, _ = run("doctor", "--sim", "mujoco")
+    assert code == 0 and out.count("passed") == len(CHECKS)
+
+    class Frozen(Wrapped):
+        def step(self, targets):
+            pass
+
+    monkeypatch.setattr(engines, "make_simulator", lambda *given: Frozen(make_simulator(*given)))
+    code, out, _ = run("doctor", "--sim", "mujoco")
+    assert code == 1 and "FAILED" in out
+
+
+@pytest.mark.cuda
+@pytest.mark.parametrize("check", CHECKS)
+def test_warp_conforms_on_a_gpu(robot, check):
+    run_check(check, robot, lambda robot, options: make_simulator("warp", robot, replace(options, device="cuda:0")))
+
+
+@pytest.mark.cuda
+def test_a_gpu_rollout_is_one_graph_a_step_and_never_waits(robot, trot):
+    trainer = tiny_trainer(robot, [trot], sim="warp", ppo__steps=50)
+    trainer.iterate(0)
+    assert trainer.env.simulator._graph is not None
+    torch.cuda.set_sync_debug_mode("error")
+    try:
+        rollout = trainer.ppo.judge(trainer.ppo.collect())
+    finally:
+        torch.cuda.set_sync_debug_mode("default")
+    assert rollout.reward.is_cuda and rollout.reward.isfinite().all()
+
+
+@pytest.mark.cuda
+@pytest.mark.parametrize("flags", [["--sim", "warp"], ["--device", "cuda"]])
+def test_a_whole_run_with_a_gpu(tmp_path, run, flags):
+    assert run("train", "a1", "--out", tmp_path, "--max-iterations", 3, *TINY_FLAGS, *flags)[0] == 0
+    assert run("eval", tmp_path, "--sim", "mujoco")[0] == 0

@@ -7,6 +7,7 @@ most 2% falls in which every straight line is within 0.10 m/s, and within 15% of
 import sys
 from collections import Counter
 from collections.abc import Callable
+from contextlib import redirect_stdout
 from statistics import median
 from typing import Any
 
@@ -73,7 +74,8 @@ def has_gait(figures: dict[str, Any]) -> bool:
 def race(contender: Contender, settings: dict[str, Any], cap_seconds: float) -> tuple[float, float, float]:
     """Steps a second of training and of its engine, and seconds to gait: infinite if the cap came first."""
     torch.manual_seed(settings["seed"])
-    prepared, trainer = contender(settings)
+    with redirect_stdout(sys.stderr):  # the peer describes its networks
+        prepared, trainer = contender(settings)
     experiment, seconds = prepared.task.experiment, Counter()
     evaluator = Evaluator(experiment, prepared.task.robot, prepared.clips)
     for owner, name in ((trainer, "warm_start"), (trainer, "iterate"), (trainer.env.simulator, "step")):

@@ -110,7 +110,7 @@ class Stepper:
         self._kp, self._kd, self._limit = (like(order[key])[self._to_dofs] for key in ("kp", "kd", "effort_limit"))
         self._origins, self._centre = like(scene.origins), like(order["centre_of_mass"])[:, None]
         # Isaac Gym keeps only pointers to these, until the next simulate.
-        self._torques, self._ids = torch.zeros_like(self._angles).contiguous(), None
+        self._torques, self._ids = torch.zeros_like(self._angles).contiguous(), torch.empty(0)
         self._state, self._targets = torch.from_numpy(arrays.state), torch.from_numpy(arrays.targets)
         self._refresh()
 

@@ -2,9 +2,11 @@
 
 import codecs
 import os
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from legged_amp.errors import LeggedAmpError
 
@@ -65,3 +67,14 @@ def write_bytes(path: Path, data: bytes) -> None:
 
 def write_text(path: Path, text: str) -> None:
     write_bytes(path, text.encode("utf-8", "backslashreplace"))
+
+
+def write_picture(path: Path, figure: Any) -> None:
+    """A matplotlib figure, as PNG. A letter that the font lacks, in a user's file name, is not worth a warning."""
+    with atomic_write(path) as scratch, warnings.catch_warnings(action="ignore", category=UserWarning):
+        figure.savefig(scratch, format="png", dpi=100)
+
+
+def short_name(path: str) -> str:
+    """A file's name, fit for a title."""
+    return Path(path).name[-80:].encode(errors="replace").decode()

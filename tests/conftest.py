@@ -1,4 +1,5 @@
 import os
+import sys
 from pathlib import Path
 from uuid import uuid4
 
@@ -33,6 +34,13 @@ def _seeded_and_single_threaded():
 def _own_cache_and_no_network(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("LEGGED_AMP_CACHE", str(tmp_path_factory.getbasetemp() / f"cache-{uuid4().hex}"))
     monkeypatch.setenv("LEGGED_AMP_MIRROR", str(tmp_path_factory.getbasetemp() / "no mirror"))
+
+
+@pytest.fixture(autouse=True)
+def _isaac_gym_is_the_stand_in(monkeypatch):
+    """Under the Python 3.8 that LEGGED_AMP_TEST_PYTHON38 names, or else under this one."""
+    monkeypatch.setenv("LEGGED_AMP_ISAACGYM_PYTHON", os.environ.get("LEGGED_AMP_TEST_PYTHON38") or sys.executable)
+    monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parent / "sim" / "stand_in"))
 
 
 @pytest.fixture

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 
 from legged_amp.evaluation.evaluator import Evaluation, GaitSample
 from legged_amp.evaluation.verdict import describe_command
-from legged_amp.files import atomic_write
+from legged_amp.files import write_picture
 from legged_amp.motion_data.gait import Gait
 
 _CURVES = {
@@ -37,8 +37,7 @@ def draw_curves(metrics: Sequence[dict[str, Any]], evaluation: Evaluation, path:
             _draw_footfalls(below, sample.reference.name[-42:], sample.reference.gait, feet, "C1")
         else:
             below.set_axis_off()
-    with atomic_write(path) as scratch:
-        figure.savefig(scratch, format="png", dpi=100)
+    write_picture(path, figure)
 
 
 def _straight_lines_first(samples: list[GaitSample]) -> list[GaitSample]:

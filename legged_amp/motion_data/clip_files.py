@@ -6,6 +6,7 @@ from legged_amp.configs.experiment import ReadSettings
 from legged_amp.errors import LeggedAmpError
 from legged_amp.motion_data.clip import Clip
 from legged_amp.motion_data.containers.motion_file import MotionFile
+from legged_amp.motion_data.formats import native
 from legged_amp.motion_data.formats.reading import Reading
 from legged_amp.motion_data.formats.registry import Format, added_formats, all_formats
 from legged_amp.motion_data.plausibility import MisfitError, fit_to_robot
@@ -66,11 +67,10 @@ def _read(file: MotionFile, found: Format, robot: Robot, flags: ReadSettings) ->
 
 
 def _read_for_any_robot(file: MotionFile, found: Format, flags: ReadSettings) -> ClipFile:
-    stated = [file.fields.text("robot")] if found.name == "legged-amp" and file.fields.has("robot") else []
     problems = []
-    for name in dict.fromkeys([*stated, *found.usual_robots, *built_in_robots()]):
+    for name in dict.fromkeys([native.robot_of(file), *found.usual_robots, *built_in_robots()]):
         try:
-            if name in built_in_robots():
+            if name and name in built_in_robots():
                 return _read(file, found, built_in_robot(name), flags)
         except MisfitError as error:
             problems.append(str(error))
@@ -83,8 +83,7 @@ def _advice(file: MotionFile, found: Format, robot: Robot, flags: ReadSettings) 
     try:
         owner = _read_for_any_robot(file, found, flags).robot.name
     except LeggedAmpError:
-        is_ours = found.name == "legged-amp" and file.fields.text("robot") == robot.name
-        return "" if is_ours else _name_the_model(found)
+        return "" if native.robot_of(file) == robot.name else _name_the_model(found)
     return f"It fits '{owner}'. To carry it over, use: legged-amp retarget FILE --robot {robot.name} --out CLIP.npz"
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 from matplotlib.figure import Figure
 
-from legged_amp.files import atomic_write
+from legged_amp.files import short_name, write_picture
 from legged_amp.motion_data.checks import ClipChecks
 from legged_amp.robots.model import Robot
 
@@ -13,7 +13,7 @@ from legged_amp.robots.model import Robot
 def draw_inspection(checks: ClipChecks, robot: Robot, path: Path) -> None:
     clip, findings = checks.clip, checks.findings()
     figure = Figure(figsize=(13, 10), layout="constrained")
-    figure.suptitle(f"{Path(clip.origin).name[-80:]}: {clip.duration:.2f} s at {clip.fps:.4g} fps", parse_math=False)
+    figure.suptitle(f"{short_name(clip.origin)}: {clip.duration:.2f} s at {clip.fps:.4g} fps", parse_math=False)
     velocity, soles, skate, joints, faults = figure.subplots(5, sharex=True)
     # A glitch's velocity, which reaches its neighbours too, would flatten the rest.
     shown = np.where(np.convolve(checks.glitches, np.ones(3))[1:-1] > 0, np.nan, 1)[:, None]
@@ -32,5 +32,4 @@ def draw_inspection(checks: ClipChecks, robot: Robot, path: Path) -> None:
         faults.broken_barh(bars, (row - 0.35, 0.7), color="C3", lw=1)
     faults.set_yticks(range(len(findings)), [finding.kind.replace("_", " ") for finding in findings])
     faults.set(xlabel="frame", title="Faults" if findings else "No faults")
-    with atomic_write(path) as scratch:
-        figure.savefig(scratch, format="png", dpi=90)
+    write_picture(path, figure)

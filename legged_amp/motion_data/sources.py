@@ -42,8 +42,7 @@ def load_clips(experiment: Experiment, robot: Robot) -> list[Clip]:
 
 def _read(path: Path, robot: Robot, experiment: Experiment) -> tuple[Clip, tuple[str, ...]]:
     file, flags = MotionFile(path), experiment.read
-    is_own = native.recognises(file) and file.fields.has("robot") and file.fields.text("robot") == robot.name
-    if is_mocap(file) or (flags.source_robot not in (None, experiment.robot) and not is_own):
+    if is_mocap(file) or (flags.source_robot not in (None, experiment.robot) and native.robot_of(file) != robot.name):
         return retarget_once(file, robot, flags, experiment.retarget)
     read = read_clip_file(file, robot, flags)
     return read.clip, read.remarks

@@ -7,7 +7,7 @@ from torch import Tensor
 
 from legged_amp.robots.state import RobotState
 
-_ABSURD = 500.0  # m, m/s or rad/s
+ABSURD = 500.0  # m, m/s or rad/s
 
 
 class Simulator(Protocol):
@@ -36,4 +36,4 @@ class Simulator(Protocol):
 
 def is_sane(state: RobotState) -> Tensor:
     """False for each robot whose physics blew up."""
-    return (state.packed[..., 2:].abs().amax(-1) < _ABSURD) & state.packed[..., :2].sum(-1).isfinite()
+    return (state.packed[..., 2:].abs().amax(-1) < ABSURD) & state.packed[..., :2].sum(-1).isfinite()

@@ -5,6 +5,7 @@ import pytest
 import torch
 
 from legged_amp.configs.experiment import CommandSettings
+from legged_amp.motion_data import rhythm
 from legged_amp.motion_data.coverage import describe_uncovered, narrow_to_clips
 from legged_amp.motion_data.library import Moments, MotionLibrary
 from legged_amp.motion_data.segments import split_into_segments
@@ -69,3 +70,11 @@ def test_the_synthetic_default_covers_its_commands_and_a_gap_is_named(robot, kin
     assert describe_uncovered(commands, split_into_segments(clips, kinematics, None)) == []
     (gap,) = describe_uncovered(commands, split_into_segments(clips[:9] + clips[-9:], kinematics, None))
     assert "and 1.80 m/s" in gap
+
+
+def test_of_very_many_segments_a_spread_is_studied_and_starts_use_those(robot, kinematics, monkeypatch):
+    monkeypatch.setattr(rhythm, "_MOST_STUDIED", 2)
+    library = MotionLibrary([generate_gait(robot, "trot", (0.5, 0, 0), seconds=10)], kinematics, Mirror(robot))
+    assert [bool(found.cadence_hz) for found in library.rhythms] == [True, False, False, False, True] * 2
+    times = library.sample_near(torch.zeros(200, 3), steady=True).time
+    assert ((times <= 2) | (times >= 8)).all() and (library.sample(200).time - 5).abs().min() < 1

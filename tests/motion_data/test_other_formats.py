@@ -2,6 +2,8 @@
 
 import json
 import pickle
+import subprocess
+import sys
 from dataclasses import replace
 from pathlib import Path
 
@@ -20,7 +22,7 @@ from legged_amp.robots.loading import built_in_robot
 from legged_amp.robots.source_robot import load_source_robot
 from legged_amp.sim.mujoco_model import build_model
 from legged_amp.sim.options import SimOptions
-from tests.support import amp_for_hardware_document, assert_same_motion, read_path
+from tests.support import REPOSITORY, amp_for_hardware_document, assert_same_motion, read_path
 
 ISAAC_ORDER = (
     "hip_pitch waist_yaw hip_roll waist_roll hip_yaw waist_pitch knee shoulder_pitch ankle_pitch shoulder_roll "
@@ -264,3 +266,18 @@ def test_real_files_need_no_flag_but_the_robot(corpus, run, pattern, robot_name)
     clips = json.loads(out)["clips"]
     assert code == 0 and len(clips) == len(paths) > 0
     assert all(clip["penetration_m"] < 0.06 and "another version" not in str(clip["remarks"]) for clip in clips)
+
+
+def test_the_manuals_own_format_works_as_an_installed_plug_in(tmp_path, robot, trot):
+    code = (REPOSITORY / "docs" / "formats.md").read_text().partition("```python")[2].partition("```")[0]
+    (tmp_path / "my_log.py").write_text(code)
+    (package := tmp_path / "my_log-1.dist-info").mkdir()
+    (package / "METADATA").write_text("Name: my-log\nVersion: 1\n")
+    (package / "entry_points.txt").write_text("[legged_amp.motion_formats]\nmine = my_log\n")
+    clip = resample(trot, 50)
+    rows, header = np.hstack([clip.root_pos, clip.root_quat_wxyz, clip.joint_pos]), " ".join(clip.joint_names)
+    np.savetxt(tmp_path / "walk.log", rows, header=f"MYLOG\n{header}", comments="")
+    words = [sys.executable, "-m", "legged_amp", "motions", "convert", "walk.log", "--robot", "a1", "--out", "walk.npz"]
+    said = subprocess.run(words, cwd=tmp_path, capture_output=True, text=True, check=True).stderr
+    assert "read as my log" in said
+    assert_same_motion(read_path(tmp_path / "walk.npz", robot), clip)

@@ -71,7 +71,7 @@ def test_every_name_of_the_stand_in_is_in_the_published_stubs():
 def test_the_stand_in_is_strict(tmp_path, robot, monkeypatch):
     assert "before isaacgym" in in_worker_python("import torch, isaacgym").stderr
     shutil.copy(isaacgym_sim._WORKER.with_name("serving.py"), tmp_path)
-    careless = isaacgym_sim._WORKER.read_text().replace("self._ids = ids.to(torch.int32)", "self._ids = ids")
+    careless = isaacgym_sim._WORKER.read_text().replace("chosen.to(torch.int32)", "chosen")
     (tmp_path / "worker.py").write_text(careless)
     monkeypatch.setattr(isaacgym_sim, "_WORKER", tmp_path / "worker.py")
     with pytest.raises(EngineError, match="indices are int32"):

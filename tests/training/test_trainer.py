@@ -102,3 +102,12 @@ def test_evaluating_leaves_training_as_it_was(robot, trot):
             Evaluator(trainer.env.task.experiment, robot, [trot]).evaluate(trainer.controller(), 2)
         results.append(trainer.iterate(1)["ppo/surrogate"])
     assert results[0] == results[1]
+
+
+def test_the_style_reward_grows_to_its_weight(robot, trot):
+    trainer = tiny_trainer(robot, [trot], amp__ramp_iterations=10, amp__task_weight=0.5, commands__stand_share=0)
+    rollouts, judge = [], trainer.ppo.judge
+    trainer.ppo.judge = lambda *arguments: rollouts.append(judge(*arguments)) or rollouts[-1]
+    for iteration, share in ((0, 0.25), (6, 0.7), (10, 1), (50, 1)):
+        trainer.iterate(iteration)
+        assert torch.allclose(2 * rollouts[-1].reward, rollouts[-1].task_reward + share * rollouts[-1].style_reward)

@@ -45,4 +45,6 @@ def read(reading: Reading) -> Clip:
             f"its bodies' positions do not tell the order of its joints, for '{robot.name}'. "
             "Give --joint-order urdf if mjlab saved it, or --joint-order isaac if Isaac Sim did."
         )
+    if errors and not fitting:
+        reading.remarks.append("its bodies' positions agree with our kinematics in neither order, and are not used")
     return clips[asked or "urdf"]

@@ -19,6 +19,11 @@ def recognises(file: MotionFile) -> bool:
     return file.fields.has("format_version") or file.fields.has("root_quat_wxyz")
 
 
+def robot_of(file: MotionFile) -> str | None:
+    """None unless it is one of our clips."""
+    return file.fields.text("robot") if file.data.startswith(b"PK") and file.fields.has("robot") else None
+
+
 def read(reading: Reading) -> Clip:
     clip = read_as_stored(reading.file)
     reading.stated_fps(clip.fps)

@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from legged_amp.files import atomic_write
+from legged_amp.files import short_name, write_picture
 from legged_amp.motion_data.retarget.pipeline import Retargeted
 from legged_amp.motion_data.retarget.quality import key_points
 from legged_amp.motion_data.skeletons.skeleton import turn_about
@@ -30,7 +30,7 @@ def draw_comparison(result: Retargeted, path: Path) -> None:
     for leg, index in anatomy.feet.items() if anatomy.is_biped else ():
         ours[f"{leg}_toe"] = frames.point(robot.feet[index].body, max(robot.feet[index].spheres))
     figure = Figure(figsize=(14, 8), layout="constrained")
-    figure.suptitle(f"{Path(clip.origin).name[-80:]} on {robot.name}\n{result.quality}", parse_math=False, fontsize=10)
+    figure.suptitle(f"{short_name(clip.origin)} on {robot.name}\n{result.quality}", parse_math=False, fontsize=10)
     grid = figure.add_gridspec(1 + len(feet), 2, height_ratios=[3] + [4 / len(feet)] * len(feet))
     start = max(0, min(len(clip.root_pos) // 2, len(clip.root_pos) - 1 - round(_SPAN_S * clip.fps)))
     moments = np.linspace(start, min(start + _SPAN_S * clip.fps, len(clip.root_pos) - 1), _POSES).astype(int)
@@ -50,8 +50,7 @@ def draw_comparison(result: Retargeted, path: Path) -> None:
         )
     figure.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=4)
     axes.set_xlabel("seconds")
-    with atomic_write(path) as scratch:
-        figure.savefig(scratch, format="png", dpi=90)
+    write_picture(path, figure)
 
 
 def _draw_poses(axes: Axes, points: dict[str, np.ndarray], moments: np.ndarray, result: Retargeted) -> None:

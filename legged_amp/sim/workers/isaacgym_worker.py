@@ -104,26 +104,27 @@ class Stepper:
         self._roots = gymtorch.wrap_tensor(self._gym.acquire_actor_root_state_tensor(self._sim))
         self._dofs = gymtorch.wrap_tensor(self._gym.acquire_dof_state_tensor(self._sim))
         self._angles, self._rates = self._dofs.view(scene.count, -1, 2).unbind(-1)
-        self._on_cpu, like = self._roots.device.type == "cpu", self._roots.new_tensor
-        self._to_dofs = torch.tensor(scene.ours_of_dof, device=self._roots.device)
-        self._to_ours = self._to_dofs.argsort()
-        self._kp, self._kd, self._limit = (like(order[key])[self._to_dofs] for key in ("kp", "kd", "effort_limit"))
-        self._origins, self._centre = like(scene.origins), like(order["centre_of_mass"])[:, None]
+        self._on_cpu, self._to_dofs = self._roots.device.type == "cpu", np.array(scene.ours_of_dof)
+        gains = (np.take(order[key], self._to_dofs) for key in ("kp", "kd", "effort_limit"))
+        self._kp, self._kd, self._limit = map(self._to_device, gains)
+        self._origins = scene.origins.T.astype(np.float32, order="C")
+        self._centre = np.array(order["centre_of_mass"], np.float32)[:, None]
+        # Where each of our angles, and then each of our rates, is in a robot's row of DOF states.
+        self._dof_columns = np.concatenate([2 * self._to_dofs.argsort() + part for part in (0, 1)])
         # Isaac Gym keeps only pointers to these, until the next simulate.
         self._torques, self._ids = torch.zeros_like(self._angles).contiguous(), torch.empty(0)
-        self._state, self._targets = torch.from_numpy(arrays.state), torch.from_numpy(arrays.targets)
         self._refresh()
 
     def __call__(self) -> None:
         gym, sim = self._gym, self._sim
         if self._arrays.reset.any():
-            self._flush_resets(torch.from_numpy(np.flatnonzero(self._arrays.reset)))
-        targets = self._targets.to(self._roots.device).index_select(1, self._to_dofs)
+            self._flush_resets(np.flatnonzero(self._arrays.reset))
+        targets = self._to_device(self._arrays.targets.take(self._to_dofs, 1))
         for substep in range(self._substeps):
             if substep:
                 gym.refresh_dof_state_tensor(sim)
             wanted = (self._kp * (targets - self._angles) - self._kd * self._rates).nan_to_num_(0)
-            self._torques.copy_(torch.max(torch.min(wanted, self._limit), -self._limit))
+            torch.max(torch.min(wanted, self._limit), -self._limit, out=self._torques)
             _require(gym.set_dof_actuation_force_tensor(sim, gymtorch.unwrap_tensor(self._torques)), "setting torques")
             gym.simulate(sim)
             if self._on_cpu:
@@ -131,19 +132,22 @@ class Stepper:
         self._refresh()
         self._read_state()
 
+    def _to_device(self, values: np.ndarray) -> Tensor:
+        return torch.from_numpy(values).to(self._roots)
+
     def _refresh(self) -> None:
         self._gym.refresh_actor_root_state_tensor(self._sim)
         self._gym.refresh_dof_state_tensor(self._sim)
 
-    def _flush_resets(self, ids: Tensor) -> None:
-        device, joints = self._roots.device, len(self._to_dofs)
-        pos, quat, lin_vel, spin, angles, rates = self._state[ids].to(device).T.split([3, 4, 3, 3, joints, joints])
-        ids = ids.to(device)
-        at_centre = lin_vel + _rotate(quat[:1], quat[1:], _cross(spin, self._centre))
-        root = [pos + self._origins[ids].T, quat[1:], quat[:1], at_centre, _rotate(quat[:1], quat[1:], spin)]
-        self._roots[ids] = torch.cat(root).T
-        self._angles[ids], self._rates[ids] = angles[self._to_dofs].T, rates[self._to_dofs].T
-        self._ids = ids.to(torch.int32)
+    def _flush_resets(self, ids: np.ndarray) -> None:
+        rows, count = self._arrays.state[ids], len(self._roots)
+        pos, w, xyz, lin_vel, spin = rows.T[:3], rows.T[3:4], rows.T[4:7], rows.T[7:10], rows.T[10:13]
+        at_centre = lin_vel + _rotate(w, xyz, _cross(spin, self._centre))
+        root = np.concatenate([pos + self._origins[:, ids], xyz, w, at_centre, _rotate(w, xyz, spin)])
+        chosen = torch.from_numpy(ids).to(self._roots.device)
+        self._roots.index_copy_(0, chosen, self._to_device(root.T))
+        self._dofs.view(count, -1).index_copy_(0, chosen, self._to_device(rows[:, 13 + self._dof_columns.argsort()]))
+        self._ids = chosen.to(torch.int32)
         where = gymtorch.unwrap_tensor(self._ids), len(ids)
         roots, dofs = gymtorch.unwrap_tensor(self._roots), gymtorch.unwrap_tensor(self._dofs)
         _require(self._gym.set_actor_root_state_tensor_indexed(self._sim, roots, *where), "resetting roots")
@@ -151,19 +155,20 @@ class Stepper:
 
     def _read_state(self) -> None:
         """Isaac Gym has quaternions xyzw, velocities in the world, and the linear one at the centre of mass."""
-        pos, xyz, w, at_centre, spin_w = self._roots.T.contiguous().split([3, 3, 1, 3, 3])
-        lin_vel = at_centre - _cross(spin_w, _rotate(w, xyz, self._centre))
-        root = torch.cat([pos - self._origins.T, w, xyz, lin_vel, _rotate(-w, xyz, spin_w)]).T
-        joints = [values.index_select(1, self._to_ours) for values in (self._angles, self._rates)]
-        self._state.copy_(torch.cat([root, *joints], 1))
+        root, state = np.ascontiguousarray(self._roots.cpu().numpy().T), self._arrays.state
+        pos, xyz, w, at_centre, spin_w = root[:3], root[3:6], root[6:7], root[7:10], root[10:]
+        spin = _rotate(-w, xyz, spin_w)
+        lin_vel = at_centre - _rotate(w, xyz, _cross(spin, self._centre))
+        state[:, :13] = np.concatenate([pos - self._origins, w, xyz, lin_vel, spin]).T
+        state[:, 13:] = self._dofs.cpu().numpy().reshape(len(state), -1)[:, self._dof_columns]
 
 
-def _cross(a: Tensor, b: Tensor) -> Tensor:
+def _cross(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     """Vectors are columns here."""
-    return torch.stack([a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]])
+    return np.array([a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]])
 
 
-def _rotate(w: Tensor, xyz: Tensor, vector: Tensor) -> Tensor:
+def _rotate(w: np.ndarray, xyz: np.ndarray, vector: np.ndarray) -> np.ndarray:
     twice = 2 * _cross(xyz, vector)
     return vector + w * twice + _cross(xyz, twice)
 

@@ -15,7 +15,7 @@ from legged_amp.robots.kinematics import Kinematics
 from legged_amp.robots.model import Robot
 from legged_amp.robots.state import RobotState
 from legged_amp.sim.options import SimOptions
-from legged_amp.sim.protocol import Simulator, is_sane
+from legged_amp.sim.protocol import ABSURD, Simulator
 from legged_amp.sim.workers.process import Worker
 from legged_amp.sim.workers.serving import Arrays
 
@@ -63,12 +63,11 @@ class SharedSimulator(Simulator):
         return RobotState(torch.from_numpy(packed))
 
     def set_state(self, mask: Tensor, state: RobotState) -> None:
-        ids = mask.nonzero()[:, 0].cpu()
+        ids = np.flatnonzero(mask.cpu().numpy())
         if len(ids):
-            rows = RobotState(state.packed[ids].cpu())
-            self._spoilt[ids.numpy()] = spoilt = ~is_sane(rows).numpy()
-            self.arrays.state[ids.numpy()] = np.where(spoilt[:, None], self._rest, rows.packed.numpy())
-            self.arrays.reset[ids.numpy()] = True
+            rows = state.packed.cpu().numpy()[ids]
+            self._spoilt[ids] = spoilt = ~np.isfinite(rows).all(1) | (np.abs(rows[:, 2:]) >= ABSURD).any(1)
+            self.arrays.state[ids], self.arrays.reset[ids] = np.where(spoilt[:, None], self._rest, rows), True
 
     def step(self, joint_targets: Tensor) -> None:
         targets = self.arrays.targets

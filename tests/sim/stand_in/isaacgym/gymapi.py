@@ -1,4 +1,7 @@
-"""The part of gymapi that the worker uses. Any other name is an error, and so is any broken rule."""
+"""The part of gymapi that the worker uses. Any other name is an error, and so is any broken rule.
+
+Body states and contact forces, which are stale after a reset or unreliable, are not offered at all.
+"""
 
 import os
 import time
@@ -96,7 +99,10 @@ class Gym:
     def load_asset(self, sim, folder, name, options):
         demand(not options.angular_damping, "links are damped by default")
         demand(not options.fix_base_link and not options.override_com and not options.override_inertia, "as modelled")
-        sim._physics = Physics((Path(folder) / name).read_text(), sim._parameters, options)
+        urdf = (Path(folder) / name).read_text()
+        loses_links = options.collapse_fixed_joints and urdf.count('type="fixed"') > urdf.count('dont_collapse="true"')
+        demand(not loses_links, "collapsing fixed joints removes feet")
+        sim._physics = Physics(urdf, sim._parameters, options)
         return sim._physics
 
     def get_asset_dof_names(self, asset):

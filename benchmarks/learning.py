@@ -39,6 +39,7 @@ VARIANTS: dict[str, dict[str, object]] = {
     "no-clock": {"policy.clock": False},
     "trust-region": {"trust_region.enabled": True},
     "wide-clip": {"ppo.clip": 0.44},  # the control: about the trust region's width at a typical sample
+    "pybullet": {"sim": "pybullet"},
 }
 _STYLE = {"cadence_ratio": "cadence ratio", "phase_cosine": "phase cosine", "duty_factor": "duty factor"}
 
@@ -68,6 +69,7 @@ def summarise(run: Path) -> dict[str, str]:
     return {
         "run": run.name,
         "steps": f"{figures['training']['steps'] / 1e6:.1f}M",
+        "seconds": f"{figures['training']['seconds']:.0f}",
         "success": f"{figures['success_rate']:.0%}",
         "falls": f"{figures['fall_rate']:.0%}",
         "speed": " ".join(f"{row['velocity'][0]:.2f}" for row in straight),
@@ -77,7 +79,7 @@ def summarise(run: Path) -> dict[str, str]:
         "pose error": f"{figures['pose_error_rad']:.3f}",
         **{label: by_speed(key) for key, label in _STYLE.items()},
         "cost of transport": by_speed("cost_of_transport"),
-        **in_plain_mujoco(run, [row["command"] for row in rows]),
+        **(in_plain_mujoco(run, [row["command"] for row in rows]) if RunFolder(run).read_robot().name == "a1" else {}),
         "peak MB": (run / "peak_memory_mb").read_text(),
     }
 

@@ -88,7 +88,13 @@ def race(contender: Contender, settings: dict[str, Any], cap_seconds: float) -> 
         if spent >= due:
             due = spent + max(2.0, 0.05 * spent)
             with torch_threads(1):
-                reached = all(has_gait(evaluator.evaluate(trainer.controller(), count).figures) for count in (1, 6))
+                figures = evaluator.evaluate(trainer.controller(), 1).figures
+                reached = has_gait(figures) and has_gait(evaluator.evaluate(trainer.controller(), 6).figures)
+            print(
+                f"{spent:.0f} s: falls {figures['fall_rate']:.0%}, speed error {figures['speed_error']:.2f} m/s, "
+                f"cadence ratio {figures['cadence_ratio']:.2f}",
+                file=sys.stderr,
+            )
     steps = iteration * experiment.env.num_envs * experiment.ppo.steps
     return steps / seconds["iterate"], steps / seconds["step"], spent if reached else float("inf")
 

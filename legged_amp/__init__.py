@@ -11,6 +11,13 @@ if TYPE_CHECKING:
     from legged_amp.amp.windows import FrameWindows
     from legged_amp.cli.main import main
     from legged_amp.deploy.runner import PolicyRunner
+    from legged_amp.envs.extensions import (
+        RewardInputs,
+        Sensors,
+        register_command_source,
+        register_observation,
+        register_reward,
+    )
     from legged_amp.errors import LeggedAmpError
     from legged_amp.motion_data.formats.custom import register_motion_format
 
@@ -20,9 +27,14 @@ __all__ = [
     "LeggedAmpError",
     "MotionPrior",
     "PolicyRunner",
+    "RewardInputs",
+    "Sensors",
     "__version__",
     "main",
+    "register_command_source",
     "register_motion_format",
+    "register_observation",
+    "register_reward",
 ]
 
 # Loaded on first use, so that a robot can import the runner without having torch.
@@ -31,6 +43,11 @@ _HOMES = {
     "LeggedAmpError": "errors",
     "MotionPrior": "amp.prior",
     "PolicyRunner": "deploy.runner",
+    "RewardInputs": "envs.extensions",
+    "Sensors": "envs.extensions",
+    "register_command_source": "envs.extensions",
+    "register_observation": "envs.extensions",
+    "register_reward": "envs.extensions",
     "main": "cli.main",
     "register_motion_format": "motion_data.formats.custom",
 }

@@ -57,6 +57,12 @@ def from_yaw(yaw: Tensor) -> Tensor:
     return from_rotation_vector(torch.stack([zero, zero, yaw], -1))
 
 
+def heading(quat: Tensor) -> Tensor:
+    """The yaw of the forward axis."""
+    w, x, y, z = quat.unbind(-1)
+    return torch.atan2(2 * (w * z + x * y), 1 - 2 * (y * y + z * z))
+
+
 def without_sign_flips(quats: Tensor) -> Tensor:
     """A (T, 4) sequence with signs chosen so that neighbours lie in one hemisphere and can be interpolated."""
     flipped = (quats[1:] * quats[:-1]).sum(-1) < 0

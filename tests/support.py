@@ -9,11 +9,12 @@ import torch
 from legged_amp.configs.experiment import ReadSettings, RetargetSettings
 from legged_amp.configs.loading import load_experiment
 from legged_amp.envs.task import Task
+from legged_amp.envs.worlds import training_simulator
 from legged_amp.motion_data.clip_files import read_clip_file
 from legged_amp.motion_data.containers.motion_file import MotionFile
 from legged_amp.motion_data.retarget.pipeline import retarget_file
 from legged_amp.training.hardware import learner_device
-from legged_amp.training.trainer import Trainer, training_simulator
+from legged_amp.training.trainer import Trainer
 
 REPOSITORY = Path(__file__).parent.parent
 TINY = {

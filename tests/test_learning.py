@@ -8,9 +8,10 @@ from benchmarks.plain_mujoco import PlainMujoco
 from legged_amp.cli.main import main
 from legged_amp.configs.loading import load_experiment
 from legged_amp.deploy.export import export_policy
+from legged_amp.envs.worlds import training_simulator
 from legged_amp.evaluation.evaluator import Evaluator
 from legged_amp.training.preparation import prepare_new
-from legged_amp.training.trainer import Trainer, training_simulator
+from legged_amp.training.trainer import Trainer
 
 
 def test_ppo_turns_the_cloned_gait_into_a_trot_that_follows_commands(tmp_path):

@@ -15,8 +15,12 @@ def add_parser(commands: Any) -> None:
     parser = commands.add_parser("eval", help=summary, description=summary, allow_abbrev=False)
     parser.add_argument("folder", metavar="RUN", type=Path, help="a run folder, which is left as it is")
     parser.add_argument("--json", action="store_true", help="print the figures as JSON, and nothing else")
+    parser.add_argument(
+        "--stress", action="store_true", help="also try low friction, payloads, delays, pushes and terrain"
+    )
     add_setting_flags(
-        parser, only=("sim", "eval.commands", "eval.episodes", "eval.physics_dt", "threads.physics", *_ENGINE_KEYS)
+        parser,
+        only=("sim", "stress.", "eval.commands", "eval.episodes", "eval.physics_dt", "threads.physics", *_ENGINE_KEYS),
     )
     parser.set_defaults(run=run)
 
@@ -26,7 +30,7 @@ def run(arguments: argparse.Namespace) -> int:
     from legged_amp.runs.folder import RunFolder
     from legged_amp.training.saved_run import SavedRun
 
-    figures = SavedRun(RunFolder(arguments.folder)).evaluate(read_overrides(arguments))
+    figures = SavedRun(RunFolder(arguments.folder)).evaluate(read_overrides(arguments), arguments.stress)
     if arguments.json:
         print(json.dumps(figures, indent=1, allow_nan=False))
     else:

@@ -32,7 +32,11 @@ def add_setting_flags(parser: argparse.ArgumentParser, only: tuple[str, ...] = (
         if section not in groups:
             groups[section] = parser.add_argument_group(f"{section or 'main'} settings")
         is_switch, is_list = field.annotation is bool, "tuple" in str(field.annotation)
-        default = "" if field.is_required() or only != ("",) else f" Default: {json.dumps(field.default)}."
+        default = (
+            ""
+            if field.is_required() or only != ("",)
+            else f" Default: {json.dumps(field.get_default(call_default_factory=True))}."
+        )
         options: dict[str, Any] = {
             "dest": _DEST + key,
             "default": argparse.SUPPRESS,

@@ -33,5 +33,19 @@ def print_evaluation(figures: dict[str, Any]) -> None:
     Console(highlight=False).print(table)
     for problem in figures["problems"]:
         print(problem)
+    if "stress" in figures:
+        _print_stress(figures["stress"])
     if count := figures["training"]["non_finite_resets"]:
         print(f"In training, physics blew up {count} time(s). Those environments were reset.")
+
+
+def _print_stress(rows: list[dict[str, Any]]) -> None:
+    table = Table(
+        "hardship", "how much", title="\nUnder stress", box=box.SIMPLE_HEAD, title_justify="left", show_edge=False
+    )
+    for heading in ("episodes", "success", "falls", "speed error"):
+        table.add_column(heading, justify="right")
+    for row in rows:
+        outcome = f"{row['episodes']} {row['success_rate']:.0%} {row['fall_rate']:.0%} {row['speed_error']:.2f}"
+        table.add_row(row["factor"], row["label"], *outcome.split())
+    Console(highlight=False).print(table)

@@ -37,6 +37,8 @@ Share = Annotated[Number, Field(ge=0, le=1)]
 Whole = Annotated[int, BeforeValidator(_refuse_boolean), Field(ge=0, lt=2**32)]
 Count = Annotated[Whole, Field(ge=1)]
 Range = Annotated[tuple[Number, Number], AfterValidator(_check_order)]
+PositiveRange = Annotated[tuple[Positive, Positive], AfterValidator(_check_order)]
+Delay = Annotated[NonNegative, Field(le=0.2)]
 Layers = Annotated[tuple[Annotated[Count, Field(le=8192)], ...], BeforeValidator(_as_list), Field(min_length=1)]
 Device = Annotated[str, AfterValidator(_check_device)]
 FeatureName = Literal["height", "gravity", "lin_vel", "ang_vel", "joint_pos", "joint_vel", "feet", "clearance"]
@@ -74,6 +76,11 @@ class RetargetSettings(Settings):
     """Scale time by the square root of the size ratio."""
 
 
+class SyntheticSettings(Settings):
+    lift: Annotated[Number, Field(gt=0, le=0.6)] = 0.23
+    """How high the feet of a synthetic gait lift, as a share of the standing height."""
+
+
 class EnvSettings(Settings):
     num_envs: Annotated[Count, Field(le=262_144)] = 512
     """Robots simulated side by side."""
@@ -101,18 +108,56 @@ class PhysicsSettings(Settings):
 
 
 class WorldSettings(Settings):
-    """Ranges from which each training environment draws its own physics, once. For mujoco and warp."""
+    """Domain randomisation. Each training environment draws its own values once; noise and pushes go on."""
 
-    friction: Annotated[tuple[Positive, Positive], AfterValidator(_check_order)] = (1.0, 1.0)
-    """Of the floor."""
-    payload: Annotated[tuple[NonNegative, NonNegative], AfterValidator(_check_order)] = (0.0, 0.0)
-    """Kilograms on the root."""
-    gain: Annotated[tuple[Positive, Positive], AfterValidator(_check_order)] = (1.0, 1.0)
-    """A factor on every joint's kp and kd."""
+    friction: PositiveRange = (1.0, 1.0)
+    """Range of the floor's friction."""
+    payload: Range = (0.0, 0.0)
+    """Range of kilograms added to the root."""
+    centre_of_mass: Annotated[NonNegative, Field(le=1)] = 0.0
+    """Greatest shift of the root's centre of mass along each axis, m."""
+    stiffness: PositiveRange = (1.0, 1.0)
+    """Range of a factor on every joint's kp."""
+    damping: PositiveRange = (1.0, 1.0)
+    """Range of a factor on every joint's kd."""
+    strength: PositiveRange = (1.0, 1.0)
+    """Range of a factor on the motors' torque, their limit included."""
+    joint_offset: Annotated[NonNegative, Field(le=1)] = 0.0
+    """Greatest error in each joint's zero, rad."""
+    delay: Annotated[tuple[Delay, Delay], AfterValidator(_check_order)] = (0.0, 0.0)
+    """Range of seconds from sensing to acting."""
+    sensor_noise: NonNegative = 0.0
+    """1 is noise of 0.1 rad/s on the gyroscope, 0.025 on gravity, 0.005 rad on angles and 0.5 rad/s on rates."""
+    push: Annotated[NonNegative, Field(le=20)] = 0.0
+    """Greatest change of horizontal velocity in a push, m/s."""
+    push_seconds: Positive = 4.0
+    """Mean time between pushes."""
 
-    @property
-    def vary(self) -> bool:
-        return self.model_dump() != WorldSettings().model_dump()
+
+class TerrainSettings(Settings):
+    levels: Annotated[Whole, Field(le=10)] = 0
+    """The curriculum's top level. Each adds 3.75 degrees of slope, 2 cm of step and 1.5 cm of bump. 0 is flat."""
+
+
+class StressSettings(Settings):
+    """The hardships of ``eval --stress``."""
+
+    friction: Annotated[tuple[Positive, ...], BeforeValidator(_as_list), Field(max_length=16)] = (0.6, 0.4, 0.25)
+    """Frictions of the floor."""
+    payload: (
+        Annotated[tuple[NonNegative, ...], BeforeValidator(_as_list), Field(min_length=1, max_length=16)] | None
+    ) = None
+    """Kilograms on the root. null takes about 7, 20 and 40% of the robot's mass."""
+    delay: Annotated[tuple[Delay, ...], BeforeValidator(_as_list), Field(max_length=16)] = (0.01, 0.02, 0.04)
+    """Seconds from sensing to acting."""
+    push: Annotated[tuple[NonNegative, ...], BeforeValidator(_as_list), Field(max_length=16)] = (0.5, 1.0, 1.5)
+    """Changes of horizontal velocity, m/s, every 2 s in a random direction."""
+    terrain: Annotated[tuple[Annotated[Count, Field(le=10)], ...], BeforeValidator(_as_list), Field(max_length=10)] = (
+        1,
+        2,
+        4,
+    )
+    """Levels of terrain."""
 
 
 class CommandSettings(Settings):
@@ -126,6 +171,8 @@ class CommandSettings(Settings):
     """Share of commands that are zero."""
     hold_seconds: Positive = 6.0
     """Mean time between changes of command."""
+    source: str | None = None
+    """A registered command source, to draw moving commands from. The ranges still say what is evaluated."""
 
     @property
     def ranges(self) -> dict[str, tuple[float, float]]:
@@ -141,6 +188,8 @@ class RewardSettings(Settings):
     """The yaw rate's share of the task reward. Speed has the rest."""
     smoothing_seconds: NonNegative = 0.4
     """Time constant of the velocity that is compared with the command, so that a gait may sway."""
+    terms: dict[str, Number] = Field(default_factory=dict)
+    """Registered reward terms and their weights, added to the task reward."""
 
 
 class AmpSettings(Settings):
@@ -203,6 +252,8 @@ class PolicySettings(Settings):
     """Of actor and critic."""
     history: Annotated[Count, Field(le=64)] = 2
     """Sensor frames that the actor sees, the present one included."""
+    observations: Annotated[tuple[str, ...], BeforeValidator(_as_list)] = ()
+    """Registered observations that the actor also sees."""
     clock: bool = True
     """Give the actor a stride clock that ticks at the clips' cadence."""
     action_scale: Positive = 0.3
@@ -318,18 +369,22 @@ class Experiment(Settings):
     seed: Whole = 0
     """Of every random choice."""
     max_minutes: Positive | None = None
-    """Bounds this call's training."""
+    """Bounds this call's training. With no limit at all it is 4.5, or 20 when robust."""
     max_iterations: Count | None = None
     """Bounds the whole run, across resumes."""
+    robust: bool = False
+    """Train for deployment: turn on all of worlds, and give the actor a longer history."""
     mirror: bool = True
     """Also learn from the mirror images of clips and of experience."""
     commands_from_clips: bool = False
     """Narrow the commands to the velocities that the clips show."""
     read: ReadSettings = ReadSettings()
     retarget: RetargetSettings = RetargetSettings()
+    synthetic: SyntheticSettings = SyntheticSettings()
     env: EnvSettings = EnvSettings()
     physics: PhysicsSettings = PhysicsSettings()
     worlds: WorldSettings = WorldSettings()
+    terrain: TerrainSettings = TerrainSettings()
     commands: CommandSettings = CommandSettings()
     reward: RewardSettings = RewardSettings()
     amp: AmpSettings = AmpSettings()
@@ -339,6 +394,7 @@ class Experiment(Settings):
     trust_region: TrustRegionSettings = TrustRegionSettings()
     warm_start: WarmStartSettings = WarmStartSettings()
     eval: EvalSettings = EvalSettings()
+    stress: StressSettings = StressSettings()
     threads: ThreadSettings = ThreadSettings()
     checkpoint: CheckpointSettings = CheckpointSettings()
 

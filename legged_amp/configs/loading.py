@@ -31,14 +31,14 @@ def load_experiment(name_or_path: str, overrides: Mapping[str, Any] | None = Non
 
 
 def with_overrides(experiment: Experiment, overrides: Mapping[str, Any]) -> Experiment:
-    return validate(Experiment, _merge(experiment.model_dump(), _nest(overrides)), "command line")
+    return validate(Experiment, _merge(experiment.model_dump(exclude_unset=True), _nest(overrides)), "command line")
 
 
-def flatten(document: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+def flatten(document: Mapping[str, Any]) -> dict[str, Any]:
     """Nested sections as dotted keys."""
     flat: dict[str, Any] = {}
     for key, value in document.items():
-        flat |= flatten(value, f"{prefix}{key}.") if isinstance(value, dict) else {f"{prefix}{key}": value}
+        flat |= {f"{key}.{name}": inner for name, inner in value.items()} if isinstance(value, dict) else {key: value}
     return flat
 
 

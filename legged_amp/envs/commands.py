@@ -4,6 +4,7 @@ import torch
 from torch import Tensor
 
 from legged_amp.configs.experiment import CommandSettings
+from legged_amp.envs.extensions import COMMAND_SOURCES
 
 # Which parts of a command are used, and how often. Uniform draws would never ask for a straight line.
 _KINDS = {(1, 0, 0): 8, (1, 0, 1): 3, (1, 1, 1): 4, (1, 1, 0): 1, (0, 0, 1): 2, (0, 1, 0): 2}
@@ -13,10 +14,12 @@ class CommandSampler:
     def __init__(self, settings: CommandSettings, device: torch.device) -> None:
         self._low, self._high = torch.tensor(list(settings.ranges.values()), device=device).T
         self._kinds = torch.tensor([kind for kind, often in _KINDS.items() for _ in range(often)], device=device)
-        self._stand_share = settings.stand_share
+        self._stand_share, self._source = settings.stand_share, settings.source
 
     def moving(self, count: int) -> Tensor:
         device = self._low.device
+        if name := self._source:
+            return COMMAND_SOURCES.checked(name, COMMAND_SOURCES.find(name)(count, device), (count, 3)).to(device)
         values = torch.lerp(self._low, self._high, torch.rand(count, 3, device=device))
         used = self._kinds[torch.randint(len(self._kinds), (count,), device=device)]
         return (values * used).clamp(self._low, self._high)

@@ -1,14 +1,16 @@
-"""The vectorised environment: follow a velocity command on flat ground."""
+"""The vectorised environment: follow a velocity command."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 import torch
 from torch import Tensor
 
 from legged_amp.amp.windows import FrameWindows
 from legged_amp.envs.commands import is_zero
+from legged_amp.envs.curriculum import Curriculum
+from legged_amp.envs.disturbances import Disturbances
 from legged_amp.envs.observations import COMMAND_SIZE, critic_observation
-from legged_amp.envs.rewards import task_reward
 from legged_amp.envs.starts import draw_starts
 from legged_amp.envs.task import Task
 from legged_amp.robots.posture import Posture
@@ -28,7 +30,7 @@ class Step:
     terminated: Tensor
     """Fell, or blew up."""
     truncated: Tensor
-    """Ran out of time, and did not terminate."""
+    """Ran out of time or off its tile, and did not terminate."""
     blew_up: Tensor
     last_critic_obs: Tensor
     """What the critic would have seen with no reset."""
@@ -40,63 +42,96 @@ class Step:
 class LocomotionEnv:
     """Resets are masks over starts drawn in advance, so no shape depends on data and a device never has to wait."""
 
+    STATE = (
+        *("_steps", "_age", "_first_rows", "_spare_order"),
+        *("_order", "_next_phase", "_smoothed_twist", "actor_obs", "critic_obs"),
+    )
+
     def __init__(self, task: Task, simulator: Simulator) -> None:
         self.task, self.simulator = task, simulator
         settings, amp, dt = task.experiment.env, task.experiment.amp, task.experiment.env.control_dt
-        self.num_envs = settings.num_envs
+        count = self.num_envs = settings.num_envs
         self._episode_steps = max(1, round(settings.episode_seconds / dt))
         self._change_chance = dt / task.experiment.commands.hold_seconds
         self._smoothing = dt / (dt + task.experiment.reward.smoothing_seconds)
-        self._windows = FrameWindows(self.num_envs, len(task.features.labels), amp.frames, amp.spacing, task.device)
+        self._windows = FrameWindows(count, len(task.features.labels), amp.frames, amp.spacing, task.device)
+        self._disturbances = Disturbances(task.experiment.worlds, count, task.interface.num_joints, dt, task.device)
+        self.curriculum = Curriculum(task.ground, count, dt) if task.ground else None
         self._steps = 0
         self._draw()
-        everyone = torch.ones(self.num_envs, dtype=torch.bool, device=task.device)
+        everyone = torch.ones(count, dtype=torch.bool, device=task.device)
         self._age = torch.zeros_like(everyone, dtype=torch.long)
-        self._restart(everyone, self._first_rows)
+        self._restart(everyone, self._first_rows, self.starts.state)
         self._age = torch.randint_like(self._age, self._episode_steps)  # so that time-outs do not come all at once
 
     def step(self, actions: Tensor) -> Step:
-        """In order: physics; reward, window and termination from the true last frame; new commands; resets."""
+        """In order: physics; reward, window and termination from the true last frame; new commands; resets; pushes."""
         task, interface = self.task, self.task.interface
         actions = interface.bounded(actions)
-        self.simulator.step(interface.joint_targets(actions))
+        self.simulator.step(self._disturbances.actuate(interface.joint_targets(actions)))
         state = self.simulator.state().to(task.device)
         sane = is_sane(state)
-        (packed,) = _replace_rows(~sane, [self.starts.state.packed], [state.packed])
-        posture = Posture(RobotState(packed), task.kinematics)
+        state = RobotState(*_replace_rows(~sane, [self.starts.state.packed], [state.packed]))
+        posture = Posture(state, task.kinematics, task.ground)
 
         command = self.actor_obs[:, :COMMAND_SIZE]
         twist = torch.lerp(self._smoothed_twist, posture.twist_b, self._smoothing)
-        reward = task_reward(command, twist, posture, interface.default_joint_pos, task.experiment.reward)
+        reward = task.reward(command, twist, posture, actions, self.actor_obs)
         self._windows.push(task.features(posture))
         window = task.with_command(self._windows.current(), command)
         self._age = self._age + 1
         blew_up = ~sane
         terminated = posture.has_fallen | blew_up
-        truncated = (self._age >= self._episode_steps) & ~terminated
+        ended = terminated | (self._age >= self._episode_steps)
+        if self.curriculum:
+            ended = ended | self.curriculum.has_left(state.root_pos_w)
+            self.curriculum.update(command, posture.twist_b, state.root_pos_w, ended, terminated)
 
         changes = torch.rand(self.num_envs, 1, device=task.device) < self._change_chance
         order = torch.where(changes, self._spare_order, self._order)
         goal, next_phase = interface.goal(order[:, :COMMAND_SIZE], self._next_phase, order[:, COMMAND_SIZE:])
         frame = interface.frame_of(posture, actions)
-        actor_obs = interface.observe(goal, frame, interface.past(self.actor_obs))
-        critic_obs = critic_observation(goal, frame, posture, twist)
+        actor_obs = interface.observe(goal, self._disturbances.sense(frame), interface.past(self.actor_obs))
+        critic_obs = critic_observation(goal, frame, posture, twist, task.scan)
 
         self._steps += 1
         if self._steps % _STEPS_BETWEEN_DRAWS == 0:
             self._draw()
-        self._restart(terminated | truncated, [order, next_phase, twist, actor_obs, critic_obs])
+        self._restart(ended, [order, next_phase, twist, actor_obs, critic_obs], state)
         return Step(
             actor_obs=self.actor_obs,
             critic_obs=self.critic_obs,
             task_reward=reward * sane,
             terminated=terminated,
-            truncated=truncated,
+            truncated=ended & ~terminated,
             blew_up=blew_up,
             last_critic_obs=critic_obs,
             window=window,
             has_style=sane & ~is_zero(command),
         )
+
+    def state_dict(self) -> dict[str, Any]:
+        """All that the next step depends on, the random generator aside."""
+        state = {name: {key: getattr(part, key) for key in part.STATE} for name, part in self._parts().items()}
+        starts = [self.starts.state.packed, self.starts.feature_history]
+        return state | {"starts": starts, "simulator": self.simulator.snapshot()}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        def here(value: Any) -> Any:
+            if isinstance(value, list):
+                return [here(item) for item in value]
+            return value.to(self.task.device, copy=True) if isinstance(value, Tensor) else value
+
+        for name, part in self._parts().items():
+            for key in part.STATE:
+                setattr(part, key, here(state[name][key]))
+        packed, feature_history = here(state["starts"])
+        self.starts = replace(self.starts, state=RobotState(packed), feature_history=feature_history)
+        self.simulator.restore(state["simulator"])
+
+    def _parts(self) -> dict[str, Any]:
+        parts = {"episodes": self, "windows": self._windows, "disturbances": self._disturbances}
+        return parts | ({"curriculum": self.curriculum} if self.curriculum else {})
 
     def _draw(self) -> None:
         starts = self.starts = draw_starts(self.task, self.num_envs, self._windows.span)
@@ -105,9 +140,10 @@ class LocomotionEnv:
         command = self.task.commands.sample(self.num_envs)
         self._spare_order = torch.cat([command, self.task.interface.clock.beat(command)], 1)
 
-    def _restart(self, mask: Tensor, going_on: list[Tensor]) -> None:
+    def _restart(self, mask: Tensor, going_on: list[Tensor], now: RobotState) -> None:
         """Start new episodes where ``mask`` is true, and go on from the given values elsewhere."""
-        self.simulator.set_state(mask, self.starts.state)
+        start = self.starts.state.moved(self.curriculum.centre) if self.curriculum else self.starts.state
+        self.simulator.set_state(*self._disturbances.restart(mask, start, now))
         self._windows.reset(mask, self.starts.feature_history)
         self._age = self._age.masked_fill(mask, 0)
         carried = _replace_rows(mask, self._first_rows, going_on)

@@ -6,6 +6,8 @@ from torch import Tensor, nn
 from legged_amp.configs.experiment import PolicySettings
 from legged_amp.envs.clock import StrideClock
 from legged_amp.envs.commands import is_zero
+from legged_amp.envs.height_scan import HeightScan
+from legged_amp.envs.own_observations import OwnObservations
 from legged_amp.robots.mirror import Mirror, Reflection
 from legged_amp.robots.model import Robot
 from legged_amp.robots.posture import Posture
@@ -14,7 +16,7 @@ COMMAND_SIZE = 3
 
 
 class ActorInterface(nn.Module):
-    """The actor's observation is the goal (the command and the stride clock), then sensor frames, newest first.
+    """The actor's observation is the goal (the command and the stride clock), sensor frames, newest first, and any own.
 
     A frame holds only what a robot measures, and is all zeros at rest, so a history of zeros is a true one.
     """
@@ -22,7 +24,7 @@ class ActorInterface(nn.Module):
     default_joint_pos: Tensor
     _down: Tensor
 
-    def __init__(self, robot: Robot, settings: PolicySettings, control_dt: float) -> None:
+    def __init__(self, robot: Robot, settings: PolicySettings, control_dt: float, mirror: Mirror | None) -> None:
         super().__init__()
         self.clock = StrideClock(len(robot.feet), control_dt)
         self._goal_size = COMMAND_SIZE + self.clock.signal_size
@@ -32,7 +34,8 @@ class ActorInterface(nn.Module):
         self.history = settings.history
         self.num_joints = len(robot.joints)
         self.frame_size = 6 + 3 * self.num_joints
-        self.size = self._goal_size + self.history * self.frame_size
+        self._own = OwnObservations(settings.observations, robot, mirror) if settings.observations else None
+        self.size = self._goal_size + self.history * self.frame_size + (self._own.size if self._own else 0)
 
     def frame(
         self, ang_vel_b: Tensor, gravity_b: Tensor, joint_pos: Tensor, joint_vel: Tensor, last_action: Tensor
@@ -51,11 +54,24 @@ class ActorInterface(nn.Module):
         return torch.cat([command, signal], -1), later
 
     def observe(self, goal: Tensor, frame: Tensor, past: Tensor) -> Tensor:
-        return torch.cat([goal, frame, past], -1)
+        if self._own is None:
+            return torch.cat([goal, frame, past], -1)
+        ang_vel, gravity, joint_pos, joint_vel, _ = frame.split([3, 3, *[self.num_joints] * 3], -1)
+        sensed = [
+            goal[..., :COMMAND_SIZE],
+            ang_vel,
+            gravity + self._down,
+            joint_pos + self.default_joint_pos,
+            joint_vel,
+        ]
+        return torch.cat([goal, frame, past, self._own(torch.cat(sensed, -1))], -1)
+
+    def last_action(self, observation: Tensor) -> Tensor:
+        return observation[..., : self._goal_size + self.frame_size][..., -self.num_joints :]
 
     def past(self, observation: Tensor) -> Tensor:
         """The frames of an observation that the next one keeps."""
-        return observation[..., self._goal_size : self.size - self.frame_size]
+        return observation[..., self._goal_size : self._goal_size + (self.history - 1) * self.frame_size]
 
     def bounded(self, action: Tensor) -> Tensor:
         return action.clamp(-self._limit, self._limit)
@@ -67,18 +83,22 @@ class ActorInterface(nn.Module):
         return self.bounded((joint_targets - self.default_joint_pos) / self._scale)
 
     def reflection(self, mirror: Mirror) -> Reflection:
-        return Reflection.join(_goal_reflection(mirror), *[_frame_reflection(mirror)] * self.history)
+        own = [self._own.reflection] if self._own else []
+        return Reflection.join(_goal_reflection(mirror), *[_frame_reflection(mirror)] * self.history, *own)
 
 
-def critic_observation(goal: Tensor, frame: Tensor, posture: Posture, smoothed_twist: Tensor) -> Tensor:
+def critic_observation(
+    goal: Tensor, frame: Tensor, posture: Posture, smoothed_twist: Tensor, scan: HeightScan | None
+) -> Tensor:
     """The newest frame, with what only a simulator knows."""
     privileged = [posture.lin_vel_b, posture.height[..., None], smoothed_twist, posture.sole_heights]
-    return torch.cat([goal, frame, *privileged, is_zero(goal)[..., None]], -1)
+    return torch.cat([goal, frame, *privileged, is_zero(goal)[..., None], *([scan(posture)] if scan else [])], -1)
 
 
-def critic_reflection(mirror: Mirror) -> Reflection:
-    privileged = [mirror.vector, mirror.scalar, mirror.twist, mirror.per_foot]
-    return Reflection.join(_goal_reflection(mirror), _frame_reflection(mirror), *privileged, mirror.scalar)
+def critic_reflection(mirror: Mirror, scan: HeightScan | None) -> Reflection:
+    privileged = [mirror.vector, mirror.scalar, mirror.twist, mirror.per_foot, mirror.scalar]
+    privileged += [scan.reflection] if scan else []
+    return Reflection.join(_goal_reflection(mirror), _frame_reflection(mirror), *privileged)
 
 
 def _goal_reflection(mirror: Mirror) -> Reflection:

@@ -1,10 +1,12 @@
-"""The task reward, from 0 to 1 a step. How to move is left to the prior."""
+"""The task reward, from 0 to 1 a step before users' own terms. How to move is left to the prior."""
 
 import torch
 from torch import Tensor
 
 from legged_amp.configs.experiment import RewardSettings
 from legged_amp.envs.commands import is_zero
+from legged_amp.envs.extensions import REWARDS, RewardInputs
+from legged_amp.envs.observations import ActorInterface
 from legged_amp.robots.posture import Posture
 
 _SIDEWAYS_SHARE = 0.35
@@ -12,11 +14,26 @@ _STAND_POSE_RAD = 0.4
 _STAND_LIFT_M = 0.05
 
 
-def task_reward(
-    command: Tensor, twist: Tensor, posture: Posture, default_joint_pos: Tensor, settings: RewardSettings
-) -> Tensor:
-    following = tracking(command, twist, settings)
-    return torch.where(is_zero(command), following * stillness(posture, default_joint_pos), following)
+class TaskReward:
+    def __init__(self, settings: RewardSettings, interface: ActorInterface) -> None:
+        self._settings, self._interface = settings, interface
+        self._terms = [(name, REWARDS.find(name), weight) for name, weight in settings.terms.items()]
+
+    def __call__(self, command: Tensor, twist: Tensor, posture: Posture, action: Tensor, acted_on: Tensor) -> Tensor:
+        """``acted_on`` is the observation that led to ``action``."""
+        following, interface = tracking(command, twist, self._settings), self._interface
+        reward = torch.where(is_zero(command), following * stillness(posture, interface.default_joint_pos), following)
+        if not self._terms:
+            return reward
+        state = posture.state
+        inputs = RewardInputs(
+            *(command, state.ang_vel_b, posture.gravity_b, state.joint_pos, state.joint_vel),
+            *(posture.lin_vel_b, posture.height, posture.sole_heights),
+            *(interface.joint_targets(action), interface.joint_targets(interface.last_action(acted_on))),
+        )
+        for name, term, weight in self._terms:
+            reward = reward + weight * REWARDS.checked(name, term(inputs), (len(reward),))
+        return reward
 
 
 def tracking(command: Tensor, twist: Tensor, settings: RewardSettings) -> Tensor:

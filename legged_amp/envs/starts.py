@@ -45,6 +45,8 @@ def draw_starts(task: Task, count: int, span: int) -> Starts:
     state = RobotState(history.state.packed[:, -1].clone())
     state.root_pos_w[:, :2] = 0
     state.root_pos_w[:, 2] -= history.sole_heights[:, -1].amin(-1).clamp(max=0)  # captured feet sink into the floor
+    if task.ground:
+        state = state.turned(2 * torch.pi * torch.rand(count, device=device))
     frames = task.clip_frames(moments)[0] * in_clip
     smoothed_twist = history.twist_b.mean(1)
     beat = task.interface.clock.beat(command)
@@ -57,5 +59,5 @@ def draw_starts(task: Task, count: int, span: int) -> Starts:
         beat=beat,
         next_phase=next_phase,
         actor_obs=task.interface.observe(goal, frames[:, 0], frames[:, 1:].flatten(1)),
-        critic_obs=critic_observation(goal, frames[:, 0], Posture(state, kinematics), smoothed_twist),
+        critic_obs=critic_observation(goal, frames[:, 0], Posture(state, kinematics), smoothed_twist, task.scan),
     )

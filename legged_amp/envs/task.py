@@ -8,7 +8,9 @@ from torch import Tensor
 from legged_amp.amp.features import Features
 from legged_amp.configs.experiment import Experiment
 from legged_amp.envs.commands import CommandSampler
+from legged_amp.envs.height_scan import HeightScan
 from legged_amp.envs.observations import ActorInterface
+from legged_amp.envs.rewards import TaskReward
 from legged_amp.errors import LeggedAmpError
 from legged_amp.motion_data.clip import Clip
 from legged_amp.motion_data.library import Moments, MotionLibrary
@@ -16,6 +18,8 @@ from legged_amp.robots.kinematics import CPU, Kinematics
 from legged_amp.robots.mirror import Mirror
 from legged_amp.robots.model import Robot
 from legged_amp.robots.posture import Posture
+from legged_amp.sim.ground import Ground
+from legged_amp.sim.terrain import make_terrain
 
 
 class Task:
@@ -26,12 +30,16 @@ class Task:
         self.mirror = Mirror(robot) if experiment.mirror else None
         self.library = MotionLibrary(clips, Kinematics(robot), self.mirror, device)
         self.features = Features(robot, experiment.amp.features)
-        self.interface = ActorInterface(robot, experiment.policy, experiment.env.control_dt)
+        self.interface = ActorInterface(robot, experiment.policy, experiment.env.control_dt, self.mirror)
         self.has_clock = experiment.policy.clock and experiment.amp.uses_style
         if self.has_clock:
             self.interface.clock.fit(self.library.rhythms)
         self.interface.to(device)
         self.commands = CommandSampler(experiment.commands, device)
+        self.reward = TaskReward(experiment.reward, self.interface)
+        levels = experiment.terrain.levels
+        self.ground = Ground(make_terrain(levels), device) if levels else None
+        self.scan = HeightScan(device) if levels else None
         conditions = [f"command {name}" for name in experiment.commands.ranges] if experiment.amp.conditioned else []
         self.window_labels = self.features.labels + conditions
 

@@ -1,5 +1,7 @@
 """The commands that an evaluation holds."""
 
+from typing import Any
+
 import numpy as np
 
 from legged_amp.configs.experiment import Experiment
@@ -10,6 +12,11 @@ MAX_SPEED_ERROR = 0.15
 MAX_YAW_RATE_ERROR = 0.2
 _SPEED_STEP = 0.4
 _MOST_SPEEDS = 10
+
+
+def follows(speed_error: Any, yaw_rate_error: Any) -> Any:
+    """For numbers or for tensors."""
+    return (speed_error <= MAX_SPEED_ERROR) & (yaw_rate_error <= MAX_YAW_RATE_ERROR)
 
 
 def evaluation_commands(experiment: Experiment) -> list[Command]:

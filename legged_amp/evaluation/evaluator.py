@@ -1,18 +1,18 @@
 """From a controller to the figures of ``eval.json``."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import closing
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor
 
 from legged_amp.configs.experiment import Experiment
-from legged_amp.evaluation.commands import MAX_SPEED_ERROR, MAX_YAW_RATE_ERROR, Command, evaluation_commands
+from legged_amp.evaluation.commands import Command, evaluation_commands, follows
 from legged_amp.evaluation.reference import Reference, ReferenceGait
-from legged_amp.evaluation.rollout import AnyController, Recording, record
+from legged_amp.evaluation.rollout import AnyController, Drive, Recording, evaluation_options, record, starts_at_rest
 from legged_amp.evaluation.verdict import find_problems
 from legged_amp.motion_data.clip import Clip
 from legged_amp.motion_data.gait import STEP_HEIGHT_M, Gait, measure_gait, phase_cosine, warped_joint_error
@@ -20,11 +20,9 @@ from legged_amp.robots.kinematics import Kinematics
 from legged_amp.robots.mirror import Mirror
 from legged_amp.robots.model import Robot
 from legged_amp.robots.posture import Posture
-from legged_amp.sim.engines import options_for
 from legged_amp.sim.options import GRAVITY
 
 EVAL_FORMAT_VERSION = 1
-_START_JITTER_RAD = 0.02
 _OUTCOME = ("success_rate", "fall_rate", "speed_error", "yaw_rate_error")
 _STYLE = (
     "cost_of_transport",
@@ -70,13 +68,15 @@ class Evaluator:
             self._reference.nearest_gait(torch.tensor(command)) if any(command) else None for command in self._commands
         ]
 
-    def evaluate(self, controller: AnyController, episodes: int) -> Evaluation:
+    def evaluate(
+        self, controller: AnyController, episodes: int, before_step: Callable[[int], object] = lambda step: None
+    ) -> Evaluation:
         experiment = self._experiment
-        dt = experiment.env.control_dt
-        physics_dt = min(experiment.eval.physics_dt, min(experiment.physics.dt, dt) / 2)
-        options = options_for(experiment, len(self._commands) * episodes, physics_dt)
+        dt, options = experiment.env.control_dt, evaluation_options(experiment, len(self._commands) * episodes)
         commands = torch.tensor(self._commands).repeat_interleave(episodes, 0)
-        recording = record(controller, self._kinematics, experiment.sim, options, commands, self._start_poses(episodes))
+        start = starts_at_rest(self._kinematics, len(self._commands), episodes)
+        with closing(Drive(controller, self._kinematics, experiment.sim, options, start)) as drive:
+            recording = record(drive, commands, before_step)
         gaits = [measure_gait(recording.states[row], 1 / dt, self._kinematics) for row in range(len(commands))]
         rows = [self._measure(recording, row, gait, row // episodes) for row, gait in enumerate(gaits)]
         per_command = [self._summarise(rows[i * episodes :][:episodes], i) for i in range(len(self._commands))]
@@ -94,14 +94,6 @@ class Evaluator:
         }
         return Evaluation(figures, list(map(GaitSample, self._commands, gaits[::episodes], self._reference_gaits)))
 
-    def _start_poses(self, episodes: int) -> Tensor:
-        """Each command's first episode starts in the default pose exactly. Repeats of it would add nothing."""
-        default = self._kinematics.default_joint_pos
-        shape = (len(self._commands), episodes, len(default))
-        jitter = _START_JITTER_RAD * (2 * torch.rand(shape, generator=torch.Generator().manual_seed(0)) - 1)
-        jitter[:, 0] = 0
-        return (default + jitter).flatten(0, 1)
-
     def _measure(self, recording: Recording, row: int, gait: Gait, command_index: int) -> Figures:
         command, reference = self._commands[command_index], self._reference_gaits[command_index]
         posture = Posture(recording.states[row], self._kinematics)
@@ -109,7 +101,7 @@ class Evaluator:
         speed_error, yaw_rate_error = math.dist(velocity[:2], command[:2]), abs(velocity[2] - command[2])
         fell = bool(recording.fell[row])
         figures: Figures = {
-            "success_rate": not fell and speed_error <= MAX_SPEED_ERROR and yaw_rate_error <= MAX_YAW_RATE_ERROR,
+            "success_rate": not fell and follows(speed_error, yaw_rate_error),
             "fall_rate": fell,
             "speed_error": speed_error,
             "yaw_rate_error": yaw_rate_error,

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from legged_amp.evaluation.commands import MAX_SPEED_ERROR, MAX_YAW_RATE_ERROR
+from legged_amp.evaluation.commands import MAX_SPEED_ERROR, MAX_YAW_RATE_ERROR, follows
 
 
 def find_problems(per_command: Sequence[dict[str, Any]]) -> list[str]:
@@ -24,7 +24,7 @@ def _problem(row: dict[str, Any]) -> str | None:
         return "The policy falls at {}. Train for longer, or narrow the commands."
     if not any(row["command"]) and row["stepping"]:
         return "The policy keeps stepping at {}. Train for longer, or raise commands.stand_share."
-    if row["speed_error"] <= MAX_SPEED_ERROR and row["yaw_rate_error"] <= MAX_YAW_RATE_ERROR:
+    if follows(row["speed_error"], row["yaw_rate_error"]):
         return None
     if not row["stepping"]:
         return "The policy stands still at {}. Train for longer, or lower env.clip_start_share to start more from rest."

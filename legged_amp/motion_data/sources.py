@@ -28,7 +28,8 @@ def load_clips(experiment: Experiment, robot: Robot) -> list[Clip]:
     read: list[tuple[Clip, tuple[str, ...]]] = []
     for source in experiment.motions:
         if source.startswith(SYNTHETIC_PREFIX):
-            clips += cover_commands(robot, source.removeprefix(SYNTHETIC_PREFIX), experiment.commands)
+            gait = source.removeprefix(SYNTHETIC_PREFIX)
+            clips += cover_commands(robot, gait, experiment.commands, experiment.synthetic.lift)
             continue
         results = [listed.read(lambda path: _read(path, robot, experiment)) for listed in list_files(source)]
         if not any(results):

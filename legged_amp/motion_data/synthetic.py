@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from legged_amp import rotations
-from legged_amp.configs.experiment import CommandSettings
+from legged_amp.configs.experiment import CommandSettings, SyntheticSettings
 from legged_amp.errors import LeggedAmpError, suggest
 from legged_amp.motion_data.clip import MAX_FRAMES, Clip
 from legged_amp.robots.kinematics import Kinematics
@@ -35,7 +35,6 @@ _PATTERNS = {
 GAITS = tuple(_PATTERNS)
 
 # Lengths are in standing heights, so that gaits scale with the robot.
-_LIFT = 0.23
 _CROUCH = 0.97
 _MAX_STROKE = (1.05, 0.5)  # how far a planted foot may travel under the body: fore-aft, and sideways
 _CADENCE_GAIN = 0.17
@@ -49,6 +48,7 @@ def generate_gait(
     twist: tuple[float, float, float] = (0, 0, 0),
     seconds: float = 2.0,
     cadence_hz: float | None = None,
+    lift: float = SyntheticSettings().lift,
 ) -> Clip:
     """A steady gait at ``twist``: forward m/s, leftward m/s and yaw rad/s."""
     if gait not in _PATTERNS:
@@ -74,7 +74,7 @@ def generate_gait(
         pos, quat = _travel(twist, when)
         footholds.append(pos + rotations.rotate(quat, stance_feet))
     feet_w = torch.lerp(footholds[0], footholds[1], (swing**2 * (3 - 2 * swing))[..., None])
-    feet_w[..., 2] = kinematics.foot_radius + _LIFT * height * torch.sin(torch.pi * swing)
+    feet_w[..., 2] = kinematics.foot_radius + lift * height * torch.sin(torch.pi * swing)
 
     root_pos, root_quat = _travel(twist, times)
     root_pos[:, 2] = height * (1 if gait == "stand" else _CROUCH)
@@ -91,7 +91,7 @@ def generate_gait(
     )
 
 
-def cover_commands(robot: Robot, gait: str, commands: CommandSettings) -> list[Clip]:
+def cover_commands(robot: Robot, gait: str, commands: CommandSettings, lift: float) -> list[Clip]:
     """One gait at a grid of velocities that spans the commands."""
     if gait == "stand":
         return [generate_gait(robot, gait)]
@@ -99,7 +99,7 @@ def cover_commands(robot: Robot, gait: str, commands: CommandSettings) -> list[C
         np.linspace(low, high, min(most, 1 + math.ceil((high - low) / step - 1e-6))).tolist()
         for (low, high), step, most in zip(commands.ranges.values(), (0.3, 0.3, 1.0), (9, 3, 3), strict=True)
     ]
-    return [generate_gait(robot, gait, twist, seconds=1.5) for twist in product(axes[0], axes[1], axes[2])]
+    return [generate_gait(robot, gait, twist, 1.5, lift=lift) for twist in product(axes[0], axes[1], axes[2])]
 
 
 def _corners(robot: Robot, feet: Tensor) -> Tensor:

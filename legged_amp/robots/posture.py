@@ -1,6 +1,7 @@
 """What follows from a state, worked out at most once for all who ask."""
 
 import math
+from collections.abc import Callable
 from functools import cached_property
 
 import torch
@@ -14,15 +15,29 @@ _FALL_TILT_RAD = math.radians(60)
 
 
 class Posture:
-    """A batch of states as seen from the root: nothing here depends on heading or on place."""
+    """A batch of states as seen from the root and the ground: nothing here depends on heading or on place.
 
-    def __init__(self, state: RobotState, kinematics: Kinematics) -> None:
-        self.state = state
+    ``ground`` gives the terrain's height under (..., 2) points. Without it the floor is flat.
+    """
+
+    def __init__(
+        self, state: RobotState, kinematics: Kinematics, ground: Callable[[Tensor], Tensor] | None = None
+    ) -> None:
+        self.state, self.ground = state, ground
         self._kinematics = kinematics
 
-    @property
+    @cached_property
     def height(self) -> Tensor:
-        return self.state.root_pos_w[..., 2]
+        """Above the mean of the ground under the feet, which changes more gently than the ground under the root."""
+        above_zero = self.state.root_pos_w[..., 2]
+        return above_zero if self.ground is None else above_zero - self.ground_heights.mean(-1)
+
+    @cached_property
+    def ground_heights(self) -> Tensor:
+        """Under each foot."""
+        assert self.ground is not None
+        offsets = rotations.rotate(self.state.root_quat_w[..., None, :], self.feet_b)
+        return self.ground((self.state.root_pos_w[..., None, :] + offsets)[..., :2])
 
     @cached_property
     def gravity_b(self) -> Tensor:
@@ -44,7 +59,8 @@ class Posture:
             below_root = (spheres * self.gravity_b[..., None, None, :]).sum(-1).amax(-1)
         else:
             below_root = (self.feet_b * self.gravity_b[..., None, :]).sum(-1)
-        return self.height[..., None] - below_root - self._kinematics.foot_radius
+        above_zero = self.state.root_pos_w[..., 2:] - below_root - self._kinematics.foot_radius
+        return above_zero if self.ground is None else above_zero - self.ground_heights
 
     @cached_property
     def twist_b(self) -> Tensor:

@@ -6,6 +6,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from legged_amp import rotations
+
 ROOT_SIZE = 13
 
 
@@ -33,6 +35,22 @@ class RobotState:
 
     def to(self, device: torch.device) -> "RobotState":
         return RobotState(self.packed.to(device))
+
+    def moved(self, offset: Tensor) -> "RobotState":
+        return RobotState(torch.cat([self.root_pos_w + offset, self.packed[..., 3:]], -1))
+
+    def turned(self, yaw: Tensor) -> "RobotState":
+        """On the spot."""
+        turn, state = rotations.from_yaw(yaw), RobotState(self.packed.clone())
+        state.root_quat_w[:] = rotations.multiply(turn, self.root_quat_w)
+        state.lin_vel_w[:] = rotations.rotate(turn, self.lin_vel_w)
+        return state
+
+    def pushed(self, direction: Tensor, speed: Tensor) -> "RobotState":
+        """With ``speed`` more horizontal velocity, at the angle ``direction`` from the world's X."""
+        state = RobotState(self.packed.clone())
+        state.lin_vel_w[..., :2] += speed[..., None] * torch.stack([direction.cos(), direction.sin()], -1)
+        return state
 
     @property
     def num_joints(self) -> int:

@@ -28,7 +28,6 @@ _PACKAGES = {
     "warp": ("mujoco_warp", "mujoco-warp", "'mujoco-warp==3.14.*'"),
 }
 _WITH_GPU = ("warp", "isaacgym")
-_WITH_WORLDS = ("mujoco", "warp")
 
 
 def describe_engine(name: str, isaacgym_python: str | None = None) -> str:
@@ -84,17 +83,11 @@ def options_for(experiment: Experiment, num_envs: int, max_physics_dt: float) ->
     )
 
 
-def check_worlds(name: str) -> None:
-    if name not in _WITH_WORLDS:
-        raise LeggedAmpError(
-            f"The engine '{name}' cannot give each environment its own physics. "
-            f"Leave out the 'worlds' settings, or use {' or '.join(_WITH_WORLDS)}."
-        )
+def can_shift_centre_of_mass(experiment: Experiment) -> bool:
+    return experiment.sim != "isaacgym" or engine_device(experiment) == "cpu"
 
 
 def make_simulator(name: str, robot: Robot, options: SimOptions) -> Simulator:
     describe_engine(name, options.isaacgym_python)
-    if options.worlds:
-        check_worlds(name)
     module, _, simulator = _CLASSES[name].partition(".")
     return getattr(import_module(f"legged_amp.sim.{module}"), simulator)(robot, options)

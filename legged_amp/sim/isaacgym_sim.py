@@ -14,7 +14,8 @@ import torch
 
 from legged_amp.errors import LeggedAmpError
 from legged_amp.robots.model import Robot
-from legged_amp.sim.options import FRICTION, GRAVITY, SimOptions
+from legged_amp.sim.options import GRAVITY, SimOptions
+from legged_amp.sim.terrain import CELL_M, make_terrain
 from legged_amp.sim.urdf import write_urdf
 from legged_amp.sim.workers.shared import SharedSimulator
 
@@ -33,7 +34,8 @@ class IsaacGymSimulator(SharedSimulator):
         python, device = find_python(options.isaacgym_python), torch.device(options.device)
         super().__init__(robot, options)
         options = replace(options, max_physics_dt=min(options.max_physics_dt, _LONGEST_STEP))
-        order = {field: robot.per_joint(field) for field in ("kp", "kd", "effort_limit", "armature")} | {
+        order = {
+            "armature": robot.per_joint("armature"),
             "urdf": write_urdf(robot, options.all_colliders, plain=True),
             "centre_of_mass": robot.bodies[0].centre_of_mass,
             "gpu": (device.index or 0) if device.type == "cuda" else None,
@@ -41,7 +43,8 @@ class IsaacGymSimulator(SharedSimulator):
             "substeps": options.substeps,
             "threads": options.threads,
             "gravity": GRAVITY,
-            "friction": FRICTION,
+            "heights": make_terrain(options.terrain_levels).heights.tolist() if options.terrain_levels else None,
+            "cell": CELL_M,
         }
         self.start_workers(1, "Isaac Gym", [python, "-u", str(_WORKER)], _environment(python), order)
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from legged_amp.robots.model import Joint, Robot
 from legged_amp.sim.options import FRICTION, GRAVITY, SimOptions, Worlds
+from legged_amp.sim.terrain import make_terrain
 
 
 def build_model(robot: Robot, options: SimOptions, self_collisions: bool = True) -> Any:
@@ -20,7 +21,7 @@ def build_model(robot: Robot, options: SimOptions, self_collisions: bool = True)
     scene.option.disableflags |= mujoco.mjtDisableBit.mjDSBL_ISLAND | mujoco.mjtDisableBit.mjDSBL_MIDPHASE
     scene.option.tolerance = 1e-5
     scene.default.geom.friction[0] = FRICTION
-    scene.worldbody.add_geom(type=mujoco.mjtGeom.mjGEOM_PLANE, size=(0, 0, 1))
+    add_floor(scene, options.terrain_levels)
     affinity = int(self_collisions and options.all_colliders)
 
     added: list[Any] = []
@@ -49,14 +50,28 @@ def build_model(robot: Robot, options: SimOptions, self_collisions: bool = True)
     return scene.compile()
 
 
+def add_floor(scene: Any, terrain_levels: int) -> Any:
+    if not terrain_levels:
+        return scene.worldbody.add_geom(type=mujoco.mjtGeom.mjGEOM_PLANE, size=(0, 0, 1))
+    terrain = make_terrain(terrain_levels)
+    low, span, (columns, rows) = float(terrain.heights.min()), float(np.ptp(terrain.heights)), terrain.heights.shape
+    shares = (terrain.heights.T.flatten() - low) / span
+    scene.add_hfield(name="ground", size=(*terrain.half_extent, span, 1), nrow=rows, ncol=columns, userdata=shares)
+    return scene.worldbody.add_geom(type=mujoco.mjtGeom.mjGEOM_HFIELD, hfieldname="ground", pos=(0, 0, low))
+
+
 def per_world_fields(model: Any, worlds: Worlds) -> dict[str, np.ndarray]:
     """The model's arrays that differ, each with a row for every world."""
-    names = ("geom_friction", "body_mass", "actuator_gainprm", "actuator_biasprm")
+    names = ("geom_friction", "body_mass", "body_ipos", "actuator_gainprm", "actuator_biasprm", "actuator_forcerange")
     fields = {name: np.stack([getattr(model, name)] * len(worlds.friction)) for name in names}
     fields["geom_friction"][..., 0] = worlds.friction[:, None]
     fields["body_mass"][:, 1] += worlds.payload
-    for name in names[2:]:
-        fields[name] *= worlds.gain[:, None, None]
+    fields["body_ipos"][:, 1] += worlds.centre_shift
+    kp, kd, limit = worlds.motor_factors
+    fields["actuator_gainprm"][..., 0] *= kp
+    fields["actuator_biasprm"][..., 1] *= kp
+    fields["actuator_biasprm"][..., 2] *= kd
+    fields["actuator_forcerange"] *= limit[..., None]
     return fields
 
 

@@ -47,6 +47,12 @@ class MujocoSimulator(Simulator):
         self._targets[:] = joint_targets.cpu().numpy()
         self._batch.step(nstep=self._substeps)
 
+    def snapshot(self) -> Tensor:
+        return torch.tensor(self._rows)
+
+    def restore(self, snapshot: Tensor) -> None:
+        self._rows[:] = snapshot.numpy()
+
     def close(self) -> None:
         """The thread pool goes with the object."""
 

@@ -16,8 +16,22 @@ class Worlds:
     friction: np.ndarray
     payload: np.ndarray
     """Kilograms at the root's centre of mass."""
-    gain: np.ndarray
-    """A factor on every joint's kp and kd."""
+    centre_shift: np.ndarray
+    """(envs, 3), of the root's centre of mass."""
+    stiffness: np.ndarray
+    damping: np.ndarray
+    strength: np.ndarray
+    """Factors on every joint's kp, on its kd, and on its clipped torque."""
+
+    @classmethod
+    def nominal(cls, count: int) -> "Worlds":
+        ones = np.ones(count)
+        return cls(FRICTION * ones, np.zeros(count), np.zeros((count, 3)), ones, ones, ones)
+
+    @property
+    def motor_factors(self) -> np.ndarray:
+        """(3, envs, 1): on kp, kd and the effort limit."""
+        return (self.strength * np.stack([self.stiffness, self.damping, np.ones_like(self.strength)]))[..., None]
 
 
 @dataclass(frozen=True)
@@ -31,6 +45,8 @@ class SimOptions:
     threads: int = 1
     device: str = "cpu"
     worlds: Worlds | None = None
+    terrain_levels: int = 0
+    """0 is a flat floor."""
     contacts_per_env: int = 16
     patience_s: float = 120.0
     """How long a worker process may take over a step."""

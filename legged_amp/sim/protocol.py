@@ -11,7 +11,7 @@ ABSURD = 500.0  # m, m/s or rad/s
 
 
 class Simulator(Protocol):
-    """Independent copies of one robot on a flat floor, under joint PD control.
+    """Independent copies of one robot on one floor, under joint PD control.
 
     States follow the convention of ``RobotState``. Tensors come in on any device and go out on ``device``.
     """
@@ -26,6 +26,13 @@ class Simulator(Protocol):
 
     def step(self, joint_targets: Tensor) -> None:
         """Advance one control step with torque ``kp (target - q) - kd dq``, clipped to the effort limit."""
+
+    def snapshot(self) -> Tensor:
+        """For ``restore``, on the same engine. It is exact only where an engine shows all of its state."""
+        return self.state().packed.cpu()
+
+    def restore(self, snapshot: Tensor) -> None:
+        self.set_state(torch.ones(len(snapshot), dtype=torch.bool), RobotState(snapshot))
 
     def check(self) -> None:
         """Warn of what went wrong since the last call. It may wait for the device, so it is called between rollouts."""

@@ -20,7 +20,7 @@ class PyBulletSimulator(SharedSimulator):
         super().__init__(robot, options)
         options = replace(options, max_physics_dt=min(options.max_physics_dt, _LONGEST_STEP))
         order = {"robot": robot.model_dump(), "all_colliders": options.all_colliders}
-        order |= {"dt": options.physics_dt, "substeps": options.substeps}
+        order |= {"dt": options.physics_dt, "substeps": options.substeps, "terrain_levels": options.terrain_levels}
         workers = min(options.threads, options.num_envs // _LEAST_ROBOTS_PER_WORKER) if os.name == "posix" else 1
         self._local = pybullet_worker.Stepper(order, self.arrays) if workers < 2 else None
         if self._local:

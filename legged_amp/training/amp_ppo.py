@@ -52,7 +52,7 @@ class AmpPpo(ExtendedPpo):
         )
         if mirror := task.mirror:
             learn_from_mirror_images(self.actor, interface.reflection(mirror), mirror.joints)
-            learn_from_mirror_images(self.critic, critic_reflection(mirror), mirror.scalar)
+            learn_from_mirror_images(self.critic, critic_reflection(mirror, task.scan), mirror.scalar)
         self._env, self._prior = env, prior
         # The additive blend is stated for a task reward that is multiplied by the control period.
         self._task_unit = experiment.env.control_dt if experiment.amp.blend == "additive" else 1.0

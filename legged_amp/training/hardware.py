@@ -6,19 +6,10 @@ from contextlib import contextmanager
 import torch
 
 from legged_amp.configs.experiment import Experiment
-from legged_amp.configs.loading import with_overrides
 from legged_amp.resources import usable_cores
 from legged_amp.sim.engines import engine_device, find_device
 
 _MOST_LEARNER_THREADS = 8
-_GPU_SIZES: dict[str, object] = {
-    "env.num_envs": 4096,
-    "policy.hidden": (512, 256, 128),
-    "policy.critic_hidden": (512, 256, 128),
-    "amp.hidden": (1024, 512),
-    "amp.batch_size": 4096,
-    "amp.replay_size": 250_000,
-}
 
 
 def learner_device(experiment: Experiment) -> torch.device:
@@ -26,15 +17,6 @@ def learner_device(experiment: Experiment) -> torch.device:
     if experiment.device != "auto":
         return find_device(experiment.device)
     return find_device(physics if torch.cuda.is_available() else "cpu")
-
-
-def with_gpu_sizes(experiment: Experiment) -> Experiment:
-    """Where the engine is on a GPU, larger values for the settings that the user has not given."""
-    if engine_device(experiment) == "cpu":
-        return experiment
-    sizes = _GPU_SIZES if learner_device(experiment).type == "cuda" else {"env.num_envs": _GPU_SIZES["env.num_envs"]}
-    unset = [key for key in sizes if key.split(".")[1] not in getattr(experiment, key.split(".")[0]).model_fields_set]
-    return with_overrides(experiment, {key: sizes[key] for key in unset})
 
 
 def uses_bf16(experiment: Experiment, device: torch.device) -> bool:

@@ -10,6 +10,7 @@ from typing import Any
 import torch
 
 from legged_amp.deploy.export import export_policy
+from legged_amp.envs.worlds import training_simulator
 from legged_amp.errors import EngineError
 from legged_amp.evaluation.evaluator import Evaluation, Evaluator, Figures
 from legged_amp.evaluation.plots import draw_curves
@@ -21,7 +22,7 @@ from legged_amp.training.hardware import torch_threads
 from legged_amp.training.preparation import Prepared
 from legged_amp.training.saved_run import restore
 from legged_amp.training.stopping import Stopper
-from legged_amp.training.trainer import Trainer, training_simulator
+from legged_amp.training.trainer import Trainer
 
 log = logging.getLogger(__name__)
 

@@ -18,13 +18,14 @@ from legged_amp.robots.loading import load_robot
 from legged_amp.robots.mirror import Mirror
 from legged_amp.robots.model import Robot
 from legged_amp.runs.folder import RunFolder
-from legged_amp.sim.engines import check_worlds
-from legged_amp.training.hardware import learner_device, with_gpu_sizes
+from legged_amp.sim.engines import can_shift_centre_of_mass
+from legged_amp.training.defaults import with_defaults
+from legged_amp.training.hardware import learner_device
 
 log = logging.getLogger(__name__)
 
 _FREE_ON_RESUME = (
-    *("max_", "device", "precision", "sim", "env.num_envs", "eval.", "threads.", "checkpoint."),
+    *("max_", "device", "precision", "sim", "env.num_envs", "eval.", "stress.", "threads.", "checkpoint."),
     *("physics.device", "physics.contacts_per_env", "physics.isaacgym_python", "physics.patience_seconds"),
 )
 
@@ -36,7 +37,8 @@ class Prepared:
 
 
 def prepare_new(experiment: Experiment) -> Prepared:
-    experiment, robot = with_gpu_sizes(experiment), load_robot(experiment.robot)
+    robot = load_robot(experiment.robot)
+    experiment = with_defaults(experiment, robot)
     clips = load_clips(experiment, robot)
     experiment = _with_commands_from_clips(experiment, robot, clips)
     prepared = _prepare(experiment, robot, clips)
@@ -75,8 +77,14 @@ def prepare_resumed(run: RunFolder, name_or_path: str, overrides: Mapping[str, A
 
 
 def _prepare(experiment: Experiment, robot: Robot, clips: list[Clip]) -> Prepared:
-    if experiment.worlds.vary:
-        check_worlds(experiment.sim)
+    if experiment.worlds.centre_of_mass and not can_shift_centre_of_mass(experiment):
+        raise LeggedAmpError(
+            "'worlds.centre_of_mass': Isaac Gym's GPU pipeline cannot move a centre of mass. Set it to 0, or use warp."
+        )
+    if experiment.worlds.payload[0] <= -robot.bodies[0].mass:
+        raise LeggedAmpError(
+            f"'worlds.payload' takes away all of the root's {robot.bodies[0].mass:.2f} kg. Raise its low end."
+        )
     if experiment.max_minutes is None and experiment.max_iterations is None:
         raise LeggedAmpError("The experiment sets no end to training. Give --max-minutes or --max-iterations.")
     return Prepared(Task(experiment, robot, clips, learner_device(experiment)), clips)

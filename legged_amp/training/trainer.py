@@ -4,18 +4,14 @@ import logging
 import time
 from collections.abc import Callable
 from copy import deepcopy
-from dataclasses import replace
 from typing import Any
 
-import numpy as np
 import torch
 
 from legged_amp.amp.prior import MotionPrior
 from legged_amp.deploy.controller import Controller
 from legged_amp.envs.locomotion import LocomotionEnv
 from legged_amp.envs.task import Task
-from legged_amp.sim.engines import make_simulator, options_for
-from legged_amp.sim.options import Worlds
 from legged_amp.sim.protocol import Simulator
 from legged_amp.training.amp_ppo import AmpPpo, Rollout
 from legged_amp.training.hardware import learner_threads, torch_threads, uses_bf16
@@ -26,18 +22,6 @@ from legged_amp.training.warm_start import WarmStart
 log = logging.getLogger(__name__)
 
 _FIRST_STYLE_SHARE = 0.25
-
-
-def training_simulator(task: Task) -> Simulator:
-    experiment = task.experiment
-    count, random = experiment.env.num_envs, np.random.default_rng(experiment.seed)
-    draws = {name: random.uniform(low, high, count) for name, (low, high) in experiment.worlds}
-    options = replace(
-        options_for(experiment, count, experiment.physics.dt),
-        all_colliders=experiment.physics.all_colliders,
-        worlds=Worlds(**draws) if experiment.worlds.vary else None,
-    )
-    return make_simulator(experiment.sim, task.robot, options)
 
 
 class Trainer:
@@ -117,6 +101,8 @@ class Trainer:
             "episodes/falls": (rollout.terminated & ~rollout.blew_up).sum(),
             "episodes/non_finite": rollout.blew_up.sum(),
         }
+        if self.env.curriculum:
+            figures["terrain/level"] = self.env.curriculum.level.float().mean()
         if rollout.has_style.any():
             figures["reward/style"] = rollout.style_reward[rollout.has_style].mean()
         if ended.any():

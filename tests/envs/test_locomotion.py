@@ -11,12 +11,12 @@ from legged_amp.envs.locomotion import LocomotionEnv
 from legged_amp.envs.observations import critic_reflection
 from legged_amp.envs.rewards import task_reward
 from legged_amp.envs.starts import draw_starts
+from legged_amp.envs.worlds import training_simulator
 from legged_amp.motion_data.library import Moments
 from legged_amp.motion_data.synthetic import generate_gait
 from legged_amp.robots.posture import Posture
 from legged_amp.robots.state import RobotState
 from legged_amp.sim.engines import ENGINES
-from legged_amp.training.trainer import training_simulator
 from tests.amp.test_windows import ALL_FEATURES
 from tests.support import Wrapped, tiny_task
 

@@ -1,4 +1,3 @@
 # Unitree A1 on flat ground. Keys that are not given here have their defaults.
 robot: a1
 motions: [synthetic:trot]
-max_minutes: 4.5

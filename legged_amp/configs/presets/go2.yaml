@@ -1,4 +1,3 @@
 # Unitree Go2 on flat ground. Keys that are not given here have their defaults.
 robot: go2
 motions: [synthetic:trot]
-max_minutes: 4.5

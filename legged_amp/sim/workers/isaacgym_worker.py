@@ -31,11 +31,9 @@ class Scene:
         self.gym, self.order, self.count = gymapi.acquire_gym(), order, len(arrays.state)
         self.sim = self.gym.create_sim(order["gpu"] or 0, _NO_GRAPHICS, gymapi.SIM_PHYSX, self._parameters())
         _require(self.sim is not None, "create_sim")
-        floor = gymapi.PlaneParams()
-        floor.normal = gymapi.Vec3(0, 0, 1)
-        floor.static_friction = floor.dynamic_friction = order["friction"]
-        floor.restitution = 0
-        self.gym.add_ground(self.sim, floor)
+        self._variations = arrays.bodies.astype(float)
+        self._floor_friction = float(self._variations[:, 0].min())
+        self._add_plane() if order["heights"] is None else self._add_terrain(np.array(order["heights"], np.float32))
         asset = self._load_asset()
         # Joints are named by their place in our order. Isaac Gym has an order of its own.
         self.ours_of_dof = [int(name) for name in self.gym.get_asset_dof_names(asset)]
@@ -45,7 +43,27 @@ class Scene:
         self.origins = _SPACING_M * (np.stack([*np.divmod(np.arange(self.count), side), np.zeros(self.count)], 1))
         self.origins[:, :2] -= self.origins[:, :2].mean(0).round()
         self.actors = self._add_actors(asset, side)
+        self.origins *= order["heights"] is None  # on terrain, place matters
         _require(self.gym.prepare_sim(self.sim), "prepare_sim")
+
+    def _add_plane(self) -> None:
+        floor = self._as_floor(gymapi.PlaneParams())
+        floor.normal = gymapi.Vec3(0, 0, 1)
+        self.gym.add_ground(self.sim, floor)
+
+    def _add_terrain(self, heights: np.ndarray) -> None:
+        x, y = ((np.arange(size) - (size - 1) / 2) * self.order["cell"] for size in heights.shape)
+        vertices = np.stack([*np.meshgrid(x, y, indexing="ij"), heights], -1).astype(np.float32)
+        corners, along_x = np.arange(heights.size).reshape(heights.shape)[:-1, :-1], len(y)
+        triangles = (corners[..., None] + [0, along_x, along_x + 1, 0, along_x + 1, 1]).astype(np.uint32)
+        floor = self._as_floor(gymapi.TriangleMeshParams())
+        floor.nb_vertices, floor.nb_triangles = heights.size, triangles.size // 3
+        self.gym.add_triangle_mesh(self.sim, vertices.flatten(), triangles.flatten(), floor)
+
+    def _as_floor(self, parameters: Any) -> Any:
+        parameters.static_friction = parameters.dynamic_friction = self._floor_friction
+        parameters.restitution = 0
+        return parameters
 
     def _parameters(self) -> Any:
         parameters = gymapi.SimParams()
@@ -73,10 +91,6 @@ class Scene:
             (Path(folder) / "robot.urdf").write_text(self.order["urdf"])
             asset = self.gym.load_asset(self.sim, folder, "robot.urdf", options)
         _require(asset is not None, "load_asset")
-        shapes = self.gym.get_asset_rigid_shape_properties(asset)
-        for shape in shapes:
-            shape.friction, shape.restitution = self.order["friction"], 0.0
-        _require(self.gym.set_asset_rigid_shape_properties(asset, shapes), "setting friction")
         return asset
 
     def _add_actors(self, asset: Any, side: int) -> list[int]:
@@ -90,8 +104,21 @@ class Scene:
             pose.p = gymapi.Vec3(x, y, 2.0)
             actor = self.gym.create_actor(env, asset, pose, "robot", index, _NO_SELF_COLLISIONS, 0)
             _require(self.gym.set_actor_dof_properties(env, actor, joints), "setting the joints")
+            self._vary(env, actor, *self._variations[index].tolist())
             actors.append(self.gym.get_actor_index(env, actor, gymapi.DOMAIN_SIM))
         return actors
+
+    def _vary(self, env: Any, actor: int, friction: float, payload: float, *shift: float) -> None:
+        shapes = self.gym.get_actor_rigid_shape_properties(env, actor)
+        for shape in shapes:
+            shape.friction, shape.restitution = 2 * friction - self._floor_friction, 0.0  # PhysX takes their mean
+        _require(self.gym.set_actor_rigid_shape_properties(env, actor, shapes), "setting friction")
+        if payload or any(shift):
+            bodies = self.gym.get_actor_rigid_body_properties(env, actor)
+            bodies[0].mass += payload
+            if any(shift):
+                bodies[0].com = gymapi.Vec3(*np.add(self.order["centre_of_mass"], shift))
+            _require(self.gym.set_actor_rigid_body_properties(env, actor, bodies, False), "setting the mass")
 
 
 class Stepper:
@@ -105,10 +132,9 @@ class Stepper:
         self._dofs = gymtorch.wrap_tensor(self._gym.acquire_dof_state_tensor(self._sim))
         self._angles, self._rates = self._dofs.view(scene.count, -1, 2).unbind(-1)
         self._on_cpu, self._to_dofs = self._roots.device.type == "cpu", np.array(scene.ours_of_dof)
-        gains = (np.take(order[key], self._to_dofs) for key in ("kp", "kd", "effort_limit"))
-        self._kp, self._kd, self._limit = map(self._to_device, gains)
+        self._kp, self._kd, self._limit = self._to_device(arrays.motors.take(self._to_dofs, 2))
         self._origins = scene.origins.T.astype(np.float32, order="C")
-        self._centre = np.array(order["centre_of_mass"], np.float32)[:, None]
+        self._centre = (order["centre_of_mass"] + arrays.bodies[:, 2:]).T.astype(np.float32, order="C")
         # Where each of our angles, and then each of our rates, is in a robot's row of DOF states.
         self._dof_columns = np.concatenate([2 * self._to_dofs.argsort() + part for part in (0, 1)])
         # Isaac Gym keeps only pointers to these, until the next simulate.
@@ -142,7 +168,7 @@ class Stepper:
     def _flush_resets(self, ids: np.ndarray) -> None:
         rows, count = self._arrays.state[ids], len(self._roots)
         pos, w, xyz, lin_vel, spin = rows.T[:3], rows.T[3:4], rows.T[4:7], rows.T[7:10], rows.T[10:13]
-        at_centre = lin_vel + _rotate(w, xyz, _cross(spin, self._centre))
+        at_centre = lin_vel + _rotate(w, xyz, _cross(spin, self._centre[:, ids]))
         root = np.concatenate([pos + self._origins[:, ids], xyz, w, at_centre, _rotate(w, xyz, spin)])
         chosen = torch.from_numpy(ids).to(self._roots.device)
         self._roots.index_copy_(0, chosen, self._to_device(root.T))

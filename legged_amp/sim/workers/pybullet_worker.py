@@ -34,10 +34,11 @@ class _Group:
         self._substeps, count = order["substeps"], len(self._state)
         # The robots pass through each other, but overlapping ones would slow the search for contacts.
         self._origins = _SPACING_M * np.stack([*np.divmod(range(count), math.ceil(count**0.5)), np.zeros(count)], 1)
-        self.world = World(robot, self._origins, order["all_colliders"], order["dt"])
-        self._kp, self._kd, self._limit = (np.array(robot.per_joint(f)) for f in ("kp", "kd", "effort_limit"))
+        self.world = World(robot, self._origins, arrays.bodies[rows], order)
+        self._origins *= not order["terrain_levels"]  # on terrain, place matters
+        self._kp, self._kd, self._limit = arrays.motors[:, rows]
         # PyBullet gives the root's pose and velocity at its inertial frame.
-        self._centre = np.array(robot.bodies[0].centre_of_mass)
+        self._centre = robot.bodies[0].centre_of_mass + arrays.bodies[rows, 2:].astype(float)
         self._inertial_turn = Rotation.from_quat(robot.bodies[0].inertia_quat, scalar_first=True)
 
     def step(self) -> None:
@@ -59,7 +60,7 @@ class _Group:
         api, client, body = self.world.api, self.world.client, self.world.bodies[index]
         pos, quat, lin_vel, spin, joints = np.split(self._state[index].astype(float), [3, 7, 10, 13])
         turn = Rotation.from_quat(quat, scalar_first=True)
-        lever, ang_vel = turn.apply(self._centre), turn.apply(spin)
+        lever, ang_vel = turn.apply(self._centre[index]), turn.apply(spin)
         api.resetBasePositionAndOrientation(
             body, pos + lever + self._origins[index], (turn * self._inertial_turn).as_quat(), client
         )

@@ -1,4 +1,4 @@
-"""Build a PyBullet world of identical robots that touch only the floor."""
+"""Build a PyBullet world of robots that touch only the floor."""
 
 import tempfile
 from importlib import import_module
@@ -9,39 +9,64 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from legged_amp.robots.model import Robot
-from legged_amp.sim.options import FRICTION, GRAVITY
+from legged_amp.sim.options import GRAVITY
 from legged_amp.sim.quiet import native_output_discarded
+from legged_amp.sim.terrain import CELL_M, make_terrain
 from legged_amp.sim.urdf import write_urdf
 
 _FLOOR, _ROBOTS = 1, 2
 
 
 class World:
-    def __init__(self, robot: Robot, places: np.ndarray, all_colliders: bool, physics_dt: float) -> None:
+    def __init__(self, robot: Robot, places: np.ndarray, variations: np.ndarray, order: dict[str, Any]) -> None:
+        """``variations`` has a row for each robot: friction, payload, and the shift of the root's centre of mass."""
         with native_output_discarded(), tempfile.TemporaryDirectory() as folder:
             self.api: Any = import_module("pybullet")
             self.client: int = self.api.connect(self.api.DIRECT)
             self._call("setGravity", 0, 0, -GRAVITY)
-            self._call("setPhysicsEngineParameter", fixedTimeStep=physics_dt, deterministicOverlappingPairs=1)
-            floor = self._call("createMultiBody", 0, self._call("createCollisionShape", self.api.GEOM_PLANE))
-            self._call("changeDynamics", floor, -1, lateralFriction=1.0)  # the two surfaces' values are multiplied
-            self._call("setCollisionFilterGroupMask", floor, -1, _FLOOR, _ROBOTS)
-            path = Path(folder) / "robot.urdf"
+            self._call(
+                "setPhysicsEngineParameter",
+                fixedTimeStep=order["dt"],
+                deterministicOverlappingPairs=1,
+                enableFileCaching=0,
+            )
+            self._add_floor(order["terrain_levels"])
             geared, moments = _with_armature(robot)
-            path.write_text(write_urdf(geared, all_colliders))
             flags = self.api.URDF_USE_INERTIA_FROM_FILE | self.api.URDF_USE_IMPLICIT_CYLINDER
-            self.bodies: list[int] = [self._call("loadURDF", str(path), place, flags=flags) for place in places]
+            self.bodies: list[int] = []
+            path, written = Path(folder) / "robot.urdf", None
+            for place, (_, *load) in zip(places, variations.tolist(), strict=True):
+                if load != written:  # a centre of mass cannot be moved once it is loaded
+                    path.write_text(write_urdf(_laden(geared, *load), order["all_colliders"]))
+                    written = load
+                self.bodies.append(self._call("loadURDF", str(path), place, flags=flags))
             names = [int(self._call("getJointInfo", self.bodies[0], link)[1]) for link in range(len(robot.joints))]
             self.joints: list[int] = np.argsort(names).tolist()
-            for body in self.bodies:
-                self._set_up(body, moments)
+            for body, friction in zip(self.bodies, variations[:, 0].tolist(), strict=True):
+                self._set_up(body, moments, friction)
 
     def close(self) -> None:
         self._call("disconnect")
 
-    def _set_up(self, body: int, moments: list[list[float]]) -> None:
+    def _add_floor(self, terrain_levels: int) -> None:
+        middle, shape = 0.0, {"shapeType": self.api.GEOM_PLANE}
+        if terrain_levels:
+            heights = make_terrain(terrain_levels).heights
+            middle = float(heights.min() + heights.max()) / 2  # Bullet centres a height field on its range
+            shape = {
+                "shapeType": self.api.GEOM_HEIGHTFIELD,
+                "meshScale": (CELL_M, CELL_M, 1),
+                "heightfieldData": heights.T.flatten().tolist(),
+                "numHeightfieldRows": heights.shape[0],
+                "numHeightfieldColumns": heights.shape[1],
+            }
+        floor = self._call("createMultiBody", 0, self._call("createCollisionShape", **shape), -1, (0, 0, middle))
+        self._call("changeDynamics", floor, -1, lateralFriction=1.0)  # the two surfaces' values are multiplied
+        self._call("setCollisionFilterGroupMask", floor, -1, _FLOOR, _ROBOTS)
+
+    def _set_up(self, body: int, moments: list[list[float]], friction: float) -> None:
         for link in (-1, *self.joints):
-            self._call("changeDynamics", body, link, linearDamping=0, angularDamping=0, lateralFriction=FRICTION)
+            self._call("changeDynamics", body, link, linearDamping=0, angularDamping=0, lateralFriction=friction)
             self._call("setCollisionFilterGroupMask", body, link, _ROBOTS, _FLOOR)
         for link, diagonal in zip(self.joints, moments, strict=True):
             self._call("changeDynamics", body, link, localInertiaDiagonal=diagonal)
@@ -50,6 +75,12 @@ class World:
 
     def _call(self, name: str, *arguments: Any, **options: Any) -> Any:
         return getattr(self.api, name)(*arguments, **options, physicsClientId=self.client)
+
+
+def _laden(robot: Robot, payload: float, *shift: float) -> Robot:
+    root = robot.bodies[0]
+    changes = {"mass": root.mass + payload, "centre_of_mass": tuple(np.add(root.centre_of_mass, shift))}
+    return robot.model_copy(update={"bodies": (root.model_copy(update=changes), *robot.bodies[1:])})
 
 
 def _with_armature(robot: Robot) -> tuple[Robot, list[list[float]]]:

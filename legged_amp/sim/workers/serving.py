@@ -23,15 +23,24 @@ class Arrays:
     """Views of one block of memory, a row for each robot."""
 
     def __init__(self, memory: Any, count: int, joints: int, rows: slice = slice(None)) -> None:
-        widths = (13 + 2 * joints, joints)
-        self.state = np.ndarray((count, widths[0]), np.float32, memory)[rows]
+        def floats(*shape: int) -> np.ndarray:
+            nonlocal offset
+            start, offset = offset, offset + 4 * int(np.prod(shape))
+            return np.ndarray(shape, np.float32, memory, start)[..., rows, :]
+
+        offset = 0
+        self.state = floats(count, 13 + 2 * joints)
         """In our convention. Where ``reset`` is set, it is the state to start the next step from."""
-        self.targets = np.ndarray((count, joints), np.float32, memory, 4 * count * widths[0])[rows]
-        self.reset = np.ndarray(count, np.bool_, memory, 4 * count * sum(widths))[rows]
+        self.targets = floats(count, joints)
+        self.motors = floats(3, count, joints)
+        """kp, kd and effort limit. Like ``bodies``, they are read once, at the start."""
+        self.bodies = floats(count, 5)
+        """Friction, payload, and the shift of the root's centre of mass."""
+        self.reset = np.ndarray(count, np.bool_, memory, offset)[rows]
 
     @staticmethod
     def size(count: int, joints: int) -> int:
-        return count * (4 * (13 + 3 * joints) + 1)
+        return count * (4 * (18 + 6 * joints) + 1)
 
 
 def serve(build: Callable[[dict, Arrays], Callable[[], None]]) -> None:

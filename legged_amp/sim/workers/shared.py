@@ -14,7 +14,7 @@ from torch import Tensor
 from legged_amp.robots.kinematics import Kinematics
 from legged_amp.robots.model import Robot
 from legged_amp.robots.state import RobotState
-from legged_amp.sim.options import SimOptions
+from legged_amp.sim.options import SimOptions, Worlds
 from legged_amp.sim.protocol import ABSURD, Simulator
 from legged_amp.sim.workers.process import Worker
 from legged_amp.sim.workers.serving import Arrays
@@ -38,6 +38,10 @@ class SharedSimulator(Simulator):
         # One NaN would spoil the world that all share, so it is kept out, and only reported.
         self._spoilt = np.zeros(self._count, dtype=bool)
         kinematics = Kinematics(robot)
+        worlds = options.worlds or Worlds.nominal(self._count)
+        gains = np.array([robot.per_joint(field) for field in ("kp", "kd", "effort_limit")])
+        self.arrays.motors[:] = worlds.motor_factors * gains[:, None]
+        self.arrays.bodies[:] = np.column_stack([worlds.friction, worlds.payload, worlds.centre_shift])
         self._rest = kinematics.at_rest(kinematics.default_joint_pos).packed.numpy()
         self.arrays.state[:], self.arrays.reset[:] = self._rest, True
 

@@ -1,6 +1,7 @@
 """MuJoCo behind Isaac Gym's conventions, with the DOFs shuffled."""
 
 import os
+import tempfile
 from xml.etree import ElementTree
 
 import mujoco
@@ -8,7 +9,7 @@ import numpy as np
 
 
 class Physics:
-    def __init__(self, urdf, parameters, options):
+    def __init__(self, urdf, parameters, options, vertices):
         robot = ElementTree.fromstring(urdf)
         if robot.find(".//capsule") is not None:
             raise RuntimeError("A capsule is not URDF")
@@ -17,16 +18,16 @@ class Physics:
         robot.insert(0, ElementTree.fromstring(f'<link name="world">{floor}</link>'))
         free = f'<joint name="free" type="floating"><parent link="world"/><child link="{root}"/></joint>'
         robot.append(ElementTree.fromstring(free))
-        model = self.model = mujoco.MjModel.from_xml_string(ElementTree.tostring(robot, encoding="unicode"))
+        model = mujoco.MjModel.from_xml_string(ElementTree.tostring(robot, encoding="unicode"))
+        model = self.model = _on_floor(model, vertices)
         if options.replace_cylinder_with_capsule:
             model.geom_type[model.geom_type == int(mujoco.mjtGeom.mjGEOM_CYLINDER)] = int(mujoco.mjtGeom.mjGEOM_CAPSULE)
             model.geom_rbound[:] *= 1.5
-        model.geom_type[0], model.geom_rbound[0], model.geom_conaffinity[1:] = int(mujoco.mjtGeom.mjGEOM_PLANE), 0, 0
+        model.geom_conaffinity[1:], model.geom_friction[0, 0] = 0, 0
         model.opt.disableflags |= int(mujoco.mjtDisableBit.mjDSBL_MIDPHASE)
         model.opt.timestep, model.opt.gravity[:] = parameters.dt / parameters.substeps, tuple(parameters.gravity)
         self._substeps, self._order = parameters.substeps, np.random.default_rng(1).permutation(model.njnt - 1)
         self.dof_names = [model.joint(1 + int(index)).name for index in self._order]
-        self._centre = model.body_ipos[1].copy()
         self._is_frozen = "STAND_IN_FROZEN" in os.environ  # to time the exchange without the physics
 
     def set_joints(self, properties):
@@ -34,12 +35,13 @@ class Physics:
         self.model.dof_armature[dofs], self.model.dof_damping[dofs] = properties["armature"], properties["damping"]
         self.model.jnt_stiffness[1 + self._order] = properties["stiffness"]
 
-    def start(self, places, friction):
-        self.model.geom_friction[0, 0] = friction
+    def start(self, actors, floor_friction):
+        as_modelled = {"mass": self.model.body_mass[1], "centre": self.model.body_ipos[1].copy()}
+        self._actors, self._floor_friction = [{**as_modelled, **actor} for actor in actors], floor_friction
         mujoco.mj_setConst(self.model, mujoco.MjData(self.model))
-        self._worlds = [] if self._is_frozen else [mujoco.MjData(self.model) for _ in places]
-        for world, place in zip(self._worlds, places):
-            world.qpos[:3] = place
+        self._worlds = [] if self._is_frozen else [mujoco.MjData(self.model) for _ in actors]
+        for world, actor in zip(self._worlds, actors):
+            world.qpos[:3] = actor["place"]
 
     def step(self, given):
         if self._is_frozen:
@@ -48,24 +50,46 @@ class Physics:
             world, (pos, quat, at_centre, spin) = self._worlds[index], np.split(given["roots"][0][index], [3, 7, 10])
             world.qpos[:7], world.qacc_warmstart[:] = [*pos, *np.roll(quat, 1)], 0
             turn = _matrix(world)
-            world.qvel[:6] = [*(at_centre - np.cross(spin, turn @ self._centre)), *(spin @ turn)]
+            world.qvel[:6] = [*(at_centre - np.cross(spin, turn @ self._actors[index]["centre"])), *(spin @ turn)]
         for index in given["dofs"][1] if "dofs" in given else ():
             world, rows = self._worlds[index], given["dofs"][0].reshape(len(self._worlds), -1, 2)[index]
             world.qpos[7 + self._order], world.qvel[6 + self._order] = rows.T
         forces = given["forces"][0].reshape(len(self._worlds), -1) if "forces" in given else [0] * len(self._worlds)
-        for world, force in zip(self._worlds, forces):
+        for world, actor, force in zip(self._worlds, self._actors, forces):
+            self.model.geom_friction[1:, 0] = (self._floor_friction + np.array(actor["friction"])) / 2
+            self.model.body_mass[1], self.model.body_ipos[1] = actor["mass"], actor["centre"]
+            self.model.body_subtreemass[:2] = self.model.body_mass.sum()
             world.qfrc_applied[6 + self._order] = force
             mujoco.mj_step(self.model, world, self._substeps)
 
     def read(self, name, buffer):
-        for world, rows in zip(self._worlds, buffer.reshape(max(1, len(self._worlds)), -1)):
+        for world, actor, rows in zip(self._worlds, self._actors, buffer.reshape(max(1, len(self._worlds)), -1)):
             if name == "dofs":
                 rows[0::2], rows[1::2] = world.qpos[7 + self._order], world.qvel[6 + self._order]
             else:
                 turn = _matrix(world)
                 spin = turn @ world.qvel[3:6]
-                at_centre = world.qvel[:3] + np.cross(spin, turn @ self._centre)
+                at_centre = world.qvel[:3] + np.cross(spin, turn @ actor["centre"])
                 rows[:] = [*world.qpos[:3], *np.roll(world.qpos[3:7], -1), *at_centre, *spin]
+
+
+def _on_floor(model, vertices):
+    """A mesh that is a regular grid becomes a height field."""
+    if vertices is None:
+        model.geom_type[0], model.geom_rbound[0] = int(mujoco.mjtGeom.mjGEOM_PLANE), 0
+        return model
+    with tempfile.NamedTemporaryFile("r", suffix=".xml") as file:
+        mujoco.mj_saveLastXML(file.name, model)
+        scene = ElementTree.parse(file.name).getroot()
+    heights = vertices[:, 2].reshape(len(np.unique(vertices[:, 0])), -1).T
+    low, span = heights.min(), np.ptp(heights)
+    size = f"{vertices[:, 0].max()} {vertices[:, 1].max()} {span} 1"
+    grid = {"nrow": str(heights.shape[0]), "ncol": str(heights.shape[1])}
+    ElementTree.SubElement(ElementTree.SubElement(scene, "asset"), "hfield", grid, name="ground", size=size)
+    scene.find("worldbody/geom").attrib = {"type": "hfield", "hfield": "ground", "pos": f"0 0 {low}"}
+    model = mujoco.MjModel.from_xml_string(ElementTree.tostring(scene, encoding="unicode"))
+    model.hfield_data[:] = (heights.flatten() - low) / span
+    return model
 
 
 def _matrix(world):

@@ -70,6 +70,17 @@ class RigidShapeProperties(_Record):
     friction, restitution = 0.5, 0.0
 
 
+class RigidBodyProperties(_Record):
+    mass, com = 0.0, None
+
+    def __init__(self, mass, com):
+        self.mass, self.com = mass, com
+
+
+class TriangleMeshParams(_Record):
+    nb_vertices, nb_triangles, static_friction, dynamic_friction, restitution = 0, 0, 1.0, 1.0, 0.0
+
+
 class Tensor:
     """Only a pointer: it does not keep its tensor alive."""
 
@@ -81,7 +92,7 @@ class Sim:
     def __init__(self, parameters):
         self._parameters, self._floor, self._physics, self._actors = parameters, None, None, []
         self._buffers, self._pending, self._acquired = None, {}, set()
-        self._steps, self._is_fetched = 0, True
+        self._steps, self._is_fetched, self._vertices = 0, True, None
 
 
 class Gym:
@@ -96,13 +107,20 @@ class Gym:
         demand(tuple(floor.normal) == (0, 0, 1), "the default floor has Y up")
         sim._floor = floor
 
+    def add_triangle_mesh(self, sim, vertices, triangles, floor):
+        demand(vertices.dtype == np.float32 and vertices.shape == (3 * floor.nb_vertices,), "flat float32 vertices")
+        demand(triangles.dtype == np.uint32 and triangles.shape == (3 * floor.nb_triangles,), "flat uint32 triangles")
+        a, b, c = vertices.reshape(-1, 3)[triangles.reshape(-1, 3).T]
+        demand((np.cross(b - a, c - a)[:, 2] > 0).all(), "triangles are solid from above")
+        sim._floor, sim._vertices = floor, vertices.reshape(-1, 3)
+
     def load_asset(self, sim, folder, name, options):
         demand(not options.angular_damping, "links are damped by default")
         demand(not options.fix_base_link and not options.override_com and not options.override_inertia, "as modelled")
         urdf = (Path(folder) / name).read_text()
         loses_links = options.collapse_fixed_joints and urdf.count('type="fixed"') > urdf.count('dont_collapse="true"')
         demand(not loses_links, "collapsing fixed joints removes feet")
-        sim._physics = Physics(urdf, sim._parameters, options)
+        sim._physics = Physics(urdf, sim._parameters, options, sim._vertices)
         return sim._physics
 
     def get_asset_dof_names(self, asset):
@@ -113,11 +131,23 @@ class Gym:
         properties["stiffness"] = properties["damping"] = 1e3
         return properties
 
-    def get_asset_rigid_shape_properties(self, asset):
-        return [RigidShapeProperties() for _ in range(asset.model.ngeom - 1)]
+    def get_actor_rigid_shape_properties(self, env, actor):
+        return [RigidShapeProperties() for _ in range(env._physics.model.ngeom - 1)]
 
-    def set_asset_rigid_shape_properties(self, asset, shapes):
-        asset.model.geom_friction[1:, 0] = [shape.friction for shape in shapes]
+    def set_actor_rigid_shape_properties(self, env, actor, shapes):
+        demand(env._buffers is None, "friction is set at start-up")
+        env._actors[-1]["friction"] = [shape.friction for shape in shapes]
+        return True
+
+    def get_actor_rigid_body_properties(self, env, actor):
+        model = env._physics.model
+        return [RigidBodyProperties(mass, Vec3(*com)) for mass, com in zip(model.body_mass[1:], model.body_ipos[1:])]
+
+    def set_actor_rigid_body_properties(self, env, actor, bodies, recompute_inertia):
+        demand(env._buffers is None, "mass is set at start-up")
+        moved = tuple(bodies[0].com) != tuple(env._physics.model.body_ipos[1])
+        demand(not moved or not env._parameters.use_gpu_pipeline, "the GPU pipeline cannot move a centre of mass")
+        env._actors[-1].update(mass=bodies[0].mass, centre=tuple(bodies[0].com))
         return True
 
     def create_env(self, sim, lower, upper, per_row):
@@ -127,7 +157,7 @@ class Gym:
     def create_actor(self, env, asset, pose, name, group, mask, segmentation):
         demand(env._buffers is None, "create all actors before prepare_sim")
         demand(group == len(env._actors), "actors of one group collide")
-        env._actors.append(tuple(pose.p))
+        env._actors.append({"place": tuple(pose.p), "friction": RigidShapeProperties.friction})
         return 0
 
     def get_actor_index(self, env, actor, domain):

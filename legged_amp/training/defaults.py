@@ -1,0 +1,60 @@
+"""Defaults that depend on the robot, the machine or ``robust``. They never replace what a user or a preset gave."""
+
+import logging
+from typing import Any
+
+from legged_amp.configs.experiment import Experiment
+from legged_amp.configs.loading import flatten, with_overrides
+from legged_amp.robots.kinematics import Kinematics
+from legged_amp.robots.model import Robot
+from legged_amp.sim.engines import can_shift_centre_of_mass, engine_device
+from legged_amp.training.hardware import learner_device
+
+log = logging.getLogger(__name__)
+
+_QUICK_MINUTES, _ROBUST_MINUTES = 4.5, 20
+_GPU_ENVS = {"env.num_envs": 4096}
+_GPU_NETWORKS = {
+    "policy.hidden": (512, 256, 128),
+    "policy.critic_hidden": (512, 256, 128),
+    "amp.hidden": (1024, 512),
+    "amp.batch_size": 4096,
+    "amp.replay_size": 250_000,
+}
+_ROBUST = {
+    "worlds.friction": (0.25, 1.25),
+    "worlds.stiffness": (0.85, 1.15),
+    "worlds.damping": (0.7, 1.3),
+    "worlds.strength": (0.85, 1.1),
+    "worlds.joint_offset": 0.02,
+    "worlds.delay": (0.0, 0.03),
+    "worlds.sensor_noise": 1.0,
+    "worlds.push": 1.2,
+    "policy.history": 4,
+    "noise.iterations": 2000,
+    "noise.floor": 0.12,
+}
+
+
+def with_defaults(experiment: Experiment, robot: Robot) -> Experiment:
+    given = flatten(experiment.model_dump(exclude_unset=True))
+    defaults = gpu_sizes(experiment) | (_robust(experiment, robot) if experiment.robust else {})
+    unset = {key: value for key, value in defaults.items() if key not in given}
+    if experiment.max_minutes is None and experiment.max_iterations is None:
+        unset["max_minutes"] = _ROBUST_MINUTES if experiment.robust else _QUICK_MINUTES
+    return with_overrides(experiment, unset)
+
+
+def gpu_sizes(experiment: Experiment) -> dict[str, Any]:
+    if engine_device(experiment) == "cpu":
+        return {}
+    return _GPU_ENVS | (_GPU_NETWORKS if learner_device(experiment).type == "cuda" else {})
+
+
+def _robust(experiment: Experiment, robot: Robot) -> dict[str, Any]:
+    lightest = -min(0.05 * robot.mass, robot.bodies[0].mass / 2)
+    settings = _ROBUST | {"worlds.payload": (round(lightest, 2), round(0.27 * robot.mass, 2))}
+    if can_shift_centre_of_mass(experiment):
+        return settings | {"worlds.centre_of_mass": round(0.1 * Kinematics(robot).standing_height, 3)}
+    log.warning("Isaac Gym's GPU pipeline cannot move a centre of mass, so this robust run varies all but that.")
+    return settings

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Sequence
 
 from legged_amp import __version__
-from legged_amp.cli import doctor, evaluate, export, motions, retarget, train
+from legged_amp.cli import doctor, evaluate, export, motions, retarget, robots, train
 from legged_amp.cli.options import printable
 from legged_amp.errors import EngineError, LeggedAmpError
 
@@ -18,7 +18,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     )
     parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
     commands = parser.add_subparsers(title="commands", required=True, metavar="COMMAND")
-    for module in (train, evaluate, export, motions, retarget, doctor):
+    for module in (train, evaluate, export, motions, retarget, robots, doctor):
         module.add_parser(commands)
     arguments, unknown = parser.parse_known_args(argv)
     log = logging.getLogger("legged_amp")

@@ -22,7 +22,9 @@ def add_parser(commands: Any) -> None:
     usage = "%(prog)s EXPERIMENT [--motions SOURCE...] [--out RUN] [--resume] [--section.key VALUE ...]"
     parser = commands.add_parser("train", help=summary, description=summary, usage=usage, allow_abbrev=False)
     parser.add_argument(
-        "experiment", metavar="EXPERIMENT", help=f"a YAML file or a preset: {', '.join(preset_names())}"
+        "experiment",
+        metavar="EXPERIMENT",
+        help=f"a YAML file, a quadruped's spec, or a preset: {', '.join(preset_names())}",
     )
     parser.add_argument("--out", metavar="RUN", type=Path, help="the run folder; by default a new one under runs/")
     parser.add_argument("--resume", action="store_true", help="go on with --out, or with the newest under runs/")

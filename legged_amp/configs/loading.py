@@ -50,6 +50,8 @@ def read_experiment_document(name_or_path: str, folder: Path = Path(), depth: in
     if depth > _MAX_BASES:
         raise LeggedAmpError(f"{path}: 'base' goes round in a circle, or past {_MAX_BASES} files. Shorten the chain.")
     document = read_mapping(path)
+    if "joints" in document and "feet" in document:  # a robot's spec stands for the plainest experiment with it
+        document = {"robot": path.name, "motions": [f"{SYNTHETIC_PREFIX}trot"], "commands": {"forward": [0.0, 1.2]}}
     check_format_version(path, document.pop("format_version", CONFIG_FORMAT_VERSION), CONFIG_FORMAT_VERSION)
     document.pop("versions", None)  # a run's config.yaml is an experiment too
     base = document.pop("base", None)

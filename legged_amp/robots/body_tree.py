@@ -37,7 +37,17 @@ class _Place:
 
 def read_body_tree(document: ElementTree.Element, path: Path, model_frame: Quaternion = NO_TURN) -> Robot:
     """A robot with no feet and no gains yet, and its joints in the model's order."""
-    model, velocity_limits = _compile(document, path), read_velocity_limits(document)
+    return body_tree_of(_compile(document, path), path, read_velocity_limits(document), model_frame)
+
+
+def compile_file(path: Path) -> Any:
+    """An MJCF with its meshes. Raises ValueError."""
+    editable = mujoco.MjSpec.from_file(str(path))
+    editable.compiler.fusestatic = editable.compiler.discardvisual = False
+    return editable.compile()
+
+
+def body_tree_of(model: Any, path: Path, velocity_limits: dict[str, float], model_frame: Quaternion = NO_TURN) -> Robot:
     hinged = model.jnt_bodyid[model.jnt_type == mujoco.mjtJoint.mjJNT_HINGE]
     if not len(hinged):
         raise LeggedAmpError(f"{path}: the model has no hinge joints. Check that it is the right file.")
@@ -81,6 +91,8 @@ def _compile(document: ElementTree.Element, path: Path) -> Any:
         editable = mujoco.MjSpec.from_string(ElementTree.tostring(document, encoding="unicode"))
         editable.compiler.fusestatic = False  # it can crash the interpreter, and it loses the links' frames
         editable.compiler.balanceinertia = True
+        if document.tag == "robot":  # in URDF a link with no <inertial> weighs nothing, whatever its colliders
+            editable.compiler.inertiafromgeom = mujoco.mjtInertiaFromGeom.mjINERTIAFROMGEOM_FALSE
         editable.compiler.boundmass = editable.compiler.boundinertia = MASSLESS_KG / 100
         return editable.compile()
     except ValueError as error:
@@ -96,13 +108,24 @@ def _joint(model: Any, joint: Any, body: int, velocity_limit: float | None) -> J
         axis=joint.axis,
         lower=lower,
         upper=upper,
-        effort_limit=model.jnt_actfrcrange[joint.id, 1],
+        effort_limit=_effort_limit(model, joint.id),
         velocity_limit=velocity_limit,
         default=np.clip(0, lower, upper),
         kp=0,
         kd=0,
-        armature=0,
+        armature=joint.armature[0],
     )
+
+
+def _effort_limit(model: Any, joint: int) -> float:
+    """The least of the joint's own and its actuator's, or 0 if there is none."""
+    limits = [model.jnt_actfrcrange[joint, 1]]
+    drives = (model.actuator_trntype == mujoco.mjtTrn.mjTRN_JOINT) & (model.actuator_trnid[:, 0] == joint)
+    for motor in map(model.actuator, np.flatnonzero(drives)):
+        limits.append(abs(motor.gear[0]) * motor.forcerange[1])
+        if motor.biastype[0] == mujoco.mjtBias.mjBIAS_NONE:  # its control is a torque, not an angle
+            limits.append(abs(motor.gear[0] * motor.gainprm[0]) * motor.ctrlrange[1])
+    return min((limit for limit in limits if limit > 0), default=0.0)
 
 
 def _colliders(model: Any, links: list[tuple[Any, _Place]]) -> tuple[Collider, ...]:
@@ -110,7 +133,7 @@ def _colliders(model: Any, links: list[tuple[Any, _Place]]) -> tuple[Collider, .
         Collider(shape=_SHAPES[int(geom.type[0])], size=geom.size, **place.then(geom.pos, geom.quat).pose)  # type: ignore[arg-type]
         for link, place in links
         for geom in map(model.geom, np.flatnonzero(model.geom_bodyid == link.id))
-        if int(geom.type[0]) in _SHAPES
+        if int(geom.type[0]) in _SHAPES and (geom.contype[0] or geom.conaffinity[0])
     )
 
 

@@ -1,4 +1,4 @@
-"""Left-right symmetry, found from the robot's geometry."""
+"""Left-right symmetry, as the spec states it or as the geometry shows it."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -61,8 +61,12 @@ def _reflect_limbs(robot: Robot) -> tuple[Reflection, Reflection]:
     alignment = (axes * -_FLIP_Y) @ axes.T
     depth = np.array([len(robot.chain(joint.body)) for joint in robot.joints])
     comparable = (np.abs(alignment) > 0.99) & (depth[:, None] == depth)
-    joints = _pair_up(robot, anchors, comparable, robot.joint_names)
-    signs = [float(np.sign(alignment[joint, twin])) for joint, twin in enumerate(joints)]
+    if stated := [joint.mirror for joint in robot.joints if joint.mirror]:
+        joints = [robot.joint_names.index(twin.removeprefix("-")) for twin in stated]
+        signs = [-1.0 if twin.startswith("-") else 1.0 for twin in stated]
+    else:
+        joints = _pair_up(robot, anchors, comparable, robot.joint_names)
+        signs = [float(np.sign(alignment[joint, twin])) for joint, twin in enumerate(joints)]
 
     centres = np.array([origins[foot.body] + turns[foot.body] @ foot.pos for foot in robot.feet])
     feet = _pair_up(robot, centres, np.array(True), [foot.name for foot in robot.feet])

@@ -50,6 +50,7 @@ class Joint(Settings):
     kd: float
     armature: float
     velocity_limit: float | None = None
+    mirror: str | None = None
 
 
 class Foot(Settings):
@@ -86,6 +87,8 @@ class Robot(Settings):
     links: dict[str, Link] = Field(default_factory=dict)
     roles: dict[str, str] = Field(default_factory=dict)
     """For retargeting: the link that plays each role. Those left out are found from the geometry."""
+    model_file: str | None = None
+    """Where its meshes are described. Only pictures need it."""
     model_frame: Quaternion = NO_TURN
     """The root frame of a makers' model that is not X forward and Z up, as seen from ours, which always is."""
 

@@ -4,12 +4,16 @@ from pathlib import Path
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
+import numpy as np
+
 from legged_amp.errors import LeggedAmpError
 from legged_amp.files import MIB, read_bytes
 
 _MAX_DEPTH = 100
 _MAX_INCLUDES = 32
 _PLACEHOLDER_KG = 1e-4
+_LARGEST_RADIUS_M = 0.9  # of gyration; the usual placeholder is an inertia of 1
+_USUAL_RADIUS_M = 0.05
 
 
 def read_xml(path: Path) -> Element:
@@ -29,17 +33,42 @@ def strip_urdf(urdf: Element) -> list[str]:
     """Returns the links that lose a mesh collider."""
     for element in [child for child in urdf if child.tag not in ("link", "joint")]:
         urdf.remove(element)
+    for joint in urdf.findall("joint[@type='floating']"):  # the root is always free
+        parent = joint.find("parent")
+        anchors = [
+            link for link in urdf.findall("link") if parent is not None and link.get("name") == parent.get("link")
+        ]
+        if anchors and anchors[0].find("inertial") is None:
+            urdf.remove(joint)
+            urdf.remove(anchors[0])
     meshed = []
+    unsound = unsound_inertias(urdf)
     for link in urdf.findall("link"):
         meshes = [collider for collider in link.findall("collision") if collider.find("geometry/mesh") is not None]
         meshed += [link.get("name", "")] if meshes else []
         for element in link.findall("visual") + meshes:
             link.remove(element)
         # Frames and sensors are given a token mass, often with an inertia that no solid has.
-        if 0 <= _number(link.find("inertial/mass"), "value") < _PLACEHOLDER_KG:
+        mass = _number(link.find("inertial/mass"), "value")
+        if 0 <= mass < _PLACEHOLDER_KG or link.get("name") in unsound:
             for inertia in link.findall("inertial/inertia"):
-                inertia.attrib.update(ixx="1e-9", iyy="1e-9", izz="1e-9", ixy="0", ixz="0", iyz="0")
+                moments = np.nan_to_num([_number(inertia, key) for key in ("ixx", "iyy", "izz")])
+                is_near = mass >= _PLACEHOLDER_KG and 0 < moments.mean() < mass * _LARGEST_RADIUS_M**2 / 3
+                moment = str(moments.mean() if is_near else max(1e-9, mass * _USUAL_RADIUS_M**2))
+                inertia.attrib.update(ixx=moment, iyy=moment, izz=moment, ixy="0", ixz="0", iyz="0")
     return meshed
+
+
+def unsound_inertias(urdf: Element) -> list[str]:
+    """The links whose inertia no solid of their mass has."""
+    names = []
+    for link in urdf.findall("link[inertial]"):
+        inertia, mass = link.find("inertial/inertia"), _number(link.find("inertial/mass"), "value")
+        tensor = np.array([[_number(inertia, "i" + "".join(sorted(a + b))) for a in "xyz"] for b in "xyz"])
+        low, middle, high = np.linalg.eigvalsh(np.nan_to_num(tensor))
+        if mass > 0 and (low <= 0 or low + middle < high * (1 - 1e-6) or high > mass * _LARGEST_RADIUS_M**2):
+            names.append(link.get("name", ""))
+    return names
 
 
 def read_velocity_limits(urdf: Element) -> dict[str, float]:
@@ -47,17 +76,23 @@ def read_velocity_limits(urdf: Element) -> dict[str, float]:
     return {name: limit for name, limit in limits.items() if 0 < limit < 1e6}
 
 
-def strip_mjcf(mjcf: Element, path: Path) -> None:
-    """Leave the body tree, with its joints and primitive colliders."""
+def strip_mjcf(mjcf: Element, path: Path) -> list[str]:
+    """Leave the body tree, its motors and primitive colliders. Returns the bodies that lose mass with their meshes."""
     _inline_includes(mjcf, path)
-    for element in [child for child in mjcf if child.tag not in ("compiler", "default", "worldbody")]:
+    for element in [child for child in mjcf if child.tag not in ("compiler", "default", "worldbody", "actuator")]:
         mjcf.remove(element)
+    for actuators in mjcf.findall("actuator"):
+        actuators[:] = [motor for motor in actuators if "joint" in motor.attrib and motor.tag != "plugin"]
+    weighed = [
+        body.get("name", "") for body in mjcf.iterfind(".//body/geom[@mesh]/..") if body.find("inertial") is None
+    ]
     for parent in list(mjcf.iter()):
         parent.attrib.pop("material", None)
         for child in list(parent):
             needs_asset = child.tag == "geom" and ("mesh" in child.attrib or "hfield" in child.attrib)
             if needs_asset or child.tag in ("site", "camera", "light", "attach", "plugin", "flexcomp", "composite"):
                 parent.remove(child)
+    return weighed
 
 
 def _inline_includes(mjcf: Element, path: Path) -> None:

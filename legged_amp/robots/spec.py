@@ -1,4 +1,4 @@
-"""The robot spec file: what a URDF does not say."""
+"""The robot spec file: what a URDF or MJCF does not say."""
 
 from importlib.metadata import distribution
 from pathlib import Path
@@ -22,12 +22,17 @@ class JointSpec(Settings):
     kd: NonNegativeFloat
     armature: NonNegativeFloat = 0.01
     """Rotor inertia as the joint feels it, kg m^2."""
+    effort_limit: PositiveFloat | None = None
+    """N m, in place of the model's."""
+    mirror: str | None = None
+    """Its twin on the other side, after a minus if that turns the other way. By default the geometry tells."""
 
 
 class FootSpec(Settings):
     name: str
     link: str
-    """The link whose origin is the centre of the foot, unless it has corners."""
+    pos: Vector = (0, 0, 0)
+    """The centre of the foot in the link's frame, unless it has corners."""
     radius: PositiveFloat
     corners: list[Vector] = Field(default_factory=list, max_length=8)
     """For a flat sole: the centres of its spheres, in the link's frame."""
@@ -42,11 +47,12 @@ class ColliderSpec(Collider):
 class RobotSpec(Settings):
     format_version: int
     name: str
-    urdf: str
+    model: str
+    """A URDF or MJCF file, relative to the spec."""
     joints: list[JointSpec] = Field(min_length=1)
     feet: list[FootSpec] = Field(min_length=1)
     colliders: list[ColliderSpec] | None = None
-    """If given, these stand in for all of the URDF's."""
+    """If given, these stand in for all of the model's."""
     roles: dict[str, str] = Field(default_factory=dict)
 
 
@@ -69,8 +75,20 @@ def read_spec(path: Path) -> RobotSpec:
     return validate(RobotSpec, document, path)
 
 
-def find_urdf(spec: RobotSpec, spec_path: Path) -> Path:
-    if spec.urdf.startswith(_PACKAGE_PREFIX):
-        inside = f"cmeel.prefix/share/example-robot-data/{spec.urdf.removeprefix(_PACKAGE_PREFIX)}"
-        return Path(str(distribution("example-robot-data").locate_file(inside)))
-    return spec_path.parent / Path(spec.urdf).expanduser()
+def find_model(reference: str, folder: Path) -> Path:
+    if reference.startswith(_PACKAGE_PREFIX):
+        return _package_folder() / reference.removeprefix(_PACKAGE_PREFIX)
+    return folder / Path(reference).expanduser()
+
+
+def refer_to_model(path: Path, folder: Path | None = None) -> str:
+    """So that it is still found when ``folder`` moves with the model, or to a machine with the same packages."""
+    path = path.resolve()
+    for base, prefix in ((_package_folder(), _PACKAGE_PREFIX), (folder, "")):
+        if base and path.is_relative_to(base.resolve()):
+            return prefix + path.relative_to(base.resolve()).as_posix()
+    return str(path)
+
+
+def _package_folder() -> Path:
+    return Path(str(distribution("example-robot-data").locate_file("cmeel.prefix/share/example-robot-data")))

@@ -16,7 +16,7 @@ from legged_amp.robots.model_files import read_xml
 from legged_amp.robots.posture import Posture
 from legged_amp.robots.roles import find_roles
 from legged_amp.robots.source_robot import load_source_robot
-from legged_amp.robots.spec import built_in_robots, find_spec, find_urdf, read_spec
+from legged_amp.robots.spec import built_in_robots, find_model, find_spec, read_spec
 from legged_amp.sim.conformance import run_check
 from legged_amp.sim.engines import make_simulator
 from legged_amp.sim.mujoco_model import build_model
@@ -40,7 +40,9 @@ def test_a_built_in_robot_stands_on_its_soles_and_touches_nothing_else(name):
     mujoco.mj_forward(model, data)
     assert data.ncon == sum(len(foot.spheres) for foot in robot.feet)
     assert Posture(rest, kinematics).sole_heights.abs().max() < 1e-5 and Mirror(robot).joints.order.max() > 0
-    masses = read_xml(find_urdf(read_spec(find_spec(name)), find_spec(name))).findall("link/inertial/mass")
+    masses = read_xml(find_model(read_spec(find_spec(name)).model, find_spec(name).parent)).findall(
+        "link/inertial/mass"
+    )
     assert robot.mass == pytest.approx(sum(float(mass.get("value")) for mass in masses))
 
 

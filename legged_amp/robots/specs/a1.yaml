@@ -1,7 +1,7 @@
 # Unitree A1. Joint arrays follow the order of this list.
 format_version: 1
 name: a1
-urdf: package://example-robot-data/robots/a1_description/urdf/a1.urdf
+model: package://example-robot-data/robots/a1_description/urdf/a1.urdf
 joints:
   - {name: FR_hip_joint, default: 0.0, kp: 60, kd: 1.5, armature: 0.01}
   - {name: FR_thigh_joint, default: 0.8, kp: 60, kd: 1.5, armature: 0.01}

@@ -1,7 +1,7 @@
 # Unitree G1, with 29 joints. Joint arrays follow the order of this list.
 format_version: 1
 name: g1
-urdf: package://example-robot-data/robots/g1_description/urdf/g1_29dof_rev_1_0.urdf
+model: package://example-robot-data/robots/g1_description/urdf/g1_29dof_rev_1_0.urdf
 joints:
   - {name: left_hip_pitch_joint, default: -0.15, kp: 100, kd: 2, armature: 0.01}
   - {name: left_hip_roll_joint, default: 0.0, kp: 100, kd: 2, armature: 0.01}

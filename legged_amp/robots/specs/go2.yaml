@@ -1,7 +1,7 @@
 # Unitree Go2. Joint arrays follow the order of this list.
 format_version: 1
 name: go2
-urdf: package://example-robot-data/robots/go2_description/urdf/go2.urdf
+model: package://example-robot-data/robots/go2_description/urdf/go2.urdf
 joints:
   - {name: FL_hip_joint, default: 0.0, kp: 70, kd: 1.5, armature: 0.01}
   - {name: FL_thigh_joint, default: 0.8, kp: 70, kd: 1.5, armature: 0.01}

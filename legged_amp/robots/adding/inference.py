@@ -1,0 +1,135 @@
+"""Everything in a spec, worked out from the model."""
+
+import math
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from legged_amp.errors import LeggedAmpError
+from legged_amp.robots.adding.shapes import rounded, simple_colliders, with_mesh_colliders
+from legged_amp.robots.adding.stance import Leg, standing_pose
+from legged_amp.robots.feet import at_zero, find_feet, limbs_hang_along_y
+from legged_amp.robots.frames import as_matrix, as_quat
+from legged_amp.robots.makers_model import read_makers_model
+from legged_amp.robots.meshes import read_meshes
+from legged_amp.robots.mirror import Mirror
+from legged_amp.robots.model import Collider, Foot, Joint, Robot
+from legged_amp.robots.roles import feet_by_leg, find_roles
+from legged_amp.robots.spec import SPEC_FORMAT_VERSION, ColliderSpec, FootSpec, JointSpec, RobotSpec
+
+# Torques are in units of weight times leg length, where the A1's proportions are the model.
+_KP, _EFFORT, _ABSURD_EFFORT, _ARMATURE_PER_M = 1.1, 0.6, 10.0, 4.6e-4
+_KD_SECONDS_PER_ROOT_M = 0.04
+_MOST_KP_PER_EFFORT = {2: 1.2, 4: 3.0}  # by the number of legs: stiffer, and small errors would saturate the motors
+
+
+@dataclass(frozen=True)
+class Inferred:
+    spec: RobotSpec
+    remarks: list[str]
+
+
+def infer_spec(path: Path, name: str, reference: str) -> Inferred:
+    """``reference`` is how the spec is to name the model's file."""
+    model = read_makers_model(path)
+    remarks = list(model.remarks)
+    meshes, missing = read_meshes(model.robot, path, "collision")
+    missing += read_meshes(model.robot, path, "visual")[1]
+    if missing := list(dict.fromkeys(missing)):
+        remarks.append(
+            f"{len(missing)} mesh file(s) are missing or unreadable, such as {missing[0]}. "
+            "Training needs none; videos draw simple shapes in their place."
+        )
+    robot, legs = _with_feet(with_mesh_colliders(model.robot, meshes), path, remarks)
+    length = float(np.mean([leg.length for leg in legs]))
+    posed = (j.model_copy(update={"default": a}) for j, a in zip(robot.joints, standing_pose(robot, legs), strict=True))
+    robot = robot.model_copy(update={"joints": tuple(posed)})
+    twins = _mirror_map(robot, remarks)
+    joints = [_joint(joint, robot, length, twins.get(joint.name)) for joint in robot.joints]
+    if guessed := [joint.name for joint in joints if joint.effort_limit]:
+        remarks.append(
+            f"{len(guessed)} joint(s), such as {guessed[0]}, have no effort limit or a placeholder. "
+            "The spec's effort_limit is a guess from the robot's weight: put in the motors' own."
+        )
+    roles = {role: robot.bodies[link.body].name for role, link in find_roles(robot).items() if not any(link.pos)}
+    spec = RobotSpec(
+        format_version=SPEC_FORMAT_VERSION,
+        name=name,
+        model=reference,
+        joints=joints,
+        feet=[_foot(robot, robot.feet[index], leg) for leg, index in feet_by_leg(robot).items()],
+        colliders=[_collider(robot, *pair) for pair in simple_colliders(robot, length)],
+        roles=roles,
+    )
+    return Inferred(spec, remarks)
+
+
+def _with_feet(robot: Robot, path: Path, remarks: list[str]) -> tuple[Robot, list[Leg]]:
+    if limbs_hang_along_y(robot):
+        raise LeggedAmpError(f"{path}: the model has Y up. Add a root link that has Z up and X forward.")
+    feet = find_feet(robot)
+    legs = [Leg(robot, foot) for foot in feet]
+    if len(legs) not in (2, 4) or any(len(leg.hinges) < 2 for leg in legs):
+        raise LeggedAmpError(
+            f"{path}: with its joints at zero, the lowest limbs end in {', '.join(foot.name for foot in feet)}. "
+            "Those are not two or four legs, each with a hip and a knee about Y. Check that X is forward and Z up, or "
+            "write the spec by hand, from one that `legged-amp robots list` names."
+        )
+    if not all(foot.radius or foot.corners for foot in feet):
+        remarks.append("The feet have no collider, so their size and place are guesses. Check 'feet' in the spec.")
+    ups = at_zero(robot).turns[0, :, 2]
+    feet = tuple(rounded(leg.foot, ups[leg.foot.body], leg.length) for leg in legs)
+    return robot.model_copy(update={"feet": feet}), [Leg(robot, foot) for foot in feet]
+
+
+def _mirror_map(robot: Robot, remarks: list[str]) -> dict[str, str]:
+    with suppress(LeggedAmpError):
+        joints, names = Mirror(robot).joints, robot.joint_names
+        return {
+            name: "-" * bool(s < 0) + names[twin]
+            for name, twin, s in zip(names, joints.order, joints.sign, strict=True)
+        }
+    remarks.append("The robot is not left-right symmetric. Give each joint a 'mirror', or train with --mirror false.")
+    return {}
+
+
+def _joint(joint: Joint, robot: Robot, length: float, mirror: str | None) -> JointSpec:
+    unit = robot.mass * 9.81 * length
+    guess = None if 0 < joint.effort_limit < _ABSURD_EFFORT * unit else _figures(_EFFORT * unit)
+    kp = min(_KP * unit, _MOST_KP_PER_EFFORT[len(robot.feet)] * (guess or joint.effort_limit))
+    return JointSpec(
+        name=joint.name,
+        default=joint.default,
+        kp=_figures(kp),
+        kd=_figures(kp * _KD_SECONDS_PER_ROOT_M * math.sqrt(length)),
+        armature=_figures(joint.armature or _ARMATURE_PER_M * kp * length),
+        effort_limit=guess,
+        mirror=mirror,
+    )
+
+
+def _foot(robot: Robot, foot: Foot, name: str) -> FootSpec:
+    link = robot.bodies[foot.body].name
+    points = [_in_link(robot, link, point) for point in foot.spheres]
+    place = {"corners": points} if foot.corners else {"pos": points[0]}
+    return FootSpec.model_validate({"name": name, "link": link, "radius": round(foot.radius, 4), **place})
+
+
+def _collider(robot: Robot, body: int, collider: Collider) -> ColliderSpec:
+    link = robot.bodies[body].name
+    quat = as_quat(as_matrix(robot.links[link].quat).T @ as_matrix(collider.quat))
+    pose = {"pos": _in_link(robot, link, collider.pos), "quat": (quat.round(4) + 0.0).tolist()}
+    return ColliderSpec.model_validate(
+        {"link": link, "shape": collider.shape, "size": np.round(collider.size, 4), **pose}
+    )
+
+
+def _in_link(robot: Robot, link: str, point: tuple[float, ...]) -> list[float]:
+    frame = robot.links[link]
+    return ((np.subtract(point, frame.pos) @ as_matrix(frame.quat)).round(4) + 0.0).tolist()
+
+
+def _figures(value: float) -> float:
+    return float(f"{value:.2g}")

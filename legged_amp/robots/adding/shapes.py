@@ -1,0 +1,69 @@
+"""Simple colliders: fitted to meshes so that feet can be found, and then a few that are quick to simulate."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from legged_amp.robots.frames import Frames
+from legged_amp.robots.meshes import Mesh
+from legged_amp.robots.model import NO_TURN, Collider, Foot, Robot
+
+_LEAST_FOOT_RADIUS, _SOLE_RADIUS, _LIMB_RADIUS = 0.02, 0.007, 0.035  # in leg lengths
+
+
+def with_mesh_colliders(robot: Robot, meshes: Sequence[Mesh]) -> Robot:
+    bodies = list(robot.bodies)
+    for mesh in meshes:
+        body, fitted = bodies[mesh.body], _fit(mesh.vertices, flat=len(robot.chain(mesh.body)) > 4)
+        bodies[mesh.body] = body.model_copy(update={"colliders": (*body.colliders, fitted)})
+    return robot.model_copy(update={"bodies": tuple(bodies)})
+
+
+def rounded(foot: Foot, up: np.ndarray, leg_length: float) -> Foot:
+    """A foot that ends in a point or in corners is given spheres that reach just as low."""
+    if foot.radius >= (1e-6 if foot.corners else _LEAST_FOOT_RADIUS * leg_length):
+        return foot
+    radius = leg_length * (_SOLE_RADIUS if foot.corners else 0.05)
+    lift = up * (radius - foot.radius)
+    corners = tuple(tuple(corner + lift) for corner in foot.corners)
+    return foot.model_copy(update={"radius": radius, "pos": tuple(foot.pos + lift), "corners": corners})
+
+
+def simple_colliders(robot: Robot, leg_length: float) -> list[tuple[int, Collider]]:
+    """A trunk between the legs, and a rod for each long part of a leg. They clear each other in any usual pose."""
+    radius, pose = _LIMB_RADIUS * leg_length, Frames.at_default(robot)
+    rods, tops = [], []
+    for foot in robot.feet:
+        bodies = [robot.joints[joint].body for joint in robot.chain(foot.body)]
+        ends = [foot.pos, *(robot.bodies[body].pos for body in bodies)]
+        long = [
+            (body, np.array(end))
+            for body, end in zip(bodies, ends, strict=False)
+            if np.linalg.norm(end) > 0.3 * leg_length
+        ]
+        rods += [
+            (body, _capsule(0.2 * end, 0.75 * end, min(radius, max(foot.radius, radius / 2)))) for body, end in long
+        ]
+        tops.append(pose.origins[0, long[-1][0] if long else foot.body])
+    low, high = np.min(tops, 0), np.max(tops, 0)
+    half = np.maximum((high - low) / 2 * [1, 0.5, 0], [3 * radius, radius, 3 * radius])
+    return [(0, Collider(shape="box", size=tuple(half), pos=tuple((low + high) / 2), quat=NO_TURN)), *rods]
+
+
+def _fit(vertices: np.ndarray, flat: bool) -> Collider:
+    centre, half = (vertices.max(0) + vertices.min(0)) / 2, np.ptp(vertices, axis=0) / 2
+    short, middle, long = np.sort(half)
+    if flat:
+        return Collider(shape="box", size=tuple(half), pos=tuple(centre), quat=NO_TURN)
+    if long < 1.5 * middle:
+        return Collider(shape="sphere", size=(middle, 0, 0), pos=tuple(centre), quat=NO_TURN)
+    reach = np.eye(3)[half.argmax()] * (long - short)
+    return _capsule(centre - reach, centre + reach, short)
+
+
+def _capsule(start: np.ndarray, end: np.ndarray, radius: float) -> Collider:
+    axis = (end - start) * (1 if end[2] > start[2] else -1)
+    quat = Rotation.align_vectors([axis], [[0, 0, 1]])[0].as_quat(scalar_first=True)
+    size = (radius, float(np.linalg.norm(axis)) / 2, 0)
+    return Collider(shape="capsule", size=size, pos=tuple((start + end) / 2), quat=tuple(quat))

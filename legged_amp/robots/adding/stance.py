@@ -1,0 +1,70 @@
+"""A standing pose: knees bent, soles flat, and the feet under the hips."""
+
+import numpy as np
+from scipy.optimize import least_squares
+
+from legged_amp.robots.feet import at_zero
+from legged_amp.robots.frames import Frames
+from legged_amp.robots.model import Foot, Robot
+
+_QUADRUPED_REACH, _BIPED_REACH = 0.73, 0.975  # of a straight leg
+_LIMIT_MARGIN_RAD = 0.1
+_TRIES = 12
+
+
+class Leg:
+    """Its hip and knee are the first two joints that swing the foot fore and aft."""
+
+    def __init__(self, robot: Robot, foot: Foot) -> None:
+        self.foot, self.joints = foot, robot.chain(foot.body)[::-1]
+        pose, joints = at_zero(robot), [robot.joints[index] for index in self.joints]
+        pitching = [joint.body for joint in joints if abs((pose.turns[0, joint.body] @ joint.axis)[1]) > 0.7]
+        self.hinges = pitching[:2]
+        points = np.array([*pose.origins[0, pitching], pose.point(foot.body, foot.pos)[0]])
+        self.hip, self.foot_at_zero = points[0], points[-1]
+        self.length = float(np.linalg.norm(np.diff(points[:, ::2], axis=0), axis=1).sum())
+
+
+def standing_pose(robot: Robot, legs: list[Leg]) -> np.ndarray:
+    ranges = np.array([robot.per_joint("lower"), robot.per_joint("upper")])
+    margin = np.minimum(_LIMIT_MARGIN_RAD, np.ptp(ranges, axis=0) / 4)
+    low, high = np.maximum(ranges[0] + margin, -np.pi), np.minimum(ranges[1] - margin, np.pi)
+    high = np.maximum(high, low + 1e-6)
+    pose, middle = np.clip(0, low, high), np.mean([leg.hip[0] for leg in legs])
+    if len(legs) == 2:
+        zero = at_zero(robot)
+        balance = sum(b.mass * zero.point(i, b.centre_of_mass)[0, 0] for i, b in enumerate(robot.bodies)) / robot.mass
+        height = max(leg.hip[2] - _BIPED_REACH * (leg.hip[2] - leg.foot_at_zero[2]) for leg in legs)
+    else:
+        height = max(leg.hip[2] - _QUADRUPED_REACH * leg.length for leg in legs)
+    for leg in legs:
+        target = np.array([balance if len(legs) == 2 else leg.hip[0], leg.foot_at_zero[1], height])
+        # Where the limits allow either, a biped's knees point forward, and a quadruped's towards each other.
+        knee_side = 1 if len(legs) == 2 else np.sign(middle - leg.hip[0])
+        pose[leg.joints] = _solve(robot, leg, target, knee_side, low[leg.joints], high[leg.joints])
+    return pose.round(3) + 0.0
+
+
+def _solve(
+    robot: Robot, leg: Leg, target: np.ndarray, knee_side: float, low: np.ndarray, high: np.ndarray
+) -> np.ndarray:
+    foot, level = leg.foot, at_zero(robot).turns[0, leg.foot.body]
+
+    def frames(angles: np.ndarray) -> Frames:
+        joint_pos = np.zeros((1, len(robot.joints)))
+        joint_pos[0, leg.joints] = angles
+        return Frames.of(robot, joint_pos)
+
+    def misses(angles: np.ndarray) -> np.ndarray:
+        pose = frames(angles)
+        tilt = (pose.turns[0, foot.body] - level).flatten() * bool(foot.corners)
+        return np.concatenate([(pose.point(foot.body, foot.pos)[0] - target) / leg.length, tilt, 0.003 * angles])
+
+    def badness(angles: np.ndarray) -> float:
+        wrong_side = knee_side * (frames(angles).origins[0, leg.hinges[1], 0] - (leg.hip[0] + target[0]) / 2) < 0
+        return (
+            100 * float(np.linalg.norm(misses(angles)[: -len(angles)])) + 1.5 * wrong_side + 0.3 * np.abs(angles).sum()
+        )
+
+    starts = np.clip(np.random.default_rng(0).uniform(-1, 1, (_TRIES, len(low))), low, high)
+    return min((least_squares(misses, start, bounds=(low, high), max_nfev=40).x for start in starts), key=badness)

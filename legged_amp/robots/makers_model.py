@@ -1,0 +1,59 @@
+"""A URDF or MJCF file as a robot with true masses, and what had to be made up or left out on the way."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from xml.etree.ElementTree import Element
+
+from legged_amp.errors import LeggedAmpError
+from legged_amp.robots.body_tree import MASSLESS_KG, body_tree_of, compile_file, read_body_tree
+from legged_amp.robots.model import Robot
+from legged_amp.robots.model_files import read_xml, strip_mjcf, strip_urdf, unsound_inertias
+
+
+@dataclass(frozen=True)
+class MakersModel:
+    robot: Robot
+    """With no feet and no gains yet."""
+    meshed: list[str]
+    """Links whose mesh colliders are left out."""
+    remarks: list[str]
+
+
+def read_makers_model(path: Path) -> MakersModel:
+    document = read_xml(path)
+    if document.tag not in ("robot", "mujoco"):
+        raise LeggedAmpError(f"{path}: starts with <{document.tag}>, not <robot> or <mujoco>. Give a URDF or an MJCF.")
+    model = _read_urdf(document, path) if document.tag == "robot" else _read_mjcf(document, path)
+    for body in model.robot.bodies:
+        if body.mass < MASSLESS_KG:
+            raise LeggedAmpError(
+                f"{path}: the moving link '{body.name}' has no mass. Give it an <inertial>, or each hinge a body."
+            )
+    return model
+
+
+def _read_urdf(urdf: Element, path: Path) -> MakersModel:
+    if any("xacro" in element.tag for element in urdf.iter()):
+        raise LeggedAmpError(f"{path}: holds xacro macros. Expand them first: xacro FILE > robot.urdf")
+    remarks = []
+    if unsound := unsound_inertias(urdf):
+        remarks.append(f"Placeholder or impossible inertias are replaced by possible ones, on: {', '.join(unsound)}.")
+    if mimics := [joint.get("name", "") for joint in urdf.findall("joint[mimic]") if joint.get("type") != "fixed"]:
+        remarks.append(f"Mimic joints are given motors of their own: {', '.join(mimics)}.")
+    meshed = strip_urdf(urdf)
+    return MakersModel(read_body_tree(urdf, path), meshed, remarks)
+
+
+def _read_mjcf(mjcf: Element, path: Path) -> MakersModel:
+    ties = [tag for tag in ("equality", "tendon") if mjcf.find(f"{tag}/*") is not None]
+    remarks = [f"The model's <{tag}> is left out: every joint moves by itself." for tag in ties]
+    weighed_by_mesh = strip_mjcf(mjcf, path)
+    if not weighed_by_mesh:
+        return MakersModel(read_body_tree(mjcf, path), [], remarks)
+    try:
+        return MakersModel(body_tree_of(compile_file(path), path, {}), [], remarks)
+    except ValueError as error:
+        raise LeggedAmpError(
+            f"{path}: '{weighed_by_mesh[0]}' takes its mass from a mesh, and the model does not load with its meshes "
+            f"({' '.join(str(error).split())}). Put them back, or give each body an <inertial>."
+        ) from error

@@ -8,8 +8,16 @@ class LeggedAmpError(Exception):
     """Bad input. The message names the place, the cause and the fix; the command line exits 2 with it."""
 
 
-class EngineError(LeggedAmpError):
-    """An engine's worker died or hung. The command line exits 1 with its output."""
+class JobError(LeggedAmpError):
+    """A failure that is no mistake in the input. The command line exits 1."""
+
+
+class EngineError(JobError):
+    """An engine's worker died or hung."""
+
+
+class RankError(JobError):
+    """Another process of the job died, stalled or disagrees."""
 
 
 def suggest(name: str, valid: Iterable[str]) -> str:

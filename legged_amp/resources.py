@@ -1,33 +1,62 @@
-"""How many cores this process may really use."""
+"""How many cores and how much memory this process may really use."""
 
 import math
 import os
+from collections.abc import Iterator
 from pathlib import Path
+
+import psutil
+
+_CGROUPS = (Path("/sys/fs/cgroup"), Path("/proc/self/cgroup"))
+
+
+def ranks_on_this_node() -> int:
+    return int(os.environ.get("LOCAL_WORLD_SIZE", 1))
 
 
 def usable_cores() -> int:
-    """The smaller of the affinity mask and the cgroup quota; ``os.cpu_count`` knows neither."""
+    """This rank's share of the affinity mask or the cgroup quota; ``os.cpu_count`` knows neither."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    quota = cgroup_cpu_quota(Path("/sys/fs/cgroup"), Path("/proc/self/cgroup"))
-    return max(1, math.floor(min(cores, quota) + 0.5))
+    share = min(cores, cgroup_cpu_quota(*_CGROUPS)) / ranks_on_this_node()
+    if ranks_on_this_node() > 1 and "SLURM_CPUS_PER_TASK" in os.environ and "TORCHELASTIC_RUN_ID" not in os.environ:
+        share = min(cores, int(os.environ["SLURM_CPUS_PER_TASK"]))  # Slurm has already shared them out
+    return max(1, math.floor(share + 0.49))
+
+
+def resident_bytes() -> int:
+    return psutil.Process().memory_info().rss
+
+
+def available_bytes() -> float:
+    under_limit = cgroup_memory_limit(*_CGROUPS) - resident_bytes() * ranks_on_this_node()
+    return max(0, min(psutil.virtual_memory().available, under_limit))
 
 
 def cgroup_cpu_quota(mount: Path, membership: Path) -> float:
-    """The tightest quota, in cores, on this process's cgroups and their parents. Infinite if there is none."""
+    """The tightest quota, in cores. Infinite if there is none."""
     quota = math.inf
+    for folder in _cgroups(mount, membership, "cpu"):
+        fields = _words(folder / "cpu.max") or _words(folder / "cpu.cfs_quota_us") + _words(
+            folder / "cpu.cfs_period_us"
+        )
+        if len(fields) == 2 and all(field.isdigit() for field in fields):
+            quota = min(quota, int(fields[0]) / int(fields[1]))
+    return quota
+
+
+def cgroup_memory_limit(mount: Path, membership: Path) -> float:
+    folders, names = _cgroups(mount, membership, "memory"), ("memory.max", "memory.limit_in_bytes")
+    limits = [word for folder in folders for name in names for word in _words(folder / name)]
+    return min((int(word) for word in limits if word.isdigit()), default=math.inf)
+
+
+def _cgroups(mount: Path, membership: Path, controller: str) -> Iterator[Path]:
+    """This process's own and their parents, in either version."""
     for line in _words(membership):
         _, controllers, group = [*line.split(":", 2), "", ""][:3]
-        if controllers and "cpu" not in controllers.split(","):
-            continue
-        relative = Path(group.lstrip("/"))
-        for part in (relative, *relative.parents):
-            folder = mount / controllers / part
-            fields = _words(folder / "cpu.max") or (
-                _words(folder / "cpu.cfs_quota_us") + _words(folder / "cpu.cfs_period_us")
-            )
-            if len(fields) == 2 and all(field.isdigit() for field in fields):
-                quota = min(quota, int(fields[0]) / int(fields[1]))
-    return quota
+        if not controllers or controller in controllers.split(","):
+            relative = Path(group.lstrip("/"))
+            yield from (mount / controllers / part for part in (relative, *relative.parents))
 
 
 def _words(path: Path) -> list[str]:

@@ -5,6 +5,7 @@ import json
 from pathlib import Path
 from typing import Any
 
+from legged_amp.cli.options import add_policy_options
 from legged_amp.cli.settings import add_setting_flags, read_overrides
 
 _ENGINE_KEYS = ("physics.device", "physics.isaacgym_python", "physics.contacts_per_env", "physics.patience_seconds")
@@ -22,6 +23,7 @@ def add_parser(commands: Any) -> None:
         parser,
         only=("sim", "stress.", "eval.commands", "eval.episodes", "eval.physics_dt", "threads.physics", *_ENGINE_KEYS),
     )
+    add_policy_options(parser)
     parser.set_defaults(run=run)
 
 
@@ -30,7 +32,9 @@ def run(arguments: argparse.Namespace) -> int:
     from legged_amp.runs.folder import RunFolder
     from legged_amp.training.saved_run import SavedRun
 
-    figures = SavedRun(RunFolder(arguments.folder)).evaluate(read_overrides(arguments), arguments.stress)
+    figures = SavedRun(RunFolder(arguments.folder), arguments.best).evaluate(
+        read_overrides(arguments), arguments.stress
+    )
     if arguments.json:
         print(json.dumps(figures, indent=1, allow_nan=False))
     else:

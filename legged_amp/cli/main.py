@@ -2,13 +2,17 @@
 
 import argparse
 import logging
+import os
+import runpy
 import sys
 from collections.abc import Sequence
+from importlib import import_module
+from pathlib import Path
 
 from legged_amp import __version__
-from legged_amp.cli import doctor, evaluate, export, motions, retarget, robots, train
+from legged_amp.cli import doctor, evaluate, export, motions, retarget, robots, submit, summarise, train
 from legged_amp.cli.options import printable
-from legged_amp.errors import EngineError, LeggedAmpError
+from legged_amp.errors import JobError, LeggedAmpError
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -18,7 +22,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     )
     parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
     commands = parser.add_subparsers(title="commands", required=True, metavar="COMMAND")
-    for module in (train, evaluate, export, motions, retarget, robots, doctor):
+    for module in (train, evaluate, export, motions, retarget, robots, submit, summarise, doctor):
         module.add_parser(commands)
     arguments, unknown = parser.parse_known_args(argv)
     log = logging.getLogger("legged_amp")
@@ -29,14 +33,36 @@ def main(argv: Sequence[str] | None = None) -> int:
         if unknown:
             getattr(arguments, "explain_unknown", lambda _: None)(unknown)
             parser.error(f"unrecognized arguments: {' '.join(unknown)}")
+        if argv is None:
+            _import_mujoco_without_opengl()
+        for path in getattr(arguments, "plugin", ()):
+            _run_plugin(path)
         return arguments.run(arguments)
     except LeggedAmpError as error:
         log.error("%s", error)
-        return 1 if isinstance(error, EngineError) else 2
+        return 1 if isinstance(error, JobError) else 2
     except KeyboardInterrupt:
         return 130
+    except BrokenPipeError:  # the reader, such as head, has seen enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
     finally:
         log.removeHandler(handler)
+
+
+def _import_mujoco_without_opengl() -> None:
+    """MuJoCo loads the library that MUJOCO_GL names as it is imported. Only a video's own process needs one."""
+    asked = os.environ.get("MUJOCO_GL")
+    os.environ["MUJOCO_GL"] = "disable"
+    import_module("mujoco")
+    del os.environ["MUJOCO_GL"]
+    os.environ.update({} if asked is None else {"MUJOCO_GL": asked})
+
+
+def _run_plugin(path: Path) -> None:
+    if not path.is_file():
+        raise LeggedAmpError(f"{path}: no such file. Give --plugin a Python file.")
+    runpy.run_path(str(path), run_name="legged_amp_plugin")
 
 
 class _StderrHandler(logging.Handler):

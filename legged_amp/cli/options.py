@@ -1,6 +1,8 @@
 """Options that several commands share."""
 
 import argparse
+import os
+import time
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -11,6 +13,8 @@ from legged_amp.errors import LeggedAmpError
 
 if TYPE_CHECKING:
     from legged_amp.robots.model import Robot
+
+RUNS = Path("runs")
 
 
 def add_reading_options(parser: argparse.ArgumentParser, robot_help: str, retargets: bool = False) -> None:
@@ -30,6 +34,27 @@ def robot_of_files(arguments: argparse.Namespace, settings: Experiment) -> "Robo
 
     asked = load_robot(arguments.robot) if arguments.robot else None
     return load_source_robot(settings.read.source_robot) if settings.read.source_robot else asked
+
+
+def add_plugin_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--plugin",
+        action="append",
+        default=[],
+        type=Path,
+        metavar="FILE.py",
+        help="run this first, to register your own rewards, observations, command sources or formats",
+    )
+
+
+def add_policy_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--best", action="store_true", help="take the policy that evaluated best, not the latest")
+    add_plugin_option(parser)
+
+
+def new_run_path(name: str) -> Path:
+    """The process id keeps apart jobs that start in the same second."""
+    return RUNS / f"{name}-{time.strftime('%Y%m%d-%H%M%S')}-{os.getpid()}"
 
 
 def check_free(path: Path, overwrite: bool) -> None:
@@ -64,3 +89,9 @@ def positive(text: str) -> float:
     if (value := finite(text)) <= 0:
         raise argparse.ArgumentTypeError(f"{text!r} is not above 0")
     return value
+
+
+def count(text: str) -> int:
+    if not (text.isdecimal() and 0 < int(text) < 1e6):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number above 0")
+    return int(text)

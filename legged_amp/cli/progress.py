@@ -16,10 +16,10 @@ _BAR_WIDTH = 20
 
 
 @contextmanager
-def progress_display() -> Iterator[Reporter]:
+def progress_display(may_animate: bool) -> Iterator[Reporter]:
     console = Console(stderr=True)
     describe = _Description()
-    if not console.is_terminal:
+    if not (may_animate and console.is_terminal):
         yield _PlainLines(describe)
         return
     columns = (BarColumn(_BAR_WIDTH), TaskProgressColumn(), TimeRemainingColumn(), TextColumn("{task.description}"))

@@ -19,6 +19,7 @@ _VERBATIM = (
     "read.leg_order",
     "retarget.profile",
     "physics.isaacgym_python",
+    "wandb.project",
 )
 _BARE_SECTIONS = ("read", "retarget")  # their flags also go without the section
 
@@ -55,11 +56,13 @@ def add_setting_flags(parser: argparse.ArgumentParser, only: tuple[str, ...] = (
 
 def read_overrides(arguments: argparse.Namespace) -> dict[str, Any]:
     given = {name.removeprefix(_DEST): text for name, text in vars(arguments).items() if name.startswith(_DEST)}
-    return {key: text if key in _VERBATIM else _parse(key, text) for key, text in given.items()}
+    return {key: parse_value(key, text) for key, text in given.items()}
 
 
-def _parse(key: str, text: str | list[str]) -> Any:
+def parse_value(key: str, text: str | list[str]) -> Any:
     """A list may be written as words, with commas, or as YAML."""
+    if key in _VERBATIM:
+        return text
     if isinstance(text, list):
         joined = " ".join(text)
         text = joined if joined.startswith("[") or joined == "null" else f"[{', '.join(w.strip(',') for w in text)}]"

@@ -83,7 +83,7 @@ class SyntheticSettings(Settings):
 
 class EnvSettings(Settings):
     num_envs: Annotated[Count, Field(le=262_144)] = 512
-    """Robots simulated side by side."""
+    """Robots simulated side by side, by each rank."""
     control_dt: Annotated[Number, Field(ge=0.001, le=0.1)] = 0.02
     """Seconds between actions."""
     episode_seconds: Positive = 10.0
@@ -188,6 +188,10 @@ class RewardSettings(Settings):
     """The yaw rate's share of the task reward. Speed has the rest."""
     smoothing_seconds: NonNegative = 0.4
     """Time constant of the velocity that is compared with the command, so that a gait may sway."""
+    rhythm_weight: Share = 0.0
+    """Share of the task reward for lifting each foot in time with the stride clock. Bipeds learn faster with it."""
+    rhythm_lift: Annotated[Number, Field(gt=0, le=1)] = 0.2
+    """How high that asks the feet to lift, as a share of the standing height."""
     terms: dict[str, Number] = Field(default_factory=dict)
     """Registered reward terms and their weights, added to the task reward."""
 
@@ -343,7 +347,7 @@ class EvalSettings(Settings):
 
 class ThreadSettings(Settings):
     physics: Annotated[Count, Field(le=1024)] | None = None
-    """null takes every core that the process may use."""
+    """null takes this rank's share of the cores that the job may use."""
     learner: Annotated[Count, Field(le=1024)] | None = None
     """null takes the same, up to 8, past which small networks only slow down."""
 
@@ -352,7 +356,19 @@ class CheckpointSettings(Settings):
     interval_seconds: Positive = 60.0
     """Time between checkpoints."""
     keep: Count = 2
-    """How many of the newest are kept."""
+    """How many of the newest are kept, besides the best."""
+
+
+class RankSettings(Settings):
+    timeout_seconds: Annotated[Number, Field(ge=1, le=86_400)] = 120.0
+    """How long ranks wait for one that has stalled, once training has begun."""
+
+
+class WandbSettings(Settings):
+    project: str | None = None
+    """Also log to this project in Weights & Biases."""
+    offline: bool = False
+    """Keep those logs in the run folder, for wandb sync."""
 
 
 class Experiment(Settings):
@@ -370,6 +386,8 @@ class Experiment(Settings):
     """Of every random choice."""
     max_minutes: Positive | None = None
     """Bounds this call's training. With no limit at all it is 4.5, or 20 when robust."""
+    max_total_minutes: Positive | None = None
+    """Bounds the whole run's training, across resumes."""
     max_iterations: Count | None = None
     """Bounds the whole run, across resumes."""
     robust: bool = False
@@ -397,6 +415,8 @@ class Experiment(Settings):
     stress: StressSettings = StressSettings()
     threads: ThreadSettings = ThreadSettings()
     checkpoint: CheckpointSettings = CheckpointSettings()
+    ranks: RankSettings = RankSettings()
+    wandb: WandbSettings = WandbSettings()
 
     @property
     def window_seconds(self) -> float:

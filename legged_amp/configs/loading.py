@@ -12,7 +12,8 @@ from legged_amp.errors import LeggedAmpError, check_format_version, suggest
 CONFIG_FORMAT_VERSION = 1
 SYNTHETIC_PREFIX = "synthetic:"
 _PRESETS = Path(__file__).parent / "presets"
-_LIMITS = ("max_minutes", "max_iterations")
+_LIMITS = ("max_minutes", "max_total_minutes", "max_iterations")
+_QUICK_MINUTES, _ROBUST_MINUTES = 4.5, 20
 _MAX_BASES = 8
 
 
@@ -32,6 +33,13 @@ def load_experiment(name_or_path: str, overrides: Mapping[str, Any] | None = Non
 
 def with_overrides(experiment: Experiment, overrides: Mapping[str, Any]) -> Experiment:
     return validate(Experiment, _merge(experiment.model_dump(exclude_unset=True), _nest(overrides)), "command line")
+
+
+def default_minutes(experiment: Experiment) -> float | None:
+    """None if the experiment has a limit of its own."""
+    if any(getattr(experiment, key) for key in _LIMITS):
+        return None
+    return _ROBUST_MINUTES if experiment.robust else _QUICK_MINUTES
 
 
 def flatten(document: Mapping[str, Any]) -> dict[str, Any]:

@@ -1,7 +1,7 @@
 """A stride clock that gives each foot the cadence and phase of the clips nearest to the command.
 
 Without one, standing is a fixed point that only exploration noise leaves, and gaits drift to quick, safe steps.
-No reward refers to the clock: the actor is free to ignore it.
+Unless ``reward.rhythm_weight`` is set, no reward refers to the clock, and the actor is free to ignore it.
 """
 
 from collections.abc import Sequence
@@ -16,7 +16,7 @@ from legged_amp.motion_data.segments import TWIST_TO_SPEED
 _MOST_ENTRIES = 128
 _BLUR_M_PER_S = 0.12
 _STRETCH_M_PER_S = 0.1
-_HZ_PER_M_PER_S = 1.5
+_HZ_PER_M_PER_S, _UP_TO_HEIGHT_M = 1.5, 0.35  # a taller robot lengthens its stride instead
 
 
 class StrideClock(nn.Module):
@@ -25,6 +25,7 @@ class StrideClock(nn.Module):
     _table: Tensor
     _log_weights: Tensor
     _to_speed: Tensor
+    _quickening: Tensor
 
     def __init__(self, num_feet: int, control_dt: float) -> None:
         super().__init__()
@@ -34,8 +35,10 @@ class StrideClock(nn.Module):
         self.register_buffer("_table", torch.zeros(_MOST_ENTRIES, sum(self._columns)))
         self.register_buffer("_log_weights", torch.zeros(_MOST_ENTRIES))
         self.register_buffer("_to_speed", torch.tensor(TWIST_TO_SPEED))
+        self.register_buffer("_quickening", torch.zeros(()))
 
-    def fit(self, rhythms: Sequence[Rhythm]) -> None:
+    def fit(self, rhythms: Sequence[Rhythm], standing_height: float = _UP_TO_HEIGHT_M) -> None:
+        self._quickening.fill_(_HZ_PER_M_PER_S * min(1.0, _UP_TO_HEIGHT_M / standing_height))
         steady = [rhythm for rhythm in rhythms if rhythm.cadence_hz]
         if not steady:
             return
@@ -68,7 +71,7 @@ class StrideClock(nn.Module):
         runs = ~is_zero(command)[..., None] & (cadence > 0)
         # Between two gaits the offsets partly cancel. Back at full strength they are a gait in between.
         gain = runs / (along.square() + across.square() + 1e-3).sqrt()
-        advance = (cadence + _HZ_PER_M_PER_S * beyond) * self._control_dt
+        advance = (cadence + self._quickening * beyond) * self._control_dt
         along, across = gain * along, gain * across
         return torch.cat([along, across, -across, along, advance, runs.to(advance.dtype)], -1)
 

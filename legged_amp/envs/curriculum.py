@@ -19,6 +19,10 @@ class Curriculum:
         self.centre = self._draw_centres()
         self._asked = self._made = torch.zeros_like(self.centre[:, 0])
 
+    def adopt_levels(self, levels: Tensor) -> None:
+        """From the next episodes on, those of another number of robots."""
+        self.level = levels.to(self.level)[torch.arange(len(self.level), device=self.level.device) % len(levels)]
+
     def has_left(self, root_pos: Tensor) -> Tensor:
         return self._distance(root_pos) > TILE_M / 2
 

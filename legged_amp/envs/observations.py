@@ -66,6 +66,9 @@ class ActorInterface(nn.Module):
         ]
         return torch.cat([goal, frame, past, self._own(torch.cat(sensed, -1))], -1)
 
+    def foot_signal(self, observation: Tensor) -> Tensor:
+        return observation[..., COMMAND_SIZE : COMMAND_SIZE + self.clock.signal_size // 2]
+
     def last_action(self, observation: Tensor) -> Tensor:
         return observation[..., : self._goal_size + self.frame_size][..., -self.num_joints :]
 

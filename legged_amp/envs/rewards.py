@@ -12,17 +12,22 @@ from legged_amp.robots.posture import Posture
 _SIDEWAYS_SHARE = 0.35
 _STAND_POSE_RAD = 0.4
 _STAND_LIFT_M = 0.05
+_SWING_ABOVE, _RHYTHM_SHARPNESS = 0.2, 4.0
 
 
 class TaskReward:
-    def __init__(self, settings: RewardSettings, interface: ActorInterface) -> None:
+    def __init__(self, settings: RewardSettings, interface: ActorInterface, height: float, has_clock: bool) -> None:
+        self._rhythm_weight, self._lift_m = settings.rhythm_weight * has_clock, settings.rhythm_lift * height
         self._settings, self._interface = settings, interface
         self._terms = [(name, REWARDS.find(name), weight) for name, weight in settings.terms.items()]
 
     def __call__(self, command: Tensor, twist: Tensor, posture: Posture, action: Tensor, acted_on: Tensor) -> Tensor:
         """``acted_on`` is the observation that led to ``action``."""
         following, interface = tracking(command, twist, self._settings), self._interface
-        reward = torch.where(is_zero(command), following * stillness(posture, interface.default_joint_pos), following)
+        moving = following
+        if self._rhythm_weight:
+            moving = following.lerp(rhythm(posture, interface.foot_signal(acted_on), self._lift_m), self._rhythm_weight)
+        reward = torch.where(is_zero(command), following * stillness(posture, interface.default_joint_pos), moving)
         if not self._terms:
             return reward
         state = posture.state
@@ -43,6 +48,12 @@ def tracking(command: Tensor, twist: Tensor, settings: RewardSettings) -> Tensor
     forward, leftward = torch.exp(errors[..., :2] / -settings.speed_tolerance).unbind(-1)
     turning = torch.exp(errors[..., 2] / -settings.yaw_rate_tolerance)
     return forward.lerp(leftward, _SIDEWAYS_SHARE).lerp(turning, settings.yaw_rate_weight)
+
+
+def rhythm(posture: Posture, signal: Tensor, lift_m: float) -> Tensor:
+    """``signal`` is the cosine of each foot's phase, and 1 at the top of its step."""
+    wanted = ((signal - _SWING_ABOVE) / (1 - _SWING_ABOVE)).clamp(min=0)
+    return torch.exp(-_RHYTHM_SHARPNESS * (posture.sole_heights.clamp(min=0) / lift_m - wanted).abs().mean(-1))
 
 
 def stillness(posture: Posture, default_joint_pos: Tensor) -> Tensor:

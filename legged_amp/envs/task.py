@@ -33,10 +33,10 @@ class Task:
         self.interface = ActorInterface(robot, experiment.policy, experiment.env.control_dt, self.mirror)
         self.has_clock = experiment.policy.clock and experiment.amp.uses_style
         if self.has_clock:
-            self.interface.clock.fit(self.library.rhythms)
+            self.interface.clock.fit(self.library.rhythms, self.kinematics.standing_height)
         self.interface.to(device)
         self.commands = CommandSampler(experiment.commands, device)
-        self.reward = TaskReward(experiment.reward, self.interface)
+        self.reward = TaskReward(experiment.reward, self.interface, self.kinematics.standing_height, self.has_clock)
         levels = experiment.terrain.levels
         self.ground = Ground(make_terrain(levels), device) if levels else None
         self.scan = HeightScan(device) if levels else None

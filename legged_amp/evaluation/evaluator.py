@@ -20,9 +20,9 @@ from legged_amp.robots.kinematics import Kinematics
 from legged_amp.robots.mirror import Mirror
 from legged_amp.robots.model import Robot
 from legged_amp.robots.posture import Posture
+from legged_amp.runs.folder import EVAL_FORMAT_VERSION
 from legged_amp.sim.options import GRAVITY
 
-EVAL_FORMAT_VERSION = 1
 _OUTCOME = ("success_rate", "fall_rate", "speed_error", "yaw_rate_error")
 _STYLE = (
     "cost_of_transport",

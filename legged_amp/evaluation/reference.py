@@ -15,6 +15,7 @@ from legged_amp.robots.mirror import Mirror
 
 _POSES_AT_ONCE = 20_000
 _MOST_POSES = 50_000
+_MOST_TRIED = 100
 
 
 @dataclass(frozen=True)
@@ -35,13 +36,18 @@ class Reference:
         self._poses = torch.cat([poses, mirror.joints(poses)]) if mirror else poses
 
     def nearest_gait(self, command: Tensor) -> ReferenceGait | None:
-        """The stretch of clip nearest in velocity in which the feet step, if any do."""
-        for index in twist_distance(self._twists, command).argsort(stable=True).tolist():
+        """The stretch of clip nearest in velocity that steps steadily. A shuffle serves only if none does."""
+        unsteady = None
+        for tried, index in enumerate(twist_distance(self._twists, command).argsort(stable=True).tolist()):
             segment = self._segments[index]
             gait = measure_gait(segment.states(self._mirror), segment.source.fps, self._kinematics)
-            if gait.is_stepping:
-                return ReferenceGait(self._names[segment.clip] + " (mirrored)" * segment.mirrored, gait)
-        return None
+            found = ReferenceGait(self._names[segment.clip] + " (mirrored)" * segment.mirrored, gait)
+            if gait.is_steady:
+                return found
+            unsteady = unsteady or (found if gait.is_stepping else None)
+            if unsteady and tried >= _MOST_TRIED:
+                break
+        return unsteady
 
     def pose_error(self, joint_pos: Tensor) -> float:
         """Mean over frames of the RMS joint distance to the nearest clip frame."""

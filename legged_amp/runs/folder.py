@@ -23,6 +23,7 @@ from legged_amp.motion_data.containers.motion_file import MotionFile
 from legged_amp.motion_data.formats import native
 from legged_amp.robots.model import ROBOT_FORMAT_VERSION, Robot
 
+EVAL_FORMAT_VERSION = 1
 _LIBRARIES = ("torch", "rsl-rl-lib", "mujoco", "mjbatch", "numpy", "onnx", "onnxruntime")
 
 
@@ -38,18 +39,12 @@ class RunFolder:
         self._robot = path / "robot.json"
         self._clips = path / "clips"
         self._clip_list = self._clips / "list.json"
+        self._unfinished = path / ".unfinished"
 
     def check_unused(self) -> None:
-        for path in (
-            self.config,
-            self.checkpoints,
-            self.metrics,
-            self.curves,
-            self.evaluation,
-            self.policy,
-            self._robot,
-            self._clips,
-        ):
+        # A job that was killed while it made the folder has left nothing worth keeping.
+        early = () if self._unfinished.exists() else (self.checkpoints, self._robot, self._clips)
+        for path in (self.config, self.metrics, self.curves, self.evaluation, self.policy, *early):
             if path.exists():
                 raise LeggedAmpError(
                     f"{self.path}: already holds a run ({path.name}). Choose another --out, or go on with --resume."
@@ -73,8 +68,9 @@ class RunFolder:
     def create(self, experiment: Experiment, robot: Robot, clips: Sequence[Clip]) -> list[Clip]:
         """Returns the clips under their names in the folder."""
         self.check_unused()
-        self._clips.mkdir()
-        self.checkpoints.mkdir()
+        self._unfinished.touch()
+        self._clips.mkdir(exist_ok=True)
+        self.checkpoints.mkdir(exist_ok=True)
         names = [f"{index:03d}-{_file_stem(clip.origin)}.npz" for index, clip in enumerate(clips)]
         for clip, name in zip(clips, names, strict=True):
             native.write(clip, self._clips / name)
@@ -82,6 +78,13 @@ class RunFolder:
         write_text(self._robot, robot.model_dump_json())
         self.write_experiment(experiment)
         return [replace(clip, origin=str(self._clips / name)) for clip, name in zip(clips, names, strict=True)]
+
+    def remove_half_written_files(self) -> None:
+        """Call with the lock held, once the folder is made."""
+        for folder in (self.path, self.checkpoints, self._clips):
+            for path in folder.glob(".*.partial"):
+                path.unlink()
+        self._unfinished.unlink(missing_ok=True)
 
     def write_experiment(self, experiment: Experiment) -> None:
         versions = {"legged-amp": __version__, "python": platform.python_version()}
@@ -115,6 +118,9 @@ class RunFolder:
 
     def read_robot(self) -> Robot:
         return validate(Robot, _read_json(self._robot, ROBOT_FORMAT_VERSION), self._robot)
+
+    def read_evaluation(self) -> dict | None:
+        return _read_json(self.evaluation, EVAL_FORMAT_VERSION) if self.evaluation.exists() else None
 
     def read_clips(self) -> list[Clip]:
         """By the list, so that a clip lost in copying is noticed."""

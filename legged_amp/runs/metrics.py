@@ -1,14 +1,19 @@
 """``metrics.jsonl`` and its TensorBoard twin: one row an iteration."""
 
 import json
+import logging
 import math
+import os
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from torch.utils.tensorboard import SummaryWriter
 
-from legged_amp.errors import LeggedAmpError
+from legged_amp.errors import JobError
 from legged_amp.files import write_text
+
+log = logging.getLogger(__name__)
 
 METRICS_FORMAT_VERSION = 1
 
@@ -17,8 +22,12 @@ class MetricsLog:
     def __init__(self, path: Path, iteration: int) -> None:
         """Rows past ``iteration`` were logged after the checkpoint that the run goes on from, and are dropped."""
         self._path = path
-        write_text(path, "".join(json.dumps(row) + "\n" for row in read_metrics(path) if row["iteration"] <= iteration))
-        self._board = SummaryWriter(str(path.parent), purge_step=iteration + 1 if iteration else None)
+        rows = read_metrics(path)
+        kept = [row for row in rows if row["iteration"] <= iteration]
+        if len(kept) < len(rows):
+            log.info("The last job logged %d iteration(s) after that point. They are run again.", len(rows) - len(kept))
+        write_text(path, "".join(json.dumps(row) + "\n" for row in kept))
+        self._board = SummaryWriter(str(path.parent), purge_step=iteration + 1 if rows else None)
 
     def add(self, iteration: int, figures: dict[str, Any]) -> None:
         known = {key: value for key, value in figures.items() if value is not None and math.isfinite(value)}
@@ -26,15 +35,23 @@ class MetricsLog:
         try:
             with self._path.open("a", encoding="utf-8") as file:
                 file.write(json.dumps(row) + "\n")
+            for key, value in known.items():
+                self._board.add_scalar(key, value, iteration)
         except OSError as error:
-            raise LeggedAmpError(
-                f"{self._path}: cannot be written ({error.strerror}). Free some space, then use --resume."
+            raise JobError(
+                f"{self._path}: cannot be written ({error.strerror}). Free some space; "
+                "--resume then goes on from the last good checkpoint."
             ) from error
-        for key, value in known.items():
-            self._board.add_scalar(key, value, iteration)
+
+    def flush(self) -> None:
+        """So that no checkpoint is ahead of the log."""
+        with suppress(OSError), self._path.open("rb+") as file:  # the checkpoint will report a full disk
+            os.fsync(file.fileno())
+            self._board.flush()
 
     def close(self) -> None:
-        self._board.close()
+        with suppress(OSError):
+            self._board.close()
 
 
 def read_metrics(path: Path) -> list[dict[str, Any]]:
@@ -44,4 +61,4 @@ def read_metrics(path: Path) -> list[dict[str, Any]]:
             rows.append(json.loads(line))
         except ValueError:
             continue  # a killed job can leave half a line
-    return rows
+    return [row for row in rows if isinstance(row, dict) and "iteration" in row]

@@ -1,5 +1,6 @@
 """Engines by name, imported only when asked for, and the device that each runs on."""
 
+import os
 from importlib import import_module
 from importlib.metadata import version
 from importlib.util import find_spec
@@ -30,10 +31,14 @@ _PACKAGES = {
 _WITH_GPU = ("warp", "isaacgym")
 
 
-def describe_engine(name: str, isaacgym_python: str | None = None) -> str:
-    """What is installed of it. An engine that is absent is an error with the steps to install it."""
+def check_engine_name(name: str) -> None:
     if name not in ENGINES:
         raise LeggedAmpError(f"There is no engine '{name}'. {suggest(name, ENGINES)}")
+
+
+def describe_engine(name: str, isaacgym_python: str | None = None) -> str:
+    """What is installed of it. An engine that is absent is an error with the steps to install it."""
+    check_engine_name(name)
     if name == "isaacgym":
         python = isaacgym_sim.find_python(isaacgym_python)
         return "{}: Python {python}, torch {torch}, {gpus} GPU(s)".format(python, **isaacgym_sim.probe(python))
@@ -54,20 +59,24 @@ def engine_device(experiment: Experiment) -> str:
     asked = experiment.device if physics.device == "auto" else physics.device
     if name == "isaacgym":  # its own torch decides, and it reports a GPU that it cannot use
         gpus = isaacgym_sim.probe(isaacgym_sim.find_python(physics.isaacgym_python))["gpus"]
-        return asked if asked != "auto" else "cuda:0" if gpus else "cpu"
+        return f"cuda:{_own_gpu()}" if asked == "cuda" or (asked == "auto" and gpus) else asked.replace("auto", "cpu")
     return str(find_device(asked if asked != "auto" else "cuda" if torch.cuda.is_available() else "cpu"))
 
 
 def find_device(name: str) -> torch.device:
     if not name.startswith("cuda"):
         return torch.device(name)
-    index = torch.device(name).index or 0
+    index = _own_gpu() if name == "cuda" else torch.device(name).index
     if index >= torch.cuda.device_count():
         raise LeggedAmpError(
             f"The device is '{name}', but torch {torch.__version__} sees {torch.cuda.device_count()} CUDA devices. "
             "Use --device cpu, or install a CUDA build of torch on a machine with an NVIDIA GPU."
         )
     return torch.device("cuda", index)
+
+
+def _own_gpu() -> int:
+    return int(os.environ.get("LOCAL_RANK", 0))
 
 
 def options_for(experiment: Experiment, num_envs: int, max_physics_dt: float) -> SimOptions:

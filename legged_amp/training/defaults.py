@@ -4,7 +4,7 @@ import logging
 from typing import Any
 
 from legged_amp.configs.experiment import Experiment
-from legged_amp.configs.loading import flatten, with_overrides
+from legged_amp.configs.loading import default_minutes, flatten, with_overrides
 from legged_amp.robots.kinematics import Kinematics
 from legged_amp.robots.model import Robot
 from legged_amp.sim.engines import can_shift_centre_of_mass, engine_device
@@ -12,7 +12,6 @@ from legged_amp.training.hardware import learner_device
 
 log = logging.getLogger(__name__)
 
-_QUICK_MINUTES, _ROBUST_MINUTES = 4.5, 20
 _GPU_ENVS = {"env.num_envs": 4096}
 _GPU_NETWORKS = {
     "policy.hidden": (512, 256, 128),
@@ -40,8 +39,8 @@ def with_defaults(experiment: Experiment, robot: Robot) -> Experiment:
     given = flatten(experiment.model_dump(exclude_unset=True))
     defaults = gpu_sizes(experiment) | (_robust(experiment, robot) if experiment.robust else {})
     unset = {key: value for key, value in defaults.items() if key not in given}
-    if experiment.max_minutes is None and experiment.max_iterations is None:
-        unset["max_minutes"] = _ROBUST_MINUTES if experiment.robust else _QUICK_MINUTES
+    if minutes := default_minutes(experiment):
+        unset["max_minutes"] = minutes
     return with_overrides(experiment, unset)
 
 

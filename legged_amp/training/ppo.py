@@ -10,6 +10,7 @@ from rsl_rl.models import MLPModel
 from rsl_rl.storage import RolloutStorage
 from torch import Tensor, nn
 
+from legged_amp.amp.ranks import add_across_ranks, world_size
 from legged_amp.configs.experiment import PpoSettings
 from legged_amp.training.networks import network_output
 from legged_amp.training.trust_region import TrustRegion
@@ -61,9 +62,8 @@ class ExtendedPpo(PPO):
         batches = list(self.storage.mini_batch_generator(self.num_mini_batches, 1))
         for batch, bounds in [(batch, self._ratio_bounds(batch)) for batch in batches] * self.num_learning_epochs:
             terms = self._loss_terms(batch, *bounds)
-            self._adapt_learning_rate(float(terms["kl"]))
             loss = terms["surrogate"] + self.value_loss_coef * terms["value"] - self.entropy_coef * terms["entropy"]
-            self._descend(loss + self.extra_actor_loss() if self.extra_actor_loss else loss)
+            self._descend(loss + self.extra_actor_loss() if self.extra_actor_loss else loss, terms["kl"])
             for name, value in terms.items():
                 totals[name] += value.detach() / steps
         observations = self.storage.observations.flatten(0, 1)[::_NORMALIZER_STRIDE]
@@ -111,9 +111,13 @@ class ExtendedPpo(PPO):
             self.learning_rate = min(_LEARNING_RATES[1], self.learning_rate * 1.5)
         self.optimizer.param_groups[0]["lr"] = self.learning_rate
 
-    def _descend(self, loss: Tensor) -> None:
+    def _descend(self, loss: Tensor, kl: Tensor) -> None:
+        """Ranks share the gradient and the divergence, so they agree on the rate, and on skipping a step."""
         self.optimizer.zero_grad()
-        loss.backward()
+        (loss / world_size()).backward()
+        kl = kl / world_size()
+        add_across_ranks([kl, *(w.grad for w in self.optimizer.param_groups[0]["params"] if w.grad is not None)])
+        self._adapt_learning_rate(float(kl))
         norms = [
             nn.utils.clip_grad_norm_(model.parameters(), self.max_grad_norm, foreach=True)
             for model in (self.actor, self.critic)

@@ -5,8 +5,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import torch
+
 from legged_amp.configs.experiment import Experiment
-from legged_amp.configs.loading import flatten, preset_names, read_experiment_document, with_overrides
+from legged_amp.configs.loading import default_minutes, flatten, preset_names, read_experiment_document, with_overrides
 from legged_amp.envs.task import Task
 from legged_amp.errors import LeggedAmpError
 from legged_amp.motion_data.clip import Clip
@@ -18,14 +20,28 @@ from legged_amp.robots.loading import load_robot
 from legged_amp.robots.mirror import Mirror
 from legged_amp.robots.model import Robot
 from legged_amp.runs.folder import RunFolder
+from legged_amp.runs.weights_and_biases import check_wandb_installed
 from legged_amp.sim.engines import can_shift_centre_of_mass
 from legged_amp.training.defaults import with_defaults
 from legged_amp.training.hardware import learner_device
+from legged_amp.training.memory import check_memory
 
 log = logging.getLogger(__name__)
 
 _FREE_ON_RESUME = (
-    *("max_", "device", "precision", "sim", "env.num_envs", "eval.", "stress.", "threads.", "checkpoint."),
+    *(
+        "max_",
+        "device",
+        "precision",
+        "sim",
+        "env.num_envs",
+        "eval.",
+        "stress.",
+        "threads.",
+        "checkpoint.",
+        "ranks.",
+        "wandb.",
+    ),
     *("physics.device", "physics.contacts_per_env", "physics.isaacgym_python", "physics.patience_seconds"),
 )
 
@@ -34,6 +50,17 @@ _FREE_ON_RESUME = (
 class Prepared:
     task: Task
     clips: list[Clip]
+
+    @classmethod
+    def of(cls, experiment: Experiment, robot: Robot, clips: list[Clip]) -> "Prepared":
+        device = learner_device(experiment)
+        if device.type == "cuda":
+            torch.cuda.set_device(device)
+        return cls(Task(experiment, robot, clips, device), clips)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Another rank builds its task anew, on its own device."""
+        return Prepared.of, (self.task.experiment, self.task.robot, self.clips)
 
 
 def prepare_new(experiment: Experiment) -> Prepared:
@@ -85,9 +112,13 @@ def _prepare(experiment: Experiment, robot: Robot, clips: list[Clip]) -> Prepare
         raise LeggedAmpError(
             f"'worlds.payload' takes away all of the root's {robot.bodies[0].mass:.2f} kg. Raise its low end."
         )
-    if experiment.max_minutes is None and experiment.max_iterations is None:
+    if experiment.wandb.project:
+        check_wandb_installed()
+    if default_minutes(experiment):
         raise LeggedAmpError("The experiment sets no end to training. Give --max-minutes or --max-iterations.")
-    return Prepared(Task(experiment, robot, clips, learner_device(experiment)), clips)
+    prepared = Prepared.of(experiment, robot, clips)
+    check_memory(prepared.task)
+    return prepared
 
 
 def _frozen_changes(

@@ -2,6 +2,7 @@
 
 from collections import deque
 from statistics import fmean
+from typing import Any
 
 from torch import Tensor
 
@@ -21,6 +22,12 @@ class SaturationWatch:
         self._prior, self._task = prior, task
         self._gaps: deque[float] = deque(maxlen=_ITERATIONS)
         self._quiet = 0
+
+    def state_dict(self) -> dict[str, Any]:
+        return {"gaps": list(self._gaps), "quiet": self._quiet}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        self._gaps, self._quiet = deque(state["gaps"], _ITERATIONS), state["quiet"]
 
     def check(self, scores: dict[str, float], policy_windows: Tensor) -> str | None:
         """Call once an iteration. Returns a warning, but not again for a good while."""

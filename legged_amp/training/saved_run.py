@@ -1,4 +1,4 @@
-"""Use the latest checkpoint of a run."""
+"""Use the latest or the best checkpoint of a run."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -11,22 +11,23 @@ from legged_amp.errors import LeggedAmpError
 from legged_amp.evaluation.evaluator import Evaluator, Figures
 from legged_amp.evaluation.stress import stress_table
 from legged_amp.robots.mirror import Mirror
-from legged_amp.runs.checkpoints import load_latest_checkpoint
+from legged_amp.runs.checkpoints import load_best_checkpoint, load_latest_checkpoint
 from legged_amp.runs.folder import RunFolder
 from legged_amp.training.hardware import torch_threads
 from legged_amp.training.networks import AveragedActor, build_actor
+from legged_amp.training.snapshots import restore_parts
 
 
 class SavedRun:
-    def __init__(self, run: RunFolder) -> None:
+    def __init__(self, run: RunFolder, best: bool = False) -> None:
         self._run, self._experiment, self._robot = run, run.read_experiment(), run.read_robot()
-        checkpoint = load_latest_checkpoint(run.checkpoints)
+        checkpoint = (load_best_checkpoint if best else load_latest_checkpoint)(run.checkpoints)
         if checkpoint is None:
             raise LeggedAmpError(f"{run.checkpoints}: holds no checkpoint. Wait for the first, or train with --resume.")
         mirror = Mirror(self._robot) if self._experiment.mirror else None
         interface = ActorInterface(self._robot, self._experiment.policy, self._experiment.env.control_dt, mirror)
         self.controller = Controller(interface, AveragedActor(build_actor(self._experiment, interface)))
-        restore({"policy": self.controller}, checkpoint, run)
+        restore_parts({"policy": self.controller}, checkpoint, run)
         self._progress = checkpoint["progress"]
 
     def evaluate(self, overrides: Mapping[str, Any], stress: bool = False) -> Figures:
@@ -41,14 +42,3 @@ class SavedRun:
 
     def export(self) -> None:
         export_policy(self.controller, self._robot, self._experiment.env.control_dt, self._run.policy)
-
-
-def restore(parts: Mapping[str, Any], checkpoint: Mapping[str, Any], run: RunFolder) -> None:
-    for name, part in parts.items():
-        try:
-            part.load_state_dict(checkpoint[name])
-        except (KeyError, RuntimeError, ValueError) as error:
-            raise LeggedAmpError(
-                f"{run.checkpoints}: the checkpoint's '{name}' does not fit {run.config.name}. "
-                "Undo any edits to that file, and keep each run's checkpoints in its own folder."
-            ) from error

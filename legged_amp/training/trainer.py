@@ -7,8 +7,11 @@ from copy import deepcopy
 from typing import Any
 
 import torch
+from torch import Tensor
+from torch.utils._pytree import tree_leaves
 
 from legged_amp.amp.prior import MotionPrior
+from legged_amp.amp.ranks import add_across_ranks, copy_from_first_rank
 from legged_amp.deploy.controller import Controller
 from legged_amp.envs.locomotion import LocomotionEnv
 from legged_amp.envs.task import Task
@@ -22,6 +25,7 @@ from legged_amp.training.warm_start import WarmStart
 log = logging.getLogger(__name__)
 
 _FIRST_STYLE_SHARE = 0.25
+_REPLAY = "_replay."
 
 
 class Trainer:
@@ -35,24 +39,59 @@ class Trainer:
         self.ppo = AmpPpo(self.env, self.prior, bf16)
         self._averaged_actor = AveragedActor(self.ppo.actor)
         self._controller = Controller(task.interface, self._averaged_actor)
-        self._warm_start = WarmStart(task, bf16) if task.experiment.warm_start.steps and amp.uses_style else None
+        clones = task.experiment.warm_start.steps and amp.uses_style
+        self._warm_start = WarmStart(task, self.ppo.actor, bf16) if clones else None
         self._saturation = SaturationWatch(self.prior, task)
         self._episode_rewards = torch.zeros(self.env.num_envs, device=task.device)
 
     @property
     def stateful_parts(self) -> dict[str, Any]:
-        """All that a checkpoint holds of the learner, each with ``state_dict`` and ``load_state_dict``."""
-        return {"ppo": self.ppo, "prior": self.prior, "policy": self._controller}
+        """What all ranks share, each with ``state_dict`` and ``load_state_dict``."""
+        parts = {"ppo": self.ppo, "prior": self.prior, "policy": self._controller}
+        return parts | ({"warm_start": self._warm_start} if self._warm_start else {})
+
+    def shared_tensors(self) -> list[Tensor]:
+        """The weights, normalizers and optimisers that must be the same on every rank."""
+        state = {name: part.state_dict() for name, part in self.stateful_parts.items() if part is not self._warm_start}
+        state["prior"] = {key: value for key, value in state["prior"].items() if not key.startswith(_REPLAY)}
+        return [leaf for leaf in tree_leaves(state) if isinstance(leaf, Tensor)]
+
+    def copy_first_rank(self) -> None:
+        copy_from_first_rank(self.shared_tensors())
+
+    def own_state(self) -> dict[str, Any]:
+        """What each rank has to itself."""
+        device = self._task.device
+        return {
+            "env": self.env.state_dict(),
+            "replay": {key: value for key, value in self.prior.state_dict().items() if key.startswith(_REPLAY)},
+            "saturation": self._saturation.state_dict(),
+            "episode_rewards": self._episode_rewards,
+            "random": [torch.get_rng_state(), *([torch.cuda.get_rng_state(device)] if device.type == "cuda" else [])],
+        }
+
+    def load_own_state(self, state: dict[str, Any]) -> None:
+        self.env.load_state_dict(state["env"])
+        self.prior.load_state_dict(state["replay"], strict=False)
+        self._saturation.load_state_dict(state["saturation"])
+        self._episode_rewards = state["episode_rewards"].to(self._task.device)
+        torch.set_rng_state(state["random"][0])
+        for on_gpu in state["random"][1:]:
+            torch.cuda.set_rng_state(on_gpu, self._task.device)
 
     def controller(self) -> Controller:
         """A copy, on the CPU, of the policy as it would be exported now."""
         return deepcopy(self._controller).cpu()
 
-    def warm_start(self, should_stop: Callable[[], bool]) -> None:
-        if self._warm_start:
-            with torch_threads(1):
-                self._warm_start.clone(self.ppo.actor, should_stop)
-            self._averaged_actor.follow(self.ppo.actor, decay=0)
+    def warm_start(self, should_stop: Callable[[], bool]) -> bool:
+        """Returns whether it is complete."""
+        if self._warm_start is None or self._warm_start.is_done:
+            return True
+        with torch_threads(1):
+            self._warm_start.clone(should_stop)
+        self._averaged_actor.follow(self.ppo.actor, decay=0)
+        self.copy_first_rank()
+        return self._warm_start.is_done
 
     def iterate(self, iteration: int) -> dict[str, float]:
         """``iteration`` counts from 0. Returns the figures to log."""
@@ -76,7 +115,7 @@ class Trainer:
         warm_start, actor = self._warm_start, self.ppo.actor
         self.ppo.extra_actor_loss = None
         if warm_start and (weight := warm_start.weight(iteration)):
-            self.ppo.extra_actor_loss = lambda: weight * warm_start.loss(actor)
+            self.ppo.extra_actor_loss = lambda: weight * warm_start.loss()
         losses, statistics = self.ppo.update()
         # Early on the policy changes fast, and an average that reached far back would only lag.
         self._averaged_actor.follow(actor, min(self._experiment.policy.averaging, iteration / (iteration + 7)))
@@ -95,17 +134,17 @@ class Trainer:
         # What is still running keeps the rewards that came after its last ending.
         after_last_end = ended.flip(0).cumsum(0).flip(0) == 0
         self._episode_rewards = self._episode_rewards * after_last_end[0] + (rollout.reward * after_last_end).sum(0)
-        figures = {
-            "reward/task": rollout.task_reward.mean(),
-            "episodes/ended": ended.sum(),
-            "episodes/falls": (rollout.terminated & ~rollout.blew_up).sum(),
-            "episodes/non_finite": rollout.blew_up.sum(),
+        levels = self.env.curriculum.level if self.env.curriculum else ended[:0]
+        # Each mean is a sum and a count, so that ranks can add both.
+        means = {
+            "reward/task": (rollout.task_reward.sum(), ended.numel()),
+            "reward/style": ((rollout.style_reward * rollout.has_style).sum(), rollout.has_style.sum()),
+            "reward/episode": ((total - self._episode_rewards.sum()) * self._experiment.env.control_dt, ended.sum()),
+            "terrain/level": (levels.sum(), len(levels)),
         }
-        if self.env.curriculum:
-            figures["terrain/level"] = self.env.curriculum.level.float().mean()
-        if rollout.has_style.any():
-            figures["reward/style"] = rollout.style_reward[rollout.has_style].mean()
-        if ended.any():
-            finished = total - self._episode_rewards.sum()
-            figures["reward/episode"] = finished / ended.sum() * self._experiment.env.control_dt
-        return {name: value.item() for name, value in figures.items()}
+        counts = {"ended": ended, "falls": rollout.terminated & ~rollout.blew_up, "non_finite": rollout.blew_up}
+        sums = total.new_tensor([[float(value), float(count)] for value, count in means.values()])
+        totals = torch.stack([happened.sum() for happened in counts.values()]).float()
+        add_across_ranks([sums, totals])
+        figures = {name: value / count for name, (value, count) in zip(means, sums.tolist(), strict=True) if count}
+        return figures | {f"episodes/{name}": count for name, count in zip(counts, totals.tolist(), strict=True)}

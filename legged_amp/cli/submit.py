@@ -1,0 +1,144 @@
+"""``legged-amp submit``"""
+
+import argparse
+import logging
+import math
+import re
+import shlex
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from legged_amp.cli.options import add_plugin_option, count, make_folder, new_run_path, positive, printable
+from legged_amp.cli.settings import add_setting_flags, parse_value, read_overrides
+from legged_amp.errors import JobError, LeggedAmpError
+
+if TYPE_CHECKING:
+    from legged_amp.cluster.executors import Resources
+    from legged_amp.cluster.plan import PlannedRun
+
+log = logging.getLogger(__name__)
+
+_SET_UP_MINUTES, _MINUTES_IF_UNKNOWN = 10, 240
+
+
+def add_parser(commands: Any) -> None:
+    summary = "train on a Slurm cluster, or several runs on this machine"
+    usage = (
+        "%(prog)s EXPERIMENT [--partition P] [--gpus N] [--seeds N...] [--sweep KEY VALUE...] [--section.key VALUE ...]"
+    )
+    parser = commands.add_parser("submit", help=summary, description=summary, usage=usage, allow_abbrev=False)
+    add = parser.add_argument
+    add("experiment", metavar="EXPERIMENT", help="as for train")
+    add("--out", type=Path, help="the folder for the runs and their logs; by default a new one under runs/")
+    add("--resume", action="store_true", help="go on with the runs that --out holds")
+    add("--seeds", nargs="+", type=int, metavar="N", help="a run for each")
+    add("--sweep", nargs="+", action="append", default=[], metavar=("KEY", "VALUE"), help="a run for each value")
+    add("--partition", help="by default the cluster's own")
+    add("--nodes", type=count, default=1, help="for each run; 1 by default")
+    add("--gpus", type=int, default=0, help="on each node")
+    add("--ranks", type=count, help="processes on each node; by default one for each GPU, or 1")
+    add("--cpus", type=count, default=2, help="cores for each rank; 2 by default")
+    add("--memory-gb", type=positive, help="on each node; by default the cluster's own")
+    add("--time", type=_minutes, help="of one job, as minutes or [D-]H:M:S. A run that needs more is requeued")
+    add("--at-once", type=count, help="runs at a time; by default all, or 1 with --local")
+    add("--sbatch", action="append", default=[], metavar="NAME=VALUE", help="any other option, such as account=lab")
+    add("--local", action="store_true", help="run on this machine, and wait")
+    add("--dry-run", action="store_true", help="print the job script, and do nothing")
+    add_plugin_option(parser)
+    add_setting_flags(parser)
+    parser.set_defaults(run=run)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    from legged_amp.cluster import executors
+    from legged_amp.cluster.plan import plan_runs
+    from legged_amp.cluster.task import TrainingTask
+
+    out = (arguments.out or new_run_path(Path(arguments.experiment).stem)).absolute()
+    runs = plan_runs(arguments.experiment, read_overrides(arguments), _sweeps(arguments), out)
+    resources, logs = _resources(arguments, runs), out / "jobs"
+    executors.check_script_text(resources, logs)
+    plugins = [word for path in arguments.plugin for word in ("--plugin", str(path.absolute()))]
+    lines = [["train", str(run.file), "--out", str(run.folder), "--resume", *plugins] for run in runs]
+    if arguments.dry_run:
+        print("" if arguments.local else executors.job_script(resources, logs, len(runs)), end="")
+        print("\n".join(f"# Run {index}: legged-amp {shlex.join(words)}" for index, words in enumerate(lines)))
+        return 0
+    if not arguments.local:
+        executors.check_slurm()
+    _check_inputs(runs, arguments.resume)
+    make_folder(logs)
+    for planned in runs:
+        planned.write()
+    tasks = [TrainingTask(words) for words in lines]
+    if not arguments.local:
+        for job, planned in zip(executors.submit_to_slurm(tasks, resources, logs), runs, strict=True):
+            print(f"Job {job}: {planned.folder}")
+    elif failures := [str(path) for path in executors.run_locally(tasks, resources, logs) if path]:
+        raise JobError(f"{len(failures)} of {len(runs)} runs failed. Their logs say why: {', '.join(failures)}")
+    print(printable(f"Logs: {logs}\nTo compare the runs: legged-amp summarise {shlex.quote(str(out))}"))
+    return 0
+
+
+def _sweeps(arguments: argparse.Namespace) -> dict[str, list[Any]]:
+    sweeps: dict[str, list[Any]] = {}
+    for key, *texts in [*arguments.sweep, *([["seed", *map(str, arguments.seeds)]] if arguments.seeds else [])]:
+        key = key.replace("-", "_")
+        if not texts or key in sweeps or len(set(texts)) < len(texts):
+            raise LeggedAmpError(f"command line: sweep '{key}' once, over different values: --sweep KEY VALUE VALUE...")
+        sweeps[key] = [parse_value(key, text) for text in texts]
+    return sweeps
+
+
+def _resources(arguments: argparse.Namespace, runs: list["PlannedRun"]) -> "Resources":
+    from legged_amp.cluster.executors import Resources
+
+    options = dict(text.removeprefix("--").partition("=")[::2] for text in arguments.sbatch)
+    options |= {"partition": arguments.partition} if arguments.partition else {}
+    if arguments.local and (options or arguments.nodes > 1 or arguments.time or arguments.memory_gb):
+        raise LeggedAmpError(
+            "command line: --local takes no partition, nodes, time, memory or --sbatch. Leave them out."
+        )
+    if arguments.gpus < 0:
+        raise LeggedAmpError("command line: --gpus is below 0. Give the number on each node.")
+    if arguments.gpus and any(
+        r.experiment.sim in ("mujoco", "pybullet") and r.experiment.device == "auto" for r in runs
+    ):
+        log.warning("GPUs are asked for, and the run uses none. Add --sim warp, or --device cuda.")
+    longest = max(run.experiment.max_total_minutes or _MINUTES_IF_UNKNOWN for run in runs)
+    return Resources(
+        nodes=arguments.nodes,
+        gpus=arguments.gpus,
+        ranks=arguments.ranks or arguments.gpus or 1,
+        cpus_per_rank=arguments.cpus,
+        memory_gb=arguments.memory_gb,
+        minutes=arguments.time or math.ceil(longest + _SET_UP_MINUTES),
+        at_once=arguments.at_once,
+        sbatch=options,
+    )
+
+
+def _check_inputs(runs: list["PlannedRun"], resume: bool) -> None:
+    """Now, and not after a wait in the queue. It also fills the cache, so the nodes need no network."""
+    from legged_amp.motion_data.sources import load_clips
+    from legged_amp.robots.loading import load_robot
+    from legged_amp.runs.folder import RunFolder
+    from legged_amp.sim.engines import check_engine_name
+
+    for planned in runs:
+        check_engine_name(planned.experiment.sim)
+        if not resume:
+            RunFolder(planned.folder).check_unused()
+            if planned.file.exists():
+                raise LeggedAmpError(f"{planned.folder}: is already submitted. Choose another --out, or add --resume.")
+    experiments = [planned.experiment for planned in runs if not RunFolder(planned.folder).config.exists()]
+    for experiment in {(e.robot, e.motions, e.read, e.retarget): e for e in experiments}.values():
+        load_clips(experiment, load_robot(experiment.robot))
+
+
+def _minutes(text: str) -> int:
+    found = re.fullmatch(r"(?:(\d{1,3})-)?(\d{1,4}):(\d\d):(\d\d)|(\d{1,6})", text)
+    days, hours, minutes, seconds, plain = (int(part or 0) for part in found.groups()) if found else [0] * 5
+    if (total := plain + 1440 * days + 60 * hours + minutes + math.ceil(seconds / 60)) < 3:
+        raise argparse.ArgumentTypeError(f"{text!r} is not 3 minutes or more, as minutes or [D-]H:M:S")
+    return total

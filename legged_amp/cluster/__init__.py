@@ -1,0 +1,1 @@
+"""Training jobs for Slurm or for one machine, through submitit."""

@@ -1,0 +1,62 @@
+"""How much memory a run will take, worked out before any of it is asked for."""
+
+import logging
+from itertools import pairwise
+
+import torch
+
+from legged_amp.envs.task import Task
+from legged_amp.errors import LeggedAmpError
+from legged_amp.resources import available_bytes, ranks_on_this_node
+from legged_amp.sim.engines import engine_device
+
+log = logging.getLogger(__name__)
+
+_GIB = 2**30
+_FIXED_BYTES = 250e6  # evaluation, export and plots, beyond what is loaded by now
+_ENGINE_BYTES_PER_BODY = {"mujoco": 300, "warp": 6_000, "pybullet": 60_000, "isaacgym": 40_000}
+
+
+def estimate_bytes(task: Task) -> dict[str, float]:
+    """By the setting that each part grows with. The factors count the copies that are alive at the peak."""
+    experiment, observed = task.experiment, task.interface.size
+    policy, amp, ppo, envs = experiment.policy, experiment.amp, experiment.ppo, experiment.env.num_envs
+    window, samples = amp.frames * len(task.window_labels), envs * ppo.steps
+    span = (amp.frames - 1) * amp.spacing + 1
+    floats = {
+        "env.num_envs": samples * (9 * observed + 4 * window) + envs * span * 12 * len(task.window_labels),
+        "ppo.mini_batches": samples / ppo.mini_batches * 3 * (sum(policy.hidden) + sum(policy.critic_hidden)),
+        "amp.replay_size": 3 * amp.replay_size * window,
+        "amp.batch_size": amp.batch_size * (12 * amp.updates * window + 8 * sum(amp.hidden)),
+        "policy.hidden": 14 * _weights(observed, *policy.hidden),
+        "policy.critic_hidden": 12 * _weights(observed, *policy.critic_hidden),
+        "amp.hidden": 10 * _weights(window, *amp.hidden),
+    }
+    return {key: 4.0 * count for key, count in floats.items()}
+
+
+def check_memory(task: Task) -> None:
+    experiment, learner = task.experiment, estimate_bytes(task)
+    engine = experiment.env.num_envs * len(task.robot.bodies) * _ENGINE_BYTES_PER_BODY[experiment.sim]
+    needs: dict[str, dict[str, float]] = {"cpu": {}} | {str(task.device): learner}
+    if torch.cuda.is_available() or engine_device(experiment) == "cpu":
+        parts = needs.setdefault(engine_device(experiment), {})
+        parts["env.num_envs"] = parts.get("env.num_envs", 0) + engine
+    for device, parts in needs.items():
+        needed = sum(parts.values())
+        if device == "cpu":
+            needed, free, place = (needed + _FIXED_BYTES) * ranks_on_this_node(), available_bytes(), "memory"
+        else:
+            free, place = torch.cuda.mem_get_info(device)[0], f"memory on {device}"
+        estimate = f"about {needed / _GIB:.1f} GiB more {place}, and {free / _GIB:.1f} GiB is free"
+        if needed > free:
+            key = max(parts, key=lambda key: parts[key], default="env.num_envs")
+            raise LeggedAmpError(
+                f"The run needs {estimate}. {'Raise' if key == 'ppo.mini_batches' else 'Lower'} {key}, "
+                "or give the job more memory."
+            )
+        log.info("The run needs %s.", estimate)
+
+
+def _weights(*widths: int) -> int:
+    return sum(before * after for before, after in pairwise(widths))

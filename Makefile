@@ -3,6 +3,8 @@ BIN := .venv/bin
 INSTALLED := .venv/.installed
 PYTHON38 := $(CURDIR)/.venv/python38
 
+DEMO := runs/demo-$(shell date +%Y%m%d-%H%M%S)
+
 .PHONY: install python38 demo test test-slow check format
 
 install: $(INSTALLED)
@@ -22,7 +24,8 @@ $(PYTHON38)/.installed: | $(INSTALLED)
 	touch $@
 
 demo: install
-	$(BIN)/legged-amp train a1
+	$(BIN)/legged-amp train a1 --out $(DEMO)
+	$(BIN)/legged-amp report $(DEMO)
 
 test: install
 	$(BIN)/python -m pytest

@@ -1,13 +1,20 @@
-"""How many cores and how much memory this process may really use."""
+"""How many cores and how much memory this process may really use, and how it starts another."""
 
 import math
 import os
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 
 import psutil
 
 _CGROUPS = (Path("/sys/fs/cgroup"), Path("/proc/self/cgroup"))
+
+
+def own_python(module: str) -> tuple[list[str], dict[str, str]]:
+    """The command and environment that run a module of this very package, with nothing from the user's folder."""
+    paths = filter(None, [str(Path(__file__).parent.parent), os.environ.get("PYTHONPATH")])
+    return [sys.executable, "-P", "-m", module], os.environ | {"PYTHONPATH": os.pathsep.join(paths)}
 
 
 def ranks_on_this_node() -> int:

@@ -32,8 +32,8 @@ def run(arguments: argparse.Namespace) -> int:
     from legged_amp.runs.folder import RunFolder
     from legged_amp.training.saved_run import SavedRun
 
-    figures = SavedRun(RunFolder(arguments.folder), arguments.best).evaluate(
-        read_overrides(arguments), arguments.stress
+    figures = SavedRun(RunFolder(arguments.folder), arguments.best, read_overrides(arguments)).evaluate(
+        arguments.stress
     )
     if arguments.json:
         print(json.dumps(figures, indent=1, allow_nan=False))

@@ -50,7 +50,7 @@ def add_setting_flags(parser: argparse.ArgumentParser, only: tuple[str, ...] = (
         groups[section].add_argument(f"--{shown}", help=(field.description + default).replace("%", "%%"), **options)
         for spelling in {key, dashed} - {shown}:
             groups[section].add_argument(f"--{spelling}", help=argparse.SUPPRESS, **options)
-    if not only[0].startswith(_BARE_SECTIONS):
+    if not only[0].startswith(_BARE_SECTIONS) and only != ("sim",):
         parser.set_defaults(explain_unknown=_explain_unknown)
 
 

@@ -3,6 +3,7 @@
 import argparse
 import glob
 import logging
+import shlex
 from pathlib import Path
 from typing import Any
 
@@ -69,6 +70,7 @@ def run(arguments: argparse.Namespace) -> int:
     if figures:
         print_evaluation(figures)
         print(f"Curves and footfalls: {folder.curves}\nPolicy: {folder.policy}")
+        print(f"To see it move: legged-amp play {shlex.quote(str(folder.path))}")
     return 0
 
 

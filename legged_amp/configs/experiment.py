@@ -341,6 +341,8 @@ class EvalSettings(Settings):
     """Rows of [forward, sideways, yaw rate]. null spreads them over the ranges that are trained."""
     episodes: Annotated[Count, Field(le=256)] = 6
     """Episodes per command in the last evaluation. Those on the way have one."""
+    video: bool = False
+    """Record 6 s at each evaluation, into the run's videos/ folder. That takes about half a minute in software."""
     physics_dt: Annotated[Number, Field(ge=1e-4)] = 0.002
     """Longest physics step, s. Never more than half of physics.dt."""
 

@@ -20,6 +20,7 @@ from legged_amp.robots.kinematics import Kinematics
 from legged_amp.robots.mirror import Mirror
 from legged_amp.robots.model import Robot
 from legged_amp.robots.posture import Posture
+from legged_amp.robots.state import RobotState
 from legged_amp.runs.folder import EVAL_FORMAT_VERSION
 from legged_amp.sim.options import GRAVITY
 
@@ -47,6 +48,7 @@ class GaitSample:
     command: Command
     gait: Gait
     reference: ReferenceGait | None
+    states: RobotState
 
 
 @dataclass(frozen=True)
@@ -62,10 +64,10 @@ class Evaluator:
     def __init__(self, experiment: Experiment, robot: Robot, clips: Sequence[Clip]) -> None:
         self._experiment = experiment
         self._kinematics = Kinematics(robot)
-        self._reference = Reference(clips, self._kinematics, Mirror(robot) if experiment.mirror else None)
+        self.reference = Reference(clips, self._kinematics, Mirror(robot) if experiment.mirror else None)
         self._commands = evaluation_commands(experiment)
         self._reference_gaits = [
-            self._reference.nearest_gait(torch.tensor(command)) if any(command) else None for command in self._commands
+            self.reference.nearest_gait(torch.tensor(command)) if any(command) else None for command in self._commands
         ]
 
     def evaluate(
@@ -92,7 +94,9 @@ class Evaluator:
             "problems": find_problems(per_command),
             "per_command": per_command,
         }
-        return Evaluation(figures, list(map(GaitSample, self._commands, gaits[::episodes], self._reference_gaits)))
+        firsts = [recording.states[row] for row in range(0, len(commands), episodes)]
+        samples = map(GaitSample, self._commands, gaits[::episodes], self._reference_gaits, firsts)
+        return Evaluation(figures, list(samples))
 
     def _measure(self, recording: Recording, row: int, gait: Gait, command_index: int) -> Figures:
         command, reference = self._commands[command_index], self._reference_gaits[command_index]
@@ -111,7 +115,7 @@ class Evaluator:
             "footfall_phase": gait.phases,
             "duty_factor": gait.duty_factor,
             "foot_clearance_m": gait.clearance_m,
-            "pose_error_rad": self._reference.pose_error(posture.state.joint_pos),
+            "pose_error_rad": self.reference.pose_error(posture.state.joint_pos),
             "foot_slip": gait.foot_slip,
         }
         if any(command[:2]):

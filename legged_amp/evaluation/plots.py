@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
+from matplotlib.figure import Figure, SubFigure
 
 from legged_amp.evaluation.evaluator import Evaluation, GaitSample
 from legged_amp.evaluation.verdict import describe_command
@@ -27,24 +27,28 @@ def draw_curves(metrics: Sequence[dict[str, Any]], evaluation: Evaluation, path:
     figure = Figure(figsize=(16, 8.5), layout="constrained")
     top, bottom = figure.subfigures(2, 1, squeeze=False, height_ratios=(1, 1.15))[:, 0]
     for axes, (title, series) in zip(top.subplots(1, len(_CURVES)), _CURVES.items(), strict=True):
-        _draw_series(axes, title, series, metrics)
-    samples = _straight_lines_first(evaluation.gaits)[:_MOST_FOOTFALLS]
-    bottom.suptitle("Footfalls (bars: foot on the floor) at commands of (forward m/s, left m/s, yaw rad/s)")
-    feet = evaluation.figures["feet"]
-    for (above, below), sample in zip(bottom.subplots(2, len(samples), squeeze=False).T, samples, strict=True):
-        _draw_footfalls(above, f"policy at {describe_command(sample.command)}", sample.gait, feet, "C0")
-        if sample.reference:
-            _draw_footfalls(below, sample.reference.name[-42:], sample.reference.gait, feet, "C1")
-        else:
-            below.set_axis_off()
+        draw_series(axes, title, series, metrics)
+    draw_footfalls(bottom, evaluation)
     write_picture(path, figure)
 
 
-def _straight_lines_first(samples: list[GaitSample]) -> list[GaitSample]:
+def draw_footfalls(figure: Figure | SubFigure, evaluation: Evaluation) -> None:
+    samples = straight_lines_first(evaluation.gaits)[:_MOST_FOOTFALLS]
+    figure.suptitle("Footfalls (bars: foot on the floor) at commands of (forward m/s, left m/s, yaw rad/s)")
+    feet = evaluation.figures["feet"]
+    for (above, below), sample in zip(figure.subplots(2, len(samples), squeeze=False).T, samples, strict=True):
+        _draw_bars(above, f"policy at {describe_command(sample.command)}", sample.gait, feet, "C0")
+        if sample.reference:
+            _draw_bars(below, sample.reference.name[-32:], sample.reference.gait, feet, "C1")
+        else:
+            below.set_axis_off()
+
+
+def straight_lines_first(samples: list[GaitSample]) -> list[GaitSample]:
     return sorted(samples, key=lambda sample: (not any(sample.command), any(sample.command[1:])))
 
 
-def _draw_series(axes: Axes, title: str, series: dict[str, str], metrics: Sequence[dict[str, Any]]) -> None:
+def draw_series(axes: Axes, title: str, series: dict[str, str], metrics: Sequence[dict[str, Any]]) -> None:
     for key, label in series.items():
         rows = [row for row in metrics if row.get(key) is not None]
         marker = "o" if len(rows) < 50 else ""
@@ -54,7 +58,7 @@ def _draw_series(axes: Axes, title: str, series: dict[str, str], metrics: Sequen
     axes.legend()
 
 
-def _draw_footfalls(axes: Axes, title: str, gait: Gait, feet: Sequence[str], colour: str) -> None:
+def _draw_bars(axes: Axes, title: str, gait: Gait, feet: Sequence[str], colour: str) -> None:
     contacts = gait.contacts[-round(_FOOTFALL_SECONDS * gait.fps) :]
     for row, down in enumerate(contacts.T):
         edges = np.flatnonzero(np.diff(down, prepend=False, append=False)).reshape(-1, 2) / gait.fps

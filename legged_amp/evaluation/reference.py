@@ -12,6 +12,7 @@ from legged_amp.motion_data.gait import Gait, measure_gait
 from legged_amp.motion_data.segments import split_into_segments, twist_distance
 from legged_amp.robots.kinematics import Kinematics
 from legged_amp.robots.mirror import Mirror
+from legged_amp.robots.state import RobotState
 
 _POSES_AT_ONCE = 20_000
 _MOST_POSES = 50_000
@@ -22,11 +23,12 @@ _MOST_TRIED = 100
 class ReferenceGait:
     name: str
     gait: Gait
+    states: RobotState
 
 
 class Reference:
     def __init__(self, clips: Sequence[Clip], kinematics: Kinematics, mirror: Mirror | None) -> None:
-        self._kinematics, self._mirror = kinematics, mirror
+        self.kinematics, self._mirror = kinematics, mirror
         self._names = [Path(clip.origin).name for clip in clips]
         self._segments = split_into_segments(clips, kinematics, mirror)
         self._twists = torch.stack([segment.twist for segment in self._segments])
@@ -40,8 +42,9 @@ class Reference:
         unsteady = None
         for tried, index in enumerate(twist_distance(self._twists, command).argsort(stable=True).tolist()):
             segment = self._segments[index]
-            gait = measure_gait(segment.states(self._mirror), segment.source.fps, self._kinematics)
-            found = ReferenceGait(self._names[segment.clip] + " (mirrored)" * segment.mirrored, gait)
+            states = segment.states(self._mirror)
+            gait = measure_gait(states, segment.source.fps, self.kinematics)
+            found = ReferenceGait(self._names[segment.clip] + " (mirrored)" * segment.mirrored, gait, states)
             if gait.is_steady:
                 return found
             unsteady = unsteady or (found if gait.is_stepping else None)

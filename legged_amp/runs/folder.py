@@ -36,6 +36,7 @@ class RunFolder:
         self.curves = path / "curves.png"
         self.evaluation = path / "eval.json"
         self.policy = path / "policy.onnx"
+        self.videos = path / "videos"
         self._robot = path / "robot.json"
         self._clips = path / "clips"
         self._clip_list = self._clips / "list.json"

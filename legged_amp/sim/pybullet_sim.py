@@ -1,11 +1,9 @@
 """PyBullet, which has one thread, on every core through worker processes."""
 
 import os
-import sys
 from dataclasses import replace
-from pathlib import Path
 
-import legged_amp
+from legged_amp.resources import own_python
 from legged_amp.robots.model import Robot
 from legged_amp.sim.options import SimOptions
 from legged_amp.sim.workers import pybullet_worker
@@ -26,12 +24,8 @@ class PyBulletSimulator(SharedSimulator):
         if self._local:
             self.run_here(self._local)
             return
-        # The workers must import this very package, and nothing from the user's folder.
-        paths = filter(None, [str(Path(legged_amp.__file__).parent.parent), os.environ.get("PYTHONPATH")])
-        environment = os.environ | {"PYTHONPATH": os.pathsep.join(paths), "OPENBLAS_NUM_THREADS": "1"}
-        self.start_workers(
-            workers, "PyBullet", [sys.executable, "-P", "-m", pybullet_worker.__name__], environment, order
-        )
+        command, environment = own_python(pybullet_worker.__name__)
+        self.start_workers(workers, "PyBullet", command, environment | {"OPENBLAS_NUM_THREADS": "1"}, order)
 
     def close(self) -> None:
         super().close()

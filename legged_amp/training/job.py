@@ -121,7 +121,7 @@ class _Job:
                 if evaluation:
                     row |= {f"eval/{key}": x for key, x in evaluation.figures.items() if isinstance(x, float)}
                 if self._recorder:
-                    self._recorder.log(row)
+                    self._recorder.add_row(row)
                     report(1.0 if is_last and not stopper.signal else stopper.share_done(progress.iteration), row)
             if is_last or stopper.signal:
                 return evaluation

@@ -11,7 +11,7 @@ from legged_amp.amp.prior import MotionPrior
 from legged_amp.amp.replay import draw_rows
 from legged_amp.envs.task import Task
 
-_SATURATED_GAP = 1.7  # of the 2 between the labels
+SATURATED_GAP = 1.7  # of the 2 between the labels
 _ITERATIONS = 30
 _QUIET_ITERATIONS = 500
 _WINDOWS = 512
@@ -33,7 +33,7 @@ class SaturationWatch:
         """Call once an iteration. Returns a warning, but not again for a good while."""
         self._gaps.append(scores["clip_score"] - scores["policy_score"])
         self._quiet -= 1
-        if self._quiet > 0 or len(self._gaps) < _ITERATIONS or fmean(self._gaps) < _SATURATED_GAP:
+        if self._quiet > 0 or len(self._gaps) < _ITERATIONS or fmean(self._gaps) < SATURATED_GAP:
             return None
         if not len(policy_windows):
             return None

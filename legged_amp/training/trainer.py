@@ -28,14 +28,18 @@ _FIRST_STYLE_SHARE = 0.25
 _REPLAY = "_replay."
 
 
+def build_prior(task: Task, bf16: bool) -> MotionPrior:
+    options = task.experiment.amp.model_dump(exclude={"spacing", "features", "conditioned", "ramp_iterations"})
+    return MotionPrior(len(task.window_labels), **options, bf16=bf16).to(task.device)
+
+
 class Trainer:
     def __init__(self, task: Task, simulator: Simulator) -> None:
         self._task, self._experiment = task, task.experiment
         amp, bf16 = task.experiment.amp, uses_bf16(task.experiment, task.device)
         self._threads = learner_threads(task.experiment)
         self.env = LocomotionEnv(task, simulator)
-        options = amp.model_dump(exclude={"spacing", "features", "conditioned", "ramp_iterations"})
-        self.prior = MotionPrior(len(task.window_labels), **options, bf16=bf16).to(task.device)
+        self.prior = build_prior(task, bf16)
         self.ppo = AmpPpo(self.env, self.prior, bf16)
         self._averaged_actor = AveragedActor(self.ppo.actor)
         self._controller = Controller(task.interface, self._averaged_actor)

@@ -1,5 +1,6 @@
 """Source and robot side by side."""
 
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -19,10 +20,9 @@ _LIMBS = (("hip", "knee", "ankle", "toe", "foot"), ("shoulder", "elbow", "hand")
 
 
 def draw_comparison(result: Retargeted, path: Path) -> None:
-    clip, source, anatomy, scale = result.clip, result.source, result.anatomy, result.scaled.scale
+    clip, anatomy, scale = result.clip, result.anatomy, result.scaled.scale
     robot, feet = anatomy.robot, list(anatomy.feet.values())
-    # The source itself, with its own proportions, and only its size changed.
-    theirs = {role: scale * (track - (0, 0, result.floor)) for role, track in source.points.items()}
+    theirs = _source_points(result)
     ours, frames = (
         key_points(clip, anatomy),
         Frames.of(robot, clip.joint_pos, clip.root_pos, clip.root_turn.as_matrix()),
@@ -53,12 +53,28 @@ def draw_comparison(result: Retargeted, path: Path) -> None:
     write_picture(path, figure)
 
 
+def source_bones(result: Retargeted) -> np.ndarray:
+    """(frames, bones, 2, 3): the source as a stick figure."""
+    points, legs = _source_points(result), result.source.legs
+    chains = [[f"{leg}_{part}" for part in limb if f"{leg}_{part}" in points] for leg in legs for limb in _LIMBS]
+    girdles = [girdle for girdle in _girdles(legs) if all(role in points for role in girdle)]
+    ends = [(points[start], points[end]) for chain in chains + girdles for start, end in pairwise(chain)]
+    ends += pairwise(np.mean([points[role] for role in girdle], 0) for girdle in girdles)
+    return np.array(ends).transpose(2, 0, 1, 3)
+
+
+def _source_points(result: Retargeted) -> dict[str, np.ndarray]:
+    """With its own proportions, and only its size changed."""
+    return {role: result.scaled.scale * (at - (0, 0, result.floor)) for role, at in result.source.points.items()}
+
+
+def _girdles(legs: tuple[str, ...]) -> list[list[str]]:
+    return [[f"{leg}_hip" for leg in legs[:2]], [f"{leg}_hip" for leg in legs[2:]] or [f"{s}_shoulder" for s in legs]]
+
+
 def _draw_poses(axes: Axes, points: dict[str, np.ndarray], moments: np.ndarray, result: Retargeted) -> None:
     legs, pitch = result.source.legs, 1.3 * result.anatomy.leg_length * (1 if result.anatomy.is_biped else 1.5)
-    girdles = [
-        [f"{leg}_hip" for leg in legs[:2]],
-        [f"{leg}_hip" for leg in legs[2:]] or [f"{s}_shoulder" for s in legs],
-    ]
+    girdles = _girdles(legs)
     for place, frame in enumerate(moments):
         turn = result.scaled.root_turn[frame]
         facing = turn_about("z", np.arctan2(turn[1, :1], turn[0, :1]))[:, 0]

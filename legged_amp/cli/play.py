@@ -1,0 +1,162 @@
+"""``legged-amp play``"""
+
+import argparse
+import logging
+from collections.abc import Callable
+from contextlib import ExitStack, closing, suppress
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from legged_amp.cli import options
+from legged_amp.cli.settings import add_setting_flags, read_overrides
+from legged_amp.errors import LeggedAmpError
+
+if TYPE_CHECKING:
+    from legged_amp.robots.model import Robot
+    from legged_amp.training.saved_run import SavedRun
+    from legged_amp.viewing.take import Take
+
+log = logging.getLogger(__name__)
+
+_TERRAINS = ("slope-up", "slope-down", "stairs-up", "stairs-down", "rough")
+_LONGEST_S, _WIDTHS = 600, (160, 3840)
+
+
+def add_parser(commands: Any) -> None:
+    summary = "watch a run or a clip, in the browser or as a video"
+    parser = commands.add_parser("play", help=summary, description=summary, allow_abbrev=False)
+    add = parser.add_argument
+    add("target", metavar="RUN_OR_CLIP", type=Path, help="a run folder, a clip, or a mocap file to retarget")
+    add("--host", default="127.0.0.1", help="where the viewer listens; by default on loopback alone")
+    add("--port", type=int, default=8080, help="8080 by default, or the next that is free")
+    add("--video", metavar="FILE", type=Path, help="write an .mp4 or .gif, and open no viewer")
+    add("--overwrite", action="store_true", help="replace --video if it exists")
+    add("--seconds", type=options.positive, help="of video; by default 10 of a run, and a clip's first 60")
+    add("--width", type=options.count, help="of the video, in pixels; by default 854, or 480 for a GIF")
+    add(
+        "--command",
+        nargs=3,
+        action="append",
+        type=options.finite,
+        metavar=("FORWARD", "LEFT", "TURN"),
+        help="for a run's video; repeat it for several in turn",
+    )
+    add("--terrain", choices=_TERRAINS, help="for a run's video")
+    add("--level", type=int, choices=range(1, 11), default=4, metavar="1-10", help="of that terrain; 4 by default")
+    add("--source", metavar="FILE", type=Path, help="for a retargeted clip: show the file that it came from beside it")
+    options.add_policy_options(parser)
+    add_setting_flags(parser, only=("sim",))
+    options.add_reading_options(parser, "; for a clip, by default the one that fits")
+    add_setting_flags(parser, only=("retarget.",))
+    parser.set_defaults(run=run)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    is_run = arguments.target.is_dir()
+    _check_options(arguments, is_run)
+
+    from legged_amp.runs.folder import RunFolder
+    from legged_amp.training.hardware import torch_threads
+    from legged_amp.training.saved_run import SavedRun
+    from legged_amp.viewing.video import check_video_path, write_video
+
+    if arguments.video:
+        check_video_path(arguments.video)
+        options.check_free(arguments.video, arguments.overwrite)
+    with torch_threads(1):
+        saved = SavedRun(RunFolder(arguments.target), arguments.best, read_overrides(arguments)) if is_run else None
+        if arguments.video:
+            take = _take_of_run(saved, arguments) if saved else _take_of_file(arguments, arguments.seconds or 60)
+            options.make_folder(arguments.video.parent)
+            write_video(take, arguments.video, arguments.width)
+            print(options.printable(f"Video: {arguments.video}"))
+        elif saved:
+            _serve(saved.robot, _takes_of_clips(saved), saved, arguments)
+        else:
+            take = _take_of_file(arguments, None)
+            _serve(take.robot, {options.printable(arguments.target.name): lambda: take}, None, arguments)
+    return 0
+
+
+def _check_options(arguments: argparse.Namespace, is_run: bool) -> None:
+    unused = ("robot", "source") if is_run else ("command", "terrain", "best")
+    for name in filter(vars(arguments).get, unused):
+        raise LeggedAmpError(f"command line: --{name} is not for a {'run' if is_run else 'clip'}. Leave it out.")
+    for name in filter(vars(arguments).get, () if arguments.video else ("command", "terrain", "seconds", "width")):
+        raise LeggedAmpError(f"command line: --{name} is for a video. Add --video FILE, or leave it out.")
+    if (arguments.seconds or 0) > _LONGEST_S or not _WIDTHS[0] <= (arguments.width or _WIDTHS[0]) <= _WIDTHS[1]:
+        raise LeggedAmpError(
+            "command line: a video is at most {} s, and {} to {} pixels wide.".format(_LONGEST_S, *_WIDTHS)
+        )
+
+
+def _take_of_run(saved: "SavedRun", arguments: argparse.Namespace) -> "Take":
+    from legged_amp.viewing.staging import take_of_policy, tour
+
+    tile = (arguments.terrain.replace("-", " "), arguments.level) if arguments.terrain else None
+    commands = [
+        tuple(command) for command in arguments.command or ([(0.5, 0.0, 0.0)] if tile else tour(saved.experiment))
+    ]
+    return take_of_policy(
+        saved.controller, saved.experiment, saved.evaluator.reference, commands, arguments.seconds or 10, tile
+    )
+
+
+def _take_of_file(arguments: argparse.Namespace, seconds: float | None) -> "Take":
+    from legged_amp.motion_data.clip_files import is_mocap, read_clip_file
+    from legged_amp.motion_data.containers.motion_file import MotionFile
+    from legged_amp.motion_data.retarget.pipeline import retarget_file
+    from legged_amp.robots.loading import load_robot
+    from legged_amp.viewing.staging import take_of_clip
+
+    settings, file = options.reading_settings(arguments), MotionFile(arguments.target)
+    robot = load_robot(arguments.robot) if arguments.robot else None
+    if is_mocap(file) or (robot and settings.read.source_robot and not arguments.source):
+        if robot is None:
+            raise LeggedAmpError(
+                f"{file.path}: holds the motion of a skeleton. Name the robot to show it on with --robot."
+            )
+        result = retarget_file(file, robot, settings.read, settings.retarget)
+        return take_of_clip(result.clip, robot, seconds, result)
+    read = read_clip_file(
+        file, robot if arguments.source else options.robot_of_files(arguments, settings), settings.read
+    )
+    for remark in read.remarks:
+        log.info("%s: %s.", file.path, remark)
+    source = arguments.source and retarget_file(
+        MotionFile(arguments.source), read.robot, settings.read, settings.retarget
+    )
+    if source and len(source.clip.root_pos) != len(read.clip.root_pos):
+        raise LeggedAmpError(
+            f"{file.path}: has {len(read.clip.root_pos)} frames, and {arguments.source} has another number. "
+            "Give the clip as `retarget` wrote it, or play the source itself with --robot."
+        )
+    return take_of_clip(read.clip, read.robot, seconds, source)
+
+
+def _takes_of_clips(saved: "SavedRun") -> dict[str, Callable[[], "Take"]]:
+    from legged_amp.viewing.staging import take_of_clip
+
+    return {Path(clip.origin).name: partial(take_of_clip, clip, saved.robot) for clip in saved.clips}
+
+
+def _serve(
+    robot: "Robot", takes: dict[str, Callable[[], "Take"]], saved: "SavedRun | None", arguments: argparse.Namespace
+) -> None:
+    from legged_amp.viewing.panels import ClipPanel, PolicyPanel
+    from legged_amp.viewing.viewer import Panel, Stage, check_address, play
+
+    check_address(arguments.host, arguments.port)
+    with ExitStack() as stack, suppress(KeyboardInterrupt):
+        stage, panels = stack.enter_context(closing(Stage(robot, arguments.host, arguments.port))), list[Panel]()
+        if saved:
+            steering = PolicyPanel(stage, saved.controller, saved.experiment, saved.evaluator.reference)
+            panels.append(stack.enter_context(closing(steering)))
+        panels.append(ClipPanel(stage, takes))
+        port = stage.server.get_port()
+        print(
+            f"Viewer: {stage.url}\nFrom another machine: ssh -L {port}:localhost:{port} THIS_HOST. Ctrl-C ends it.",
+            flush=True,
+        )
+        play(stage, panels)

@@ -1,0 +1,1 @@
+"""Video, the live viewer and the report."""

@@ -1,0 +1,73 @@
+"""The process that draws and encodes a video. A broken OpenGL library can crash it without harm to its parent."""
+
+import os
+import pickle
+import sys
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import dataclass
+from importlib import import_module
+
+import imageio_ffmpeg
+from PIL import Image, ImageDraw, ImageFont
+
+from legged_amp.viewing.take import FPS, Take
+
+NO_GL = "disable"
+_GIF_FILTER = "split[a][b];[a]palettegen=max_colors=64[p];[b][p]paletteuse=dither=none"
+
+
+@dataclass(frozen=True)
+class Order:
+    take: Take
+    path: str
+    is_gif: bool
+    width: int
+
+    @property
+    def size(self) -> tuple[int, int]:
+        return self.width // 2 * 2, round(self.width * 9 / 32) * 2
+
+
+def film(order: Order) -> None:
+    options = {"codec": "libx264", "quality": None, "output_params": ["-crf", "23", "-preset", "veryfast", "-f", "mp4"]}
+    if order.is_gif:
+        options = {
+            "codec": "gif",
+            "pix_fmt_out": "pal8",
+            "quality": None,
+            "output_params": ["-vf", _GIF_FILTER, "-f", "gif"],
+        }
+    font = ImageFont.load_default(max(10, order.width // 50))
+    with closing(
+        imageio_ffmpeg.write_frames(order.path, order.size, fps=FPS, macro_block_size=1, **options)
+    ) as encoder:
+        encoder.send(None)
+        for image, caption in zip(_frames(order), order.take.captions, strict=True):
+            _write_caption(image, caption, font)
+            encoder.send(image.tobytes())
+
+
+def _frames(order: Order) -> Iterator[Image.Image]:
+    if os.environ["MUJOCO_GL"] == NO_GL:
+        return import_module("legged_amp.viewing.sketch_painter").paint(order.take, *order.size)
+    painter = import_module("legged_amp.viewing.gl_painter")
+    import_module("mujoco").GLContext(16, 16).free()  # fail before the meshes are read
+    return painter.paint(
+        order.take, import_module("legged_amp.viewing.shapes").robot_shapes(order.take.robot), *order.size
+    )
+
+
+def _write_caption(
+    image: Image.Image, lines: tuple[str, ...], font: ImageFont.FreeTypeFont | ImageFont.ImageFont
+) -> None:
+    pen, unit = ImageDraw.Draw(image), getattr(font, "size", 10)
+    for row, line in enumerate(lines):
+        label, _, text = line.partition("\t")
+        top = unit * (0.5 + 1.25 * row)
+        pen.text((0.7 * unit, top), label, "#5b6472", font)
+        pen.text((6.2 * unit, top), " ".join(text.split()), "#14181f", font)
+
+
+if __name__ == "__main__":
+    film(pickle.load(sys.stdin.buffer))  # from the parent's own pipe

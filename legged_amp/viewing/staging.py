@@ -1,0 +1,146 @@
+"""Takes of a policy and of a clip."""
+
+from collections.abc import Sequence
+from contextlib import closing
+from dataclasses import replace
+
+import numpy as np
+import torch
+from scipy.spatial.transform import Rotation
+
+from legged_amp import rotations
+from legged_amp.configs.experiment import Experiment
+from legged_amp.evaluation.commands import Command, evaluation_commands
+from legged_amp.evaluation.reference import Reference, ReferenceGait
+from legged_amp.evaluation.rollout import AnyController, Drive, evaluation_options, starts_at_rest
+from legged_amp.files import short_name
+from legged_amp.motion_data.clip import Clip
+from legged_amp.motion_data.retarget.pipeline import Retargeted
+from legged_amp.motion_data.retarget.plot import source_bones
+from legged_amp.robots.kinematics import CPU, Kinematics
+from legged_amp.robots.model import Robot
+from legged_amp.robots.posture import Posture
+from legged_amp.robots.state import RobotState
+from legged_amp.sim.ground import Ground
+from legged_amp.sim.terrain import CELL_M, KINDS, TILE_M, make_terrain
+from legged_amp.viewing.take import FPS, Patch, Take, beside, size_of, smooth_heading, smoothed
+
+
+def tour(experiment: Experiment) -> list[Command]:
+    """From rest: a middling speed, the greatest, and a turn on the move."""
+    commands = evaluation_commands(experiment)
+    straight = [command for command in commands if command[0] and not any(command[1:])]
+    turning = [command for command in commands if command[2]]
+    return (
+        list(dict.fromkeys([*straight[(len(straight) - 1) // 2 :][:1], *straight[-1:], *turning[-1:]])) or commands[-1:]
+    )
+
+
+def take_of_policy(
+    controller: AnyController,
+    experiment: Experiment,
+    reference: Reference,
+    commands: Sequence[Command],
+    seconds: float,
+    tile: tuple[str, int] | None = None,
+) -> Take:
+    """The commands share the time equally. ``tile`` is a kind and a level of terrain."""
+    kinematics, dt, count = reference.kinematics, experiment.env.control_dt, max(2, round(seconds * FPS))
+    options, start, patch = evaluation_options(experiment, 1), starts_at_rest(kinematics, 1, 1), None
+    if tile:
+        options = replace(options, terrain_levels=tile[1])
+        centre = make_terrain(tile[1]).centres[KINDS.index(tile[0]), tile[1]]
+        start, patch = start.moved(torch.tensor(centre).float()), _patch(tile[1], centre)
+    part_of_frame = np.arange(count) * len(commands) // count
+    rows, fallen, steps = [], [], 0
+    with closing(Drive(controller, kinematics, experiment.sim, options, start)) as drive:
+        for frame, part in enumerate(part_of_frame):
+            while steps < round(frame / FPS / dt):
+                drive.step(torch.tensor([commands[part]]).float())
+                steps += 1
+            rows.append(drive.posture.state.packed[0])
+            fallen.append(bool(drive.fell))
+    states, size = RobotState(torch.stack(rows)), size_of(kinematics.robot)
+    poses, twists = poses_of(states), smoothed(Posture(states, kinematics).twist_b.numpy())
+    gaits = [reference.nearest_gait(torch.tensor(command)) if any(command) else None for command in commands]
+    standing = poses_of(starts_at_rest(kinematics, 1, 1))
+    ghost = np.concatenate(
+        [_in_step(gait, own) if gait else standing.repeat(len(own), 0) for index, gait in enumerate(gaits)
+         if len(own := poses[part_of_frame == index])]
+    )  # fmt: skip
+    ghost = placed_beside(ghost, smoothed(poses[:, :3]), smooth_heading(poses), size)
+    if tile:
+        ghost[:, 2] += smoothed(Ground(make_terrain(tile[1]), CPU)(torch.tensor(ghost[:, :2]).float()).numpy())
+    names = [gait.name if gait else "the standing pose" for gait in gaits]
+    captions: list[tuple[str, ...]] = [
+        (
+            f"command\t{describe_twist(commands[part])}",
+            f"measured\t{'fallen' if fell else describe_twist(twist)}",
+            f"ghost\t{names[part]}",
+        )
+        for part, twist, fell in zip(part_of_frame, twists, fallen, strict=True)
+    ]
+    return Take(kinematics.robot, size, poses, captions, ghost=ghost, patch=patch)
+
+
+def take_of_clip(clip: Clip, robot: Robot, seconds: float | None = None, source: Retargeted | None = None) -> Take:
+    """``source`` is a retargeting of the same motion, whose source is shown beside the robot."""
+    times = np.arange(max(2, 1 + int(min(clip.duration, seconds or np.inf) * FPS))) / FPS
+    frames = np.minimum((times * clip.fps).round().astype(int), len(clip.root_pos) - 1)
+    states = RobotState(clip.posture(Kinematics(robot)).state.packed)
+    poses, size = _interpolated(poses_of(states), times * clip.fps), size_of(robot)
+    twists = smoothed(Posture(states[frames], Kinematics(robot)).twist_b.numpy())
+    legend = (f"lines\tthe source, {short_name(source.clip.origin)}",) if source else ()
+    captions = [
+        (f"clip\t{short_name(clip.origin)}, frame {frame}", f"measured\t{describe_twist(twist)}", *legend)
+        for frame, twist in zip(frames, twists, strict=True)
+    ]
+    skeleton = None
+    if source:
+        # Each is shown about its own hips, since a pinned foot leaves the robot a little behind or ahead.
+        same = (frames / (len(clip.root_pos) - 1) * (len(source.clip.root_pos) - 1)).round().astype(int)
+        hips = source.scaled.scale * source.source.hips.mean(1)[same]
+        shift = (smoothed(poses[:, :3] - hips) + beside(smooth_heading(poses), size)) * (1, 1, 0)
+        skeleton = source_bones(source)[same] + shift[:, None, None]
+    return Take(robot, size, poses, captions, skeleton=skeleton)
+
+
+def describe_twist(twist: Sequence[float] | np.ndarray) -> str:
+    return "forward {:.2f} m/s, left {:.2f} m/s, turn {:.2f} rad/s".format(*(np.round(twist, 2) + 0.0))
+
+
+def poses_of(states: RobotState) -> np.ndarray:
+    return torch.cat([states.root_pos_w, states.root_quat_w, states.joint_pos], -1).double().numpy()
+
+
+def looped(reference: ReferenceGait, times: np.ndarray) -> np.ndarray:
+    """Its whole strides, over and over, facing along X."""
+    gait, states = reference.gait, reference.states
+    last, stride = len(states.packed) - 1, gait.fps / gait.cadence_hz
+    poses = poses_of(states.turned(-rotations.heading(states.root_quat_w)))
+    return _interpolated(poses, times * gait.fps % (last // stride * stride or last))
+
+
+def placed_beside(ghost: np.ndarray, places: np.ndarray, heading: np.ndarray, size: float) -> np.ndarray:
+    turn = Rotation.from_rotvec(heading[:, None] * (0, 0, 1)) * Rotation.from_quat(ghost[:, 3:7], scalar_first=True)
+    return np.column_stack(
+        [(places + beside(heading, size))[:, :2], ghost[:, 2], turn.as_quat(scalar_first=True), ghost[:, 7:]]
+    )
+
+
+def _in_step(reference: ReferenceGait, poses: np.ndarray) -> np.ndarray:
+    """From the point in its stride that keeps it closest to the robot."""
+    starts = np.linspace(0, 1 / reference.gait.cadence_hz, 16, endpoint=False)
+    tries = (looped(reference, start + np.arange(len(poses)) / FPS) for start in starts)
+    return min(tries, key=lambda ghost: float(np.square(ghost - poses)[:, 7:].sum()))
+
+
+def _interpolated(poses: np.ndarray, frames: np.ndarray) -> np.ndarray:
+    poses[:, 3:7] = rotations.without_sign_flips(torch.tensor(poses[:, 3:7])).numpy()
+    return np.stack([np.interp(frames, np.arange(len(poses)), column) for column in poses.T], 1)
+
+
+def _patch(level: int, centre: np.ndarray) -> Patch:
+    terrain, reach = make_terrain(level), round((TILE_M / 2 + 1.5) / CELL_M)
+    x, y = ((centre[:2] + terrain.half_extent) / CELL_M).round().astype(int)
+    return Patch(terrain.heights[x - reach : x + reach + 1, y - reach : y + reach + 1], centre[:2], reach * CELL_M)

@@ -1,6 +1,7 @@
 """Drive a policy.onnx in plain MuJoCo, sharing no code with legged-amp.
 
-The makers' URDF with all its colliders, 2 ms Euler steps, explicit PD torque, and a start from rest.
+The makers' URDF with its primitive colliders, the run's spheres for feet,
+ 2 ms Euler steps, explicit PD torque, and a start from rest.
 
     python benchmarks/plain_mujoco.py RUN/policy.onnx
 """
@@ -17,9 +18,7 @@ import mujoco
 import numpy as np
 import onnxruntime
 
-URDF = "cmeel.prefix/share/example-robot-data/robots/a1_description/urdf/a1.urdf"
-FEET = ("FR_foot", "FL_foot", "RR_foot", "RL_foot")
-FOOT_RADIUS = 0.02
+PACKAGE = "package://example-robot-data/"
 PHYSICS_DT, SECONDS, SETTLING_SECONDS = 0.002, 8.0, 2.0
 
 
@@ -39,7 +38,7 @@ class PlainMujoco:
         options.intra_op_num_threads = 1
         self.session = onnxruntime.InferenceSession(policy, options)
         self.meta = json.loads(self.session.get_modelmeta().custom_metadata_map["legged_amp"])
-        self.model = _load_model()
+        self.model = plain_scene(json.loads((policy.parent / "robot.json").read_text())).compile()
         joints = [self.model.joint(name) for name in self.meta["joint_names"]]
         self.angles, self.rates = [j.qposadr[0] for j in joints], [j.dofadr[0] for j in joints]
         self.model.dof_armature[self.rates] = self.meta["armature"]
@@ -49,7 +48,7 @@ class PlainMujoco:
         kp, kd, limit = (np.array(self.meta[key]) for key in ("kp", "kd", "effort_limit"))
         data.qpos[self.angles] = self.meta["default_joint_pos"]
         mujoco.mj_kinematics(model, data)
-        standing = data.qpos[2] = data.qpos[2] + FOOT_RADIUS - data.site_xpos[:, 2].min()
+        standing = data.qpos[2] = data.qpos[2] - (data.site_xpos[:, 2] - model.site_size[:, 0]).min()
         state = np.zeros((1, next(i.shape[1] for i in self.session.get_inputs() if i.name == "state")), np.float32)
         fell, velocities, soles, states = False, [], [], []
         for _ in range(round(SECONDS / self.meta["control_dt"])):
@@ -58,7 +57,7 @@ class PlainMujoco:
             fell |= bool(data.qpos[2] < standing / 2 or turn[2, 2] < 0.5)
             if data.time >= SETTLING_SECONDS:
                 velocities.append([*(data.qvel[:3] @ turn)[:2], data.qvel[5]])
-                soles.append(data.site_xpos[:, 2].max() - FOOT_RADIUS)
+                soles.append((data.site_xpos[:, 2] - model.site_size[:, 0]).max())
                 states.append([*data.qpos[:7], *data.qvel[:6], *data.qpos[self.angles], *data.qvel[self.rates]])
             sensors = {
                 "base_ang_vel": data.qvel[3:6],
@@ -76,18 +75,34 @@ class PlainMujoco:
         return Episode(fell, np.mean(velocities, 0), max(soles), np.array(states))
 
 
-def _load_model() -> Any:
-    urdf = ElementTree.parse(str(distribution("example-robot-data").locate_file(URDF))).getroot()
-    for link in urdf.findall("link"):
-        for visual in link.findall("visual"):
-            link.remove(visual)
+def plain_scene(robot: dict[str, Any]) -> Any:
+    """Of a run's robot.json it takes the URDF's name and the feet."""
+    path = robot["model_file"].replace(
+        PACKAGE, f"{distribution('example-robot-data').locate_file('cmeel.prefix')}/share/example-robot-data/"
+    )
+    urdf = ElementTree.parse(path).getroot()
+    for parent in [urdf, *urdf.findall("link")]:
+        for part in list(parent):
+            if part.tag in ("visual", "mujoco") or part.find("geometry/mesh") is not None:
+                parent.remove(part)
+    for inertial in urdf.iter("inertial"):
+        if float(inertial.find("mass").get("value")) < 1e-4:  # a placeholder, which MuJoCo refuses
+            inertial.find("inertia").attrib.update(ixx="1e-9", iyy="1e-9", izz="1e-9", ixy="0", ixz="0", iyz="0")
     spec = mujoco.MjSpec.from_string(ElementTree.tostring(urdf, encoding="unicode"))
+    spec.compiler.fusestatic, spec.compiler.balanceinertia, spec.compiler.inertiafromgeom = False, True, 0
     spec.option.timestep = PHYSICS_DT
     spec.worldbody.first_body().add_freejoint()
+    for geom in spec.geoms:
+        geom.conaffinity = 0  # makers' colliders often overlap
     spec.worldbody.add_geom(type=mujoco.mjtGeom.mjGEOM_PLANE, size=(0, 0, 1))
-    for foot in FEET:
-        spec.body(foot).add_site(name=foot)
-    return spec.compile()
+    for foot in robot["feet"]:
+        body, size = spec.body(robot["bodies"][foot["body"]]["name"]), [foot["radius"]] * 3
+        has_its_own = any(geom.type == mujoco.mjtGeom.mjGEOM_SPHERE for geom in body.find_all("geom"))
+        for pos in foot["corners"] or [foot["pos"]]:
+            body.add_site(pos=pos, size=size)
+            if not has_its_own:
+                body.add_geom(pos=pos, size=size, conaffinity=0)
+    return spec
 
 
 def main() -> None:

@@ -1,4 +1,6 @@
 import os
+import shutil
+import subprocess
 import sys
 from pathlib import Path
 from uuid import uuid4
@@ -13,7 +15,7 @@ from legged_amp.motion_data.synthetic import generate_gait
 from legged_amp.robots.kinematics import Kinematics
 from legged_amp.robots.loading import load_robot
 from tests.mocap import walking_person
-from tests.support import TINY_FLAGS, retarget_path
+from tests.support import REPOSITORY, TINY_FLAGS, retarget_path
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
@@ -95,3 +97,27 @@ def finished_run(tmp_path_factory):
     folder = tmp_path_factory.mktemp("runs") / "first run é"
     assert main(["train", "a1", "--out", str(folder), "--max-iterations", "3", *TINY_FLAGS]) == 0
     return folder
+
+
+@pytest.fixture
+def moved_run(finished_run, tmp_path):
+    return shutil.copytree(finished_run, tmp_path / "moved")
+
+
+@pytest.fixture(scope="session")
+def walking_run(tmp_path_factory):
+    """A run that has really learned, on narrow commands."""
+    folder = tmp_path_factory.mktemp("runs") / "walking"
+    narrow = "--commands.forward 0.4 1.2 --commands.sideways 0 0 --commands.yaw_rate -0.8 0.8 --eval.episodes 1"
+    short = "--max-iterations 200 --noise.iterations 200 --warm_start.fade_iterations 150 --amp.ramp_iterations 100"
+    assert main(["train", "a1", "--out", str(folder), *narrow.split(), *short.split()]) == 0
+    return folder
+
+
+@pytest.fixture(scope="session")
+def on_loopback():
+    """What to put before a command so that it has no network but loopback."""
+    script = REPOSITORY / "scripts" / "on-loopback"
+    if subprocess.run([script, "true"], capture_output=True).returncode:
+        pytest.skip("needs Linux namespaces and iproute2")
+    return [script]

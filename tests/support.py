@@ -1,10 +1,13 @@
 """Small experiments, and files to feed them."""
 
 import json
+import sys
+import time
 from pathlib import Path
 
 import numpy as np
 import torch
+from torch.utils._pytree import tree_leaves
 
 from legged_amp.configs.experiment import ReadSettings, RetargetSettings
 from legged_amp.configs.loading import load_experiment
@@ -13,9 +16,13 @@ from legged_amp.envs.worlds import training_simulator
 from legged_amp.motion_data.clip_files import read_clip_file
 from legged_amp.motion_data.containers.motion_file import MotionFile
 from legged_amp.motion_data.retarget.pipeline import retarget_file
+from legged_amp.runs.checkpoints import load_latest_checkpoint
+from legged_amp.runs.metrics import read_metrics
 from legged_amp.training.hardware import learner_device
+from legged_amp.training.ranks import hash_of
 from legged_amp.training.trainer import Trainer
 
+COMMAND = [sys.executable, "-m", "legged_amp"]
 REPOSITORY = Path(__file__).parent.parent
 TINY = {
     "env.num_envs": 8,
@@ -43,6 +50,22 @@ def tiny_task(robot, clips, **overrides):
 def tiny_trainer(robot, clips, wrap=lambda simulator: simulator, **overrides):
     task = tiny_task(robot, clips, **overrides)
     return Trainer(task, wrap(training_simulator(task)))
+
+
+def logged_iterations(run):
+    return [row["iteration"] for row in read_metrics(run / "metrics.jsonl")]
+
+
+def checkpoint_hash(run):
+    """Of every tensor in the latest checkpoint: weights, optimisers, replay, generators and simulator."""
+    return hash_of(filter(torch.is_tensor, tree_leaves(load_latest_checkpoint(run / "checkpoints"))))
+
+
+def wait_for(condition, process=None, seconds=180):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline and (process is None or process.poll() is None)
+        time.sleep(0.05)
 
 
 def read_path(path, robot, **flags):

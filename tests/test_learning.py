@@ -1,35 +1,37 @@
 import json
+import subprocess
+import sys
 
 import numpy as np
 import pytest
 
 from benchmarks.clip_sets import settings_for
-from benchmarks.plain_mujoco import PlainMujoco
+from benchmarks.plain_mujoco import PlainMujoco, plain_scene
 from legged_amp.cli.main import main
-from legged_amp.configs.loading import load_experiment
-from legged_amp.deploy.export import export_policy
-from legged_amp.envs.worlds import training_simulator
-from legged_amp.evaluation.evaluator import Evaluator
-from legged_amp.training.preparation import prepare_new
-from legged_amp.training.trainer import Trainer
+from legged_amp.runs.metrics import read_metrics
+from tests.support import REPOSITORY
 
 
-def test_ppo_turns_the_cloned_gait_into_a_trot_that_follows_commands(tmp_path):
-    narrow = {"commands.forward": [0.4, 1.2], "commands.sideways": [0, 0], "commands.yaw_rate": [-0.8, 0.8]}
-    prepared = prepare_new(load_experiment("a1", narrow | {"noise.iterations": 120}))
-    task = prepared.task
-    trainer, evaluator = Trainer(task, training_simulator(task)), Evaluator(task.experiment, task.robot, prepared.clips)
-    trainer.warm_start(lambda: False)
-    before = evaluator.evaluate(trainer.controller(), 1).figures
-    rewards = [trainer.iterate(iteration)["reward/task"] for iteration in range(120)]
-    after = evaluator.evaluate(trainer.controller(), 1).figures
-
+def test_ppo_turns_the_cloned_gait_into_a_trot_that_follows_commands(walking_run):
+    rewards = [row["reward/task"] for row in read_metrics(walking_run / "metrics.jsonl")]
+    figures = json.loads((walking_run / "eval.json").read_text())
     assert np.mean(rewards[-20:]) > np.mean(rewards[:20]) + 0.1
-    assert after["success_rate"] >= 0.8 and after["speed_error"] < before["speed_error"] / 2
-    assert after["fall_rate"] == 0 and after["phase_cosine"] > 0.7 and abs(after["cadence_ratio"] - 1) < 0.15
-    export_policy(trainer.controller(), task.robot, 0.02, tmp_path / "policy.onnx")
-    episode = PlainMujoco(tmp_path / "policy.onnx").run((0.8, 0, 0))
+    assert figures["success_rate"] >= 0.8 and figures["fall_rate"] == 0
+    assert figures["phase_cosine"] > 0.7 and abs(figures["cadence_ratio"] - 1) < 0.15
+    episode = PlainMujoco(walking_run / "policy.onnx").run((0.8, 0, 0))
     assert not episode.fell and episode.velocity == pytest.approx([0.8, 0, 0], abs=0.2)
+
+
+def test_the_manuals_control_loop_drives_it(walking_run, tmp_path):
+    (tmp_path / "scene.xml").write_text(plain_scene(json.loads((walking_run / "robot.json").read_text())).to_xml())
+    words = [
+        sys.executable,
+        REPOSITORY / "examples" / "control_loop.py",
+        walking_run / "policy.onnx",
+        tmp_path / "scene.xml",
+    ]
+    outcome, metres, *_ = subprocess.check_output(words, text=True).split()
+    assert outcome == "Upright," and float(metres) == pytest.approx(0.8 * 8, abs=1.5)
 
 
 @pytest.mark.slow

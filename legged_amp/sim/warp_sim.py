@@ -2,6 +2,7 @@
 
 import gc
 import logging
+import warnings
 from contextlib import nullcontext
 from typing import Any
 
@@ -40,10 +41,13 @@ class WarpSimulator(Simulator):
         fields = per_world_fields(model, options.worlds) if options.worlds else {}
         constants = ("body_subtreemass", "body_invweight0", "dof_invweight0") if fields else ()
         rows = _ROOM_FOR_A_FALL * _ROWS_PER_CONTACT * options.contacts_per_env + len(robot.joints)
-        with wp.ScopedDevice(self._warp_device):
+        # A height field is near every collider, and each such pair takes the room of a contact.
+        contacts = options.contacts_per_env + model.ngeom * bool(options.terrain_levels)
+        with wp.ScopedDevice(self._warp_device), warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "MULTICCD")  # one contact between the trunk and the terrain is enough
             self._model = mjw.put_model(model, dict.fromkeys([*fields, *constants], options.num_envs))
             self._model.opt.warn_overflow = False  # it would print from every world; see check
-            self._data = mjw.make_data(model, options.num_envs, nconmax=options.contacts_per_env, njmax=rows)
+            self._data = mjw.make_data(model, options.num_envs, nconmax=contacts, njmax=rows)
             for name, values in fields.items():
                 getattr(self._model, name).assign(values)
             if fields:

@@ -30,8 +30,8 @@ _ROBUST = {
     "worlds.sensor_noise": 1.0,
     "worlds.push": 1.2,
     "policy.history": 4,
-    "noise.iterations": 2000,
-    "noise.floor": 0.12,
+    "noise.iterations": 3000,
+    "noise.floor": 0.1,
 }
 
 

@@ -14,6 +14,7 @@ from legged_amp.viewing.take import FIELD_OF_VIEW_DEGREES, Patch, Take, frames_o
 _GHOST, _SOURCE = (0.2, 0.5, 0.95, 0.4), (0.95, 0.5, 0.1, 1)
 _SKY, _FLOOR = (0.93, 0.95, 0.98), ((0.8, 0.82, 0.85), (0.72, 0.745, 0.785))
 _OVERSAMPLING = 4
+_FOG_END = 12  # in robot sizes
 
 
 def paint(take: Take, shapes: list[Mesh], width: int, height: int) -> Iterator[Image.Image]:
@@ -26,6 +27,8 @@ def paint(take: Take, shapes: list[Mesh], width: int, height: int) -> Iterator[I
             data.mocap_quat[:] = as_quat(np.concatenate([track.turns[frame] for track in tracks]))
             model.light_pos[0] = target - 2 * take.size * model.light_dir[0]  # shadows fall only near the light
             mujoco.mj_kinematics(model, data)
+            if take.patch is None:
+                data.geom_xpos[0, :2] = target[:2].round()  # the pattern repeats every metre
             mujoco.mj_camlight(model, data)
             camera.lookat, camera.distance = target, np.linalg.norm(away)
             camera.azimuth = np.degrees(np.arctan2(-away[1], -away[0]))
@@ -44,10 +47,12 @@ def _scene(take: Take, shapes: list[Mesh], copies: int, width: int, height: int)
     visual.global_.offwidth, visual.global_.offheight, visual.global_.fovy = width, height, FIELD_OF_VIEW_DEGREES
     visual.quality.offsamples, visual.quality.shadowsize = _OVERSAMPLING, 1024
     visual.map.znear, visual.map.zfar, visual.map.shadowclip = 0.3, 30, 1.6
-    visual.map.fogstart, visual.map.fogend, visual.rgba.fog = 4, 14, (*_SKY, 1)
+    visual.map.fogstart, visual.map.fogend, visual.rgba.fog = 4, _FOG_END, (*_SKY, 1)
     visual.headlight.ambient, visual.headlight.diffuse, visual.headlight.specular = [0.38] * 3, [0.35] * 3, [0.1] * 3
-    scene.worldbody.add_light(type=mujoco.mjtLightType.mjLIGHT_DIRECTIONAL, dir=(-0.25, 0.2, -1), diffuse=[0.5] * 3)
-    _add_ground(scene, take.patch)
+    scene.worldbody.add_light(type=mujoco.mjtLightType.mjLIGHT_DIRECTIONAL, dir=(0, 0, -1), diffuse=[0.5] * 3)
+    sky = {"builtin": mujoco.mjtBuiltin.mjBUILTIN_FLAT, "rgb1": _SKY, "rgb2": _SKY}
+    scene.add_texture(name="sky", type=mujoco.mjtTexture.mjTEXTURE_SKYBOX, width=8, height=8, **sky)
+    _add_ground(scene, take.patch, take.size)
     scene.default.geom.contype = scene.default.geom.conaffinity = 0
     for index, shape in enumerate(shapes):
         mesh = scene.add_mesh(name=str(index), uservert=shape.vertices.ravel(), userface=shape.faces.ravel())
@@ -60,17 +65,19 @@ def _scene(take: Take, shapes: list[Mesh], copies: int, width: int, height: int)
     return scene.compile()
 
 
-def _add_ground(scene: Any, patch: Patch | None) -> None:
+def _add_ground(scene: Any, patch: Patch | None, size: float) -> None:
     pattern = {"builtin": mujoco.mjtBuiltin.mjBUILTIN_CHECKER, "rgb1": _FLOOR[0], "rgb2": _FLOOR[1]}
     scene.add_texture(name="floor", type=mujoco.mjtTexture.mjTEXTURE_2D, width=256, height=256, **pattern)
     material = scene.add_material(name="floor", texuniform=True, texrepeat=(2, 2), specular=0)
     material.textures[mujoco.mjtTextureRole.mjTEXROLE_RGB] = "floor"
     if patch is None:
-        scene.worldbody.add_geom(type=mujoco.mjtGeom.mjGEOM_PLANE, size=(0, 0, 1), material="floor")
+        # An endless plane is drawn as very many squares. This one is moved along with the camera.
+        reach = np.ceil(_FOG_END * size)
+        scene.worldbody.add_geom(type=mujoco.mjtGeom.mjGEOM_PLANE, size=(reach, reach, size), material="floor")
         return
     low, span, side = float(patch.heights.min()), float(np.ptp(patch.heights)), len(patch.heights)
-    size, shares = (patch.half_width, patch.half_width, span, 0.1), (patch.heights.T.ravel() - low) / span
-    scene.add_hfield(name="ground", size=size, nrow=side, ncol=side, userdata=shares)
+    extent, shares = (patch.half_width, patch.half_width, span, 0.1), (patch.heights.T.ravel() - low) / span
+    scene.add_hfield(name="ground", size=extent, nrow=side, ncol=side, userdata=shares)
     place = (*patch.centre, low)
     scene.worldbody.add_geom(type=mujoco.mjtGeom.mjGEOM_HFIELD, hfieldname="ground", pos=place, rgba=(*_FLOOR[1], 1))
 

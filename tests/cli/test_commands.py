@@ -1,5 +1,4 @@
 import json
-import shutil
 import signal
 import subprocess
 import sys
@@ -17,32 +16,22 @@ from legged_amp.configs.loading import load_experiment
 from legged_amp.runs.checkpoints import load_latest_checkpoint
 from legged_amp.runs.folder import RunFolder
 from legged_amp.runs.metrics import read_metrics
-from tests.support import TINY_FLAGS, amp_for_hardware_document
+from tests.support import COMMAND, TINY_FLAGS, amp_for_hardware_document, logged_iterations
 
-COMMAND = [sys.executable, "-m", "legged_amp"]
 CONTRACT = (
     "success_rate fall_rate speed_error yaw_rate_error cost_of_transport cadence_hz reference_cadence_hz "
     "pose_error_rad foot_slip"
 )
 
 
-@pytest.fixture
-def moved_run(finished_run, tmp_path):
-    return shutil.copytree(finished_run, tmp_path / "moved")
-
-
 def cli(*words):
     return main([str(word) for word in words])
-
-
-def iterations(run):
-    return [row["iteration"] for row in read_metrics(run / "metrics.jsonl")]
 
 
 def test_a_run_folder_has_all_its_parts(finished_run):
     figures = json.loads((finished_run / "eval.json").read_text())
     assert all(isinstance(row[key], float) for key in CONTRACT.split() for row in (figures, figures["per_command"][1]))
-    assert iterations(finished_run) == [1, 2, 3]
+    assert logged_iterations(finished_run) == [1, 2, 3]
     assert read_metrics(finished_run / "metrics.jsonl")[-1]["eval/success_rate"] == figures["success_rate"]
     assert [event.step for event in EventAccumulator(str(finished_run)).Reload().Scalars("reward/task")] == [1, 2, 3]
     assert imread(finished_run / "curves.png").std() > 0.05
@@ -79,7 +68,7 @@ def test_resume_goes_on_from_the_last_whole_checkpoint(moved_run, capsys):
     ):
         assert optimizer(after)["state"][0]["step"] * 3 == optimizer(before)["state"][0]["step"] * 5
     assert cli("train", "a1", "--out", moved_run, "--resume") == 0
-    assert iterations(moved_run) == [1, 2, 3, 4, 5]
+    assert logged_iterations(moved_run) == [1, 2, 3, 4, 5]
 
 
 @pytest.mark.parametrize(
@@ -101,7 +90,7 @@ def test_a_checkpoint_cannot_run_code(moved_run, tmp_path, capsys):
         def __reduce__(self):
             return open, (str(tmp_path / "touched"), "w")
 
-    torch.save({"format_version": 1, "policy": Payload()}, next((moved_run / "checkpoints").iterdir()))
+    torch.save({"format_version": 1, "policy": Payload()}, next((moved_run / "checkpoints").glob("iteration*")))
     assert cli("eval", moved_run) == 2
     assert "no checkpoint in it can be read" in capsys.readouterr().err
     assert not (tmp_path / "touched").exists()
@@ -112,7 +101,7 @@ def test_a_running_job_holds_its_folder_and_a_signal_checkpoints_it(tmp_path, ca
     often = ["--checkpoint.interval_seconds", "0.01"]
     job = subprocess.Popen([*COMMAND, "train", "a1", "--out", run, "--max-minutes", "3", *often, *TINY_FLAGS])
     try:
-        while job.poll() is None and len(iterations(run)) < 5:
+        while job.poll() is None and len(logged_iterations(run)) < 5:
             time.sleep(0.1)
         assert cli("train", "a1", "--out", run, "--resume") == 2
         assert "another job" in capsys.readouterr().err
@@ -120,7 +109,7 @@ def test_a_running_job_holds_its_folder_and_a_signal_checkpoints_it(tmp_path, ca
         assert job.wait(60) == 128 + signal.SIGTERM
     finally:
         job.kill()
-    assert load_latest_checkpoint(run / "checkpoints")["progress"]["iteration"] == iterations(run)[-1]
+    assert load_latest_checkpoint(run / "checkpoints")["progress"]["iteration"] == logged_iterations(run)[-1]
     assert len(list((run / "checkpoints").iterdir())) == 2
 
 
@@ -157,7 +146,7 @@ def test_own_clips_are_warned_about_narrowed_to_and_kept_with_the_run(tmp_path, 
     (tmp_path / "pace.npz").unlink()
     assert cli(*words, "--commands-from-clips", "--max-iterations", 2, "--resume") == 0
     (run,) = (tmp_path / "runs").iterdir()
-    assert (RunFolder(run).read_experiment().commands.forward, iterations(run)) == ((0.6, 0.8), [1, 2])
+    assert (RunFolder(run).read_experiment().commands.forward, logged_iterations(run)) == ((0.6, 0.8), [1, 2])
 
 
 def test_convert_writes_a_clip_and_overwrites_nothing(tmp_path, trot, kinematics):

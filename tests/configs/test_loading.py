@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from legged_amp import LeggedAmpError
 from legged_amp.configs.documents import parse_yaml
-from legged_amp.configs.loading import load_experiment
+from legged_amp.configs.loading import default_minutes, load_experiment
 
 
 def load_text(folder, text, overrides=None, encoding="utf-8"):
@@ -21,8 +21,8 @@ def test_overrides_beat_the_file_which_beats_its_base(tmp_path):
 
 
 def test_one_limit_replaces_both_of_the_presets():
-    assert load_experiment("a1").max_minutes <= 5
-    assert load_experiment("a1", {"max_iterations": 9000}).max_minutes is None
+    assert default_minutes(load_experiment("a1")) <= 5
+    assert load_experiment("g1", {"max_iterations": 9000}).max_minutes is None
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])

@@ -5,11 +5,10 @@ import pytest
 import torch
 
 from legged_amp import LeggedAmpError
-from legged_amp.configs.experiment import CommandSettings, RewardSettings
+from legged_amp.configs.experiment import CommandSettings
 from legged_amp.envs.commands import CommandSampler, is_zero
 from legged_amp.envs.locomotion import LocomotionEnv
 from legged_amp.envs.observations import critic_reflection
-from legged_amp.envs.rewards import task_reward
 from legged_amp.envs.starts import draw_starts
 from legged_amp.envs.worlds import training_simulator
 from legged_amp.motion_data.library import Moments
@@ -68,14 +67,15 @@ def test_commands_keep_to_their_ranges_and_include_zero():
     assert [*low.tolist(), *high.tolist()] == pytest.approx([0.5, -0.3, -1, 1, 0.3, 1], abs=0.01)
 
 
-def test_reward_peaks_at_the_command_and_at_stillness(kinematics):
+def test_reward_peaks_at_the_command_and_at_stillness(robot, trot, kinematics):
+    task_reward = tiny_task(robot, [trot]).reward
     default = kinematics.default_joint_pos
     lifted = default.clone()
     lifted[2] -= 0.3
 
     def reward(command, twist, joint_pos=default):
         posture = Posture(kinematics.at_rest(joint_pos), kinematics)
-        return float(task_reward(torch.tensor(command), torch.tensor(twist), posture, default, RewardSettings()))
+        return float(task_reward(torch.tensor(command), torch.tensor(twist), posture, None, None))
 
     assert reward([1.0, 0.2, 0.5], [1.0, 0.2, 0.5], lifted) == 1
     assert all(reward([1.0, 0, 0], twist) < 0.9 for twist in ([0.7, 0, 0], [1, 0.3, 0], [1, 0, 0.4]))

@@ -66,7 +66,7 @@ def test_commands_are_compared_with_and_narrowed_to_the_clips(robot, kinematics,
 
 def test_the_synthetic_default_covers_its_commands_and_a_gap_is_named(robot, kinematics):
     commands = CommandSettings()
-    clips = cover_commands(robot, "trot", commands)
+    clips = cover_commands(robot, "trot", commands, lift=0.23)
     assert describe_uncovered(commands, split_into_segments(clips, kinematics, None)) == []
     (gap,) = describe_uncovered(commands, split_into_segments(clips[:9] + clips[-9:], kinematics, None))
     assert "and 1.80 m/s" in gap

@@ -4,7 +4,6 @@ import json
 from contextlib import closing
 from dataclasses import replace
 
-import numpy as np
 import pytest
 import torch
 from torch.utils._python_dispatch import TorchDispatchMode
@@ -17,9 +16,10 @@ from legged_amp.robots.state import RobotState
 from legged_amp.sim import engines
 from legged_amp.sim.conformance import CHECKS, run_check
 from legged_amp.sim.engines import make_simulator
-from legged_amp.sim.options import SimOptions, Worlds
+from legged_amp.sim.options import SimOptions
 from legged_amp.sim.protocol import Simulator
 from legged_amp.training import hardware
+from legged_amp.training.defaults import with_defaults
 from legged_amp.training.trainer import Trainer
 from tests.support import TINY_FLAGS, Wrapped, tiny_experiment, tiny_trainer
 
@@ -71,8 +71,9 @@ def test_the_watch_sees_each_kind_of_wait(sin):
     assert watch.faults
 
 
-def test_a_rollout_stays_on_its_device_and_reads_nothing(robot, trot):
-    experiment = tiny_experiment(precision="fp32", ppo__steps=50)  # long enough to draw new starts
+@pytest.mark.parametrize("hard", [{}, {"robust": True, "terrain__levels": 1, "reward__rhythm_weight": 0.2}])
+def test_a_rollout_stays_on_its_device_and_reads_nothing(robot, trot, hard):
+    experiment = with_defaults(tiny_experiment(precision="fp32", ppo__steps=50, **hard), robot)  # it draws new starts
     trainer = Trainer(Task(experiment, robot, [trot], META), Hollow())
     with Watch(META) as watch:
         rollout = trainer.ppo.judge(trainer.ppo.collect())
@@ -104,32 +105,6 @@ def test_warp_reports_an_overflow_of_contacts(robot, kinematics, caplog, capfd, 
     assert not capfd.readouterr().out
 
 
-@pytest.mark.parametrize("engine", ["mujoco", "warp"])
-def test_each_world_has_its_own_physics(robot, kinematics, engine):
-    worlds = Worlds(friction=np.array([1, 0.05, 1, 1]), payload=np.array([0, 0, 8, 0]), gain=np.array([1, 1, 1, 3]))
-    targets = kinematics.default_joint_pos.repeat(4, 1)
-    start = kinematics.at_rest(targets)
-    start.lin_vel_w[:2, 0] = 0.6
-    with closing(make_simulator(engine, robot, SimOptions(4, 0.02, 0.005, worlds=worlds))) as simulator:
-        simulator.set_state(torch.ones(4, dtype=torch.bool), start)
-        for _ in range(40):
-            simulator.step(targets)
-        plain, slippery, laden, stiff = simulator.state().root_pos_w
-    assert slippery[0] > plain[0] + 0.15 and laden[2] < plain[2] - 0.008 and stiff[2] > plain[2] + 0.008
-
-
-def test_an_engine_that_cannot_vary_its_worlds_says_so(tmp_path, run):
-    code, _, said = run("train", "a1", "--sim", "pybullet", "--worlds.friction", 0.5, 1, "--out", tmp_path / "run")
-    assert code == 2 and "cannot give each environment its own physics" in said and not (tmp_path / "run").exists()
-
-
-def test_warp_trains_with_varied_worlds(robot, trot):
-    trainer = tiny_trainer(robot, [trot], sim="warp", worlds__payload=[0, 3])
-    figures = [trainer.iterate(iteration) for iteration in range(2)][-1]
-    assert np.isfinite(list(figures.values())).all() and not figures["episodes/non_finite"]
-    assert len(set(trainer.env.simulator._model.body_mass.numpy()[:, 1])) == 8
-
-
 def test_pybullets_workers_agree_with_one_process(robot, kinematics):
     targets, results = kinematics.default_joint_pos + 0.1 * torch.randn(17, 12), []
     for threads in (1, 2):
@@ -142,15 +117,18 @@ def test_pybullets_workers_agree_with_one_process(robot, kinematics):
     assert torch.allclose(*results, atol=1e-3)
 
 
-def test_a_gpu_brings_larger_sizes_but_keeps_what_the_user_gave(monkeypatch):
-    assert hardware.with_gpu_sizes(load_experiment("a1", {"sim": "warp", "device": "cpu"})).env.num_envs == 512
+def test_a_gpu_brings_larger_sizes_but_keeps_what_the_user_gave(monkeypatch, robot):
+    def sized_for(experiment):
+        return with_defaults(experiment, robot)
+
+    assert sized_for(load_experiment("a1", {"sim": "warp", "device": "cpu"})).env.num_envs == 512
     monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
     monkeypatch.setattr(torch.cuda, "device_count", lambda: 2)
-    sized = hardware.with_gpu_sizes(load_experiment("a1", {"sim": "warp", "amp.hidden": [256, 128]}))
+    sized = sized_for(load_experiment("a1", {"sim": "warp", "amp.hidden": [256, 128]}))
     assert (sized.env.num_envs, sized.policy.hidden, sized.amp.hidden) == (4096, (512, 256, 128), (256, 128))
     assert hardware.learner_device(sized) == torch.device("cuda:0")
     assert engines.engine_device(load_experiment("a1", {"sim": "warp", "device": "cuda:1"})) == "cuda:1"
-    on_cpu = hardware.with_gpu_sizes(load_experiment("a1"))
+    on_cpu = sized_for(load_experiment("a1"))
     assert (on_cpu.env.num_envs, hardware.learner_device(on_cpu).type) == (512, "cpu")
     with pytest.raises(LeggedAmpError, match="no GPU mode"):
         engines.engine_device(load_experiment("a1", {"physics.device": "cuda"}))

@@ -1,6 +1,6 @@
 """The few points of a source that the retargeting follows, whatever they were read from."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -23,6 +23,8 @@ class Performer:
     """Along the bones, from hip to ankle or, for a quadruped, to foot."""
     is_robot: bool
     remarks: tuple[str, ...] = ()
+    leg_joints: dict[str, list[np.ndarray]] = field(default_factory=dict)
+    """For pictures: all of each leg's joints, from its end up to the hip."""
 
     @property
     def is_biped(self) -> bool:

@@ -1,5 +1,6 @@
 """Source and robot side by side."""
 
+from collections.abc import Collection
 from itertools import pairwise
 from pathlib import Path
 
@@ -16,7 +17,6 @@ from legged_amp.robots.kinematics import Kinematics
 
 _POSES = 6
 _SPAN_S = 0.8
-_LIMBS = (("hip", "knee", "ankle", "toe", "foot"), ("shoulder", "elbow", "hand"))
 
 
 def draw_comparison(result: Retargeted, path: Path) -> None:
@@ -56,7 +56,7 @@ def draw_comparison(result: Retargeted, path: Path) -> None:
 def source_bones(result: Retargeted) -> np.ndarray:
     """(frames, bones, 2, 3): the source as a stick figure."""
     points, legs = _source_points(result), result.source.legs
-    chains = [[f"{leg}_{part}" for part in limb if f"{leg}_{part}" in points] for leg in legs for limb in _LIMBS]
+    chains = [chain for leg in legs for chain in _chains(points, leg)]
     girdles = [girdle for girdle in _girdles(legs) if all(role in points for role in girdle)]
     ends = [(points[start], points[end]) for chain in chains + girdles for start, end in pairwise(chain)]
     ends += pairwise(np.mean([points[role] for role in girdle], 0) for girdle in girdles)
@@ -65,7 +65,16 @@ def source_bones(result: Retargeted) -> np.ndarray:
 
 def _source_points(result: Retargeted) -> dict[str, np.ndarray]:
     """With its own proportions, and only its size changed."""
-    return {role: result.scaled.scale * (at - (0, 0, result.floor)) for role, at in result.source.points.items()}
+    points = dict(result.source.points)
+    for leg, tracks in () if result.source.is_biped else result.source.leg_joints.items():
+        points |= {f"{leg}_joint {index}": track for index, track in enumerate(tracks[-2:0:-1])}
+    return {role: result.scaled.scale * (at - (0, 0, result.floor)) for role, at in points.items()}
+
+
+def _chains(points: Collection[str], leg: str) -> list[list[str]]:
+    between = [role.removeprefix(f"{leg}_") for role in points if role.startswith(f"{leg}_joint")]
+    limbs = (("hip", *(between or ["knee"]), "ankle", "toe", "foot"), ("shoulder", "elbow", "hand"))
+    return [[f"{leg}_{part}" for part in limb if f"{leg}_{part}" in points] for limb in limbs]
 
 
 def _girdles(legs: tuple[str, ...]) -> list[list[str]]:
@@ -83,8 +92,8 @@ def _draw_poses(axes: Axes, points: dict[str, np.ndarray], moments: np.ndarray, 
         if all(role in flat for girdle in girdles for role in girdle):
             axes.plot(*np.array([np.mean([flat[role] for role in girdle], 0) for girdle in girdles]).T, "k", lw=3)
         for leg in legs:
-            for limb in _LIMBS:
-                line = [flat[f"{leg}_{part}"] for part in limb if f"{leg}_{part}" in flat]
+            for chain in _chains(flat, leg):
+                line = [flat[role] for role in chain]
                 axes.plot(*np.reshape(line, (-1, 2)).T, "C0" if "left" in leg else "C1", marker=".")
     axes.axhline(0, color="0.6", lw=1)
     axes.set_xticks(pitch * np.arange(len(moments)), [f"{frame / result.clip.fps:.2f} s" for frame in moments])

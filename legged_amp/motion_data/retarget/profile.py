@@ -62,7 +62,7 @@ def performer_of_skeleton(skeleton: Skeleton, format_name: str, asked: str | Non
     else:
         name, profile, joints = _pick(skeleton, format_name, for_biped)
     points = {role: skeleton.position(joint, profile.point(role).offset) for role, joint in joints.items()}
-    end, lengths = "ankle" if "left_ankle" in joints else "foot", []
+    end, chains = "ankle" if "left_ankle" in joints else "foot", {}
     for leg in [role.removesuffix("_hip") for role in joints if role.endswith("_hip")]:
         line = skeleton.lineage(joints[f"{leg}_{end}"])
         if joints[f"{leg}_hip"] not in line[1:]:
@@ -70,9 +70,10 @@ def performer_of_skeleton(skeleton: Skeleton, format_name: str, asked: str | Non
                 f"{name}: in {skeleton.origin}, {leg}_{end} does not hang from {leg}_hip. Correct them."
             )
         above = line[1 : line.index(joints[f"{leg}_hip"]) + 1]
-        lengths.append(chain_length([points[f"{leg}_{end}"], *map(skeleton.position, above)]))
+        chains[leg] = [points[f"{leg}_{end}"], *map(skeleton.position, above)]
     remarks = (*skeleton.remarks, f"the profile is {name}")
-    return Performer(str(skeleton.origin), skeleton.fps, points, sum(lengths) / len(lengths), False, remarks)
+    leg_length = sum(map(chain_length, chains.values())) / len(chains)
+    return Performer(str(skeleton.origin), skeleton.fps, points, leg_length, False, remarks, chains)
 
 
 @cache

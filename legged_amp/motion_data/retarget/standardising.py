@@ -32,7 +32,9 @@ def _mapped(
     source: Performer, change: Callable[[np.ndarray], np.ndarray], remark: str = "", **others: float
 ) -> Performer:
     points = {role: change(track) for role, track in source.points.items()}
-    return replace(source, points=points, remarks=source.remarks + (remark,) * bool(remark), **others)  # type: ignore[arg-type]
+    legs = {leg: list(map(change, tracks)) for leg, tracks in source.leg_joints.items()}
+    remarks = source.remarks + (remark,) * bool(remark)
+    return replace(source, points=points, leg_joints=legs, remarks=remarks, **others)  # type: ignore[arg-type]
 
 
 def _steps(source: Performer) -> np.ndarray:

@@ -65,11 +65,13 @@ class World:
         self._call("setCollisionFilterGroupMask", floor, -1, _FLOOR, _ROBOTS)
 
     def _set_up(self, body: int, moments: list[list[float]], friction: float) -> None:
-        for link in (-1, *self.joints):
-            self._call("changeDynamics", body, link, linearDamping=0, angularDamping=0, lateralFriction=friction)
-            self._call("setCollisionFilterGroupMask", body, link, _ROBOTS, _FLOOR)
         for link, diagonal in zip(self.joints, moments, strict=True):
             self._call("changeDynamics", body, link, localInertiaDiagonal=diagonal)
+        # Damping is the whole robot's, and would turn the rest of its call from the link to the root.
+        self._call("changeDynamics", body, -1, linearDamping=0, angularDamping=0)
+        for link in (-1, *self.joints):
+            self._call("changeDynamics", body, link, lateralFriction=friction)
+            self._call("setCollisionFilterGroupMask", body, link, _ROBOTS, _FLOOR)
         no_force = [0.0] * len(self.joints)  # every joint comes with a motor that brakes it
         self._call("setJointMotorControlArray", body, self.joints, self.api.VELOCITY_CONTROL, forces=no_force)
 

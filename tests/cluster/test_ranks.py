@@ -1,0 +1,69 @@
+"""Real processes, on loopback."""
+
+import shlex
+import shutil
+import subprocess
+import sys
+
+import torch
+
+from legged_amp.runs.checkpoints import load_latest_checkpoint
+from legged_amp.runs.metrics import read_metrics
+from tests.support import TINY_FLAGS, checkpoint_hash, logged_iterations
+
+PYTHON = shlex.quote(sys.executable)
+TORCHRUN = f"{PYTHON} -m torch.distributed.run --master-addr 127.0.0.1"
+TRAIN = f"-m legged_amp train a1 --resume {shlex.join(TINY_FLAGS)}"
+# Two ranks by hand, so that each one's own exit code is seen.
+BY_HAND = "export WORLD_SIZE=2 MASTER_ADDR=127.0.0.1 MASTER_PORT=29500"
+UNTIL_TRAINING = "until [ -s run/metrics.jsonl ]; do kill -0 $first || exit 9; sleep 0.1; done"
+
+
+def shell(on_loopback, folder, script):
+    return subprocess.run([*on_loopback, "bash", "-c", script], cwd=folder, capture_output=True, text=True, timeout=400)
+
+
+def test_two_ranks_agree_resume_exactly_as_two_nodes_and_go_on_as_one(tmp_path, on_loopback, run):
+    done = shell(
+        on_loopback,
+        tmp_path,
+        f"{TORCHRUN} --nproc-per-node 2 {TRAIN} --out whole --max-iterations 8 --checkpoint.interval_seconds 0.001 --checkpoint.keep 9",
+    )
+    assert done.returncode == 0 and done.stdout.count("From rest") == done.stderr.count("with 2 ranks") == 1, (
+        done.stderr
+    )
+    whole, broken = tmp_path / "whole", tmp_path / "broken"
+    first, second = load_latest_checkpoint(whole / "checkpoints")["ranks"]
+    assert first["hash"] == second["hash"] and not torch.equal(first["env"]["simulator"], second["env"]["simulator"])
+    assert (
+        len(list(whole.glob("events.*"))) == 1 and read_metrics(whole / "metrics.jsonl")[-1]["steps"] == 2 * 8 * 6 * 8
+    )
+
+    shutil.copytree(whole, broken)
+    for path in sorted(broken.glob("checkpoints/iteration*"))[3:]:
+        path.unlink()
+    node = f"{TORCHRUN} --nnodes 2 --node-rank {{}} {TRAIN} --out broken"
+    done = shell(on_loopback, tmp_path, f"{node.format(1)} & {node.format(0)} && wait $!")
+    assert done.returncode == 0 and "at iteration 3" in done.stderr, done.stderr
+    assert checkpoint_hash(broken) == checkpoint_hash(whole)
+
+    code, _, said = run("train", "a1", "--out", broken, "--resume", "--max-iterations", 9)
+    assert code == 0 and "ranks 2 to 1" in said and logged_iterations(broken) == [*range(1, 10)]
+
+
+def test_a_signal_to_one_rank_stops_both_and_a_stalled_rank_ends_the_other(tmp_path, on_loopback, finished_run):
+    shutil.copytree(finished_run, tmp_path / "run")
+    start = (
+        f": > run/metrics.jsonl; for RANK in 0 1; do first=$last; RANK=$RANK {PYTHON} {TRAIN} --out run --max-minutes 5 "
+        f"--ranks.timeout_seconds $1 & last=$!; done; {UNTIL_TRAINING}"
+    )
+    done = shell(
+        on_loopback,
+        tmp_path,
+        f"{BY_HAND}; start() {{ {start}; }}; "
+        "start 60; kill -USR1 $last; wait $first; echo $?; wait $last; echo $?; "
+        "start 3; kill -STOP $last; wait $first; echo $?; kill -CONT $last; wait $last; echo $?",
+    )
+    assert done.stdout.split() == ["138", "138", "1", "1"], done.stderr
+    assert "ranks 1 to 2" in done.stderr and done.stderr.count("has lost the others") == 2
+    assert "Traceback" not in done.stderr

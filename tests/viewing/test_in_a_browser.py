@@ -1,0 +1,125 @@
+import io
+import re
+import shutil
+import signal
+import subprocess
+from contextlib import contextmanager
+
+import numpy as np
+import psutil
+import pytest
+import yaml
+from PIL import Image
+from playwright.sync_api import expect, sync_playwright
+
+from legged_amp.cli import report
+from tests.mocap import walking_person
+from tests.support import COMMAND, wait_for
+
+PATIENCE_MS = 120_000
+LOOPBACK_ALONE = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not (chromium := shutil.which("chromium")):
+        pytest.skip("needs Chromium")
+    expect.set_options(timeout=PATIENCE_MS)
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium, args=[LOOPBACK_ALONE, "--enable-unsafe-swiftshader"])
+
+
+@pytest.fixture
+def page(browser):
+    page = browser.new_page(viewport={"width": 900, "height": 560})
+    page.set_default_timeout(PATIENCE_MS)
+    yield page
+    page.close()
+
+
+@contextmanager
+def viewer(page, *words):
+    with subprocess.Popen([*COMMAND, "play", *words], stdout=subprocess.PIPE, text=True) as server:
+        try:
+            page.goto(server.stdout.readline().split()[1] + "?fixedDpr=0.5")
+            listening = [c for c in psutil.Process(server.pid).net_connections() if c.status == psutil.CONN_LISTEN]
+            assert {connection.laddr.ip for connection in listening} == {"127.0.0.1"}
+            yield
+            server.send_signal(signal.SIGINT)
+            assert server.wait(60) == 0
+        finally:
+            server.kill()
+
+
+def control(page, label):
+    """The box in a label's row. A slider's is its number."""
+    return page.locator(f"xpath=//label[text()='{label}']/following::input[not(@type='hidden')]").first
+
+
+def enter(page, label, value):
+    control(page, label).fill(value)
+    control(page, label).press("Enter")
+
+
+def coloured_share(page, channel):
+    """Of the stage's pixels, those in which red (0) or blue (2) stands out."""
+    pixels = np.array(
+        Image.open(io.BytesIO(page.screenshot(clip={"x": 0, "y": 0, "width": 500, "height": 560}))), dtype=int
+    )
+    return (pixels[..., channel] - pixels[..., 2 - channel] > 40).mean()
+
+
+def test_a_policy_is_steered_pushed_and_moved_to_another_engine(page, walking_run):
+    with viewer(page, walking_run):
+        expect(control(page, "State")).to_have_value(re.compile("upright in mujoco, at 0.0"))
+        assert coloured_share(page, 2) < 0.001
+        enter(page, "Forward, m/s", "0.8")
+        expect(control(page, "Measured")).to_have_value(re.compile(r"^0\.[7-9]"))
+        wait_for(lambda: coloured_share(page, 2) > 0.003)
+        enter(page, "Push, m/s", "3")
+        wait_for(
+            lambda: page.get_by_role("button", name="Left").click() or "fallen" in control(page, "State").input_value()
+        )
+        control(page, "Engine").click()
+        page.get_by_role("option", name="pybullet").click()
+        expect(control(page, "State")).to_have_value(re.compile("upright in pybullet"))
+
+
+def test_a_retargeted_clip_is_scrubbed_beside_its_source(page, tmp_path, run):
+    (tmp_path / "walk.bvh").write_text(walking_person(seconds=1.5))
+    assert run("retarget", tmp_path / "walk.bvh", "--robot", "g1", "--out", tmp_path / "walk.npz")[0] == 0
+    with viewer(page, tmp_path / "walk.npz", "--source", tmp_path / "walk.bvh"):
+        control(page, "Play").uncheck()
+        enter(page, "Time, s", "1")
+        expect(control(page, "Frame")).to_have_value(str(round(float(np.load(tmp_path / "walk.npz")["fps"]))))
+        wait_for(lambda: coloured_share(page, 0) > 0.001)
+        control(page, "Source").uncheck()
+        wait_for(lambda: coloured_share(page, 0) == 0)
+
+
+def test_a_report_is_whole_by_itself_and_names_stay_text(page, finished_run, tmp_path, run, monkeypatch):
+    monkeypatch.setattr(report, "_VIDEO_SECONDS", 0.2)
+    monkeypatch.setenv("MUJOCO_GL", "disable")
+    name = '<img src=x onerror="document.title=1"> $\\frac{$ {{ 7*7 }}'
+    first, second = (shutil.copytree(finished_run, tmp_path / "runs" / own) for own in (name, "other"))
+    settings = yaml.safe_load((first / "config.yaml").read_text()) | {"motions": ["<script>$x^$.npz"]}
+    (first / "config.yaml").write_text(yaml.safe_dump(settings))
+    (second / "eval.json").unlink()
+    assert run("report", first, second, "--out", tmp_path / "report.html")[0] == 0
+    requests = []
+    page.on("request", lambda request: requests.append(request.url[:5]))
+    page.goto((tmp_path / "report.html").as_uri())
+    text = page.inner_text("body")
+    assert name in text and "<script>$x^$.npz" in text and page.title().startswith("2 runs")
+    assert "does not work yet" in text and "unfinished" in text and "the clips score" in text
+    assert page.evaluate("[...document.images].map(image => image.naturalWidth)") == [1300] * 8
+    assert page.locator("video").count() == 2 and set(requests) <= {"file:", "data:"} and requests.count("file:") == 1
+    assert (
+        page.evaluate("document.documentElement.scrollWidth") <= 900 and (tmp_path / "report.html").stat().st_size < 1e7
+    )
+
+
+def test_a_report_replaces_only_a_report(finished_run, tmp_path, run):
+    (tmp_path / "index.html").write_text("<p>mine")
+    code, _, said = run("report", finished_run, "--out", tmp_path / "index.html")
+    assert code == 2 and "not an earlier report" in said and (tmp_path / "index.html").read_text() == "<p>mine"

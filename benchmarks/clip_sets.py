@@ -10,7 +10,7 @@ _FILES = {
     "hop": ["wmp/hop1.txt"],
 }
 _FILES["dog"] = [*_FILES["pace"], *_FILES["trot"], "original/leftturn0.txt", "original/rightturn0.txt"]
-CLIP_SETS = ("synthetic", "go2-dog", *_FILES)
+CLIP_SETS = ("synthetic", "go1", "go2", "go2-dog", *_FILES)
 
 
 def corpus_folder() -> Path:
@@ -23,6 +23,8 @@ def settings_for(clip_set: str) -> dict[str, object]:
     """A set of one gait is trained on its own velocities, the others on the preset's."""
     if clip_set == "synthetic":
         return {}
+    if clip_set in ("go1", "go2"):
+        return {"robot": clip_set}
     if clip_set == "go2-dog":
         return {"robot": "go2", "motions": [str(corpus_folder() / "motions" / "bvh" / "dog_lifelike")]}
     folder = corpus_folder() / "motions" / "amp_for_hardware"

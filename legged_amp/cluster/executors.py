@@ -42,7 +42,7 @@ class _Slurm(submitit.SlurmExecutor):
         return 2
 
     def script(self, count: int) -> str:
-        self.update_parameters(map_count=count if count > 1 else None)
+        self.parameters["map_count"] = count if count > 1 else None
         return self._make_submission_file_text(self._submitit_command_str, "")
 
 

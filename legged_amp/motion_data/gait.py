@@ -42,7 +42,10 @@ class Gait:
     @property
     def is_steady(self) -> bool:
         """Whether it shows a whole stride, and keeps to one rhythm."""
-        return self.keeps_rhythm and self.cadence_hz * len(self.contacts) / self.fps > 0.9
+        # Captured feet can bob together while the legs swing in turn. Such lifts are noise.
+        lags = self.lift_times - self.lift_times[0] - self.phases
+        lifts_are_steps = not self.travels or bool(np.cos(2 * np.pi * lags).min() > 0)
+        return self.keeps_rhythm and lifts_are_steps and self.cadence_hz * len(self.contacts) / self.fps > 0.9
 
     @property
     def duty_factor(self) -> float:

@@ -69,8 +69,5 @@ def _find_rhythm(segment: Segment, kinematics: Kinematics, mirror: Mirror | None
     twin_index = int(mirror.per_foot.order[0]) if mirror else 0
     first, twin = (cmath.rect(1, -cmath.tau * gait.lift_times[foot]) for foot in (0, twin_index))
     start_phase = cmath.phase(max(first + twin, first - twin, key=abs)) / cmath.tau
-    # Captured feet can bob together while the legs swing in turn. Such lifts are noise.
-    lags = gait.lift_times - gait.lift_times[0] - gait.phases
-    lifts_are_steps = not gait.travels or np.cos(cmath.tau * lags).min() > 0
-    cadence_hz = gait.cadence_hz if gait.is_steady and lifts_are_steps else 0.0
+    cadence_hz = gait.cadence_hz if gait.is_steady else 0.0
     return Rhythm(segment.twist, segment.weight, cadence_hz, start_phase, -gait.lift_times - start_phase)

@@ -87,7 +87,7 @@ class _Job:
         self._saving_seconds = 0.0
 
     def run(self, report: Reporter) -> Figures | None:
-        stopper, evaluation = self._stopper, None
+        stopper, evaluation, first_iteration = self._stopper, None, self._progress.iteration
         with stopper.catching_signals():
             try:
                 if stopper.confer() or stopper.out_of_iterations(self._progress.iteration):
@@ -101,7 +101,8 @@ class _Job:
                     log.info("A checkpoint is written. Add --resume to go on.")
                 raise
             self._save()
-            evaluation = evaluation or self._evaluate(self._experiment.eval.episodes)
+            if self._progress.iteration == first_iteration:
+                evaluation = self._evaluate(self._experiment.eval.episodes)
         if stopper.signal:
             raise InterruptedBySignal(stopper.signal)
         if self._recorder is None or evaluation is None:

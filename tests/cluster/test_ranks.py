@@ -24,11 +24,8 @@ def shell(on_loopback, folder, script):
 
 
 def test_two_ranks_agree_resume_exactly_as_two_nodes_and_go_on_as_one(tmp_path, on_loopback, run):
-    done = shell(
-        on_loopback,
-        tmp_path,
-        f"{TORCHRUN} --nproc-per-node 2 {TRAIN} --out whole --max-iterations 8 --checkpoint.interval_seconds 0.001 --checkpoint.keep 9",
-    )
+    every = "--max-iterations 8 --checkpoint.interval_seconds 0.001 --checkpoint.keep 9"
+    done = shell(on_loopback, tmp_path, f"{TORCHRUN} --nproc-per-node 2 {TRAIN} --out whole {every}")
     assert done.returncode == 0 and done.stdout.count("From rest") == done.stderr.count("with 2 ranks") == 1, (
         done.stderr
     )
@@ -54,8 +51,8 @@ def test_two_ranks_agree_resume_exactly_as_two_nodes_and_go_on_as_one(tmp_path, 
 def test_a_signal_to_one_rank_stops_both_and_a_stalled_rank_ends_the_other(tmp_path, on_loopback, finished_run):
     shutil.copytree(finished_run, tmp_path / "run")
     start = (
-        f": > run/metrics.jsonl; for RANK in 0 1; do first=$last; RANK=$RANK {PYTHON} {TRAIN} --out run --max-minutes 5 "
-        f"--ranks.timeout_seconds $1 & last=$!; done; {UNTIL_TRAINING}"
+        f": > run/metrics.jsonl; for RANK in 0 1; do first=$last; RANK=$RANK {PYTHON} {TRAIN} --out run "
+        f"--max-minutes 5 --ranks.timeout_seconds $1 & last=$!; done; {UNTIL_TRAINING}"
     )
     done = shell(
         on_loopback,

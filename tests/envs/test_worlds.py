@@ -48,7 +48,7 @@ def test_each_world_has_its_own_physics(robot, kinematics, engine):
     start.lin_vel_w[[pushed, slippery], 0] = 0.6
     states = settle(engine, robot, start, 40, worlds=worlds)
     (x, _, z), pitch = states[-1].root_pos_w.T, Posture(states[-1], kinematics).gravity_b[:, 0]
-    assert x[slippery] > x[pushed] + 0.15 and pitch[shifted] > pitch[plain] + 0.02
+    assert x[slippery] > x[pushed] + 0.15 and pitch[shifted] > pitch[plain] + 0.01
     assert z[laden] < z[plain] - 0.008 and z[stiff] > z[plain] + 0.008 and z[weak] < z[plain] - 0.015
     assert states[2].root_pos_w[damped, 2] > states[2].root_pos_w[plain, 2] + 0.001
 

@@ -7,6 +7,7 @@ import torch
 import trimesh
 
 from legged_amp.errors import LeggedAmpError
+from legged_amp.motion_data.synthetic import generate_gait
 from legged_amp.robots.kinematics import Kinematics
 from legged_amp.robots.loading import load_robot
 from legged_amp.robots.mirror import Mirror
@@ -56,6 +57,7 @@ def test_a_makers_model_stands(add, request, model, kilograms, foot_radius, rema
     robot, said = add(model if model.startswith(PACKAGE) else request.getfixturevalue("corpus") / "robots" / model)
     assert robot.mass == pytest.approx(kilograms, abs=0.06) and remark in said
     assert all(foot.radius == foot_radius if foot_radius else foot.corners for foot in robot.feet)
+    assert not foot_radius or generate_gait(robot, "trot", (1.2, 0.3, 1), 0.6).duration > 0.5
     kinematics, mirror = Kinematics(robot), Mirror(robot)
     pose = kinematics.default_joint_pos + 0.2 * torch.rand(len(robot.joints))
     images = mirror.vector(kinematics.feet_b(pose))[mirror.per_foot.order]

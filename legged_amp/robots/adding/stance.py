@@ -8,7 +8,7 @@ from legged_amp.robots.frames import Frames
 from legged_amp.robots.model import Foot, Robot
 
 _QUADRUPED_REACH, _BIPED_REACH = 0.73, 0.975  # of a straight leg
-_LIMIT_MARGIN_RAD = 0.1
+_LIMIT_MARGIN_RAD, _ROOM_TO_SWING_RAD = 0.1, 0.7
 _TRIES = 12
 
 
@@ -62,9 +62,9 @@ def _solve(
 
     def badness(angles: np.ndarray) -> float:
         wrong_side = knee_side * (frames(angles).origins[0, leg.hinges[1], 0] - (leg.hip[0] + target[0]) / 2) < 0
-        return (
-            100 * float(np.linalg.norm(misses(angles)[: -len(angles)])) + 1.5 * wrong_side + 0.3 * np.abs(angles).sum()
-        )
+        missed = float(np.linalg.norm(misses(angles)[: -len(angles)]))
+        cramped = (_ROOM_TO_SWING_RAD - np.minimum(angles - low, high - angles)).clip(min=0).sum()
+        return 100 * missed + 1.5 * wrong_side + 8 * cramped + 0.3 * np.abs(angles).sum()
 
     starts = np.clip(np.random.default_rng(0).uniform(-1, 1, (_TRIES, len(low))), low, high)
     return min((least_squares(misses, start, bounds=(low, high), max_nfev=40).x for start in starts), key=badness)

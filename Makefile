@@ -28,7 +28,7 @@ demo: install
 	$(BIN)/legged-amp report $(DEMO)
 
 test: install
-	$(BIN)/python -m pytest
+	$(BIN)/python -m pytest --numprocesses 2 --dist worksteal
 
 test-slow: install
 	$(BIN)/python -m pytest -m slow
@@ -42,3 +42,4 @@ check: install
 format: install
 	$(BIN)/ruff check --fix-only .
 	$(BIN)/ruff format .
+	$(BIN)/python scripts/write_settings_page.py

@@ -105,3 +105,18 @@ def amp_for_hardware_document(clip, kinematics, legs=(0, 1, 2, 3), feet_in_world
     by_leg = [part[:, list(legs)].reshape(-1, 12) for part in (clip.joint_pos.reshape(-1, 4, 3), feet.numpy())]
     frames = np.hstack([clip.root_pos, np.roll(clip.root_quat_wxyz, -1, 1), *by_leg, np.zeros((len(feet), 30))])
     return {"LoopMode": "Wrap", "FrameDuration": 1 / clip.fps, "MotionWeight": 0.5, "Frames": frames.tolist()}
+
+
+def quadruped_mjcf(trunk='<geom type="box" size="0.2 0.06 0.04" mass="6"/>', assets=""):
+    legs = {f"{x}{y}": (0.2 if x == "f" else -0.2, 0.12 if y == "l" else -0.12) for x in "fh" for y in "lr"}
+    limb = '<geom type="capsule" fromto="0 0 0 0 0 -0.18" size="0.012" mass="0.3"/>'
+    bodies = "".join(
+        f'<body name="{n}0" pos="{x} {y} 0"><joint name="{n}0" axis="1 0 0"/><geom size="0.02" mass="0.3"/>'
+        f'<body name="{n}1"><joint name="{n}1" axis="0 1 0"/>{limb}<body name="{n}2" pos="0 0 -0.2">'
+        f'<joint name="{n}2" axis="0 1 0" range="-150 -30"/>{limb}<geom size="0.02" pos="0 0 -0.2" mass="0.01"/>'
+        "</body></body></body>"
+        for n, (x, y) in legs.items()
+    )
+    motors = "".join(f'<motor joint="{n}{i}" gear="10" ctrlrange="-2.5 2.5"/>' for n in legs for i in range(3))
+    world = f'<worldbody><body name="trunk"><freejoint/>{trunk}{bodies}</body></worldbody>'
+    return f"<mujoco>{assets}{world}<actuator>{motors}</actuator></mujoco>"

@@ -46,5 +46,6 @@ def test_an_installed_copy_trains(tmp_path, kind):
     elsewhere.mkdir()
     there = {"cwd": elsewhere, "env": os.environ | {"PYTHONPATH": str(site)}}
     assert str(site) in run(sys.executable, "-c", "import legged_amp; print(legged_amp.__file__)", **there)
+    assert (site / "legged_amp" / "viewing" / "report.html").is_file()
     output = run(site / "bin" / "legged-amp", "train", "a1", "--max-iterations", 1, *TINY_FLAGS, **there)
-    assert (elsewhere / output.splitlines()[-1].removeprefix("Policy: ")).is_file()
+    assert (elsewhere / output.splitlines()[-2].removeprefix("Policy: ")).is_file()

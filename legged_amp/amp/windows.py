@@ -11,7 +11,7 @@ class FrameWindows:
     episodes ended. Then no window spans two episodes.
     """
 
-    STATE = ("_ring", "_oldest")
+    _STATE = ("_ring", "_oldest")
 
     def __init__(
         self, num_envs: int, num_features: int, frames: int = 2, spacing: int = 1, device: torch.device | str = "cpu"

@@ -11,7 +11,7 @@ _GOOD_SHARE, _POOR_SHARE = 0.8, 0.55  # of the distance that was asked for
 
 
 class Curriculum:
-    STATE = ("level", "centre", "_asked", "_made")
+    _STATE = ("level", "centre", "_asked", "_made")
 
     def __init__(self, ground: Ground, count: int, control_dt: float) -> None:
         self._centres, self._dt = ground.centres, control_dt

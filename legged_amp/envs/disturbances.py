@@ -15,7 +15,7 @@ _SENSOR_NOISE = (0.1, 0.025, 0.005, 0.5, 0.0)
 class Disturbances:
     """Each robot keeps its own offsets and delay. What the settings leave out costs nothing."""
 
-    STATE = ("_bias", "_delay_shares", "_sent")
+    _STATE = ("_bias", "_delay_shares", "_sent")
 
     def __init__(self, settings: WorldSettings, count: int, joints: int, dt: float, device: torch.device) -> None:
         self._settings, self._push_chance = settings, dt / settings.push_seconds

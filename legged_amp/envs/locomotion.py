@@ -42,7 +42,7 @@ class Step:
 class LocomotionEnv:
     """Resets are masks over starts drawn in advance, so no shape depends on data and a device never has to wait."""
 
-    STATE = (
+    _STATE = (
         *("_steps", "_age", "_first_rows", "_spare_order"),
         *("_order", "_next_phase", "_smoothed_twist", "actor_obs", "critic_obs"),
     )
@@ -112,7 +112,7 @@ class LocomotionEnv:
 
     def state_dict(self) -> dict[str, Any]:
         """All that the next step depends on, the random generator aside."""
-        state = {name: {key: getattr(part, key) for key in part.STATE} for name, part in self._parts().items()}
+        state = {name: {key: getattr(part, key) for key in part._STATE} for name, part in self._parts().items()}
         starts = [self.starts.state.packed, self.starts.feature_history]
         return state | {"starts": starts, "simulator": self.simulator.snapshot()}
 
@@ -123,7 +123,7 @@ class LocomotionEnv:
             return value.to(self.task.device, copy=True) if isinstance(value, Tensor) else value
 
         for name, part in self._parts().items():
-            for key in part.STATE:
+            for key in part._STATE:
                 setattr(part, key, here(state[name][key]))
         packed, feature_history = here(state["starts"])
         self.starts = replace(self.starts, state=RobotState(packed), feature_history=feature_history)

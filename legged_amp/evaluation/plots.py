@@ -21,6 +21,7 @@ _CURVES = {
 }
 _FOOTFALL_SECONDS = 2.0
 _MOST_FOOTFALLS = 4
+_LONGEST_NAME = 32
 
 
 def draw_curves(metrics: Sequence[dict[str, Any]], evaluation: Evaluation, path: Path) -> None:
@@ -37,11 +38,16 @@ def draw_footfalls(figure: Figure | SubFigure, evaluation: Evaluation) -> None:
     figure.suptitle("Footfalls (bars: foot on the floor) at commands of (forward m/s, left m/s, yaw rad/s)")
     feet = evaluation.figures["feet"]
     for (above, below), sample in zip(figure.subplots(2, len(samples), squeeze=False).T, samples, strict=True):
-        _draw_bars(above, f"policy at {describe_command(sample.command)}", sample.gait, feet, "C0")
+        _draw_bars(above, "policy", f"at {describe_command(sample.command)}", sample.gait, feet, "C0")
         if sample.reference:
-            _draw_bars(below, sample.reference.name[-32:], sample.reference.gait, feet, "C1")
+            _draw_bars(below, "nearest clip", _shortened(sample.reference.name), sample.reference.gait, feet, "C1")
         else:
             below.set_axis_off()
+
+
+def _shortened(name: str) -> str:
+    name = name.replace(".npz", "")
+    return name if len(name) <= _LONGEST_NAME else "..." + name[3 - _LONGEST_NAME :]
 
 
 def straight_lines_first(samples: list[GaitSample]) -> list[GaitSample]:
@@ -58,7 +64,7 @@ def draw_series(axes: Axes, title: str, series: dict[str, str], metrics: Sequenc
     axes.legend()
 
 
-def _draw_bars(axes: Axes, title: str, gait: Gait, feet: Sequence[str], colour: str) -> None:
+def _draw_bars(axes: Axes, who: str, title: str, gait: Gait, feet: Sequence[str], colour: str) -> None:
     contacts = gait.contacts[-round(_FOOTFALL_SECONDS * gait.fps) :]
     for row, down in enumerate(contacts.T):
         edges = np.flatnonzero(np.diff(down, prepend=False, append=False)).reshape(-1, 2) / gait.fps
@@ -66,4 +72,4 @@ def _draw_bars(axes: Axes, title: str, gait: Gait, feet: Sequence[str], colour: 
     axes.axvspan(len(contacts) / gait.fps, _FOOTFALL_SECONDS, color="0.92")  # past the end of a short clip
     axes.set_yticks(range(len(feet)), feet, parse_math=False)
     axes.set(xlim=(0, _FOOTFALL_SECONDS), ylim=(len(feet) - 0.5, -0.5), xlabel="seconds")
-    axes.set_title(f"{title}: {gait.cadence_hz:.2f} Hz", fontsize=9, parse_math=False)
+    axes.set_title(f"{who}, {gait.cadence_hz:.2f} Hz\n{title}", fontsize=9, parse_math=False)

@@ -65,7 +65,7 @@ def render_report(runs: Sequence[LoggedRun], looks: dict[str, CloseLook]) -> str
 
 
 def _details(run: LoggedRun, look: CloseLook) -> dict[str, Any]:
-    footfalls = Figure(figsize=(13, 4.4), layout="constrained")
+    footfalls = Figure(figsize=(13, 4.8), layout="constrained")
     draw_footfalls(footfalls, look.evaluation)
     joints = report_plots.draw_joints(look.evaluation, look.robot)
     return {

@@ -12,25 +12,10 @@ from legged_amp.robots.kinematics import Kinematics
 from legged_amp.robots.loading import load_robot
 from legged_amp.robots.mirror import Mirror
 from legged_amp.robots.spec import find_model
-from tests.support import TINY_FLAGS
+from tests.support import TINY_FLAGS, quadruped_mjcf
 
 PACKAGE = "package://example-robot-data/robots"
 SOLO = f"{PACKAGE}/solo_description/robots/solo12.urdf"
-
-
-def quadruped_mjcf(trunk='<geom type="box" size="0.2 0.06 0.04" mass="6"/>', assets=""):
-    legs = {f"{x}{y}": (0.2 if x == "f" else -0.2, 0.12 if y == "l" else -0.12) for x in "fh" for y in "lr"}
-    limb = '<geom type="capsule" fromto="0 0 0 0 0 -0.18" size="0.012" mass="0.3"/>'
-    bodies = "".join(
-        f'<body name="{n}0" pos="{x} {y} 0"><joint name="{n}0" axis="1 0 0"/><geom size="0.02" mass="0.3"/>'
-        f'<body name="{n}1"><joint name="{n}1" axis="0 1 0"/>{limb}<body name="{n}2" pos="0 0 -0.2">'
-        f'<joint name="{n}2" axis="0 1 0" range="-150 -30"/>{limb}<geom size="0.02" pos="0 0 -0.2" mass="0.01"/>'
-        "</body></body></body>"
-        for n, (x, y) in legs.items()
-    )
-    motors = "".join(f'<motor joint="{n}{i}" gear="10" ctrlrange="-2.5 2.5"/>' for n in legs for i in range(3))
-    world = f'<worldbody><body name="trunk"><freejoint/>{trunk}{bodies}</body></worldbody>'
-    return f"<mujoco>{assets}{world}<actuator>{motors}</actuator></mujoco>"
 
 
 @pytest.fixture

@@ -33,6 +33,8 @@ def browser():
 def page(browser):
     page = browser.new_page(viewport={"width": 900, "height": 560})
     page.set_default_timeout(PATIENCE_MS)
+    # Software would draw flat out, and starve the server and the page.
+    page.add_init_script("window.requestAnimationFrame = draw => setTimeout(() => draw(performance.now()), 250)")
     yield page
     page.close()
 
@@ -62,9 +64,9 @@ def enter(page, label, value):
 
 
 def coloured_share(page, channel):
-    """Of the stage's pixels, those in which red (0) or blue (2) stands out."""
+    """Of the stage's pixels below viser's notices, those in which red (0) or blue (2) stands out."""
     pixels = np.array(
-        Image.open(io.BytesIO(page.screenshot(clip={"x": 0, "y": 0, "width": 500, "height": 560}))), dtype=int
+        Image.open(io.BytesIO(page.screenshot(clip={"x": 0, "y": 200, "width": 500, "height": 360}))), dtype=int
     )
     return (pixels[..., channel] - pixels[..., 2 - channel] > 40).mean()
 
@@ -111,7 +113,7 @@ def test_a_report_is_whole_by_itself_and_names_stay_text(page, finished_run, tmp
     page.goto((tmp_path / "report.html").as_uri())
     text = page.inner_text("body")
     assert name in text and "<script>$x^$.npz" in text and page.title().startswith("2 runs")
-    assert "does not work yet" in text and "unfinished" in text and "the clips score" in text
+    assert "stands still at (0.8, 0, 0)" in text and "unfinished" in text and "the clips score" in text
     assert page.evaluate("[...document.images].map(image => image.naturalWidth)") == [1300] * 8
     assert page.locator("video").count() == 2 and set(requests) <= {"file:", "data:"} and requests.count("file:") == 1
     assert (

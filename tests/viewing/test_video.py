@@ -52,7 +52,7 @@ def test_the_camera_and_the_ghost_keep_up_with_the_commands(finished_run):
     assert (
         "forward 0.00" in take.captions[0][0]
         and "forward 1.20" in take.captions[-1][0]
-        and "trot 1.20" in take.captions[-1][2]
+        and "trot_1.20" in take.captions[-1][2]
     )
     assert np.ptp(take.ghost[:25, 7:], axis=0).max() == 0 < 0.5 < np.ptp(take.ghost[25:, 7:], axis=0).max()
     assert np.linalg.norm(take.cameras()[0] - take.poses[:, :3], axis=1).max() < take.size

@@ -1,0 +1,105 @@
+"""The manual's commands run, shortened, on small stand-ins for the user's files."""
+
+import json
+import os
+import re
+import runpy
+import shlex
+import shutil
+from pathlib import Path
+
+import pybullet_data
+import pytest
+
+import legged_amp
+from legged_amp.cli import report
+from legged_amp.cluster import executors
+from legged_amp.motion_data.formats import native
+from legged_amp.motion_data.formats.writing import choose_format, encode
+from legged_amp.training import recorder
+from legged_amp.viewing import viewer
+from tests.mocap import walking_person
+from tests.support import REPOSITORY, TINY_FLAGS, amp_for_hardware_document, quadruped_mjcf
+
+PAGES = [REPOSITORY / "README.md", *sorted((REPOSITORY / "docs").glob("*.md"))]
+BRIEF = ["--max-iterations", "1", *TINY_FLAGS, "--eval.commands", "[[0.4, 0, 0]]", "--eval.physics_dt", "0.004"]
+FEW_CLIPS = ["--commands.forward", "0.4", "0.4", "--commands.sideways", "0", "0"]
+SHORTENED = {
+    "train": [*BRIEF, *FEW_CLIPS],
+    "submit": [*BRIEF, *FEW_CLIPS],
+    "eval": [
+        "--eval.commands",
+        "[[0.4, 0, 0]]",
+        *(w for k in ("terrain", "friction", "delay", "push") for w in (f"--stress.{k}", "[]")),
+    ],
+}
+# What the tests of engines cover, and what needs files that are not ours.
+NEEDS_THE_CORPUS = re.compile("dog_lifelike|clips/dog|twist2|laikago")
+TOO_SLOW = re.compile(r"^(doctor --sim|train .*--sim warp)")
+
+
+def commands_in(page):
+    blocks = re.findall(r"```sh\n(.*?)```", page.read_text(), re.DOTALL)
+    lines = [line for block in blocks for line in block.splitlines() if line.startswith("legged-amp ")]
+    return [shlex.split(line, comments=True)[1:] for line in lines]
+
+
+@pytest.fixture
+def users_folder(tmp_path, monkeypatch, finished_run, trot, kinematics, g1, g1_walk):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("MUJOCO_GL", "disable")
+    monkeypatch.setattr(recorder, "export_policy", lambda *arguments: None)
+    monkeypatch.setattr(recorder, "draw_curves", lambda *arguments: None)
+    monkeypatch.setattr(report, "_VIDEO_SECONDS", 0.1)
+    monkeypatch.setattr(viewer, "play", lambda stage, panels: [panel.advance() for panel in panels])
+    monkeypatch.setattr(executors, "run_locally", lambda tasks, *_: [legged_amp.main(task._words) for task in tasks])
+    shutil.copytree(REPOSITORY / "examples", "examples")
+    for folder in ("my_clips", "g1_clips", "takes"):
+        Path(folder).mkdir()
+    native.write(trot, Path("my_clips/trot.npz"))
+    for name in ("walk.pkl", "take.pkl", "g1_clips/walk.pkl"):
+        Path(name).write_bytes(encode(g1_walk, g1, choose_format(None, Path(name)))[1])
+    Path("trot0.txt").write_text(json.dumps(amp_for_hardware_document(trot, kinematics)))
+    Path("walk.bvh").write_text(walking_person(seconds=1))
+    Path("my_dog.xml").write_text(quadruped_mjcf())
+    shutil.copy("trot0.txt", "takes")
+    shutil.copy(Path(pybullet_data.getDataPath()) / "laikago" / "laikago_toes.urdf", ".")
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if commands_in(page)], ids=lambda page: page.name)
+def test_a_pages_commands_run(page, users_folder, finished_run, run, monkeypatch):
+    corpus = Path(os.environ.get("LEGGED_AMP_CORPUS", "absent"))
+    if corpus.exists():
+        monkeypatch.setenv("LEGGED_AMP_MIRROR", str(corpus))
+        shutil.copy(corpus / "motions" / "motion_imitation" / "dog_pace.txt", ".")
+    if "--out runs/dog" not in page.read_text():
+        shutil.copytree(finished_run, "runs/dog")
+    for words in commands_in(page):
+        line = " ".join(words)
+        if TOO_SLOW.search(line) or (NEEDS_THE_CORPUS.search(line) and not corpus.exists()):
+            with pytest.raises(SystemExit, match="0"):
+                run(*words, "--help")
+            continue
+        code, _, said = run(*words, *SHORTENED.get(words[0], []), *["--seconds", "0.1"] * ("--video" in words))
+        assert code == 0, f"{line}\n{said}"
+
+
+def test_the_settings_page_is_what_the_code_gives():
+    script = runpy.run_path(str(REPOSITORY / "scripts" / "write_settings_page.py"))
+    assert script["PAGE"].read_text() == script["page"](), "run: make format"
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE) if anchor else [""]
+        assert anchor in [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings], anchor
+
+
+def test_every_public_name_loads_and_is_in_the_manual():
+    page = (REPOSITORY / "docs" / "api.md").read_text()
+    assert all(
+        getattr(legged_amp, name) and f"`{name}`" in page for name in legged_amp.__all__ if name != "__version__"
+    )

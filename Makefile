@@ -28,7 +28,7 @@ demo: install
 	$(BIN)/legged-amp report $(DEMO)
 
 test: install
-	$(BIN)/python -m pytest --numprocesses 2 --dist worksteal
+	$(BIN)/python -m pytest --numprocesses 2 --dist loadgroup
 
 test-slow: install
 	$(BIN)/python -m pytest -m slow

@@ -21,6 +21,14 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Keep what is slow to make, a trained run or Warp's kernels, on one worker."""
+    for item in items:
+        if "walking_run" in item.fixturenames or "warp" in item.name:
+            item.add_marker(pytest.mark.xdist_group("warp" if "warp" in item.name else "walking"))
+
+
 def pytest_runtest_setup(item):
     if item.get_closest_marker("cuda") and not torch.cuda.is_available():
         pytest.skip("needs an NVIDIA GPU")

@@ -95,9 +95,8 @@ def _take_of_run(saved: "SavedRun", arguments: argparse.Namespace) -> "Take":
     from legged_amp.viewing.staging import take_of_policy, tour
 
     tile = (arguments.terrain.replace("-", " "), arguments.level) if arguments.terrain else None
-    commands = [
-        tuple(command) for command in arguments.command or ([(0.5, 0.0, 0.0)] if tile else tour(saved.experiment))
-    ]
+    asked = [(forward, left, turn) for forward, left, turn in arguments.command or ()]
+    commands = asked or ([(0.5, 0.0, 0.0)] if tile else tour(saved.experiment))
     return take_of_policy(
         saved.controller, saved.experiment, saved.evaluator.reference, commands, arguments.seconds or 10, tile
     )

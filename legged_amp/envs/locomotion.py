@@ -11,7 +11,7 @@ from legged_amp.envs.commands import is_zero
 from legged_amp.envs.curriculum import Curriculum
 from legged_amp.envs.disturbances import Disturbances
 from legged_amp.envs.observations import COMMAND_SIZE, critic_observation
-from legged_amp.envs.starts import draw_starts
+from legged_amp.envs.starts import Starts, draw_starts
 from legged_amp.envs.task import Task
 from legged_amp.robots.posture import Posture
 from legged_amp.robots.state import RobotState
@@ -46,6 +46,9 @@ class LocomotionEnv:
         *("_steps", "_age", "_first_rows", "_spare_order"),
         *("_order", "_next_phase", "_smoothed_twist", "actor_obs", "critic_obs"),
     )
+
+    starts: Starts
+    _first_rows: list[Tensor]
 
     def __init__(self, task: Task, simulator: Simulator) -> None:
         self.task, self.simulator = task, simulator

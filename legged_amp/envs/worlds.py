@@ -28,5 +28,6 @@ def training_simulator(task: Task, rank: int = 0) -> Simulator:
 def _draw_worlds(settings: WorldSettings, count: int, random: np.random.Generator) -> Worlds | None:
     if all(getattr(settings, name) == getattr(WorldSettings(), name) for name in (*_RANGES, "centre_of_mass")):
         return None
-    draws = {name: random.uniform(*getattr(settings, name), count) for name in _RANGES}
+    ranges = {name: getattr(settings, name) for name in _RANGES}
+    draws = {name: random.uniform(low, high, count) for name, (low, high) in ranges.items()}
     return Worlds(**draws, centre_shift=settings.centre_of_mass * random.uniform(-1, 1, (count, 3)))

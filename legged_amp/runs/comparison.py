@@ -72,7 +72,10 @@ def curve_of(runs: Sequence[LoggedRun], key: str) -> Curve:
     if len(steps) > _MOST_POINTS:
         steps = np.linspace(steps[0], steps[-1], _MOST_POINTS).round()
     missing = np.full(len(steps), np.nan)
-    return Curve(steps, np.array([np.interp(steps, *own.T, np.nan, np.nan) if len(own) else missing for own in series]))
+    return Curve(
+        steps,
+        np.array([np.interp(steps, own[:, 0], own[:, 1], np.nan, np.nan) if len(own) else missing for own in series]),
+    )
 
 
 def spread(values: Sequence[float] | np.ndarray) -> dict[str, Any]:

@@ -38,7 +38,7 @@ def make_terrain(top_level: int) -> Terrain:
     random = np.random.default_rng(0)
     tiles = [[_tile(kind, level, side, random) for level in range(top_level + 1)] for kind in KINDS]
     heights = np.pad(np.block(tiles), (apron, apron + 1)).round(3).astype(np.float32)
-    cells = apron + side // 2 + side * np.stack(np.indices((len(KINDS), top_level + 1)), -1)
+    cells = apron + side // 2 + side * np.indices((len(KINDS), top_level + 1)).transpose(1, 2, 0)
     places = (cells - (np.array(heights.shape) - 1) / 2) * CELL_M
     return Terrain(heights, np.dstack([places, heights[cells[..., 0], cells[..., 1]]]))
 

@@ -140,7 +140,7 @@ class Trainer:
         self._episode_rewards = self._episode_rewards * after_last_end[0] + (rollout.reward * after_last_end).sum(0)
         levels = self.env.curriculum.level if self.env.curriculum else ended[:0]
         # Each mean is a sum and a count, so that ranks can add both.
-        means = {
+        means: dict[str, tuple[Tensor, Tensor | int]] = {
             "reward/task": (rollout.task_reward.sum(), ended.numel()),
             "reward/style": ((rollout.style_reward * rollout.has_style).sum(), rollout.has_style.sum()),
             "reward/episode": ((total - self._episode_rewards.sum()) * self._experiment.env.control_dt, ended.sum()),

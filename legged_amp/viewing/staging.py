@@ -54,7 +54,7 @@ def take_of_policy(
     part_of_frame = np.arange(count) * len(commands) // count
     rows, fallen, steps = [], [], 0
     with closing(Drive(controller, kinematics, experiment.sim, options, start)) as drive:
-        for frame, part in enumerate(part_of_frame):
+        for frame, part in enumerate(part_of_frame.tolist()):
             while steps < round(frame / FPS / dt):
                 drive.step(torch.tensor([commands[part]]).float())
                 steps += 1
@@ -78,7 +78,7 @@ def take_of_policy(
             f"measured\t{'fallen' if fell else describe_twist(twist)}",
             f"ghost\t{names[part]}",
         )
-        for part, twist, fell in zip(part_of_frame, twists, fallen, strict=True)
+        for part, twist, fell in zip(part_of_frame.tolist(), twists, fallen, strict=True)
     ]
     return Take(kinematics.robot, size, poses, captions, ghost=ghost, patch=patch)
 

@@ -26,7 +26,8 @@ class Stage:
         with redirect_stdout(io.StringIO()):  # its banner
             self.server = viser.ViserServer(host, port, label="legged-amp", verbose=False)
         self.url = f"http://{f'[{host}]' if ':' in host else host}:{self.server.get_port()}"
-        self.gui, scene = self.server.gui, self.server.scene
+        self.gui: Any = self.server.gui  # its handles' values are typed as read-only, and are not
+        scene = self.server.scene
         # Sharing would open a tunnel to the outside.
         self.gui.configure_theme(
             control_layout="fixed", control_width="large", show_share_button=False, show_logo=False
@@ -35,7 +36,7 @@ class Stage:
         shapes = robot_shapes(robot)
         self._robot, self._ghost = self._add_robot("robot", shapes, False), self._add_robot("ghost", shapes, True)
         self._bones = scene.add_line_segments(
-            "/source", np.zeros((1, 2, 3)), (242, 128, 26), line_width=5, visible=False
+            "/source", np.zeros((1, 2, 3)), (242, 128, 26), thickness=0.02 * self.size, visible=False
         )
         self.server.on_client_connect(self._aim_camera)
 

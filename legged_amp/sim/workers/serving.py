@@ -23,12 +23,13 @@ class Arrays:
     """Views of one block of memory, a row for each robot."""
 
     def __init__(self, memory: Any, count: int, joints: int, rows: slice = slice(None)) -> None:
+        offset = 0
+
         def floats(*shape: int) -> np.ndarray:
             nonlocal offset
             start, offset = offset, offset + 4 * int(np.prod(shape))
             return np.ndarray(shape, np.float32, memory, start)[..., rows, :]
 
-        offset = 0
         self.state = floats(count, 13 + 2 * joints)
         """In our convention. Where ``reset`` is set, it is the state to start the next step from."""
         self.targets = floats(count, joints)

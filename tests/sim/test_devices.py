@@ -12,6 +12,8 @@ from torch.utils._pytree import tree_leaves
 from legged_amp import LeggedAmpError
 from legged_amp.configs.loading import load_experiment
 from legged_amp.envs.task import Task
+from legged_amp.robots.kinematics import Kinematics
+from legged_amp.robots.loading import load_robot
 from legged_amp.robots.state import RobotState
 from legged_amp.sim import engines
 from legged_amp.sim.conformance import CHECKS, run_check
@@ -177,3 +179,17 @@ def test_a_gpu_rollout_is_one_graph_a_step_and_never_waits(robot, trot):
 def test_a_whole_run_with_a_gpu(tmp_path, run, flags):
     assert run("train", "a1", "--out", tmp_path, "--max-iterations", 3, *TINY_FLAGS, *flags)[0] == 0
     assert run("eval", tmp_path, "--sim", "mujoco")[0] == 0
+
+
+@pytest.mark.parametrize(("name", "tolerance"), [("go2", 0.008), ("g1", 0.025)])
+def test_pybullets_armature_is_near_mujocos(name, tolerance):
+    robot = load_robot(name)
+    kinematics, paths = Kinematics(robot), []
+    hip = robot.chain(robot.feet[0].body)[-2 if name == "go2" else -1]
+    start = kinematics.at_rest(kinematics.default_joint_pos[None]).moved(torch.tensor([0, 0, 9]))
+    for engine in ("mujoco", "pybullet"):
+        with closing(make_simulator(engine, robot, SimOptions(1, 0.01, 0.001))) as simulator:
+            simulator.set_state(torch.ones(1, dtype=torch.bool), start)
+            targets = start.joint_pos + 0.2 * torch.eye(len(robot.joints))[hip]
+            paths.append(torch.cat([simulator.step(targets) or simulator.state().joint_pos for _ in range(30)]))
+    assert (paths[0] - paths[1]).abs().max() < tolerance

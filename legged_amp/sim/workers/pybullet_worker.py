@@ -7,6 +7,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from legged_amp.robots.model import Robot
+from legged_amp.sim.workers.pybullet_armature import ExcessInertia
 from legged_amp.sim.workers.pybullet_world import World
 from legged_amp.sim.workers.serving import Arrays, serve
 
@@ -37,6 +38,7 @@ class _Group:
         self.world = World(robot, self._origins, arrays.bodies[rows], order)
         self._origins *= not order["terrain_levels"]  # on terrain, place matters
         self._kp, self._kd, self._limit = arrays.motors[:, rows]
+        self._excess = ExcessInertia(robot, count, order["dt"])
         # PyBullet gives the root's pose and velocity at its inertial frame.
         self._centre = robot.bodies[0].centre_of_mass + arrays.bodies[rows, 2:].astype(float)
         self._inertial_turn = Rotation.from_quat(robot.bodies[0].inertia_quat, scalar_first=True)
@@ -45,15 +47,19 @@ class _Group:
         api, client = self.world.api, self.world.client
         for index in np.flatnonzero(self._reset):
             self._restart(index)
+            self._excess.torques[index] = 0
         joint_pos, joint_vel = np.split(self._state[:, 13:], 2, axis=1)
         for _ in range(self._substeps):
             torques = np.clip(self._kp * (self._targets - joint_pos) - self._kd * joint_vel, -self._limit, self._limit)
-            for body, forces in zip(self.world.bodies, np.nan_to_num(torques).tolist(), strict=True):
+            for body, forces in zip(
+                self.world.bodies, np.nan_to_num(torques + self._excess.torques).tolist(), strict=True
+            ):
                 api.setJointMotorControlArray(
                     body, self.world.joints, api.TORQUE_CONTROL, forces=forces, physicsClientId=client
                 )
             api.stepSimulation(client)
-            joint_pos, joint_vel = self._joint_states()
+            before, (joint_pos, joint_vel) = joint_vel, self._joint_states()
+            self._excess.follow(joint_vel - before)
         self._state[:] = np.concatenate([*self._root_states(), joint_pos, joint_vel], 1)
 
     def _restart(self, index: np.intp) -> None:

@@ -6,13 +6,13 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 from legged_amp.robots.model import Robot
 from legged_amp.sim.options import GRAVITY
 from legged_amp.sim.quiet import native_output_discarded
 from legged_amp.sim.terrain import CELL_M, make_terrain
 from legged_amp.sim.urdf import write_urdf
+from legged_amp.sim.workers.pybullet_armature import with_armature
 
 _FLOOR, _ROBOTS = 1, 2
 
@@ -31,7 +31,7 @@ class World:
                 enableFileCaching=0,
             )
             self._add_floor(order["terrain_levels"])
-            geared, moments = _with_armature(robot)
+            geared, moments = with_armature(robot)
             flags = self.api.URDF_USE_INERTIA_FROM_FILE | self.api.URDF_USE_IMPLICIT_CYLINDER
             self.bodies: list[int] = []
             path, written = Path(folder) / "robot.urdf", None
@@ -83,19 +83,3 @@ def _laden(robot: Robot, payload: float, *shift: float) -> Robot:
     root = robot.bodies[0]
     changes = {"mass": root.mass + payload, "centre_of_mass": tuple(np.add(root.centre_of_mass, shift))}
     return robot.model_copy(update={"bodies": (root.model_copy(update=changes), *robot.bodies[1:])})
-
-
-def _with_armature(robot: Robot) -> tuple[Robot, list[list[float]]]:
-    """Bullet has no armature, so it joins the link's inertia about the joint's axis.
-
-    No solid has such moments, and the URDF loader would refuse them: the model takes their axes alone.
-    """
-    bodies, moments = list(robot.bodies), []
-    for joint in robot.joints:
-        body = bodies[joint.body]
-        turn = Rotation.from_quat(body.inertia_quat, scalar_first=True).as_matrix()
-        values, axes = np.linalg.eigh(turn * body.inertia @ turn.T + joint.armature * np.outer(joint.axis, joint.axis))
-        quat = Rotation.from_matrix(axes * np.sign(np.linalg.det(axes))).as_quat(scalar_first=True)
-        bodies[joint.body] = body.model_copy(update={"inertia_quat": tuple(quat)})
-        moments.append(values.tolist())
-    return robot.model_copy(update={"bodies": tuple(bodies)}), moments

@@ -3,6 +3,7 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
+from unittest.mock import patch
 from uuid import uuid4
 
 import pytest
@@ -10,6 +11,7 @@ import torch
 from hypothesis import settings
 
 from legged_amp.cli.main import main
+from legged_amp.motion_data import sources
 from legged_amp.motion_data.editing import resample
 from legged_amp.motion_data.synthetic import generate_gait
 from legged_amp.robots.kinematics import Kinematics
@@ -51,6 +53,18 @@ def _isaac_gym_is_the_stand_in(monkeypatch):
     """Under the Python 3.8 that LEGGED_AMP_TEST_PYTHON38 names, or else under this one."""
     monkeypatch.setenv("LEGGED_AMP_ISAACGYM_PYTHON", os.environ.get("LEGGED_AMP_TEST_PYTHON38") or sys.executable)
     monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parent / "sim" / "stand_in"))
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _synthetic_clips_are_made_once():
+    made, make = {}, sources.cover_commands
+
+    def remembered(*arguments):
+        key = repr(arguments)
+        return made[key] if key in made else made.setdefault(key, make(*arguments))
+
+    with patch.object(sources, "cover_commands", remembered):
+        yield
 
 
 @pytest.fixture
@@ -118,7 +132,8 @@ def walking_run(tmp_path_factory):
     folder = tmp_path_factory.mktemp("runs") / "walking"
     narrow = "--commands.forward 0.4 1.2 --commands.sideways 0 0 --commands.yaw_rate -0.8 0.8 --eval.episodes 1"
     short = "--max-iterations 200 --noise.iterations 200 --warm_start.fade_iterations 150 --amp.ramp_iterations 100"
-    assert main(["train", "a1", "--out", str(folder), *narrow.split(), *short.split()]) == 0
+    sharing_cores = "--threads.physics 1 --threads.learner 1"
+    assert main(["train", "a1", "--out", str(folder), *f"{narrow} {short} {sharing_cores}".split()]) == 0
     return folder
 
 

@@ -30,6 +30,7 @@ TINY = {
     "amp.replay_size": 500,
     "amp.batch_size": 64,
     "eval.episodes": 1,
+    "eval.physics_dt": 0.0035,
     "eval.commands": [[0, 0, 0], [0.8, 0, 0]],
     "threads.physics": 1,
     "threads.learner": 1,

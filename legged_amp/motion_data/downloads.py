@@ -87,5 +87,5 @@ def _download(url: str, name: str, size: int, digest: str) -> bytes:
 def _how_to_mirror(name: str) -> str:
     return (
         f"On a machine with a connection, run `legged-amp motions download {name} --out FOLDER`, "
-        "and set LEGGED_AMP_MIRROR here to that folder or its URL."
+        "and set LEGGED_AMP_MIRROR here to that folder or its URL. Or train on your own clips, with --motions."
     )

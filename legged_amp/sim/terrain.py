@@ -45,7 +45,7 @@ def make_terrain(top_level: int) -> Terrain:
 
 def describe_level(kind: str, level: int) -> str:
     if kind.startswith("slope"):
-        return f"level {level}, {level * DEGREES_PER_LEVEL:g} degrees"
+        return f"level {level}, {level * DEGREES_PER_LEVEL:g} deg"
     return f"level {level}, {100 * level * (BUMP_PER_LEVEL_M if kind == 'rough' else STEP_PER_LEVEL_M):g} cm"
 
 

@@ -28,9 +28,9 @@ _ROBUST = {
     "worlds.joint_offset": 0.02,
     "worlds.delay": (0.0, 0.03),
     "worlds.sensor_noise": 1.0,
-    "worlds.push": 1.2,
+    "worlds.push": 1.6,
     "policy.history": 4,
-    "noise.iterations": 3000,
+    "noise.iterations": 2500,
     "noise.floor": 0.1,
 }
 

@@ -29,9 +29,8 @@ class Stage:
         self.gui: Any = self.server.gui  # its handles' values are typed as read-only, and are not
         scene = self.server.scene
         # Sharing would open a tunnel to the outside.
-        self.gui.configure_theme(
-            control_layout="fixed", control_width="large", show_share_button=False, show_logo=False
-        )
+        self.gui.configure_theme(control_width="large", show_share_button=False, show_logo=False)
+        self.gui.main_panel.dock_right()
         self._floor = scene.add_grid("/floor", 30, 30, cell_size=_CELL_M, section_size=2 * _CELL_M)
         shapes = robot_shapes(robot)
         self._robot, self._ghost = self._add_robot("robot", shapes, False), self._add_robot("ghost", shapes, True)

@@ -1,3 +1,4 @@
+import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
@@ -56,4 +57,6 @@ def test_features_are_selectable_and_labelled(robot, kinematics):
     values = features(Posture(kinematics.at_rest(kinematics.default_joint_pos), kinematics))
     by_label = dict(zip(features.labels, values.tolist(), strict=True))
     assert len(by_label) == 13
-    assert (by_label["height"], round(by_label["joint_pos RL_calf_joint"], 3)) == (kinematics.standing_height, -1.6)
+    assert (by_label["height"], round(by_label["joint_pos RL_calf_joint"], 3)) == pytest.approx(
+        (kinematics.standing_height, -1.6)
+    )

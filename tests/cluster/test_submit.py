@@ -100,7 +100,7 @@ def test_local_runs_log_to_wandb_offline_with_no_network_and_no_opengl(tmp_path,
         assert b"reward/task" in next(folder.glob("wandb/offline-run-*/*.wandb")).read_bytes()
 
 
-def test_a_real_slurm_requeues_a_job_and_the_run_goes_on(tmp_path, on_loopback):
+def test_a_real_slurm_requeues_a_job_when_warned_and_when_pre_empted(tmp_path, on_loopback):
     if not shutil.which("slurmctld") or os.geteuid():
         pytest.skip("needs Slurm's packages, and root")
     submit = shlex.join([*COMMAND, "submit", "a1", "--out", "out", "--cpus", "1", "--max-minutes", "0.15", *TINY_FLAGS])
@@ -111,8 +111,12 @@ def test_a_real_slurm_requeues_a_job_and_the_run_goes_on(tmp_path, on_loopback):
         job=$(squeue -h -o %A)
         scancel --signal USR2 $job
         until scontrol show job $job | grep -q Restarts=1; do [ -n "$(squeue -h)" ] || exit 1; sleep 0.5; done
-        while [ -n "$(squeue -h)" ]; do scontrol update JobId=$job StartTime=now 2>/dev/null; sleep 1; done
-        scontrol show job $job | grep JobState=COMPLETED
+        hurry() {{ [ -n "$(squeue -h)" ] && {{ scontrol update JobId=$job StartTime=now 2>/dev/null; sleep 0.2; }} }}
+        logged=$(wc -l <out/seed=7/metrics.jsonl)
+        until [ $(wc -l <out/seed=7/metrics.jsonl) -gt $logged ]; do hurry || exit 1; done
+        srun --partition urgent --cpus-per-task 2 true
+        while hurry; do :; done
+        scontrol show job $job | grep JobState=COMPLETED && scontrol show job $job | grep Restarts=2
     """
     done = subprocess.run(
         [REPOSITORY / "scripts" / "with-slurm", "bash", "-c", script],
@@ -123,7 +127,7 @@ def test_a_real_slurm_requeues_a_job_and_the_run_goes_on(tmp_path, on_loopback):
     )
     log = "".join(path.read_text() for path in tmp_path.glob("out/jobs/*.out"))
     assert done.returncode == 0 and "Slurm refused the job" in done.stderr, (done.stderr, log)
-    assert "Stopped, with a checkpoint" in log and "from its last good checkpoint" in log
+    assert log.count("Stopped, with a checkpoint") == log.count("from its last good checkpoint") == 2, log
     iterations = logged_iterations(tmp_path / "out" / "seed=7")
     assert iterations == [*range(1, len(iterations) + 1)] and (tmp_path / "out" / "seed=7" / "policy.onnx").exists()
 

@@ -126,7 +126,7 @@ def test_mirrored_observations_are_those_of_the_mirrored_world(robot, trot):
         puppet.pose, action = RobotState(torch.stack([packed, mirror.state(packed)])), torch.randn(12)
         step = env.step(torch.stack([action, mirror.joints(action)]))
     assert torch.allclose(task.interface.reflection(mirror)(step.actor_obs[0]), step.actor_obs[1], atol=1e-5)
-    assert torch.allclose(critic_reflection(mirror)(step.critic_obs[0]), step.critic_obs[1], atol=1e-5)
+    assert torch.allclose(critic_reflection(mirror, None)(step.critic_obs[0]), step.critic_obs[1], atol=1e-5)
 
 
 def test_a_clip_shorter_than_the_window_is_named(robot):

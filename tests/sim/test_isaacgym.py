@@ -119,7 +119,7 @@ def test_training_survives_its_workers_death_as_a_checkpoint(tmp_path, run, monk
     assert code == 1 and "Traceback" in said and "PhysX ran out of luck" in said
     monkeypatch.delenv("STAND_IN_FAULT")
     code, out, said = run(*words, "--resume", "--eval.physics_dt", 0.005)
-    assert code == 0 and "from iteration 2" in said and "banner" not in out + said
+    assert code == 0 and "at iteration 2" in said and "banner" not in out + said
     assert json.loads((tmp_path / "eval.json").read_text())["sim"] == "isaacgym"
 
 

@@ -86,7 +86,7 @@ def test_mirror_augmentation_equals_stock_ppo_on_the_doubled_batch(robot, trot, 
     ours, task = trainer.ppo, trainer.env.task
     ours.num_learning_epochs = ours.num_mini_batches = 1
     ours.extra_actor_loss = None
-    reflect = {"actor": task.interface.reflection(task.mirror), "critic": critic_reflection(task.mirror)}
+    reflect = {"actor": task.interface.reflection(task.mirror), "critic": critic_reflection(task.mirror, None)}
 
     def doubled(env, obs, actions):
         if obs is not None:

@@ -14,7 +14,7 @@ from PIL import Image, ImageDraw, ImageFont
 from legged_amp.viewing.take import FPS, Take
 
 NO_GL = "disable"
-_GIF_FILTER = "split[a][b];[a]palettegen=max_colors=64[p];[b][p]paletteuse=dither=none"
+_GIF_FILTER = "split[a][b];[a]palettegen=max_colors=48[p];[b][p]paletteuse=dither=none"
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ def film(order: Order) -> None:
             "quality": None,
             "output_params": ["-vf", _GIF_FILTER, "-f", "gif"],
         }
-    font = ImageFont.load_default(max(10, order.width // 50))
+    font = ImageFont.load_default(max(12, order.width // 50))
     with closing(
         imageio_ffmpeg.write_frames(order.path, order.size, fps=FPS, macro_block_size=1, **options)
     ) as encoder:

@@ -14,6 +14,7 @@ from legged_amp.viewing.take import FIELD_OF_VIEW_DEGREES, Patch, Take, frames_o
 _GHOST, _SOURCE = (0.2, 0.5, 0.95, 0.4), (0.95, 0.5, 0.1, 1)
 _SKY, _FLOOR = (0.93, 0.95, 0.98), ((0.8, 0.82, 0.85), (0.72, 0.745, 0.785))
 _OVERSAMPLING = 4
+_BAND_M = 0.09
 _FOG_END = 12  # in robot sizes
 
 
@@ -78,8 +79,14 @@ def _add_ground(scene: Any, patch: Patch | None, size: float) -> None:
     low, span, side = float(patch.heights.min()), float(np.ptp(patch.heights)), len(patch.heights)
     extent, shares = (patch.half_width, patch.half_width, span, 0.1), (patch.heights.T.ravel() - low) / span
     scene.add_hfield(name="ground", size=extent, nrow=side, ncol=side, userdata=shares)
+    # Bands of height, or every tread would look alike from above.
+    bands = np.abs(patch.heights.T[::-1, :, None] / _BAND_M % 2 - 1)
+    colours = (255 * np.array(_FLOOR[0]) * (0.72 + 0.28 * bands)).astype(np.uint8)
+    texture = scene.add_texture(name="bands", type=mujoco.mjtTexture.mjTEXTURE_2D, width=side, height=side, nchannel=3)
+    texture.data = colours.tobytes()
+    scene.add_material(name="bands", specular=0).textures[mujoco.mjtTextureRole.mjTEXROLE_RGB] = "bands"
     place = (*patch.centre, low)
-    scene.worldbody.add_geom(type=mujoco.mjtGeom.mjGEOM_HFIELD, hfieldname="ground", pos=place, rgba=(*_FLOOR[1], 1))
+    scene.worldbody.add_geom(type=mujoco.mjtGeom.mjGEOM_HFIELD, hfieldname="ground", pos=place, material="bands")
 
 
 def _add_bone(scene: Any, start: np.ndarray, end: np.ndarray, radius: float) -> None:

@@ -39,7 +39,7 @@ class PolicyPanel:
         gui = stage.gui
         with gui.add_folder(self.title) as self.folder:
             self._sliders = [
-                gui.add_slider(label, min(low, 0), max(high, 0.05), 0.05, 0.0)
+                gui.add_slider(label, min(low, 0), max(high, 0.05), 0.05, 0.0, disabled=low == high == 0)
                 for label, (low, high) in zip(_SLIDERS, experiment.commands.ranges.values(), strict=True)
             ]
             self._measured = gui.add_text("Measured", "", disabled=True, hint="forward, left and turn, over a second")

@@ -12,6 +12,7 @@ FPS = 25
 FIELD_OF_VIEW_DEGREES = 30
 _CAMERA_SMOOTHING_S = 0.5
 _CAMERA_BEARING, _CAMERA_ELEVATION = np.radians(-55), np.radians(14)  # ahead and to the right, a little above
+_BEARING_ON_TERRAIN = np.radians(-80)  # from the side, where steps do not hide the feet
 
 
 @dataclass(frozen=True)
@@ -43,8 +44,15 @@ class Take:
         heading = smooth_heading(self.poses)
         target = smoothed(self.poses[:, :3]) + has_company * beside(heading, self.size) / 2
         target[:, 2] -= 0.04 * self.size
-        bearing = heading + _CAMERA_BEARING
-        away = np.stack([np.cos(bearing), np.sin(bearing), np.full_like(bearing, np.tan(_CAMERA_ELEVATION))], 1)
+        bearing = heading + (_BEARING_ON_TERRAIN if self.patch else _CAMERA_BEARING)
+        away = np.stack(
+            [
+                np.cos(bearing),
+                np.sin(bearing),
+                np.full_like(bearing, np.tan(_CAMERA_ELEVATION * (2 if self.patch else 1))),
+            ],
+            1,
+        )
         return target, 2.9 * self.size * away
 
 

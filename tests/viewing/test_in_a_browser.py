@@ -62,7 +62,7 @@ def viewer(page, *words):
 
 def control(page, label):
     """The box in a label's row. A slider's is its number."""
-    return page.locator(f"xpath=//label[text()='{label}']/following::input[not(@type='hidden')]").first
+    return page.locator(f"xpath=//label[starts-with(., '{label}')]/following::input[not(@type='hidden')]").first
 
 
 def enter(page, label, value):
@@ -75,17 +75,17 @@ def coloured_share(page, channel):
     pixels = np.array(
         Image.open(io.BytesIO(page.screenshot(clip={"x": 0, "y": 200, "width": 500, "height": 360}))), dtype=int
     )
-    return (pixels[..., channel] - pixels[..., 2 - channel] > 40).mean()
+    return (pixels[..., channel] - pixels[..., 2 - channel] > 70).mean()
 
 
 def test_a_policy_is_steered_pushed_and_moved_to_another_engine(page, walking_run):
     with viewer(page, walking_run):
         expect(control(page, "State")).to_have_value(re.compile("upright in mujoco, at 0.0"))
         assert coloured_share(page, 2) < 0.001
-        enter(page, "Forward, m/s", "0.8")
+        enter(page, "Forward", "0.8")
         expect(control(page, "Measured")).to_have_value(re.compile(r"^0\.[7-9]"))
         wait_for(lambda: coloured_share(page, 2) > 0.003)
-        enter(page, "Push, m/s", "3")
+        enter(page, "Push", "3")
         wait_for(
             lambda: page.get_by_role("button", name="Left").click() or "fallen" in control(page, "State").input_value()
         )
@@ -99,7 +99,7 @@ def test_a_retargeted_clip_is_scrubbed_beside_its_source(page, tmp_path, run):
     assert run("retarget", tmp_path / "walk.bvh", "--robot", "g1", "--out", tmp_path / "walk.npz")[0] == 0
     with viewer(page, tmp_path / "walk.npz", "--source", tmp_path / "walk.bvh"):
         control(page, "Play").uncheck()
-        enter(page, "Time, s", "1")
+        enter(page, "Time", "1")
         expect(control(page, "Frame")).to_have_value(str(round(float(np.load(tmp_path / "walk.npz")["fps"]))))
         wait_for(lambda: coloured_share(page, 0) > 0.001)
         control(page, "Source").uncheck()

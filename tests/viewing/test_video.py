@@ -31,7 +31,7 @@ def test_a_run_is_filmed_with_its_meshes_and_its_ghost(finished_run, tmp_path, r
     code, _, said = run("play", finished_run, "--video", tmp_path / "-a b;é.MP4", "--command", 0.8, 0, 0, *SMALL)
     frames = frames_of(tmp_path / "-a b;é.MP4")[:, 50:]  # below the caption
     assert (code, said) == (0, "") and len(frames) == 10 and np.abs(frames[0] - frames[5]).max() > 50
-    assert (frames[..., 2] - frames[..., 0] > 50).mean() > 0.005 and (frames.max(-1) < 90).mean() > 0.005
+    assert (frames[..., 2] - frames[..., 0] > 90).mean() > 0.005 and (frames.max(-1) < 90).mean() > 0.005
 
 
 def test_with_no_opengl_mocap_is_drawn_in_lines_beside_its_source(tmp_path, run, monkeypatch):

@@ -1,0 +1,32 @@
+"""What a release wrote must open in every later one. Add to tests/stored, and never change what is there."""
+
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from legged_amp import PolicyRunner
+from legged_amp.robots.loading import load_robot
+from tests.support import logged_iterations
+
+STORED = Path(__file__).parent / "stored"
+
+
+@pytest.mark.parametrize("stored", sorted(STORED.glob("run_*")), ids=lambda path: path.name)
+def test_a_stored_run_evaluates_exports_and_resumes(stored, tmp_path, run):
+    folder, before = shutil.copytree(stored, tmp_path / "run"), json.loads((stored / "eval.json").read_text())
+    code, printed, _ = run("eval", folder, "--json", "--best")
+    assert code == 0 and json.loads(printed)["pose_error_rad"] == pytest.approx(before["pose_error_rad"], abs=0.01)
+    assert run("export", folder)[0] == 0
+    sensed = ([0.1, 0, 0.2], [0, 0, -1], [0.6, 0, 0], np.full(12, 0.1), np.full(12, -0.5))
+    old, new = (PolicyRunner(place / "policy.onnx") for place in (stored, folder))
+    assert all(np.allclose(old.step(*sensed), new.step(*sensed), atol=1e-4) for _ in range(3))
+    assert run("train", "a1", "--out", folder, "--resume", "--max-iterations", 3)[0] == 0
+    assert logged_iterations(folder) == [1, 2, 3]
+
+
+@pytest.mark.parametrize("stored", sorted(STORED.glob("spec_*")), ids=lambda path: path.name)
+def test_a_stored_spec_loads(stored):
+    assert load_robot(str(stored)).per_joint("effort_limit") == [4.7] * 12

@@ -14,7 +14,12 @@ def world_size() -> int:
 def add_across_ranks(tensors: list[Tensor]) -> None:
     if world_size() > 1:
         flat = torch.cat([tensor.flatten() for tensor in tensors])
-        dist.all_reduce(flat)
+        if flat.is_cpu and world_size() == 2:  # one exchange, where gloo's ring takes several
+            halves = [torch.empty_like(flat), torch.empty_like(flat)]
+            dist.all_gather(halves, flat)
+            flat = halves[0] + halves[1]
+        else:
+            dist.all_reduce(flat)
         for tensor, total in zip(tensors, flat.split([tensor.numel() for tensor in tensors]), strict=True):
             tensor.copy_(total.view_as(tensor))
 

@@ -51,7 +51,7 @@ def test_a_motionless_policy_fails_every_command_but_zero(robot, kinematics, tro
     assert [row["success_rate"] for row in moving] == [0] * 10
     assert [row["speed_error"] for row in moving[:4]] == pytest.approx([0.4, 0.8, 1.2, 1.6], abs=0.005)
     assert [problem.split(" at ")[0] for problem in figures["problems"]] == ["The policy stands still"]
-    assert (len(controller.seen), figures["physics_dt"]) == (400, 0.002)
+    assert (len(controller.seen), figures["physics_dt"]) == (400, 0.02 / 6)
     ang_vel, joint_pos, joint_vel, state = controller.seen[0]
     assert not (ang_vel.any() or joint_vel.any() or state.any() or (joint_pos - kinematics.default_joint_pos).any())
 

@@ -89,7 +89,13 @@ def test_a_worker_that_fails_tells_where_and_leaves_nothing(robot, monkeypatch, 
         simulator._patience_s, pid = 3, simulator._workers[0]._process.pid
         with pytest.raises(EngineError, match=message):
             simulator.step(torch.zeros(2, 12))
-        assert not is_running(pid) and set(Path("/dev/shm").iterdir()) == before
+        # OpenMP briefly registers the workers of tests that run beside this one.
+        left = [
+            path
+            for path in set(Path("/dev/shm").iterdir()) - before
+            if "KMP" not in path.name or f"_{pid}_" in path.name
+        ]
+        assert not is_running(pid) and not left
 
 
 def test_a_hung_worker_dies_with_a_parent_that_is_killed(monkeypatch):

@@ -20,6 +20,7 @@ from legged_amp.motion_data.clip_files import read_clip_file
 from legged_amp.motion_data.containers.motion_file import MotionFile
 from legged_amp.motion_data.formats.writing import choose_format, encode
 from legged_amp.robots.loading import load_robot
+from legged_amp.training.hardware import torch_threads
 from legged_amp.training.preparation import prepare_new
 
 
@@ -35,7 +36,8 @@ def write_copies(source: Path, folder: Path, suffix: str, hours: float) -> None:
 def load(folder: Path) -> str:
     started = time.perf_counter()
     prepared = prepare_new(load_experiment("a1", {"robot": "g1", "motions": [str(folder)]}))
-    Evaluator(prepared.task.experiment, prepared.task.robot, prepared.clips)
+    with torch_threads(1):  # as in a job
+        Evaluator(prepared.task.experiment, prepared.task.robot, prepared.clips)
     seconds, peak = time.perf_counter() - started, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
     return f"{sum(clip.duration for clip in prepared.clips) / 3600:.1f} hours in {seconds:.1f} s and {peak:.2f} GB"
 

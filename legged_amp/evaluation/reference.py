@@ -16,7 +16,7 @@ from legged_amp.robots.state import RobotState
 
 _POSES_AT_ONCE = 20_000
 _MOST_POSES = 50_000
-_MOST_TRIED = 100
+_MOST_TRIED = 40
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from legged_amp.motion_data.formats.reading import Reading
 from legged_amp.motion_data.formats.registry import Format, added_formats, all_formats
 from legged_amp.motion_data.plausibility import MisfitError, fit_to_robot
 from legged_amp.motion_data.skeletons.registry import SKELETON_FORMATS, find_skeleton_format
-from legged_amp.robots.kinematics import Kinematics
+from legged_amp.robots.kinematics import kinematics_of
 from legged_amp.robots.loading import built_in_robot
 from legged_amp.robots.model import Robot
 from legged_amp.robots.spec import built_in_robots
@@ -62,7 +62,7 @@ def _find_format(file: MotionFile, robot: Robot | None) -> Format:
 
 def _read(file: MotionFile, found: Format, robot: Robot, flags: ReadSettings) -> ClipFile:
     reading = Reading(file, robot, flags)
-    clip = fit_to_robot(found.read(reading), Kinematics(robot))
+    clip = fit_to_robot(found.read(reading), kinematics_of(robot))
     return ClipFile(clip, robot, found.name, tuple(dict.fromkeys(reading.remarks)))
 
 

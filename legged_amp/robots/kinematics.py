@@ -54,6 +54,16 @@ class Kinematics:
         return RobotState.of(root_pos, upright, zeros, zeros, joint_pos, torch.zeros_like(joint_pos))
 
 
+_last: list[Kinematics] = []
+
+
+def kinematics_of(robot: Robot) -> Kinematics:
+    """Kept while the robot stays the same, since building them takes longer than reading a short clip."""
+    if not _last or _last[0].robot is not robot:
+        _last[:] = [Kinematics(robot)]
+    return _last[0]
+
+
 class _Points:
     """Points that are fixed to bodies, in the root frame."""
 

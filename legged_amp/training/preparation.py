@@ -23,7 +23,7 @@ from legged_amp.runs.folder import RunFolder
 from legged_amp.runs.weights_and_biases import check_wandb_installed
 from legged_amp.sim.engines import can_shift_centre_of_mass
 from legged_amp.training.defaults import with_defaults
-from legged_amp.training.hardware import learner_device
+from legged_amp.training.hardware import learner_device, torch_threads
 from legged_amp.training.memory import check_memory
 
 log = logging.getLogger(__name__)
@@ -63,6 +63,7 @@ class Prepared:
         return Prepared.of, (self.task.experiment, self.task.robot, self.clips)
 
 
+@torch_threads(1)  # many small operations, where more threads only wait for each other
 def prepare_new(experiment: Experiment) -> Prepared:
     robot = load_robot(experiment.robot)
     experiment = with_defaults(experiment, robot)
@@ -83,6 +84,7 @@ def prepare_new(experiment: Experiment) -> Prepared:
     return prepared
 
 
+@torch_threads(1)
 def prepare_resumed(run: RunFolder, name_or_path: str, overrides: Mapping[str, Any]) -> Prepared:
     """The run's own settings, robot and clips, whatever has become of the files that they came from."""
     stored, robot, clips = run.read_experiment(), run.read_robot(), run.read_clips()

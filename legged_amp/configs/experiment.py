@@ -243,6 +243,11 @@ class AmpSettings(Settings):
     """Iterations over which the style reward grows from a quarter of its weight, so that walking comes first."""
 
     @property
+    def span(self) -> int:
+        """Control steps that a window covers, its last included."""
+        return (self.frames - 1) * self.spacing + 1
+
+    @property
     def uses_style(self) -> bool:
         return self.reward_coef * (1 - self.task_weight if self.blend == "lerp" else self.style_scale) > 0
 
@@ -422,4 +427,4 @@ class Experiment(Settings):
 
     @property
     def window_seconds(self) -> float:
-        return (self.amp.frames - 1) * self.amp.spacing * self.env.control_dt
+        return (self.amp.span - 1) * self.env.control_dt

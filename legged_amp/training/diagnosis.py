@@ -26,15 +26,14 @@ def diagnose(
 ) -> tuple[str, list[Giveaway]]:
     """A few sentences, and the features that most give the policy away."""
     moving, amp = [sample for sample in evaluation.gaits if any(sample.command)], experiment.amp
-    span = (amp.frames - 1) * amp.spacing + 1
-    if not moving or span > len(moving[0].states.packed):
+    if not moving or amp.span > len(moving[0].states.packed):
         return "The evaluation holds no motion for the discriminator to judge.", []
     task = Task(with_overrides(experiment, {"reward.terms": {}, "commands.source": None}), robot, clips)
     prior = build_prior(task, bf16=False)
     prior.load_state_dict(prior_state)
     windows = []
     for sample in moving:
-        own = task.features(Posture(sample.states, task.kinematics)).unfold(0, span, 1)[..., :: amp.spacing].mT
+        own = task.features(Posture(sample.states, task.kinematics)).unfold(0, amp.span, 1)[..., :: amp.spacing].mT
         windows.append(task.with_command(own, torch.tensor(sample.command).float().expand(len(own), 3)))
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(0)

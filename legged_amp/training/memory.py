@@ -22,9 +22,8 @@ def estimate_bytes(task: Task) -> dict[str, float]:
     experiment, observed = task.experiment, task.interface.size
     policy, amp, ppo, envs = experiment.policy, experiment.amp, experiment.ppo, experiment.env.num_envs
     window, samples = amp.frames * len(task.window_labels), envs * ppo.steps
-    span = (amp.frames - 1) * amp.spacing + 1
     floats = {
-        "env.num_envs": samples * (9 * observed + 4 * window) + envs * span * 12 * len(task.window_labels),
+        "env.num_envs": samples * (9 * observed + 4 * window) + envs * amp.span * 12 * len(task.window_labels),
         "ppo.mini_batches": samples / ppo.mini_batches * 3 * (sum(policy.hidden) + sum(policy.critic_hidden)),
         "amp.replay_size": 3 * amp.replay_size * window,
         "amp.batch_size": amp.batch_size * (12 * amp.updates * window + 8 * sum(amp.hidden)),

@@ -13,14 +13,14 @@ from pathlib import Path
 
 import numpy as np
 
-from legged_amp.configs.experiment import ReadSettings
 from legged_amp.configs.loading import load_experiment
+from legged_amp.configs.motion_files import ReadSettings
 from legged_amp.evaluation.evaluator import Evaluator
-from legged_amp.motion_data.clip_files import read_clip_file
+from legged_amp.learning.hardware import torch_threads
 from legged_amp.motion_data.containers.motion_file import MotionFile
+from legged_amp.motion_data.formats.clip_files import read_clip_file
 from legged_amp.motion_data.formats.writing import choose_format, encode
 from legged_amp.robots.loading import load_robot
-from legged_amp.training.hardware import torch_threads
 from legged_amp.training.preparation import prepare_new
 
 

@@ -16,8 +16,8 @@ from legged_amp.deploy.controller import Controller
 from legged_amp.envs.locomotion import LocomotionEnv
 from legged_amp.envs.task import Task
 from legged_amp.envs.worlds import training_simulator
+from legged_amp.learning.hardware import torch_threads
 from legged_amp.motion_data.clip import Clip
-from legged_amp.training.hardware import torch_threads
 
 _STEPS = 24
 ENVIRONMENT = {

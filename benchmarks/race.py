@@ -18,9 +18,9 @@ from benchmarks.timing import time_calls
 from legged_amp.configs.loading import load_experiment
 from legged_amp.envs.worlds import training_simulator
 from legged_amp.evaluation.evaluator import Evaluator
-from legged_amp.training.hardware import torch_threads
+from legged_amp.learning.hardware import torch_threads
+from legged_amp.learning.trainer import Trainer
 from legged_amp.training.preparation import Prepared, prepare_new
-from legged_amp.training.trainer import Trainer
 
 LARGE, LARGE_DISCRIMINATOR = [512, 256, 128], [1024, 512]
 PUBLISHED_SIZES = {

@@ -14,11 +14,11 @@ import torch
 
 from benchmarks.clip_sets import corpus_folder
 from benchmarks.tables import markdown_table
-from legged_amp.configs.experiment import ReadSettings, RetargetSettings
-from legged_amp.motion_data.checks import ClipChecks
+from legged_amp.configs.motion_files import ReadSettings, RetargetSettings
+from legged_amp.motion_data.analysis.checks import ClipChecks
 from legged_amp.motion_data.clip import Clip
 from legged_amp.motion_data.containers.motion_file import MotionFile
-from legged_amp.motion_data.retarget.pipeline import Retargeted, retarget_file
+from legged_amp.retargeting.pipeline import Retargeted, retarget_file
 from legged_amp.robots.frames import as_quat
 from legged_amp.robots.kinematics import Kinematics
 from legged_amp.robots.loading import built_in_robot

@@ -13,7 +13,7 @@ import torch
 from benchmarks.plain_mujoco import Episode, PlainMujoco
 from benchmarks.tables import markdown_table
 from legged_amp.evaluation.reference import Reference
-from legged_amp.motion_data.gait import measure_gait, phase_cosine
+from legged_amp.motion_data.analysis.gait import measure_gait, phase_cosine
 from legged_amp.robots.frames import Frames
 from legged_amp.robots.kinematics import Kinematics
 from legged_amp.robots.mirror import Mirror

@@ -11,8 +11,8 @@ from benchmarks.tables import markdown_table
 from benchmarks.timing import time_calls
 from legged_amp.configs.loading import load_experiment
 from legged_amp.envs.worlds import training_simulator
+from legged_amp.learning.trainer import Trainer
 from legged_amp.training.preparation import prepare_new
-from legged_amp.training.trainer import Trainer
 
 _STEPS = 250_000
 

@@ -1,6 +1,5 @@
 """Reading users' files within limits, and writing ours so that a crash never leaves half of one."""
 
-import codecs
 import os
 import warnings
 from collections.abc import Iterator
@@ -30,16 +29,6 @@ def read_bytes(path: Path, max_bytes: int) -> bytes:
     if not data:
         raise LeggedAmpError(f"{path}: the file is empty. Save or copy it again.")
     return data
-
-
-def decode_text(data: bytes, path: Path) -> str:
-    """UTF-8, or UTF-16 with a byte-order mark, as Windows tools save it."""
-    utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    try:
-        return data.decode("utf-16" if utf16 else "utf-8-sig")
-    except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        raise LeggedAmpError(f"{path}, line {line}: not UTF-8 text. Save the file as UTF-8.") from error
 
 
 @contextmanager

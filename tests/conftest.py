@@ -11,11 +11,11 @@ import torch
 from hypothesis import settings
 
 from legged_amp.cli.main import main
-from legged_amp.motion_data import sources
 from legged_amp.motion_data.editing import resample
 from legged_amp.motion_data.synthetic import generate_gait
 from legged_amp.robots.kinematics import Kinematics
 from legged_amp.robots.loading import load_robot
+from legged_amp.training import inputs
 from tests.mocap import walking_person
 from tests.support import REPOSITORY, TINY_FLAGS, retarget_path
 
@@ -57,13 +57,13 @@ def _isaac_gym_is_the_stand_in(monkeypatch):
 
 @pytest.fixture(autouse=True, scope="session")
 def _synthetic_clips_are_made_once():
-    made, make = {}, sources.cover_commands
+    made, make = {}, inputs.cover_commands
 
     def remembered(*arguments):
         key = repr(arguments)
         return made[key] if key in made else made.setdefault(key, make(*arguments))
 
-    with patch.object(sources, "cover_commands", remembered):
+    with patch.object(inputs, "cover_commands", remembered):
         yield
 
 

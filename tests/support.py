@@ -9,18 +9,18 @@ import numpy as np
 import torch
 from torch.utils._pytree import tree_leaves
 
-from legged_amp.configs.experiment import ReadSettings, RetargetSettings
 from legged_amp.configs.loading import load_experiment
+from legged_amp.configs.motion_files import ReadSettings, RetargetSettings
 from legged_amp.envs.task import Task
 from legged_amp.envs.worlds import training_simulator
-from legged_amp.motion_data.clip_files import read_clip_file
+from legged_amp.learning.hardware import learner_device
+from legged_amp.learning.trainer import Trainer
 from legged_amp.motion_data.containers.motion_file import MotionFile
-from legged_amp.motion_data.retarget.pipeline import retarget_file
+from legged_amp.motion_data.formats.clip_files import read_clip_file
+from legged_amp.retargeting.pipeline import retarget_file
 from legged_amp.runs.checkpoints import load_latest_checkpoint
 from legged_amp.runs.metrics import read_metrics
-from legged_amp.training.hardware import learner_device
 from legged_amp.training.ranks import hash_of
-from legged_amp.training.trainer import Trainer
 
 COMMAND = [sys.executable, "-m", "legged_amp"]
 REPOSITORY = Path(__file__).parent.parent

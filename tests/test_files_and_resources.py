@@ -5,7 +5,7 @@ import pytest
 
 from legged_amp import LeggedAmpError, resources
 from legged_amp.files import atomic_write, read_bytes
-from legged_amp.training.hardware import learner_threads
+from legged_amp.learning.hardware import learner_threads
 from tests.support import tiny_experiment
 
 

@@ -1,7 +1,6 @@
 """``legged-amp play``"""
 
 import argparse
-import logging
 from collections.abc import Callable
 from contextlib import ExitStack, closing, suppress
 from functools import partial
@@ -9,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from legged_amp.cli import options
+from legged_amp.cli.play_file import take_of_file
 from legged_amp.cli.settings import add_setting_flags, read_overrides
 from legged_amp.errors import LeggedAmpError
 
@@ -17,7 +17,6 @@ if TYPE_CHECKING:
     from legged_amp.training.saved_run import SavedRun
     from legged_amp.viewing.take import Take
 
-log = logging.getLogger(__name__)
 
 _TERRAINS = ("slope-up", "slope-down", "stairs-up", "stairs-down", "rough")
 _LONGEST_S, _WIDTHS = 600, (160, 3840)
@@ -56,8 +55,8 @@ def run(arguments: argparse.Namespace) -> int:
     is_run = arguments.target.is_dir()
     _check_options(arguments, is_run)
 
+    from legged_amp.learning.hardware import torch_threads
     from legged_amp.runs.folder import RunFolder
-    from legged_amp.training.hardware import torch_threads
     from legged_amp.training.saved_run import SavedRun
     from legged_amp.viewing.video import check_video_path, write_video
 
@@ -67,14 +66,14 @@ def run(arguments: argparse.Namespace) -> int:
     with torch_threads(1):
         saved = SavedRun(RunFolder(arguments.target), arguments.best, read_overrides(arguments)) if is_run else None
         if arguments.video:
-            take = _take_of_run(saved, arguments) if saved else _take_of_file(arguments, arguments.seconds or 60)
+            take = _take_of_run(saved, arguments) if saved else take_of_file(arguments, arguments.seconds or 60)
             options.make_folder(arguments.video.parent)
             write_video(take, arguments.video, arguments.width)
             print(options.printable(f"Video: {arguments.video}"))
         elif saved:
             _serve(saved.robot, _takes_of_clips(saved), saved, arguments)
         else:
-            take = _take_of_file(arguments, None)
+            take = take_of_file(arguments, None)
             _serve(take.robot, {options.printable(arguments.target.name): lambda: take}, None, arguments)
     return 0
 
@@ -100,38 +99,6 @@ def _take_of_run(saved: "SavedRun", arguments: argparse.Namespace) -> "Take":
     return take_of_policy(
         saved.controller, saved.experiment, saved.evaluator.reference, commands, arguments.seconds or 10, tile
     )
-
-
-def _take_of_file(arguments: argparse.Namespace, seconds: float | None) -> "Take":
-    from legged_amp.motion_data.clip_files import is_mocap, read_clip_file
-    from legged_amp.motion_data.containers.motion_file import MotionFile
-    from legged_amp.motion_data.retarget.pipeline import retarget_file
-    from legged_amp.robots.loading import load_robot
-    from legged_amp.viewing.staging import take_of_clip
-
-    settings, file = options.reading_settings(arguments), MotionFile(arguments.target)
-    robot = load_robot(arguments.robot) if arguments.robot else None
-    if is_mocap(file) or (robot and settings.read.source_robot and not arguments.source):
-        if robot is None:
-            raise LeggedAmpError(
-                f"{file.path}: holds the motion of a skeleton. Name the robot to show it on with --robot."
-            )
-        result = retarget_file(file, robot, settings.read, settings.retarget)
-        return take_of_clip(result.clip, robot, seconds, result)
-    read = read_clip_file(
-        file, robot if arguments.source else options.robot_of_files(arguments, settings), settings.read
-    )
-    for remark in read.remarks:
-        log.info("%s: %s.", file.path, remark)
-    source = arguments.source and retarget_file(
-        MotionFile(arguments.source), read.robot, settings.read, settings.retarget
-    )
-    if source and len(source.clip.root_pos) != len(read.clip.root_pos):
-        raise LeggedAmpError(
-            f"{file.path}: has {len(read.clip.root_pos)} frames, and {arguments.source} has another number. "
-            "Give the clip as `retarget` wrote it, or play the source itself with --robot."
-        )
-    return take_of_clip(read.clip, read.robot, seconds, source)
 
 
 def _takes_of_clips(saved: "SavedRun") -> dict[str, Callable[[], "Take"]]:

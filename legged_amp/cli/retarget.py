@@ -12,7 +12,7 @@ from legged_amp.errors import LeggedAmpError
 from legged_amp.resources import usable_cores
 
 if TYPE_CHECKING:
-    from legged_amp.motion_data.folders import Listed
+    from legged_amp.motion_data.formats.folders import Listed
 
 log = logging.getLogger(__name__)
 
@@ -36,8 +36,8 @@ def run(arguments: argparse.Namespace) -> int:
     from rich.console import Console
     from rich.progress import MofNCompleteColumn, Progress
 
-    from legged_amp.motion_data.folders import list_files, nothing_found
-    from legged_amp.motion_data.retarget.batch import Order, run_orders
+    from legged_amp.motion_data.formats.folders import list_files, nothing_found
+    from legged_amp.retargeting.batch import Order, run_orders
     from legged_amp.robots.loading import load_robot
 
     robot = load_robot(arguments.robot)

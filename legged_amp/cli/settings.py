@@ -5,8 +5,9 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
-from legged_amp.configs.documents import explain_unknown_key, leaf_fields, parse_yaml
+from legged_amp.configs.documents import explain_unknown_key, leaf_fields
 from legged_amp.configs.experiment import Experiment
+from legged_amp.configs.yaml_files import parse_yaml
 from legged_amp.errors import LeggedAmpError
 
 _DEST = "setting:"

@@ -120,10 +120,10 @@ def _resources(arguments: argparse.Namespace, runs: list["PlannedRun"]) -> "Reso
 
 def _check_inputs(runs: list["PlannedRun"], resume: bool) -> None:
     """Now, and not after a wait in the queue. It also fills the cache, so the nodes need no network."""
-    from legged_amp.motion_data.sources import load_clips
     from legged_amp.robots.loading import load_robot
     from legged_amp.runs.folder import RunFolder
     from legged_amp.sim.engines import check_engine_name
+    from legged_amp.training.inputs import experiment_clips
 
     for planned in runs:
         check_engine_name(planned.experiment.sim)
@@ -133,7 +133,7 @@ def _check_inputs(runs: list["PlannedRun"], resume: bool) -> None:
                 raise LeggedAmpError(f"{planned.folder}: is already submitted. Choose another --out, or add --resume.")
     experiments = [planned.experiment for planned in runs if not RunFolder(planned.folder).config.exists()]
     for experiment in {(e.robot, e.motions, e.read, e.retarget): e for e in experiments}.values():
-        load_clips(experiment, load_robot(experiment.robot))
+        experiment_clips(experiment, load_robot(experiment.robot))
 
 
 def _minutes(text: str) -> int:

@@ -8,10 +8,9 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
-import yaml
-
 from legged_amp.configs.experiment import Experiment
 from legged_amp.configs.loading import CONFIG_FORMAT_VERSION, default_minutes, load_experiment, with_overrides
+from legged_amp.configs.yaml_files import format_yaml
 from legged_amp.errors import LeggedAmpError
 from legged_amp.files import write_text
 
@@ -29,7 +28,7 @@ class PlannedRun:
         document = {"format_version": CONFIG_FORMAT_VERSION} | self.experiment.model_dump(
             mode="json", exclude_unset=True
         )
-        write_text(self.file, yaml.safe_dump(document, sort_keys=False, allow_unicode=True))
+        write_text(self.file, format_yaml(document))
 
 
 def plan_runs(

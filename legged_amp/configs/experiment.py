@@ -1,79 +1,28 @@
 """Every setting of an experiment. The docstrings are the help text."""
 
-import re
 from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from legged_amp.configs.documents import Settings
+from legged_amp.configs.motion_files import ReadSettings, RetargetSettings
+from legged_amp.configs.values import (
+    Count,
+    Delay,
+    Device,
+    Layers,
+    NonNegative,
+    Number,
+    Positive,
+    PositiveRange,
+    Range,
+    Share,
+    Whole,
+    as_list,
+    check_order,
+)
 
-
-def _refuse_boolean(value: object) -> object:
-    if isinstance(value, bool):
-        raise ValueError(f"{str(value).lower()} is not a number. Give a number")
-    return value
-
-
-def _check_order(ends: tuple[float, float]) -> tuple[float, float]:
-    if ends[0] > ends[1]:
-        raise ValueError(f"{list(ends)} runs backwards. Give the low end first")
-    return ends
-
-
-def _check_device(name: str) -> str:
-    if not re.fullmatch(r"auto|cpu|cuda(:(0|[1-9]\d?))?", name):
-        raise ValueError(f"'{name}' is not a device. Use auto, cpu, cuda or cuda:N")
-    return name
-
-
-def _as_list(value: object) -> object:
-    return [value] if isinstance(value, str | int | float) else value
-
-
-Number = Annotated[float, BeforeValidator(_refuse_boolean)]
-Positive = Annotated[Number, Field(gt=0)]
-NonNegative = Annotated[Number, Field(ge=0)]
-Share = Annotated[Number, Field(ge=0, le=1)]
-Whole = Annotated[int, BeforeValidator(_refuse_boolean), Field(ge=0, lt=2**32)]
-Count = Annotated[Whole, Field(ge=1)]
-Range = Annotated[tuple[Number, Number], AfterValidator(_check_order)]
-PositiveRange = Annotated[tuple[Positive, Positive], AfterValidator(_check_order)]
-Delay = Annotated[NonNegative, Field(le=0.2)]
-Layers = Annotated[tuple[Annotated[Count, Field(le=8192)], ...], BeforeValidator(_as_list), Field(min_length=1)]
-Device = Annotated[str, AfterValidator(_check_device)]
 FeatureName = Literal["height", "gravity", "lin_vel", "ang_vel", "joint_pos", "joint_vel", "feet", "clearance"]
-
-
-def _split_legs(value: object) -> object:
-    words = re.findall(r"[A-Za-z]+", " ".join(map(str, value)) if isinstance(value, list | tuple) else str(value))
-    legs = tuple(word.upper().replace("H", "R") for word in words)
-    if sorted(legs) != ["FL", "FR", "RL", "RR"]:
-        raise ValueError(f"{value!r:.60} is not an order of legs. List FR, FL, RR and RL, once each")
-    return legs
-
-
-class ReadSettings(Settings):
-    """What motion files may leave unsaid."""
-
-    fps: Annotated[Number, Field(ge=5, le=2000)] | None = None
-    """Frames a second, of files that do not state it."""
-    leg_order: Annotated[tuple[str, ...], BeforeValidator(_split_legs)] | None = None
-    """Of a quadruped's unnamed joints, such as FL FR RL RR."""
-    joint_order: Literal["urdf", "isaac"] | None = None
-    """Of unnamed joints: urdf, or isaac for breadth first."""
-    quat_order: Literal["xyzw", "wxyz"] | None = None
-    """xyzw or wxyz, if files differ from their format."""
-    source_robot: str | None = None
-    """The robot that the clips were made for: a built-in name, a spec, a URDF or an MJCF file."""
-
-
-class RetargetSettings(Settings):
-    profile: str | None = None
-    """A skeleton profile's name or file. null picks one by the joints' names."""
-    unit: Annotated[Number, Field(ge=1e-6, le=1e3)] | None = None
-    """Metres in one of the source's units. null infers it from the legs' length."""
-    scale_time: bool = True
-    """Scale time by the square root of the size ratio."""
 
 
 class SyntheticSettings(Settings):
@@ -124,7 +73,7 @@ class WorldSettings(Settings):
     """Range of a factor on the motors' torque, their limit included."""
     joint_offset: Annotated[NonNegative, Field(le=1)] = 0.0
     """Greatest error in each joint's zero, rad."""
-    delay: Annotated[tuple[Delay, Delay], AfterValidator(_check_order)] = (0.0, 0.0)
+    delay: Annotated[tuple[Delay, Delay], AfterValidator(check_order)] = (0.0, 0.0)
     """Range of seconds from sensing to acting."""
     sensor_noise: NonNegative = 0.0
     """1 is noise of 0.1 rad/s on the gyroscope, 0.025 on gravity, 0.005 rad on angles and 0.5 rad/s on rates."""
@@ -142,17 +91,17 @@ class TerrainSettings(Settings):
 class StressSettings(Settings):
     """The hardships of ``eval --stress``."""
 
-    friction: Annotated[tuple[Positive, ...], BeforeValidator(_as_list), Field(max_length=16)] = (0.6, 0.4, 0.25)
+    friction: Annotated[tuple[Positive, ...], BeforeValidator(as_list), Field(max_length=16)] = (0.6, 0.4, 0.25)
     """Frictions of the floor."""
-    payload: (
-        Annotated[tuple[NonNegative, ...], BeforeValidator(_as_list), Field(min_length=1, max_length=16)] | None
-    ) = None
+    payload: Annotated[tuple[NonNegative, ...], BeforeValidator(as_list), Field(min_length=1, max_length=16)] | None = (
+        None
+    )
     """Kilograms on the root. null takes about 7, 20 and 40% of the robot's mass."""
-    delay: Annotated[tuple[Delay, ...], BeforeValidator(_as_list), Field(max_length=16)] = (0.01, 0.02, 0.04)
+    delay: Annotated[tuple[Delay, ...], BeforeValidator(as_list), Field(max_length=16)] = (0.01, 0.02, 0.04)
     """Seconds from sensing to acting."""
-    push: Annotated[tuple[NonNegative, ...], BeforeValidator(_as_list), Field(max_length=16)] = (0.5, 1.0, 1.5)
+    push: Annotated[tuple[NonNegative, ...], BeforeValidator(as_list), Field(max_length=16)] = (0.5, 1.0, 1.5)
     """Changes of horizontal velocity, m/s, every 2 s in a random direction."""
-    terrain: Annotated[tuple[Annotated[Count, Field(le=10)], ...], BeforeValidator(_as_list), Field(max_length=10)] = (
+    terrain: Annotated[tuple[Annotated[Count, Field(le=10)], ...], BeforeValidator(as_list), Field(max_length=10)] = (
         1,
         2,
         4,
@@ -201,7 +150,7 @@ class AmpSettings(Settings):
     """Frames in a window."""
     spacing: Annotated[Count, Field(le=64)] = 3
     """Control steps between a window's frames."""
-    features: Annotated[tuple[FeatureName, ...], BeforeValidator(_as_list), Field(min_length=1)] = (
+    features: Annotated[tuple[FeatureName, ...], BeforeValidator(as_list), Field(min_length=1)] = (
         "height",
         "gravity",
         "joint_pos",
@@ -261,7 +210,7 @@ class PolicySettings(Settings):
     """Of actor and critic."""
     history: Annotated[Count, Field(le=64)] = 2
     """Sensor frames that the actor sees, the present one included."""
-    observations: Annotated[tuple[str, ...], BeforeValidator(_as_list)] = ()
+    observations: Annotated[tuple[str, ...], BeforeValidator(as_list)] = ()
     """Registered observations that the actor also sees."""
     clock: bool = True
     """Give the actor a stride clock that ticks at the clips' cadence."""
@@ -381,7 +330,7 @@ class WandbSettings(Settings):
 class Experiment(Settings):
     robot: str
     """A built-in name or a spec file."""
-    motions: Annotated[tuple[str, ...], BeforeValidator(_as_list), Field(min_length=1)]
+    motions: Annotated[tuple[str, ...], BeforeValidator(as_list), Field(min_length=1)]
     """Clip or mocap files, folders of them, names from the catalogue, or synthetic:GAIT."""
     sim: str = "mujoco"
     """The physics engine: mujoco, pybullet, warp or isaacgym."""

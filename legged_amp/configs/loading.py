@@ -5,8 +5,9 @@ from pathlib import Path
 from typing import Any
 
 from legged_amp.configs.catalogue import CATALOGUE
-from legged_amp.configs.documents import explain_unknown_key, leaf_fields, read_mapping, validate
+from legged_amp.configs.documents import explain_unknown_key, leaf_fields, validate
 from legged_amp.configs.experiment import Experiment
+from legged_amp.configs.yaml_files import read_mapping
 from legged_amp.errors import LeggedAmpError, check_format_version, suggest
 
 CONFIG_FORMAT_VERSION = 1

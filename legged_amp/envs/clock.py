@@ -10,8 +10,8 @@ import torch
 from torch import Tensor, nn
 
 from legged_amp.envs.commands import is_zero
-from legged_amp.motion_data.rhythm import Rhythm
-from legged_amp.motion_data.segments import TWIST_TO_SPEED
+from legged_amp.motion_data.analysis.rhythm import Rhythm
+from legged_amp.motion_data.analysis.segments import TWIST_TO_SPEED
 
 _MOST_ENTRIES = 128
 _BLUR_M_PER_S = 0.12

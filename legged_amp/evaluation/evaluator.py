@@ -14,8 +14,8 @@ from legged_amp.evaluation.commands import Command, evaluation_commands, follows
 from legged_amp.evaluation.reference import Reference, ReferenceGait
 from legged_amp.evaluation.rollout import AnyController, Drive, Recording, evaluation_options, record, starts_at_rest
 from legged_amp.evaluation.verdict import find_problems
+from legged_amp.motion_data.analysis.gait import STEP_HEIGHT_M, Gait, measure_gait, phase_cosine, warped_joint_error
 from legged_amp.motion_data.clip import Clip
-from legged_amp.motion_data.gait import STEP_HEIGHT_M, Gait, measure_gait, phase_cosine, warped_joint_error
 from legged_amp.robots.kinematics import Kinematics
 from legged_amp.robots.mirror import Mirror
 from legged_amp.robots.model import Robot

@@ -11,7 +11,7 @@ from matplotlib.figure import Figure, SubFigure
 from legged_amp.evaluation.evaluator import Evaluation, GaitSample
 from legged_amp.evaluation.verdict import describe_command
 from legged_amp.files import write_picture
-from legged_amp.motion_data.gait import Gait
+from legged_amp.motion_data.analysis.gait import Gait
 
 _CURVES = {
     "Evaluation from rest": {"eval/success_rate": "success rate", "eval/fall_rate": "fall rate"},

@@ -7,9 +7,9 @@ from pathlib import Path
 import torch
 from torch import Tensor
 
+from legged_amp.motion_data.analysis.gait import Gait, measure_gait
+from legged_amp.motion_data.analysis.segments import split_into_segments, twist_distance
 from legged_amp.motion_data.clip import Clip
-from legged_amp.motion_data.gait import Gait, measure_gait
-from legged_amp.motion_data.segments import split_into_segments, twist_distance
 from legged_amp.robots.kinematics import Kinematics
 from legged_amp.robots.mirror import Mirror
 from legged_amp.robots.state import RobotState

@@ -9,9 +9,9 @@ from scipy.spatial.transform import Slerp
 
 from legged_amp import rotations
 from legged_amp.errors import LeggedAmpError
-from legged_amp.motion_data.checks import ClipChecks
+from legged_amp.motion_data.analysis.checks import ClipChecks
+from legged_amp.motion_data.analysis.spans import Span, find_spans
 from legged_amp.motion_data.clip import MAX_FRAMES, Clip
-from legged_amp.motion_data.spans import Span, find_spans
 from legged_amp.robots.kinematics import Kinematics
 from legged_amp.robots.mirror import Mirror
 from legged_amp.robots.model import Robot

@@ -7,9 +7,9 @@ import torch
 from torch import Tensor
 
 from legged_amp.errors import LeggedAmpError
+from legged_amp.motion_data.analysis.rhythm import find_rhythms
+from legged_amp.motion_data.analysis.segments import split_into_segments, twist_distance
 from legged_amp.motion_data.clip import Clip
-from legged_amp.motion_data.rhythm import find_rhythms
-from legged_amp.motion_data.segments import split_into_segments, twist_distance
 from legged_amp.robots.kinematics import CPU, Kinematics
 from legged_amp.robots.mirror import Mirror, Reflection
 from legged_amp.robots.state import ROOT_SIZE, RobotState

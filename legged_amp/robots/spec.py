@@ -5,7 +5,8 @@ from pathlib import Path
 
 from pydantic import Field, NonNegativeFloat, PositiveFloat
 
-from legged_amp.configs.documents import Settings, read_mapping, validate
+from legged_amp.configs.documents import Settings, validate
+from legged_amp.configs.yaml_files import read_mapping
 from legged_amp.errors import LeggedAmpError, check_format_version, suggest
 from legged_amp.robots.model import NO_TURN, Collider, Quaternion, Vector
 

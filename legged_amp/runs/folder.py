@@ -9,13 +9,13 @@ from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
 
-import yaml
 from filelock import FileLock, Timeout
 
 from legged_amp import __version__
-from legged_amp.configs.documents import read_mapping, validate
+from legged_amp.configs.documents import validate
 from legged_amp.configs.experiment import Experiment
 from legged_amp.configs.loading import CONFIG_FORMAT_VERSION, with_overrides
+from legged_amp.configs.yaml_files import format_yaml, read_mapping
 from legged_amp.errors import LeggedAmpError, check_format_version
 from legged_amp.files import MIB, read_bytes, write_text
 from legged_amp.motion_data.clip import Clip
@@ -91,7 +91,7 @@ class RunFolder:
         versions = {"legged-amp": __version__, "python": platform.python_version()}
         header = {"format_version": CONFIG_FORMAT_VERSION, "versions": versions | {n: version(n) for n in _LIBRARIES}}
         document = header | experiment.model_dump(mode="json")
-        write_text(self.config, yaml.safe_dump(document, sort_keys=False, allow_unicode=True))
+        write_text(self.config, format_yaml(document))
 
     def read_experiment(self) -> Experiment:
         if not self.config.is_file():

@@ -1,1 +1,1 @@
-"""AMP-PPO on top of rsl_rl, and the job that runs it."""
+"""The job: prepare, loop, record, stop and resume."""

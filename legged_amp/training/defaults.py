@@ -5,10 +5,10 @@ from typing import Any
 
 from legged_amp.configs.experiment import Experiment
 from legged_amp.configs.loading import default_minutes, flatten, with_overrides
+from legged_amp.learning.hardware import learner_device
 from legged_amp.robots.kinematics import Kinematics
 from legged_amp.robots.model import Robot
 from legged_amp.sim.engines import can_shift_centre_of_mass, engine_device
-from legged_amp.training.hardware import learner_device
 
 log = logging.getLogger(__name__)
 

@@ -11,11 +11,11 @@ from legged_amp.configs.experiment import Experiment
 from legged_amp.configs.loading import with_overrides
 from legged_amp.envs.task import Task
 from legged_amp.evaluation.evaluator import Evaluation
+from legged_amp.learning.saturation import SATURATED_GAP
+from legged_amp.learning.trainer import build_prior
 from legged_amp.motion_data.clip import Clip
 from legged_amp.robots.model import Robot
 from legged_amp.robots.posture import Posture
-from legged_amp.training.saturation import SATURATED_GAP
-from legged_amp.training.trainer import build_prior
 
 _WINDOWS, _NAMED = 512, 5
 _CLOSE_GAP = 0.8

@@ -9,16 +9,16 @@ from typing import Any
 from legged_amp.envs.worlds import training_simulator
 from legged_amp.errors import EngineError
 from legged_amp.evaluation.evaluator import Evaluation, Figures
+from legged_amp.learning.hardware import torch_threads
+from legged_amp.learning.trainer import Trainer
 from legged_amp.resources import resident_bytes
 from legged_amp.runs.checkpoints import load_latest_checkpoint
 from legged_amp.runs.folder import RunFolder
-from legged_amp.training.hardware import torch_threads
 from legged_amp.training.preparation import Prepared
 from legged_amp.training.ranks import Ranks
 from legged_amp.training.recorder import Recorder
 from legged_amp.training.snapshots import restore_snapshot, seed_rank, take_snapshot
 from legged_amp.training.stopping import Stopper
-from legged_amp.training.trainer import Trainer
 
 log = logging.getLogger(__name__)
 

@@ -11,10 +11,10 @@ from legged_amp.configs.experiment import Experiment
 from legged_amp.configs.loading import default_minutes, flatten, preset_names, read_experiment_document, with_overrides
 from legged_amp.envs.task import Task
 from legged_amp.errors import LeggedAmpError
+from legged_amp.learning.hardware import learner_device, torch_threads
+from legged_amp.motion_data.analysis.coverage import describe_uncovered, narrow_to_clips
+from legged_amp.motion_data.analysis.segments import Segment, split_into_segments
 from legged_amp.motion_data.clip import Clip
-from legged_amp.motion_data.coverage import describe_uncovered, narrow_to_clips
-from legged_amp.motion_data.segments import Segment, split_into_segments
-from legged_amp.motion_data.sources import load_clips
 from legged_amp.robots.kinematics import Kinematics
 from legged_amp.robots.loading import load_robot
 from legged_amp.robots.mirror import Mirror
@@ -23,7 +23,7 @@ from legged_amp.runs.folder import RunFolder
 from legged_amp.runs.weights_and_biases import check_wandb_installed
 from legged_amp.sim.engines import can_shift_centre_of_mass
 from legged_amp.training.defaults import with_defaults
-from legged_amp.training.hardware import learner_device, torch_threads
+from legged_amp.training.inputs import experiment_clips
 from legged_amp.training.memory import check_memory
 
 log = logging.getLogger(__name__)
@@ -67,7 +67,7 @@ class Prepared:
 def prepare_new(experiment: Experiment) -> Prepared:
     robot = load_robot(experiment.robot)
     experiment = with_defaults(experiment, robot)
-    clips = load_clips(experiment, robot)
+    clips = experiment_clips(experiment, robot)
     experiment = _with_commands_from_clips(experiment, robot, clips)
     prepared = _prepare(experiment, robot, clips)
     uncovered = describe_uncovered(experiment.commands, prepared.task.library.rhythms)

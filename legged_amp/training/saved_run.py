@@ -12,13 +12,13 @@ from legged_amp.envs.observations import ActorInterface
 from legged_amp.errors import LeggedAmpError
 from legged_amp.evaluation.evaluator import Evaluation, Evaluator, Figures
 from legged_amp.evaluation.stress import stress_table
+from legged_amp.learning.hardware import torch_threads
+from legged_amp.learning.networks import AveragedActor, build_actor
 from legged_amp.motion_data.clip import Clip
 from legged_amp.robots.mirror import Mirror
 from legged_amp.runs.checkpoints import load_best_checkpoint, load_latest_checkpoint
 from legged_amp.runs.folder import RunFolder
 from legged_amp.training.diagnosis import diagnose
-from legged_amp.training.hardware import torch_threads
-from legged_amp.training.networks import AveragedActor, build_actor
 from legged_amp.training.snapshots import restore_parts
 
 # The run may have moved to a machine without the devices that it trained on.

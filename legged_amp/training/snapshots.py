@@ -9,9 +9,9 @@ import torch
 from torch.utils._pytree import tree_map_only
 
 from legged_amp.errors import LeggedAmpError, RankError
+from legged_amp.learning.trainer import Trainer
 from legged_amp.runs.folder import RunFolder
 from legged_amp.training.ranks import Ranks, hash_of
-from legged_amp.training.trainer import Trainer
 
 log = logging.getLogger(__name__)
 

@@ -15,8 +15,8 @@ from legged_amp.evaluation.reference import Reference, ReferenceGait
 from legged_amp.evaluation.rollout import AnyController, Drive, evaluation_options, starts_at_rest
 from legged_amp.files import short_name
 from legged_amp.motion_data.clip import Clip
-from legged_amp.motion_data.retarget.pipeline import Retargeted
-from legged_amp.motion_data.retarget.plot import source_bones
+from legged_amp.retargeting.pipeline import Retargeted
+from legged_amp.retargeting.plot import source_bones
 from legged_amp.robots.kinematics import CPU, Kinematics
 from legged_amp.robots.model import Robot
 from legged_amp.robots.posture import Posture

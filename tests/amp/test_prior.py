@@ -181,7 +181,7 @@ def test_an_offset_feature_is_named_as_the_giveaway():
 def test_the_example_learns_its_clips_with_torch_alone():
     script = (
         "import runpy, sys, torch; torch.set_num_threads(1); torch.manual_seed(0)\n"
-        "sys.modules.update(dict.fromkeys(['mujoco', 'rsl_rl', 'pydantic', 'scipy', 'yaml']))\n"
+        "sys.modules.update(dict.fromkeys(['mujoco', 'rsl_rl', 'pydantic', 'scipy', 'ruamel']))\n"
         "print(runpy.run_path('examples/own_trainer.py')['train']())"
     )
     result = subprocess.run([sys.executable, "-c", script], cwd=REPOSITORY, capture_output=True, text=True, check=True)

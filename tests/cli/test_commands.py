@@ -7,12 +7,12 @@ import time
 import numpy as np
 import pytest
 import torch
-import yaml
 from matplotlib.image import imread
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from legged_amp.cli.main import main
 from legged_amp.configs.loading import load_experiment
+from legged_amp.configs.yaml_files import parse_yaml
 from legged_amp.runs.checkpoints import load_latest_checkpoint
 from legged_amp.runs.folder import RunFolder
 from legged_amp.runs.metrics import read_metrics
@@ -35,7 +35,7 @@ def test_a_run_folder_has_all_its_parts(finished_run):
     assert read_metrics(finished_run / "metrics.jsonl")[-1]["eval/success_rate"] == figures["success_rate"]
     assert [event.step for event in EventAccumulator(str(finished_run)).Reload().Scalars("reward/task")] == [1, 2, 3]
     assert imread(finished_run / "curves.png").std() > 0.05
-    assert yaml.safe_load((finished_run / "config.yaml").read_text())["versions"]["torch"] == torch.__version__
+    assert parse_yaml((finished_run / "config.yaml").read_text(), "")["versions"]["torch"] == torch.__version__
     assert load_experiment(str(finished_run / "config.yaml")) == RunFolder(finished_run).read_experiment()
 
 

@@ -6,11 +6,11 @@ import shutil
 import subprocess
 
 import pytest
-import yaml
 from matplotlib.image import imread
 
 from legged_amp.cluster.plan import plan_runs
 from legged_amp.configs.loading import load_experiment
+from legged_amp.configs.yaml_files import format_yaml, parse_yaml
 from legged_amp.resources import cgroup_memory_limit
 from tests.support import COMMAND, REPOSITORY, TINY_FLAGS, logged_iterations
 
@@ -95,7 +95,7 @@ def test_local_runs_log_to_wandb_offline_with_no_network_and_no_opengl(tmp_path,
     for seed in (0, 1):
         folder = tmp_path / f"seed={seed}"
         assert (
-            yaml.safe_load((folder / "config.yaml").read_text())["seed"] == seed and (folder / "policy.onnx").exists()
+            parse_yaml((folder / "config.yaml").read_text(), "")["seed"] == seed and (folder / "policy.onnx").exists()
         )
         assert b"reward/task" in next(folder.glob("wandb/offline-run-*/*.wandb")).read_bytes()
 
@@ -136,7 +136,7 @@ def test_seeds_are_summarised_together_and_other_settings_apart(finished_run, tm
     for name, change, level in (("a", {"seed": 1}, 0.2), ("b", {"seed": 2}, 0.6), ("c", {"mirror": False}, 0.9)):
         folder = shutil.copytree(finished_run, tmp_path / name)
         for file, load, dump, new in (
-            ("config.yaml", yaml.safe_load, yaml.safe_dump, change),
+            ("config.yaml", lambda text: parse_yaml(text, ""), format_yaml, change),
             ("eval.json", json.loads, json.dumps, {"success_rate": level}),
         ):
             (folder / file).write_text(dump(load((folder / file).read_text()) | new))

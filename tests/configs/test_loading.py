@@ -3,8 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from legged_amp import LeggedAmpError
-from legged_amp.configs.documents import parse_yaml
 from legged_amp.configs.loading import default_minutes, load_experiment
+from legged_amp.configs.yaml_files import parse_yaml
 
 
 def load_text(folder, text, overrides=None, encoding="utf-8"):
@@ -36,11 +36,11 @@ def test_files_as_windows_saves_them(tmp_path, encoding):
         ("amp: {frame: 3}", "unknown key 'amp.frame'. Did you mean 'amp.frames'"),
         ("num_envs: 3", "Did you mean 'env.num_envs'"),
         ("env: {num_envs: 0}", "env.num_envs"),
-        ("env: {num_envs: yes}", "not a number"),
+        ("env: {num_envs: true}", "not a number"),
         ("amp: {task_weight: .nan}", "amp.task_weight"),
         ("amp: {features: [toes]}", "amp.features"),
         ("commands: {forward: [2, 1]}", "low end first"),
-        ("seed: 1\nseed: 2", "line 3.*given twice"),
+        ("seed: 1\nseed: 2", "line 3.*duplicate key .seed"),
         ("seed: !!python/object/apply:os.getpid []", "not valid YAML"),
         ("seed: " + "[" * 5000, "limit of 16 levels"),
         ("a: &a [*a]", "limit"),

@@ -73,7 +73,7 @@ def test_a_file_that_disagrees_is_not_written(finished_run, robot, tmp_path, mon
 
 def test_the_runner_needs_only_numpy_and_onnxruntime(finished_run):
     script = (
-        "import sys; sys.modules.update(dict.fromkeys(['torch', 'mujoco', 'pydantic', 'yaml', 'onnx', 'scipy']))\n"
+        "import sys; sys.modules.update(dict.fromkeys(['torch', 'mujoco', 'pydantic', 'ruamel', 'onnx', 'scipy']))\n"
         f"from legged_amp import PolicyRunner; print(PolicyRunner(sys.argv[1]).step(*{AT_REST}).shape)"
     )
     assert subprocess.check_output([sys.executable, "-c", script, finished_run / "policy.onnx"], text=True) == "(12,)\n"

@@ -8,9 +8,9 @@ import pytest
 
 from legged_amp import LeggedAmpError
 from legged_amp.configs.catalogue import CATALOGUE, MotionSet
-from legged_amp.motion_data import downloads
+from legged_amp.motion_data.catalogue import downloads
 from legged_amp.motion_data.formats import native
-from legged_amp.motion_data.sources import load_clips
+from legged_amp.training.inputs import experiment_clips
 from tests.support import assert_same_motion, tiny_experiment
 
 
@@ -53,7 +53,7 @@ def test_jobs_that_start_at_once_download_once_from_the_pinned_commit(server):
 def test_a_name_trains_shows_its_licence_and_mends_its_cache(server, robot, trot, caplog):
     caplog.set_level("INFO", "legged_amp")
     (downloads.fetch_set("demo") / "trot.npz").write_bytes(b"spoilt")
-    (clip,) = load_clips(tiny_experiment(motions=["demo"]), robot)
+    (clip,) = experiment_clips(tiny_experiment(motions=["demo"]), robot)
     assert_same_motion(clip, trot)
     assert len(server.asked) == 2 and "by the tests. Licence: CC0" in caplog.text
 

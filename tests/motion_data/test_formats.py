@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 
 from legged_amp import LeggedAmpError
 from legged_amp.motion_data.formats import native
-from legged_amp.motion_data.sources import load_clips
 from legged_amp.motion_data.synthetic import generate_gait
+from legged_amp.training.inputs import experiment_clips
 from tests.support import amp_for_hardware_document, read_path, tiny_experiment
 
 
@@ -114,16 +114,16 @@ def test_a_folder_skips_paperwork_and_names_strangers(tmp_path, clip, kinematics
     for name in ("LICENSE.txt", "notes.md"):
         (tmp_path / name).write_text("words")
     with pytest.raises(LeggedAmpError, match="holds no clips"):
-        load_clips(tiny_experiment(motions=[str(tmp_path)]), kinematics.robot)
+        experiment_clips(tiny_experiment(motions=[str(tmp_path)]), kinematics.robot)
     (tmp_path / "WALK é.JSON").write_text(json.dumps(amp_for_hardware_document(clip, kinematics)), "utf-8-sig")
-    assert len(load_clips(tiny_experiment(motions=[str(tmp_path)]), kinematics.robot)) == 1
+    assert len(experiment_clips(tiny_experiment(motions=[str(tmp_path)]), kinematics.robot)) == 1
     assert "notes.md" in caplog.text and "LICENSE" not in caplog.text
 
 
 def test_real_clips_of_both_dialects(corpus, kinematics):
     folder = corpus / "motions" / "amp_for_hardware"
     for name, legs in (("original", [0, 1, 2, 3]), ("wmp", [1, 0, 3, 2])):
-        for clip in load_clips(tiny_experiment(motions=[str(folder / name)]), kinematics.robot):
+        for clip in experiment_clips(tiny_experiment(motions=[str(folder / name)]), kinematics.robot):
             with open(clip.origin) as file:  # noqa: PTH123
                 stored = np.array(json.load(file)["Frames"])[:, 7:19].reshape(-1, 4, 3)
             assert np.array_equal(clip.joint_pos, stored[:, legs].reshape(-1, 12))

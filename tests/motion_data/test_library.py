@@ -5,10 +5,10 @@ import pytest
 import torch
 
 from legged_amp.configs.experiment import CommandSettings
-from legged_amp.motion_data import rhythm
-from legged_amp.motion_data.coverage import describe_uncovered, narrow_to_clips
+from legged_amp.motion_data.analysis import rhythm
+from legged_amp.motion_data.analysis.coverage import describe_uncovered, narrow_to_clips
+from legged_amp.motion_data.analysis.segments import split_into_segments
 from legged_amp.motion_data.library import Moments, MotionLibrary
-from legged_amp.motion_data.segments import split_into_segments
 from legged_amp.motion_data.synthetic import cover_commands, generate_gait
 from legged_amp.robots.mirror import Mirror
 from legged_amp.robots.posture import Posture

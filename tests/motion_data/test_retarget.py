@@ -3,21 +3,21 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-import yaml
 from scipy.spatial.transform import Rotation
 
 from benchmarks import retargeting
 from legged_amp import LeggedAmpError
-from legged_amp.motion_data.checks import ClipChecks
+from legged_amp.configs.yaml_files import format_yaml, parse_yaml
+from legged_amp.motion_data.analysis.checks import ClipChecks
+from legged_amp.motion_data.analysis.gait import measure_gait
+from legged_amp.motion_data.analysis.inspection import name_gait
 from legged_amp.motion_data.formats import native
-from legged_amp.motion_data.gait import measure_gait
-from legged_amp.motion_data.inspection import name_gait
-from legged_amp.motion_data.retarget import cached, solver
-from legged_amp.motion_data.sources import load_clips
 from legged_amp.motion_data.synthetic import generate_gait
+from legged_amp.retargeting import cached, solver
 from legged_amp.robots.frames import Frames
 from legged_amp.robots.kinematics import Kinematics
 from legged_amp.robots.loading import built_in_robot
+from legged_amp.training.inputs import experiment_clips
 from tests import mocap
 from tests.support import assert_same_motion, read_path, retarget_path, tiny_experiment
 
@@ -129,9 +129,9 @@ def test_an_unknown_skeleton_gets_a_draft_that_works_once_filled_in(tmp_path, pl
     code, _, said = run(*words)
     assert code == 2 and "Unmapped roles: left_toe, right_toe" in said
     assert "no joint is given for left_toe" in run(*words, "--profile", draft)[2]
-    profile = yaml.safe_load(draft.read_text())
+    profile = parse_yaml(draft.read_text(), "")
     profile["roles"] |= {"left_toe": "tip_l", "right_toe": "tip_r"}
-    draft.write_text(yaml.safe_dump(profile))
+    draft.write_text(format_yaml(profile))
     assert run(*words, "--profile", draft)[0] == 0
     assert_same_motion(read_path(tmp_path / "odd.npz", g1), plain["g1"].clip)
 
@@ -156,7 +156,7 @@ def test_training_retargets_once_for_each_motion_and_robot(tmp_path, plain, monk
     experiment = tiny_experiment(motions=[str(tmp_path / "dog.bvh")])
     for seconds, name, count in ((1, "go2", 1), (1, "a1", 2), (1.5, "go2", 3), (1.5, "go2", 3)):
         (tmp_path / "dog.bvh").write_text(mocap.as_bvh(mocap.dog(seconds)))
-        (clip,) = load_clips(experiment, built_in_robot(name))
+        (clip,) = experiment_clips(experiment, built_in_robot(name))
         assert len(solved) == count
     assert_same_motion(clip, plain["go2"].clip)
 

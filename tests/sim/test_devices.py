@@ -12,6 +12,8 @@ from torch.utils._pytree import tree_leaves
 from legged_amp import LeggedAmpError
 from legged_amp.configs.loading import load_experiment
 from legged_amp.envs.task import Task
+from legged_amp.learning import hardware
+from legged_amp.learning.trainer import Trainer
 from legged_amp.robots.kinematics import Kinematics
 from legged_amp.robots.loading import load_robot
 from legged_amp.robots.state import RobotState
@@ -20,9 +22,7 @@ from legged_amp.sim.conformance import CHECKS, run_check
 from legged_amp.sim.engines import make_simulator
 from legged_amp.sim.options import SimOptions
 from legged_amp.sim.protocol import Simulator
-from legged_amp.training import hardware
 from legged_amp.training.defaults import with_defaults
-from legged_amp.training.trainer import Trainer
 from tests.support import TINY_FLAGS, Wrapped, tiny_experiment, tiny_trainer
 
 META = torch.device("meta")

@@ -15,8 +15,8 @@ from pathlib import Path
 
 import pytest
 import torch
-import yaml
 
+from legged_amp.configs.yaml_files import format_yaml, parse_yaml
 from legged_amp.errors import EngineError
 from legged_amp.runs.folder import RunFolder
 from legged_amp.sim import isaacgym_sim
@@ -145,7 +145,7 @@ def test_a_run_folder_cannot_bring_its_own_interpreter(tmp_path, finished_run):
     folder = RunFolder(shutil.copytree(finished_run, tmp_path / "run"))
     (folder.path / "python").touch(0o755)
     for python, kept in ((folder.path / "python", False), ("/bin/sh", False), (sys.executable, True)):
-        document = yaml.safe_load(folder.config.read_text())
+        document = parse_yaml(folder.config.read_text(), "")
         document["physics"]["isaacgym_python"] = str(python)
-        folder.config.write_text(yaml.safe_dump(document))
+        folder.config.write_text(format_yaml(document))
         assert folder.read_experiment().physics.isaacgym_python == (str(python) if kept else None)

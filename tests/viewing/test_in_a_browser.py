@@ -8,11 +8,11 @@ from contextlib import contextmanager
 import numpy as np
 import psutil
 import pytest
-import yaml
 from PIL import Image
 from playwright.sync_api import expect, sync_playwright
 
 from legged_amp.cli import report
+from legged_amp.configs.yaml_files import format_yaml, parse_yaml
 from tests.mocap import walking_person
 from tests.support import COMMAND, wait_for
 
@@ -111,8 +111,8 @@ def test_a_report_is_whole_by_itself_and_names_stay_text(page, finished_run, tmp
     monkeypatch.setenv("MUJOCO_GL", "disable")
     name = '<img src=x onerror="document.title=1"> $\\frac{$ {{ 7*7 }}'
     first, second = (shutil.copytree(finished_run, tmp_path / "runs" / own) for own in (name, "other"))
-    settings = yaml.safe_load((first / "config.yaml").read_text()) | {"motions": ["<script>$x^$.npz"]}
-    (first / "config.yaml").write_text(yaml.safe_dump(settings))
+    settings = parse_yaml((first / "config.yaml").read_text(), "") | {"motions": ["<script>$x^$.npz"]}
+    (first / "config.yaml").write_text(format_yaml(settings))
     (second / "eval.json").unlink()
     assert run("report", first, second, "--out", tmp_path / "report.html")[0] == 0
     requests = []

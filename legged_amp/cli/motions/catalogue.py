@@ -8,7 +8,7 @@ from typing import Any
 
 from legged_amp.cli.options import printable
 from legged_amp.configs.catalogue import CATALOGUE
-from legged_amp.motion_data.downloads import fetch_set
+from legged_amp.motion_data.catalogue.downloads import fetch_set
 
 
 def add_parser(actions: Any) -> None:

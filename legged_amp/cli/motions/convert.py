@@ -39,9 +39,9 @@ def add_parser(actions: Any) -> None:
 def run(arguments: argparse.Namespace) -> int:
     settings = options.reading_settings(arguments)
 
-    from legged_amp.motion_data.checks import ClipChecks
-    from legged_amp.motion_data.clip_files import read_clip_file
+    from legged_amp.motion_data.analysis.checks import ClipChecks
     from legged_amp.motion_data.containers.motion_file import MotionFile
+    from legged_amp.motion_data.formats.clip_files import read_clip_file
     from legged_amp.motion_data.formats.writing import choose_format, encode
     from legged_amp.robots.kinematics import Kinematics
 

@@ -30,12 +30,12 @@ def run(arguments: argparse.Namespace) -> int:
     """A file that cannot be read does not stop the others."""
     settings = options.reading_settings(arguments)
 
-    from legged_amp.motion_data.checks import ClipChecks
-    from legged_amp.motion_data.clip_files import read_clip_file
+    from legged_amp.motion_data.analysis.checks import ClipChecks
+    from legged_amp.motion_data.analysis.inspection import INSPECTION_FORMAT_VERSION, describe_clip
+    from legged_amp.motion_data.analysis.inspection_plot import draw_inspection
     from legged_amp.motion_data.containers.motion_file import MotionFile
-    from legged_amp.motion_data.folders import list_files, nothing_found
-    from legged_amp.motion_data.inspection import INSPECTION_FORMAT_VERSION, describe_clip
-    from legged_amp.motion_data.inspection_plot import draw_inspection
+    from legged_amp.motion_data.formats.clip_files import read_clip_file
+    from legged_amp.motion_data.formats.folders import list_files, nothing_found
     from legged_amp.robots.kinematics import Kinematics
 
     robot, plot = options.robot_of_files(arguments, settings), arguments.plot

@@ -9,11 +9,12 @@ from typing import Any
 import numpy as np
 
 from legged_amp.errors import LeggedAmpError
-from legged_amp.files import MIB, decode_text, read_bytes
+from legged_amp.files import MIB, read_bytes
 from legged_amp.motion_data.containers.archives import read_npy, read_npz
 from legged_amp.motion_data.containers.fields import Fields
 from legged_amp.motion_data.containers.pickles import is_pickle, read_pickle
 from legged_amp.motion_data.containers.tables import Layout, find_layout, read_rows
+from legged_amp.text import decode_text
 
 MAX_FILE_BYTES = 256 * MIB
 

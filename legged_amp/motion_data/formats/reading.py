@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from legged_amp.configs.experiment import ReadSettings
+from legged_amp.configs.motion_files import ReadSettings
 from legged_amp.errors import LeggedAmpError
 from legged_amp.motion_data.clip import Clip
 from legged_amp.motion_data.containers.motion_file import MotionFile
-from legged_amp.motion_data.plausibility import MisfitError
+from legged_amp.motion_data.formats.plausibility import MisfitError
 from legged_amp.robots.frames import Frames
 from legged_amp.robots.model import NO_TURN, Robot
 from legged_amp.robots.roles import feet_by_leg

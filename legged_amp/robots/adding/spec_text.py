@@ -3,8 +3,7 @@
 import textwrap
 from typing import Any
 
-import yaml
-
+from legged_amp.configs.yaml_files import format_yaml
 from legged_amp.robots.adding.inference import Inferred
 
 _COMMENTS = {
@@ -32,7 +31,7 @@ def spec_text(inferred: Inferred) -> str:
 
 
 def _dump(value: Any, inline: bool) -> str:
-    return yaml.safe_dump(value, default_flow_style=inline, sort_keys=False, width=10_000, allow_unicode=True).strip()
+    return format_yaml(value, inline).strip()
 
 
 def _comment(text: str) -> list[str]:

@@ -1,0 +1,103 @@
+"""PPO whose reward blends the task's with the prior's."""
+
+from dataclasses import dataclass
+
+import torch
+from rsl_rl.storage import RolloutStorage
+from tensordict import TensorDict
+from torch import Tensor
+
+from legged_amp.amp.prior import MotionPrior
+from legged_amp.envs.locomotion import LocomotionEnv, Step
+from legged_amp.envs.observations import critic_reflection
+from legged_amp.learning.networks import build_actor, build_critic, network_output
+from legged_amp.learning.ppo import ExtendedPpo
+from legged_amp.learning.symmetry import learn_from_mirror_images
+from legged_amp.learning.trust_region import TrustRegion
+
+_VALUE_SCALE = 0.1  # keeps returns near the size that a fresh critic can reach
+
+
+@dataclass(frozen=True)
+class Rollout:
+    """(steps, envs) of what happened, for the prior and the log."""
+
+    reward: Tensor
+    task_reward: Tensor
+    style_reward: Tensor
+    windows: Tensor
+    has_style: Tensor
+    terminated: Tensor
+    truncated: Tensor
+    blew_up: Tensor
+
+
+class AmpPpo(ExtendedPpo):
+    """Only the actor runs between physics steps. Critic and discriminator judge the whole rollout at once."""
+
+    def __init__(self, env: LocomotionEnv, prior: MotionPrior, bf16: bool) -> None:
+        task = env.task
+        experiment, interface, device = task.experiment, task.interface, task.device
+        example = TensorDict(actor=env.actor_obs, critic=env.critic_obs, batch_size=[env.num_envs])
+        trust_region = None
+        if experiment.trust_region.enabled:
+            trust_region = TrustRegion(experiment.trust_region, experiment.ppo.clip, interface.num_joints, device)
+        super().__init__(
+            build_actor(experiment, interface),
+            build_critic(experiment, env.critic_obs.shape[1]),
+            RolloutStorage("rl", env.num_envs, experiment.ppo.steps, example, [interface.num_joints], device),
+            experiment.ppo,
+            trust_region,
+            bf16,
+        )
+        if mirror := task.mirror:
+            learn_from_mirror_images(self.actor, interface.reflection(mirror), mirror.joints)
+            learn_from_mirror_images(self.critic, critic_reflection(mirror, task.scan), mirror.scalar)
+        self._env, self._prior = env, prior
+        # The additive blend is stated for a task reward that is multiplied by the control period.
+        self._task_unit = experiment.env.control_dt if experiment.amp.blend == "additive" else 1.0
+
+    @torch.inference_mode()
+    def collect(self) -> list[Step]:
+        """Fill the storage with observations and actions."""
+        env, storage, distribution = self._env, self.storage, self.actor.distribution
+        actor_obs, critic_obs = storage.observations["actor"], storage.observations["critic"]
+        steps, outputs = [], []
+        for index, noise in enumerate(torch.randn_like(storage.actions)):
+            actor_obs[index], critic_obs[index] = env.actor_obs, env.critic_obs
+            outputs.append(network_output(self.actor, env.actor_obs, self.use_mixed_precision))
+            distribution.update(outputs[-1])
+            steps.append(
+                env.step(torch.addcmul(distribution.mean, distribution.std, noise, out=storage.actions[index]))
+            )
+        distribution.update(torch.stack(outputs))
+        storage.actions_log_prob = distribution.log_prob(storage.actions)[..., None]
+        storage.distribution_params = tuple(part.contiguous() for part in distribution.params)
+        return steps
+
+    @torch.no_grad()
+    def judge(self, steps: list[Step], style_share: float = 1.0) -> Rollout:
+        """Fill the storage with rewards, values and advantages."""
+
+        def stacked(field: str) -> Tensor:
+            return torch.stack([getattr(step, field) for step in steps])
+
+        task_reward, windows, has_style = stacked("task_reward"), stacked("window"), stacked("has_style")
+        terminated, truncated = stacked("terminated"), stacked("truncated")
+        # Few clips show standing, so at a zero command the task stands in for the style.
+        style_reward = torch.where(has_style, self._prior.style_reward(windows), task_reward)
+        ramped = torch.where(has_style, style_share * style_reward, style_reward)
+        reward = self._prior.blend(task_reward * self._task_unit, ramped) / self._task_unit
+
+        storage = self.storage
+        storage.values = self._value(storage.observations["critic"])
+        storage.dones = (terminated | truncated)[..., None]
+        storage.rewards = _VALUE_SCALE * reward[..., None]
+        # A time-out is worth the state that it cut off, not the one before it nor the next episode's first.
+        rows = truncated if truncated.is_cpu else slice(None)  # a GPU would have to wait for their count
+        storage.rewards[rows] += self.gamma * truncated[rows][..., None] * self._value(stacked("last_critic_obs")[rows])
+        self.compute_returns(TensorDict(critic=steps[-1].critic_obs))
+        return Rollout(reward, task_reward, style_reward, windows, has_style, terminated, truncated, stacked("blew_up"))
+
+    def _value(self, critic_obs: Tensor) -> Tensor:
+        return network_output(self.critic, critic_obs, self.use_mixed_precision)

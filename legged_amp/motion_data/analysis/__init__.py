@@ -1,0 +1,1 @@
+"""What clips show: gait, rhythm, velocities and faults."""

@@ -1,0 +1,1 @@
+"""Downloads of the catalogue, and the cache that keeps them."""

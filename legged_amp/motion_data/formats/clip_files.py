@@ -1,0 +1,95 @@
+"""Read one file of a robot's joints, recognised by its content."""
+
+from dataclasses import dataclass
+
+from legged_amp.configs.motion_files import ReadSettings
+from legged_amp.errors import LeggedAmpError
+from legged_amp.motion_data.clip import Clip
+from legged_amp.motion_data.containers.motion_file import MotionFile
+from legged_amp.motion_data.formats import native
+from legged_amp.motion_data.formats.plausibility import MisfitError, fit_to_robot
+from legged_amp.motion_data.formats.reading import Reading
+from legged_amp.motion_data.formats.registry import Format, added_formats, all_formats
+from legged_amp.retargeting.skeletons.registry import SKELETON_FORMATS, find_skeleton_format
+from legged_amp.robots.kinematics import kinematics_of
+from legged_amp.robots.loading import built_in_robot
+from legged_amp.robots.model import Robot
+from legged_amp.robots.spec import built_in_robots
+
+
+class UnknownFormatError(LeggedAmpError):
+    pass
+
+
+@dataclass(frozen=True)
+class ClipFile:
+    clip: Clip
+    robot: Robot
+    format_name: str
+    remarks: tuple[str, ...]
+    """What was assumed or decided in reading it."""
+
+
+def is_mocap(file: MotionFile) -> bool:
+    """Whether it holds a skeleton's motion, which must be retargeted."""
+    return not any(own.recognises(file) for own in added_formats()) and find_skeleton_format(file) is not None
+
+
+def read_clip_file(file: MotionFile, robot: Robot | None, flags: ReadSettings) -> ClipFile:
+    """With no robot, the first built-in one that fits is taken."""
+    found = _find_format(file, robot)
+    if robot is None:
+        return _read_for_any_robot(file, found, flags)
+    try:
+        return _read(file, found, robot, flags)
+    except MisfitError as error:
+        raise LeggedAmpError(f"{error} {_advice(file, found, robot, flags)}".strip()) from error
+
+
+def _find_format(file: MotionFile, robot: Robot | None) -> Format:
+    if is_mocap(file):
+        raise LeggedAmpError(
+            f"{file.path}: holds the motion of a skeleton, not of a robot's joints. "
+            f"Use: legged-amp retarget FILE --robot {robot.name if robot else 'ROBOT'} --out CLIP.npz"
+        )
+    for candidate in all_formats():
+        if candidate.recognises(file):
+            return candidate
+    keys = f" Its keys are {', '.join(map(str, file.fields.values)):.200}." if file.fields.values else ""
+    names = ", ".join([*(known.name for known in all_formats()), *SKELETON_FORMATS])
+    raise UnknownFormatError(f"{file.path}: not a clip in a known format.{keys} Save it as one of: {names}.")
+
+
+def _read(file: MotionFile, found: Format, robot: Robot, flags: ReadSettings) -> ClipFile:
+    reading = Reading(file, robot, flags)
+    clip = fit_to_robot(found.read(reading), kinematics_of(robot))
+    return ClipFile(clip, robot, found.name, tuple(dict.fromkeys(reading.remarks)))
+
+
+def _read_for_any_robot(file: MotionFile, found: Format, flags: ReadSettings) -> ClipFile:
+    problems = []
+    for name in dict.fromkeys([native.robot_of(file), *found.usual_robots, *built_in_robots()]):
+        try:
+            if name and name in built_in_robots():
+                return _read(file, found, built_in_robot(name), flags)
+        except MisfitError as error:
+            problems.append(str(error))
+    # A quadruped's clip says nothing useful by having too few joints for a humanoid.
+    telling = min(problems, key=lambda problem: " joints, and '" in problem or "does not have" in problem)
+    raise MisfitError(f"{telling} It fits no built-in robot. {_name_the_model(found)}")
+
+
+def _advice(file: MotionFile, found: Format, robot: Robot, flags: ReadSettings) -> str:
+    try:
+        owner = _read_for_any_robot(file, found, flags).robot.name
+    except LeggedAmpError:
+        return "" if native.robot_of(file) == robot.name else _name_the_model(found)
+    return f"It fits '{owner}'. To carry it over, use: legged-amp retarget FILE --robot {robot.name} --out CLIP.npz"
+
+
+def _name_the_model(found: Format) -> str:
+    usual = f" Published {found.name} clips are for {found.foreign_robot}." if found.foreign_robot else ""
+    return (
+        "If it is another robot's clip, give that robot's model as --source-robot FILE; "
+        f"`legged-amp retarget` then carries it over.{usual}"
+    )

@@ -1,0 +1,97 @@
+"""Retarget many files, each to its own result, in parallel."""
+
+import json
+import multiprocessing
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ProcessPoolExecutor, as_completed
+from concurrent.futures.process import BrokenProcessPool
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+from legged_amp.configs.motion_files import ReadSettings, RetargetSettings
+from legged_amp.errors import LeggedAmpError
+from legged_amp.files import write_text
+from legged_amp.motion_data.containers.motion_file import MotionFile
+from legged_amp.motion_data.formats import native
+from legged_amp.motion_data.formats.folders import Listed
+from legged_amp.motion_data.formats.registry import added_formats
+from legged_amp.retargeting.pipeline import retarget_file
+from legged_amp.retargeting.plot import draw_comparison
+from legged_amp.retargeting.profile import UnknownSkeletonError
+from legged_amp.robots.model import Robot
+
+
+@dataclass(frozen=True)
+class Order:
+    source: Listed
+    out: Path
+    robot: Robot
+    flags: ReadSettings
+    settings: RetargetSettings
+    plot: bool
+    overwrite: bool
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """With neither figures nor an error, the file was no motion."""
+
+    figures: dict[str, Any] | None = None
+    line: str = ""
+    is_poor: bool = False
+    error: str = ""
+
+
+def run_orders(orders: Sequence[Order], jobs: int) -> Iterator[Outcome]:
+    """In the order of finishing."""
+    if min(jobs, len(orders)) < 2 or added_formats():  # a format that a script registered is unknown to new processes
+        yield from map(_run, orders)
+        return
+    pool = ProcessPoolExecutor(
+        min(jobs, len(orders)), multiprocessing.get_context("spawn"), torch.set_num_threads, (1,)
+    )
+    try:
+        futures = {pool.submit(_run, order): order for order in orders}
+        for future in as_completed(futures):
+            try:
+                yield future.result()
+            except BrokenProcessPool:
+                yield Outcome(
+                    error=f"{futures[future].source.path}: a worker died, perhaps of too little memory. Use --jobs 1."
+                )
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _run(order: Order) -> Outcome:
+    try:
+        return order.source.read(lambda path: _retarget(path, order)) or Outcome()
+    except UnknownSkeletonError as error:
+        draft = order.out.with_suffix(".profile.yaml")
+        try:
+            if not draft.exists():  # it may hold the user's edits
+                write_text(draft, error.draft)
+        except LeggedAmpError as failure:
+            return Outcome(error=f"{error} {failure}")
+        return Outcome(error=f"{error} Edit the draft {draft}, and give it as --profile.")
+    except LeggedAmpError as error:
+        return Outcome(error=str(error))
+
+
+def _retarget(path: Path, order: Order) -> Outcome:
+    file, picture = MotionFile(path), order.out.with_suffix(".png")
+    for taken in filter(Path.exists, [order.out, picture][: 1 + order.plot]):
+        if not order.overwrite or taken.samefile(path):
+            fix = "Choose another --out" + ", or add --overwrite" * (not order.overwrite)
+            raise LeggedAmpError(f"{taken}: already exists. {fix}.")
+    result = retarget_file(file, order.robot, order.flags, order.settings)
+    quality = asdict(result.quality)
+    native.write(replace(result.clip, notes=result.clip.notes | {"quality": np.array(json.dumps(quality))}), order.out)
+    if order.plot:
+        draw_comparison(result, picture)
+    figures = {"file": str(path), "out": str(order.out), "remarks": list(result.source.remarks), **quality}
+    return Outcome(figures, f"{order.out}: {result.clip.summary}; {result.quality}", result.quality.is_poor)

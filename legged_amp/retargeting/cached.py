@@ -1,0 +1,61 @@
+"""Retarget a file for training, once."""
+
+import hashlib
+import logging
+from contextlib import ExitStack, suppress
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from legged_amp.configs.motion_files import ReadSettings, RetargetSettings
+from legged_amp.errors import LeggedAmpError
+from legged_amp.motion_data.catalogue.cache import cache_folder, making
+from legged_amp.motion_data.clip import Clip
+from legged_amp.motion_data.containers.motion_file import MotionFile
+from legged_amp.motion_data.formats import native
+from legged_amp.retargeting.anatomy import Anatomy
+from legged_amp.retargeting.pipeline import read_performer, retarget
+from legged_amp.retargeting.profile import UnknownSkeletonError
+from legged_amp.robots.model import Robot
+
+log = logging.getLogger(__name__)
+
+
+def retarget_once(
+    file: MotionFile, robot: Robot, flags: ReadSettings, settings: RetargetSettings
+) -> tuple[Clip, tuple[str, ...]]:
+    """The clip, and what was inferred. The key is the motion as read, so it covers skeleton files and profiles too."""
+    anatomy = Anatomy(robot)
+    try:
+        source = read_performer(file, anatomy.is_biped, flags, settings)
+    except UnknownSkeletonError as error:
+        raise LeggedAmpError(f"{error} `legged-amp retarget` writes a draft profile for it.") from error
+    key = hashlib.sha256(_code_digest() + np.array(list(source.points.values())).tobytes())
+    key.update(
+        repr((list(source.points), source.fps, source.leg_length, source.is_robot, settings.scale_time)).encode()
+    )
+    key.update(robot.model_dump_json().encode())
+    entry = cache_folder() / "retargeted" / f"{key.hexdigest()[:32]}.npz"
+    with ExitStack() as stack:
+        with suppress(LeggedAmpError):  # a cache that cannot be used only costs time
+            stack.enter_context(making(entry))
+        with suppress(LeggedAmpError):
+            clip = replace(native.read_as_stored(MotionFile(entry)), origin=str(file.path))
+            return clip, (*source.remarks, f"retargeted to '{robot.name}' earlier, and taken from the cache")
+        result = retarget(source, anatomy, settings.scale_time)
+        log.log(
+            logging.WARNING if result.quality.is_poor else logging.INFO,
+            "%s: retargeted: %s.",
+            file.path,
+            result.quality,
+        )
+        with suppress(LeggedAmpError):
+            native.write(result.clip, entry)
+        return result.clip, source.remarks
+
+
+@cache
+def _code_digest() -> bytes:
+    return hashlib.sha256(b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))).digest()

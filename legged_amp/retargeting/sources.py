@@ -1,0 +1,78 @@
+"""From an experiment's motions (files, folders, sets, synthetic gaits) to clips for its robot."""
+
+import logging
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from legged_amp.configs.loading import SYNTHETIC_PREFIX
+from legged_amp.configs.motion_files import ReadSettings, RetargetSettings
+from legged_amp.motion_data.analysis.checks import ClipChecks
+from legged_amp.motion_data.clip import Clip
+from legged_amp.motion_data.containers.motion_file import MotionFile
+from legged_amp.motion_data.formats import native
+from legged_amp.motion_data.formats.clip_files import is_mocap, read_clip_file
+from legged_amp.motion_data.formats.folders import list_files, nothing_found
+from legged_amp.retargeting.cached import retarget_once
+from legged_amp.robots.kinematics import Kinematics
+from legged_amp.robots.model import Robot
+
+log = logging.getLogger(__name__)
+
+_MOST_LINES = 10
+
+
+def load_clips(
+    sources: Sequence[str],
+    robot: Robot,
+    flags: ReadSettings,
+    settings: RetargetSettings,
+    synthesize: Callable[[str], list[Clip]],
+) -> list[Clip]:
+    """Says what was assumed, and warns of what ``motions inspect`` would find. ``synthesize`` is given a gait."""
+    clips: list[Clip] = []
+    read: list[tuple[Clip, tuple[str, ...]]] = []
+    for source in sources:
+        if source.startswith(SYNTHETIC_PREFIX):
+            clips += synthesize(source.removeprefix(SYNTHETIC_PREFIX))
+            continue
+        results = [listed.read(lambda path: _read(path, robot, flags, settings)) for listed in list_files(source)]
+        if not any(results):
+            raise nothing_found(source)
+        read += filter(None, results)
+        clips += [clip for clip, _ in filter(None, results)]
+    _tell_remarks(read)
+    _warn_of_faults([clip for clip, _ in read], Kinematics(robot))
+    return clips
+
+
+def _read(path: Path, robot: Robot, flags: ReadSettings, settings: RetargetSettings) -> tuple[Clip, tuple[str, ...]]:
+    file = MotionFile(path)
+    if is_mocap(file) or (flags.source_robot and native.robot_of(file) != robot.name):
+        return retarget_once(file, robot, flags, settings)
+    read = read_clip_file(file, robot, flags)
+    return read.clip, read.remarks
+
+
+def _tell_remarks(read: list[tuple[Clip, tuple[str, ...]]]) -> None:
+    files = defaultdict(list)
+    for clip, remarks in read:
+        for remark in remarks:
+            files[remark].append(clip.origin)
+    # Figures differ from file to file and can go unsaid. An assumption cannot.
+    for count, (remark, origins) in enumerate(sorted(files.items(), key=lambda item: -len(item[1]))):
+        if count < _MOST_LINES or not remark.startswith(("our kinematics", "by kinematics")):
+            log.info("%s%s: %s.", origins[0], f" and {len(origins) - 1} more" * (len(origins) > 1), remark)
+
+
+def _warn_of_faults(clips: list[Clip], kinematics: Kinematics) -> None:
+    faulty = [(clip, findings) for clip in clips if (findings := ClipChecks(clip, kinematics).findings())]
+    faulty.sort(key=lambda item: item[1][0].kind != "glitch")
+    for clip, findings in faulty[:_MOST_LINES]:
+        log.warning("%s: %s.", clip.origin, "; ".join(map(str, findings)))
+    if faulty:
+        log.warning(
+            "%d clip(s) have faults, which the prior will teach. `legged-amp motions inspect` shows them all; "
+            "`motions convert --floor --split` and `retarget` mend most.",
+            len(faulty),
+        )

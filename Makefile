@@ -5,6 +5,8 @@ PYTHON38 := $(CURDIR)/.venv/python38
 
 DEMO := runs/demo-$(shell date +%Y%m%d-%H%M%S)
 
+DEMO_INSTALLED := .venv/.installed-for-demo
+
 .PHONY: install python38 demo test test-slow check format
 
 install: $(INSTALLED)
@@ -12,6 +14,12 @@ install: $(INSTALLED)
 $(INSTALLED): pyproject.toml constraints.txt
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --disable-pip-version-check --quiet -c constraints.txt -e '.[dev]'
+	touch $@
+
+# The package alone, from wheels: none of the other engines or the tools for development.
+$(DEMO_INSTALLED): pyproject.toml constraints.txt
+	test -x $(BIN)/python || $(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --disable-pip-version-check --quiet --only-binary :all: -c constraints.txt -e .
 	touch $@
 
 # For the tests of Isaac Gym's worker, which use it once it is there.
@@ -23,7 +31,7 @@ $(PYTHON38)/.installed: | $(INSTALLED)
 	$(PYTHON38)/bin/python -m pip install --disable-pip-version-check --quiet mujoco==3.2.3
 	touch $@
 
-demo: install
+demo: $(DEMO_INSTALLED)
 	$(BIN)/legged-amp train a1 --out $(DEMO)
 	$(BIN)/legged-amp report $(DEMO)
 

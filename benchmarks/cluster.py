@@ -15,10 +15,8 @@ import time
 from pathlib import Path
 from statistics import median
 
-import torch
-from torch.utils._pytree import tree_leaves
-
 from legged_amp import main as legged_amp
+from legged_amp.envs.tensor_trees import tensors_in
 from legged_amp.runs.checkpoints import load_latest_checkpoint
 from legged_amp.runs.metrics import read_metrics
 from legged_amp.training.ranks import hash_of
@@ -70,7 +68,7 @@ def kills(out: Path, count: int = 50) -> str:
         return time.monotonic() - started
 
     def outcome(run: Path) -> tuple[str, list[int]]:
-        tensors = filter(torch.is_tensor, tree_leaves(load_latest_checkpoint(run / "checkpoints")))
+        tensors = tensors_in(load_latest_checkpoint(run / "checkpoints"))
         return hash_of(tensors), [row["iteration"] for row in read_metrics(run / "metrics.jsonl")]
 
     seconds, moments, same, reached = attempt(out / "whole"), random.Random(0), 0, []

@@ -12,12 +12,11 @@ from amp_rsl_rl.runners import AMPOnPolicyRunner
 from tensordict import TensorDict
 from torch import Tensor
 
-from legged_amp.deploy.controller import Controller
-from legged_amp.envs.locomotion import LocomotionEnv
-from legged_amp.envs.task import Task
-from legged_amp.envs.worlds import training_simulator
+from benchmarks.set_up import environment_of
+from legged_amp.learning.controller import Controller
 from legged_amp.learning.hardware import torch_threads
 from legged_amp.motion_data.clip import Clip
+from legged_amp.training.preparation import Prepared
 
 _STEPS = 24
 ENVIRONMENT = {
@@ -32,10 +31,10 @@ ENVIRONMENT = {
 class PeerTrainer:
     """The peer's runner builds everything. Its loop is driven from here, since it cannot be stopped by the clock."""
 
-    def __init__(self, task: Task, clips: Sequence[Clip], hidden: Sequence[int], discriminator: Sequence[int]) -> None:
-        self._task, self.env = task, LocomotionEnv(task, training_simulator(task))
-        experiment = task.experiment
-        self._obs = self._observations(self.env.starts.feature_history[:, -1])
+    def __init__(self, prepared: Prepared, hidden: Sequence[int], discriminator: Sequence[int]) -> None:
+        experiment, task, clips = prepared.experiment, prepared.task, prepared.clips
+        self._task, self.env = task, environment_of(prepared)
+        self._obs = self._observations(self.env.tensors["feature_history"][:, -1])
         facade = SimpleNamespace(
             get_observations=lambda: self._obs,
             num_envs=self.env.num_envs,
@@ -58,9 +57,7 @@ class PeerTrainer:
                 learner.act_amp(before)
                 step = self.env.step(actions)
                 after, ended = step.window[:, 0], step.terminated | step.truncated
-                self._obs = self._observations(
-                    torch.where(ended[:, None], self.env.starts.feature_history[:, -1], after)
-                )
+                self._obs = self._observations(self.env.tensors["feature_history"][:, -1])
                 reward = torch.lerp(
                     step.task_reward, runner.discriminator.predict_reward(before, after), runner.style_weight
                 )
@@ -74,7 +71,7 @@ class PeerTrainer:
 
     def _observations(self, features: Tensor) -> TensorDict:
         groups = {"policy": self.env.actor_obs, "critic": self.env.critic_obs, "amp": features}
-        return TensorDict(groups, batch_size=[self.env.num_envs])
+        return TensorDict(groups, batch_size=[self.env.num_envs]).clone()  # the environment writes in place
 
 
 class _Actor(torch.nn.Module):

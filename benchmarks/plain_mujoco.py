@@ -1,13 +1,11 @@
 """Drive a policy.onnx in plain MuJoCo, sharing no code with legged-amp.
 
-The makers' URDF with its primitive colliders, the run's spheres for feet,
- 2 ms Euler steps, explicit PD torque, and a start from rest.
-
-    python benchmarks/plain_mujoco.py RUN/policy.onnx
+The makers' URDF with its primitive colliders, the run's spheres for feet, 2 ms Euler steps, explicit PD torque, and a
+start from rest.
 """
 
-import argparse
 import json
+from collections import deque
 from dataclasses import dataclass
 from importlib.metadata import distribution
 from pathlib import Path
@@ -20,59 +18,91 @@ import onnxruntime
 
 PACKAGE = "package://example-robot-data/"
 PHYSICS_DT, SECONDS, SETTLING_SECONDS = 0.002, 8.0, 2.0
+FULL_TORQUE_SHARE = 0.45
+
+Command = tuple[float, float, float]
 
 
 @dataclass(frozen=True)
 class Episode:
+    """The arrays have a row for each control step, from 2 s after the command last changed."""
+
     fell: bool
+    tilt_degrees: float
+    """The greatest, at any time."""
     velocity: np.ndarray
     """Mean forward speed, leftward speed and yaw rate."""
-    highest_sole: float
+    soles: np.ndarray
+    feet_ahead: np.ndarray
+    targets: np.ndarray
     states: np.ndarray
-    """A row a control step: root pose, root velocity, joint angles, joint rates."""
+    """Root pose, root velocity, joint angles, joint rates."""
 
 
 class PlainMujoco:
-    def __init__(self, policy: Path) -> None:
+    def __init__(self, policy: Path, torque_speed: bool = False, friction: float = 0.0, delay: float = 0.0) -> None:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
         self.session = onnxruntime.InferenceSession(policy, options)
         self.meta = json.loads(self.session.get_modelmeta().custom_metadata_map["legged_amp"])
-        self.model = plain_scene(json.loads((policy.parent / "robot.json").read_text())).compile()
+        robot = json.loads((policy.parent / "robot.json").read_text())
+        self.model = plain_scene(robot).compile()
         joints = [self.model.joint(name) for name in self.meta["joint_names"]]
-        self.angles, self.rates = [j.qposadr[0] for j in joints], [j.dofadr[0] for j in joints]
+        self.angles, self.rates = np.array([(j.qposadr[0], j.dofadr[0]) for j in joints]).T
         self.model.dof_armature[self.rates] = self.meta["armature"]
+        if friction:
+            self.model.dof_frictionloss[self.rates] = friction
+        self.top_speed = np.array([joint["velocity_limit"] for joint in robot["joints"]]) if torque_speed else None
+        self.lag = round(delay / PHYSICS_DT)
 
-    def run(self, command: tuple[float, float, float]) -> Episode:
-        model, data = self.model, mujoco.MjData(self.model)
+    def run(self, command: Command, before: Command = (0, 0, 0), change_seconds: float = 0.0) -> Episode:
+        """``before`` is held until ``change_seconds``."""
+        model, data, dt = self.model, mujoco.MjData(self.model), self.meta["control_dt"]
         kp, kd, limit = (np.array(self.meta[key]) for key in ("kp", "kd", "effort_limit"))
         data.qpos[self.angles] = self.meta["default_joint_pos"]
         mujoco.mj_kinematics(model, data)
         standing = data.qpos[2] = data.qpos[2] - (data.site_xpos[:, 2] - model.site_size[:, 0]).min()
         state = np.zeros((1, next(i.shape[1] for i in self.session.get_inputs() if i.name == "state")), np.float32)
-        fell, velocities, soles, states = False, [], [], []
-        for _ in range(round(SECONDS / self.meta["control_dt"])):
+        sent = deque([data.qpos[self.angles]] * (self.lag + 1), self.lag + 1)
+        feet = [model.site_bodyid == body for body in np.unique(model.site_bodyid)]
+        lowest, uprightness, rows = standing, 1.0, []
+        for step in range(round(SECONDS / dt)):
             mujoco.mj_kinematics(model, data)
             turn = data.xmat[1].reshape(3, 3)
-            fell |= bool(data.qpos[2] < standing / 2 or turn[2, 2] < 0.5)
-            if data.time >= SETTLING_SECONDS:
-                velocities.append([*(data.qvel[:3] @ turn)[:2], data.qvel[5]])
-                soles.append((data.site_xpos[:, 2] - model.site_size[:, 0]).max())
-                states.append([*data.qpos[:7], *data.qvel[:6], *data.qpos[self.angles], *data.qvel[self.rates]])
+            lowest, uprightness = min(lowest, data.qpos[2]), min(uprightness, turn[2, 2])
             sensors = {
                 "base_ang_vel": data.qvel[3:6],
                 "projected_gravity": -turn[2],
-                "command": command,
+                "command": command if step * dt >= change_seconds else before,
                 "joint_pos": data.qpos[self.angles],
                 "joint_vel": data.qvel[self.rates],
             }
             feed = {name: np.array([values], np.float32) for name, values in sensors.items()}
-            targets, state = self.session.run(["joint_targets", "next_state"], feed | {"state": state})
-            for _ in range(round(self.meta["control_dt"] / PHYSICS_DT)):
-                torque = kp * (targets[0] - data.qpos[self.angles]) - kd * data.qvel[self.rates]
-                data.qfrc_applied[self.rates] = np.clip(torque, -limit, limit)
+            (targets,), state = self.session.run(["joint_targets", "next_state"], feed | {"state": state})
+            if step * dt >= change_seconds + SETTLING_SECONDS:
+                heights = data.site_xpos[:, 2] - model.site_size[:, 0]
+                ahead = (data.site_xpos - data.qpos[:3]) @ turn[:, 0]
+                rows.append(
+                    (
+                        [*(data.qvel[:3] @ turn)[:2], data.qvel[5]],
+                        [heights[foot].min() for foot in feet],
+                        [ahead[foot].mean() for foot in feet],
+                        targets,
+                        [*data.qpos[:7], *data.qvel[:6], *data.qpos[self.angles], *data.qvel[self.rates]],
+                    )
+                )
+            for _ in range(round(dt / PHYSICS_DT)):
+                sent.append(targets)
+                rates = data.qvel[self.rates]
+                torque, available = kp * (sent[0] - data.qpos[self.angles]) - kd * rates, limit
+                if self.top_speed is not None:
+                    left = (1 - rates * np.sign(torque) / self.top_speed) / (1 - FULL_TORQUE_SHARE)
+                    available = limit * left.clip(0, 1)
+                data.qfrc_applied[self.rates] = torque.clip(-available, available)
                 mujoco.mj_step(model, data)
-        return Episode(fell, np.mean(velocities, 0), max(soles), np.array(states))
+        velocities, *others = map(np.array, zip(*rows, strict=True))
+        fell = bool(lowest < standing / 2 or uprightness < 0.5)
+        return Episode(fell, float(np.degrees(np.arccos(uprightness))), velocities.mean(0), *others)
 
 
 def plain_scene(robot: dict[str, Any]) -> Any:
@@ -103,17 +133,3 @@ def plain_scene(robot: dict[str, Any]) -> Any:
             if not has_its_own:
                 body.add_geom(pos=pos, size=size, conaffinity=0)
     return spec
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("policy", type=Path)
-    world = PlainMujoco(parser.parse_args().policy)
-    for command in [*((speed, 0, 0) for speed in (0, 0.4, 0.8, 1.2, 1.6)), (0, 0.3, 0), (0, 0, 0.8), (0.8, 0, -0.5)]:
-        episode = world.run(command)
-        outcome = "fell" if episode.fell else f"highest sole {episode.highest_sole * 1000:.0f} mm"
-        print(f"{command!s:16} {episode.velocity.round(2)!s:20} {outcome}")
-
-
-if __name__ == "__main__":
-    main()

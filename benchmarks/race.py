@@ -13,13 +13,12 @@ from typing import Any
 
 import torch
 
+from benchmarks.set_up import trainer_of
 from benchmarks.tables import markdown_table
 from benchmarks.timing import time_calls
 from legged_amp.configs.loading import load_experiment
-from legged_amp.envs.worlds import training_simulator
 from legged_amp.evaluation.evaluator import Evaluator
 from legged_amp.learning.hardware import torch_threads
-from legged_amp.learning.trainer import Trainer
 from legged_amp.training.preparation import Prepared, prepare_new
 
 LARGE, LARGE_DISCRIMINATOR = [512, 256, 128], [1024, 512]
@@ -41,7 +40,7 @@ Contender = Callable[[dict[str, Any]], tuple[Prepared, Any]]
 def ours(extra: dict[str, Any]) -> Contender:
     def build(settings: dict[str, Any]) -> tuple[Prepared, Any]:
         prepared = prepare_new(load_experiment("a1", settings | extra))
-        return prepared, Trainer(prepared.task, training_simulator(prepared.task))
+        return prepared, trainer_of(prepared)
 
     return build
 
@@ -51,9 +50,9 @@ def peer(large: bool) -> Contender:
         from benchmarks.peer import ENVIRONMENT, PeerTrainer
 
         prepared = prepare_new(load_experiment("a1", settings | ENVIRONMENT))
-        experiment = prepared.task.experiment
+        experiment = prepared.experiment
         sizes = (LARGE, LARGE_DISCRIMINATOR) if large else (experiment.policy.hidden, experiment.amp.hidden)
-        return prepared, PeerTrainer(prepared.task, prepared.clips, *sizes)
+        return prepared, PeerTrainer(prepared, *sizes)
 
     return build
 
@@ -77,8 +76,8 @@ def race(contender: Contender, settings: dict[str, Any], cap_seconds: float) -> 
     torch.manual_seed(settings["seed"])
     with redirect_stdout(sys.stderr):  # the peer describes its networks
         prepared, trainer = contender(settings)
-    experiment, seconds = prepared.task.experiment, Counter()
-    evaluator = Evaluator(experiment, prepared.task.robot, prepared.clips)
+    experiment, seconds = prepared.experiment, Counter()
+    evaluator = Evaluator(prepared.task, experiment.engine)
     for owner, name in ((trainer, "warm_start"), (trainer, "iterate"), (trainer.env.simulator, "step")):
         time_calls(owner, name, seconds)
     trainer.warm_start(lambda: False)

@@ -12,7 +12,7 @@ import torch
 
 from benchmarks.plain_mujoco import Episode, PlainMujoco
 from benchmarks.tables import markdown_table
-from legged_amp.evaluation.reference import Reference
+from legged_amp.envs.reference_gaits import ReferenceGaits
 from legged_amp.motion_data.analysis.gait import measure_gait, phase_cosine
 from legged_amp.robots.frames import Frames
 from legged_amp.robots.kinematics import Kinematics
@@ -58,7 +58,7 @@ def summarise(run: Path) -> dict[str, str]:
 def in_plain_mujoco(run: Path, commands: list[list[float]]) -> dict[str, str]:
     folder, world = RunFolder(run), PlainMujoco(run / "policy.onnx")
     kinematics = Kinematics(folder.read_robot())
-    reference = Reference(folder.read_clips(), kinematics, Mirror(kinematics.robot))
+    reference = ReferenceGaits(folder.read_clips(), kinematics, Mirror(kinematics.robot))
     episodes = {tuple(command): world.run(command) for command in commands}
     errors, cadences, phases = [], [], []
     for command, episode in episodes.items():
@@ -72,7 +72,7 @@ def in_plain_mujoco(run: Path, commands: list[list[float]]) -> dict[str, str]:
             phases.append(phase_cosine(gait, clip))
     return {
         "plain falls": f"{sum(episode.fell for episode in episodes.values())} of {len(episodes)}",
-        "plain steps at zero": "yes" if episodes[0, 0, 0].highest_sole > 0.01 else "no",
+        "plain steps at zero": "yes" if episodes[0, 0, 0].soles.max() > 0.01 else "no",
         "plain worst speed error": f"{max(errors):.3f}",
         "plain cadence ratio": " ".join(f"{value:.2f}" for value in cadences),
         "plain phase cosine": " ".join(f"{value:.2f}" for value in phases),

@@ -7,11 +7,10 @@ from concurrent.futures import ProcessPoolExecutor
 
 import torch
 
+from benchmarks.set_up import trainer_of
 from benchmarks.tables import markdown_table
 from benchmarks.timing import time_calls
 from legged_amp.configs.loading import load_experiment
-from legged_amp.envs.worlds import training_simulator
-from legged_amp.learning.trainer import Trainer
 from legged_amp.training.preparation import prepare_new
 
 _STEPS = 250_000
@@ -20,18 +19,17 @@ _STEPS = 250_000
 def measure(num_envs: int, sim: str) -> dict[str, str]:
     """The engine is timed inside the rollout, so that both rates are of the very same steps."""
     torch.manual_seed(0)
-    task = prepare_new(load_experiment("a1", {"sim": sim, "env.num_envs": num_envs, "trust_region.enabled": True})).task
-    simulator = training_simulator(task)
-    trainer = Trainer(task, simulator)
+    prepared = prepare_new(load_experiment("a1", {"sim": sim, "env.num_envs": num_envs, "trust_region.enabled": True}))
+    trainer = trainer_of(prepared)
     trainer.warm_start(lambda: False)
     trainer.iterate(0)
     seconds: Counter[str] = Counter()
-    time_calls(simulator, "step", seconds)
+    time_calls(trainer.env.simulator, "step", seconds)
     time_calls(trainer.ppo, "_ratio_bounds", seconds)
-    per_iteration = num_envs * task.experiment.ppo.steps
+    per_iteration = num_envs * prepared.experiment.ppo.steps
     iterations = max(3, _STEPS // per_iteration)
     for iteration in range(iterations):
-        seconds.update(trainer.iterate(task.experiment.warm_start.fade_iterations + iteration))
+        seconds.update(trainer.iterate(prepared.experiment.warm_start.fade_iterations + iteration))
     steps, whole = iterations * per_iteration, seconds["time/rollout"] + seconds["time/update"]
     return {
         "environments": f"{num_envs:,}",

@@ -5,7 +5,10 @@ from difflib import get_close_matches
 
 
 class LeggedAmpError(Exception):
-    """Bad input. The message names the place, the cause and the fix; the command line exits 2 with it."""
+    """Bad input, such as a file or a setting.
+
+    ``str(error)`` names the place, the cause and the fix. The command line prints that, and exits with 2.
+    """
 
 
 class JobError(LeggedAmpError):
@@ -18,6 +21,10 @@ class EngineError(JobError):
 
 class RankError(JobError):
     """Another process of the job died, stalled or disagrees."""
+
+
+class DivergenceError(JobError):
+    """A network's weights have run away."""
 
 
 def suggest(name: str, valid: Iterable[str]) -> str:

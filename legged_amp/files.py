@@ -1,5 +1,6 @@
 """Reading users' files within limits, and writing ours so that a crash never leaves half of one."""
 
+import errno
 import os
 import warnings
 from collections.abc import Iterator
@@ -7,9 +8,33 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from legged_amp.errors import LeggedAmpError
+from legged_amp.errors import JobError, LeggedAmpError
 
 MIB = 1 << 20
+_NO_FAULT_OF_THE_USERS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EIO)
+
+
+def user_path(name: str, folder: Path = Path()) -> Path:
+    """With ``~`` expanded, and relative to ``folder``."""
+    if "\0" in name:
+        raise LeggedAmpError(f"{name!r:.300}: a path cannot hold a NUL character. Correct it.")
+    try:
+        return folder / Path(name).expanduser()
+    except RuntimeError as error:
+        raise LeggedAmpError(f"{name:.300}: there is no such user's home folder. Write the path out.") from error
+
+
+def exists(path: Path) -> bool:
+    """False also for a path that cannot be, such as one that is too long."""
+    return os.path.exists(path)  # noqa: PTH110
+
+
+def file_error(path: object, what: str, error: OSError) -> LeggedAmpError:
+    """A full or failing disk is no mistake in the input."""
+    problem = f"{path!s:.300}: {what} ({error.strerror or error})."
+    if error.errno in _NO_FAULT_OF_THE_USERS:
+        return JobError(f"{problem} Free some space, or check the disk.")
+    return LeggedAmpError(f"{problem} Check the path and its rights.")
 
 
 def read_bytes(path: Path, max_bytes: int) -> bytes:
@@ -25,7 +50,7 @@ def read_bytes(path: Path, max_bytes: int) -> bytes:
             )
         data = path.read_bytes()
     except OSError as error:
-        raise LeggedAmpError(f"{path}: cannot be read ({error.strerror}). Check the path and its rights.") from error
+        raise file_error(path, "cannot be read", error) from error
     if not data:
         raise LeggedAmpError(f"{path}: the file is empty. Save or copy it again.")
     return data
@@ -41,11 +66,9 @@ def atomic_write(path: Path) -> Iterator[Path]:
             os.fsync(written.fileno())
         scratch.replace(path)
     except OSError as error:
-        raise LeggedAmpError(
-            f"{path}: cannot be written ({error.strerror}). Check the folder, its rights and its free space."
-        ) from error
+        raise file_error(path, "cannot be written", error) from error
     finally:
-        if scratch.exists():
+        if exists(scratch):
             scratch.unlink()
 
 

@@ -11,11 +11,12 @@ import torch
 from hypothesis import settings
 
 from legged_amp.cli.main import main
+from legged_amp.envs.tasks.velocity import task
 from legged_amp.motion_data.editing import resample
 from legged_amp.motion_data.synthetic import generate_gait
 from legged_amp.robots.kinematics import Kinematics
 from legged_amp.robots.loading import load_robot
-from legged_amp.training import inputs
+from legged_amp.training import recorder
 from tests.mocap import walking_person
 from tests.support import REPOSITORY, TINY_FLAGS, retarget_path
 
@@ -57,13 +58,13 @@ def _isaac_gym_is_the_stand_in(monkeypatch):
 
 @pytest.fixture(autouse=True, scope="session")
 def _synthetic_clips_are_made_once():
-    made, make = {}, inputs.cover_commands
+    made, make = {}, task.cover_commands
 
     def remembered(*arguments):
         key = repr(arguments)
         return made[key] if key in made else made.setdefault(key, make(*arguments))
 
-    with patch.object(inputs, "cover_commands", remembered):
+    with patch.object(task, "cover_commands", remembered):
         yield
 
 
@@ -144,3 +145,10 @@ def on_loopback():
     if subprocess.run([script, "true"], capture_output=True).returncode:
         pytest.skip("needs Linux namespaces and iproute2")
     return [script]
+
+
+@pytest.fixture
+def no_export(monkeypatch):
+    """For tests of the job, which the seconds of an export would only slow."""
+    monkeypatch.setattr(recorder, "export_policy", lambda *arguments: None)
+    monkeypatch.setattr(recorder, "draw_curves", lambda *arguments: None)

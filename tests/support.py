@@ -7,12 +7,11 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from torch.utils._pytree import tree_leaves
 
 from legged_amp.configs.loading import load_experiment
 from legged_amp.configs.motion_files import ReadSettings, RetargetSettings
-from legged_amp.envs.task import Task
-from legged_amp.envs.worlds import training_simulator
+from legged_amp.envs.tensor_trees import tensors_in
+from legged_amp.evaluation.evaluator import Evaluator
 from legged_amp.learning.hardware import learner_device
 from legged_amp.learning.trainer import Trainer
 from legged_amp.motion_data.containers.motion_file import MotionFile
@@ -20,6 +19,7 @@ from legged_amp.motion_data.formats.clip_files import read_clip_file
 from legged_amp.retargeting.pipeline import retarget_file
 from legged_amp.runs.checkpoints import load_latest_checkpoint
 from legged_amp.runs.metrics import read_metrics
+from legged_amp.training.assembly import build_environment, build_simulator, build_task
 from legged_amp.training.ranks import hash_of
 
 COMMAND = [sys.executable, "-m", "legged_amp"]
@@ -43,14 +43,27 @@ def tiny_experiment(**overrides):
     return load_experiment("a1", TINY | {key.replace("__", "."): value for key, value in overrides.items()})
 
 
+def task_of(experiment, robot, clips, device=None):
+    task = build_task(experiment, robot, lambda: clips, device or learner_device(experiment.engine))
+    task.prepare_training()
+    return task
+
+
 def tiny_task(robot, clips, **overrides):
+    return task_of(tiny_experiment(**overrides), robot, clips)
+
+
+def tiny_env(robot, clips, wrap=lambda simulator: simulator, **overrides):
     experiment = tiny_experiment(**overrides)
-    return Task(experiment, robot, clips, learner_device(experiment))
+    return build_environment(experiment, task_of(experiment, robot, clips), wrap(build_simulator(experiment, robot)))
 
 
 def tiny_trainer(robot, clips, wrap=lambda simulator: simulator, **overrides):
-    task = tiny_task(robot, clips, **overrides)
-    return Trainer(task, wrap(training_simulator(task)))
+    return Trainer(tiny_env(robot, clips, wrap, **overrides), tiny_experiment(**overrides).learner)
+
+
+def tiny_evaluator(robot, clips, **overrides):
+    return Evaluator(tiny_task(robot, clips, **overrides), tiny_experiment(**overrides).engine)
 
 
 def logged_iterations(run):
@@ -59,7 +72,7 @@ def logged_iterations(run):
 
 def checkpoint_hash(run):
     """Of every tensor in the latest checkpoint: weights, optimisers, replay, generators and simulator."""
-    return hash_of(filter(torch.is_tensor, tree_leaves(load_latest_checkpoint(run / "checkpoints"))))
+    return hash_of(tensors_in(load_latest_checkpoint(run / "checkpoints")))
 
 
 def wait_for(condition, process=None, seconds=180):

@@ -1,5 +1,6 @@
 """The manual's commands run, shortened, on small stand-ins for the user's files."""
 
+import inspect
 import json
 import os
 import re
@@ -13,10 +14,12 @@ import pytest
 
 import legged_amp
 from legged_amp.cli import report
+from legged_amp.cli.dispatch import build_parser
+from legged_amp.cli.settings import read_overrides
 from legged_amp.cluster import executors
+from legged_amp.configs.loading import load_experiment
 from legged_amp.motion_data.formats import native
 from legged_amp.motion_data.formats.writing import choose_format, encode
-from legged_amp.training import recorder
 from legged_amp.viewing import viewer
 from tests.mocap import walking_person
 from tests.support import REPOSITORY, TINY_FLAGS, amp_for_hardware_document, quadruped_mjcf
@@ -45,11 +48,9 @@ def commands_in(page):
 
 
 @pytest.fixture
-def users_folder(tmp_path, monkeypatch, finished_run, trot, kinematics, g1, g1_walk):
+def users_folder(tmp_path, monkeypatch, no_export, finished_run, trot, kinematics, g1, g1_walk):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("MUJOCO_GL", "disable")
-    monkeypatch.setattr(recorder, "export_policy", lambda *arguments: None)
-    monkeypatch.setattr(recorder, "draw_curves", lambda *arguments: None)
     monkeypatch.setattr(report, "_VIDEO_SECONDS", 0.1)
     monkeypatch.setattr(viewer, "play", lambda stage, panels: [panel.advance() for panel in panels])
     monkeypatch.setattr(executors, "run_locally", lambda tasks, *_: [legged_amp.main(task._words) for task in tasks])
@@ -66,6 +67,18 @@ def users_folder(tmp_path, monkeypatch, finished_run, trot, kinematics, g1, g1_w
     shutil.copy(Path(pybullet_data.getDataPath()) / "laikago" / "laikago_toes.urdf", ".")
 
 
+def assert_is_a_valid_command_line(words):
+    arguments, unknown = build_parser().parse_known_args(words)
+    assert not unknown
+    load_experiment(getattr(arguments, "experiment", "a1"), read_overrides(arguments))
+
+
+@pytest.mark.parametrize("line", ["train a1 --no-such-flag", "train a9", "train a1 --amp.frames 0", "retarget a.bvh"])
+def test_a_command_that_is_not_run_is_still_checked(line):
+    with pytest.raises((AssertionError, SystemExit, legged_amp.LeggedAmpError)):
+        assert_is_a_valid_command_line(line.split())
+
+
 @pytest.mark.parametrize("page", [page for page in PAGES if commands_in(page)], ids=lambda page: page.name)
 def test_a_pages_commands_run(page, users_folder, finished_run, run, monkeypatch):
     corpus = Path(os.environ.get("LEGGED_AMP_CORPUS", "absent"))
@@ -77,8 +90,7 @@ def test_a_pages_commands_run(page, users_folder, finished_run, run, monkeypatch
     for words in commands_in(page):
         line = " ".join(words)
         if TOO_SLOW.search(line) or (NEEDS_THE_CORPUS.search(line) and not corpus.exists()):
-            with pytest.raises(SystemExit, match="0"):
-                run(*words, "--help")
+            assert_is_a_valid_command_line(words)
             continue
         code, _, said = run(*words, *SHORTENED.get(words[0], []), *["--seconds", "0.1"] * ("--video" in words))
         assert code == 0, f"{line}\n{said}"
@@ -103,3 +115,13 @@ def test_every_public_name_loads_and_is_in_the_manual():
     assert all(
         getattr(legged_amp, name) and f"`{name}`" in page for name in legged_amp.__all__ if name != "__version__"
     )
+
+
+@pytest.mark.parametrize("name", sorted(set(legged_amp.__all__) - {"__version__", "LeggedAmpError"}))
+def test_everything_public_documents_its_arguments(name):
+    public = getattr(legged_amp, name)
+    members = [member for key, member in vars(public).items() if inspect.isclass(public) and not key.startswith("_")]
+    for part in [public, *(getattr(member, "fget", getattr(member, "__func__", member)) for member in members)]:
+        text = " ".join(inspect.getdoc(base) or "" for base in getattr(part, "__mro__", [part])[:2])
+        arguments = [key for key in inspect.signature(part).parameters if key not in ("self", "cls", "_details")]
+        assert text and all(argument in text for argument in arguments), part

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from legged_amp.amp.ranks import add_across_ranks
+from legged_amp.amp.ranks import all_reduce_sum
 
 _MIN_VARIANCE = 1e-6
 _LIMIT = 10.0
@@ -28,7 +28,7 @@ class Normalizer(nn.Module):
         """Every frame of a window feeds the same statistics."""
         offsets = raw.reshape(-1, len(self.mean)).double() - self.mean
         sums = [self.count.new_tensor(len(offsets)), offsets.sum(0), offsets.square().sum(0)]
-        add_across_ranks(sums)
+        all_reduce_sum(sums)
         added, offset_sum, square_sum = sums
         total = (self.count + added).clamp(min=1)
         shift = offset_sum / total

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 import torch
 from torch import Tensor, nn
@@ -10,17 +10,53 @@ from torch.nn.utils import parametrize
 
 from legged_amp.amp.discriminator import Discriminator
 from legged_amp.amp.normalizer import Normalizer
-from legged_amp.amp.ranks import add_across_ranks, copy_from_first_rank, world_size
+from legged_amp.amp.ranks import all_reduce_sum, broadcast_from_first_rank, world_size
 from legged_amp.amp.replay import Replay, draw_rows
+from legged_amp.amp.stored_names import store_as
 
 _LARGEST_FEATURE = 1e6
+_TUNED: dict[str, Any] = {"frames": 4, "gradient_penalty": 2.0, "task_weight": 0.65}
+_STORED_NAMES = {
+    "_normalizer": "normalizer",
+    "_discriminator": "discriminator",
+    "_replay": "replay",
+    "_extra_state": "training_state",
+    "_u": "left_vector",
+    "_v": "right_vector",
+}
 
 
 class MotionPrior(nn.Module):
     """An adversarial motion prior for any trainer.
 
-    Every method takes raw windows of shape (..., frames, num_features). ``state_dict`` holds everything, the
-    optimiser and the replay included. Under torch.distributed, ranks that all call ``update`` stay identical.
+    Every method takes raw windows of shape (..., frames, num_features), oldest frame first, in any units that the clips
+    and the policy share. ``state_dict`` holds everything, the optimiser and the replay included. Under
+    torch.distributed, ranks that all call ``update`` stay identical.
+
+    ``MotionPrior.tuned`` has the values that ``legged-amp train`` uses, where they differ from these defaults.
+
+    Args:
+        num_features: Values in one frame.
+        frames: Frames in one window.
+        hidden: The discriminator's layer widths.
+        spectral_norm: Spectral normalisation on every layer.
+        gradient_penalty: Weight of the squared gradient at the clips' windows, in normalised space.
+        weight_decay: Weight of the squared weights of all layers.
+        output_penalty: Weight of the squared weights of the output layer.
+        learning_rate: Of the discriminator's own Adam.
+        updates: Gradient steps in each call of ``update``.
+        batch_size: Windows of each kind, clip and policy, in a step.
+        replay_size: Past policy windows that are kept. 0 turns replay off.
+        replay_share: Share of a step's policy windows that come from the replay, from 0 to 1.
+        reward_coef: The greatest style reward.
+        blend: ``"lerp"`` is ``(1 - task_weight) style + task_weight task``; ``"additive"`` is
+            ``task + style_scale style``.
+        task_weight: For lerp, from 0 to 1.
+        style_scale: For additive.
+        bf16: Run the hidden layers in bfloat16.
+
+    Raises:
+        ValueError: An argument is out of its range.
     """
 
     def __init__(
@@ -63,28 +99,65 @@ class MotionPrior(nn.Module):
         self._reward_coef = reward_coef
         self._blend_weights = (task_weight, 1 - task_weight) if blend == "lerp" else (1.0, style_scale)
         self._ranks_agree = False
+        store_as(self, _STORED_NAMES)
+
+    @classmethod
+    def tuned(cls, num_features: int, **options: Any) -> Self:
+        """A prior with the defaults of the ``amp.*`` settings, which may improve from release to release.
+
+        They go with ``FrameWindows(num_envs, num_features, frames=4, spacing=3)`` at 50 control steps a second.
+
+        Args:
+            num_features: Values in one frame.
+            **options: Any of the constructor's other arguments, which beat the tuned values.
+        """
+        return cls(num_features, **(_TUNED | options))
 
     def score(self, windows: Tensor) -> Tensor:
-        """The discriminator's opinion: towards +1 for clips, and -1 for the policy."""
+        """The discriminator's opinion: towards +1 for clips, and -1 for the policy.
+
+        Args:
+            windows: (..., frames, num_features), raw.
+
+        Returns:
+            (...,) scores.
+        """
         self._discriminator.eval()  # asking must not advance the spectral norm's power iteration
         return self._discriminator(self._normalizer(self._checked(windows)))
 
     @torch.no_grad()
     def style_reward(self, windows: Tensor) -> Tensor:
-        """``reward_coef * max(0, 1 - (score - 1)^2 / 4)``; 0 for a window that holds NaN."""
+        """``reward_coef * max(0, 1 - (score - 1)^2 / 4)``; 0 for a window that holds NaN.
+
+        Args:
+            windows: (..., frames, num_features), raw.
+
+        Returns:
+            (...,) rewards for one step, from 0 to ``reward_coef``.
+        """
         return self._reward_coef * (1 - (self.score(windows) - 1).square() / 4).clamp(min=0).nan_to_num(0)
 
     def blend(self, task_reward: Tensor, style_reward: Tensor) -> Tensor:
-        """lerp wants a task reward of about 0 to 1. additive wants one already multiplied by the control period."""
+        """The reward to learn from, in the shape of the two that are given.
+
+        Args:
+            task_reward: Of any shape. For lerp about 0 to 1 a step; for additive, already multiplied by the control
+                period in seconds.
+            style_reward: Of the same shape, from ``style_reward``.
+        """
         if task_reward.shape != style_reward.shape:
             raise ValueError(f"the rewards' shapes differ: {tuple(task_reward.shape)} and {tuple(style_reward.shape)}")
         return self._blend_weights[0] * task_reward + self._blend_weights[1] * style_reward
 
     def update(self, policy_windows: Tensor, sample_clip_windows: Callable[[int], Tensor]) -> dict[str, float]:
-        """Train on a rollout's windows, and on as many of the clips' as ``sample_clip_windows(count)`` is asked for.
+        """Train the discriminator and its normalizer. Call it once an iteration.
 
-        Policy windows that are not finite are left out. Returns the mean ``loss``, ``gradient_penalty``,
-        ``clip_score`` and ``policy_score``.
+        Args:
+            policy_windows: (..., frames, num_features), raw, of a rollout. Those that are not finite are left out.
+            sample_clip_windows: From a count to (count, frames, num_features) raw windows of the expert motion.
+
+        Returns:
+            The mean ``loss``, ``gradient_penalty``, ``clip_score`` and ``policy_score``.
         """
         fresh = self._checked(policy_windows).detach().reshape(-1, *self._window_shape)
         usable = _is_usable(fresh)
@@ -93,7 +166,7 @@ class MotionPrior(nn.Module):
         if clips.shape[:-2] != (self._updates * self._batch_size,) or not _is_usable(clips).all():
             raise ValueError("sample_clip_windows(count) must return that many windows, all finite")
         if not self._ranks_agree:
-            copy_from_first_rank(self._discriminator.state_dict().values())
+            broadcast_from_first_rank(self._discriminator.state_dict().values())
             self._ranks_agree = True
 
         sample = draw_rows(fresh, len(clips))
@@ -108,9 +181,11 @@ class MotionPrior(nn.Module):
         return dict(figures)
 
     def get_extra_state(self) -> dict[str, Any]:
-        return {"format_version": 1, "optimizer": self._optimizer.state_dict()}
+        """The optimiser's part of ``state_dict``. torch calls this."""
+        return {"format_version": 2, "optimizer": self._optimizer.state_dict()}
 
     def set_extra_state(self, state: dict[str, Any]) -> None:
+        """Take ``state`` as ``get_extra_state`` gave it. ``load_state_dict`` calls this."""
         self._optimizer.load_state_dict(state["optimizer"])
 
     @torch.enable_grad()
@@ -118,7 +193,7 @@ class MotionPrior(nn.Module):
         terms = self._loss_terms(policy_windows, clip_windows)
         self._optimizer.zero_grad()
         (terms["loss"] / world_size()).backward()
-        add_across_ranks([weights.grad for weights in self._discriminator.parameters() if weights.grad is not None])
+        all_reduce_sum([weights.grad for weights in self._discriminator.parameters() if weights.grad is not None])
         self._optimizer.step()
         return terms
 

@@ -11,7 +11,7 @@ def world_size() -> int:
     return dist.get_world_size() if dist.is_available() and dist.is_initialized() else 1
 
 
-def add_across_ranks(tensors: list[Tensor]) -> None:
+def all_reduce_sum(tensors: list[Tensor]) -> None:
     if world_size() > 1:
         flat = torch.cat([tensor.flatten() for tensor in tensors])
         if flat.is_cpu and world_size() == 2:  # one exchange, where gloo's ring takes several
@@ -24,7 +24,7 @@ def add_across_ranks(tensors: list[Tensor]) -> None:
             tensor.copy_(total.view_as(tensor))
 
 
-def copy_from_first_rank(tensors: Iterable[Tensor]) -> None:
+def broadcast_from_first_rank(tensors: Iterable[Tensor]) -> None:
     if world_size() > 1:
         for tensor in tensors:
             dist.broadcast(tensor.detach(), src=0)

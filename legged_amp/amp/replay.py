@@ -5,6 +5,8 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from legged_amp.amp.stored_names import store_as
+
 
 class Replay(nn.Module):
     """A ring of raw windows."""
@@ -15,6 +17,7 @@ class Replay(nn.Module):
         super().__init__()
         self.register_buffer("windows", torch.zeros(capacity, frames, num_features))
         self._added = 0
+        store_as(self, {"_extra_state": "added"})
 
     @property
     def size(self) -> int:

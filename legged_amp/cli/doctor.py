@@ -62,7 +62,9 @@ def _versions() -> dict[str, str]:
 def _devices() -> dict[str, str]:
     import torch
 
-    bf16 = "with bf16" if torch.cpu._is_avx512_bf16_supported() else "without bf16, so updates are slower"
+    from legged_amp.learning.hardware import cpu_has_bf16
+
+    bf16 = "with bf16" if cpu_has_bf16() else "without bf16, so updates are slower"
     devices = {"cpu": f"{usable_cores()} usable core(s), {platform.machine()}, {bf16}"}
     for index in range(torch.cuda.device_count()):
         card = torch.cuda.get_device_properties(index)
@@ -76,7 +78,9 @@ def _devices() -> dict[str, str]:
 def _engine(experiment: "Experiment") -> str:
     from legged_amp.sim.engines import describe_engine, engine_device
 
-    return f"{describe_engine(experiment.sim, experiment.physics.isaacgym_python)}, on {engine_device(experiment)}"
+    return (
+        f"{describe_engine(experiment.sim, experiment.physics.isaacgym_python)}, on {engine_device(experiment.engine)}"
+    )
 
 
 def _all_engines(experiment: "Experiment") -> dict[str, str]:
@@ -99,7 +103,7 @@ def _checks(experiment: "Experiment") -> dict[str, str]:
     robot, outcomes = load_robot(experiment.robot), {}
 
     def make(robot: Any, asked: Any) -> Any:
-        options = options_for(experiment, asked.num_envs, asked.max_physics_dt)
+        options = options_for(experiment.engine, asked.num_envs, asked.max_physics_dt)
         return make_simulator(experiment.sim, robot, replace(options, control_dt=asked.control_dt))
 
     for name in CHECKS:

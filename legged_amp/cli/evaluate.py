@@ -8,6 +8,9 @@ from typing import Any
 from legged_amp.cli.options import add_policy_options
 from legged_amp.cli.settings import add_setting_flags, read_overrides
 
+_EXAM_KEYS = tuple(
+    f"eval.{key}" for key in ("commands", "episodes", "physics_dt", "course_speed", "max_jitter", "min_lift", "delay")
+)
 _ENGINE_KEYS = ("physics.device", "physics.isaacgym_python", "physics.contacts_per_env", "physics.patience_seconds")
 
 
@@ -17,11 +20,11 @@ def add_parser(commands: Any) -> None:
     parser.add_argument("folder", metavar="RUN", type=Path, help="a run folder, which is left as it is")
     parser.add_argument("--json", action="store_true", help="print the figures as JSON, and nothing else")
     parser.add_argument(
-        "--stress", action="store_true", help="also try low friction, payloads, delays, pushes and terrain"
+        "--stress", action="store_true", help="also try low friction, payloads, delays, pushes, real motors and terrain"
     )
     add_setting_flags(
         parser,
-        only=("sim", "stress.", "eval.commands", "eval.episodes", "eval.physics_dt", "threads.physics", *_ENGINE_KEYS),
+        only=("sim", "stress.", "actuators.realistic", "threads.physics", *_EXAM_KEYS, *_ENGINE_KEYS),
     )
     add_policy_options(parser)
     parser.set_defaults(run=run)
@@ -32,11 +35,10 @@ def run(arguments: argparse.Namespace) -> int:
     from legged_amp.runs.folder import RunFolder
     from legged_amp.training.saved_run import SavedRun
 
-    figures = SavedRun(RunFolder(arguments.folder), arguments.best, read_overrides(arguments)).evaluate(
-        arguments.stress
-    )
+    saved = SavedRun(RunFolder(arguments.folder), arguments.best, read_overrides(arguments))
+    figures = saved.evaluate(arguments.stress)
     if arguments.json:
         print(json.dumps(figures, indent=1, allow_nan=False))
     else:
-        print_evaluation(figures)
+        print_evaluation(figures, saved.task.summary)
     return 0

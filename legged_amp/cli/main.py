@@ -1,73 +1,45 @@
-"""The ``legged-amp`` command. Heavy libraries are imported only once a command runs, so that help is quick."""
+"""The ``legged-amp`` command. It imports next to nothing before it is ready for Ctrl-C."""
 
-import argparse
-import logging
 import os
-import runpy
-import sys
+import signal
+import threading
 from collections.abc import Sequence
-from importlib import import_module
-from pathlib import Path
+from types import FrameType
 
-from legged_amp import __version__
-from legged_amp.cli import doctor, evaluate, export, motions, play, report, retarget, robots, submit, summarise, train
-from legged_amp.cli.options import printable
-from legged_amp.errors import JobError, LeggedAmpError
+_INTERRUPTED = 128 + signal.SIGINT
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    """Run a command line, such as ``["train", "a1"]``, and return its exit code."""
-    parser = argparse.ArgumentParser(
-        prog="legged-amp", description="Teach legged robots to move like motion capture.", allow_abbrev=False
-    )
-    parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
-    commands = parser.add_subparsers(title="commands", required=True, metavar="COMMAND")
-    for module in (train, evaluate, export, play, report, motions, retarget, robots, submit, summarise, doctor):
-        module.add_parser(commands)
-    arguments, unknown = parser.parse_known_args(argv)
-    log = logging.getLogger("legged_amp")
-    handler = _StderrHandler()
-    log.addHandler(handler)
-    log.setLevel(logging.INFO)
+    """Run a command line.
+
+    Args:
+        argv: Its words without the program's name, such as ``["train", "a1"]``. None takes this process's own.
+
+    Returns:
+        The exit code: 0 when it is done, 1 if a worker, a write or learning failed, 2 for a mistake in the input, and
+        128 plus the number of a signal that stopped it.
+    """
+    is_the_program = argv is None and threading.current_thread() is threading.main_thread()
+    if is_the_program and signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+        signal.signal(signal.SIGINT, _interrupt)
     try:
-        if unknown:
-            getattr(arguments, "explain_unknown", lambda _: None)(unknown)
-            parser.error(f"unrecognized arguments: {' '.join(unknown)}")
-        if argv is None:
-            _import_mujoco_without_opengl()
-        for path in getattr(arguments, "plugin", ()):
-            _run_plugin(path)
-        return arguments.run(arguments)
-    except LeggedAmpError as error:
-        log.error("%s", error)
-        return 1 if isinstance(error, JobError) else 2
-    except KeyboardInterrupt:
-        return 130
-    except BrokenPipeError:  # the reader, such as head, has seen enough
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 141
-    finally:
-        log.removeHandler(handler)
+        from legged_amp.cli.dispatch import dispatch
+
+        return dispatch(argv)
+    except (Exception, KeyboardInterrupt) as error:
+        # What was interrupted may fail as it tidies up, as a half-written zip file does.
+        cause: BaseException | None = error
+        while cause and not isinstance(cause, KeyboardInterrupt):
+            cause = cause.__context__
+        if cause is None:
+            raise
+        return _INTERRUPTED
 
 
-def _import_mujoco_without_opengl() -> None:
-    """MuJoCo loads the library that MUJOCO_GL names as it is imported. Only a video's own process needs one."""
-    asked = os.environ.get("MUJOCO_GL")
-    os.environ["MUJOCO_GL"] = "disable"
-    import_module("mujoco")
-    del os.environ["MUJOCO_GL"]
-    os.environ.update({} if asked is None else {"MUJOCO_GL": asked})
-
-
-def _run_plugin(path: Path) -> None:
-    if not path.is_file():
-        raise LeggedAmpError(f"{path}: no such file. Give --plugin a Python file.")
-    runpy.run_path(str(path), run_name="legged_amp_plugin")
-
-
-class _StderrHandler(logging.Handler):
-    """Looks up stderr each time, since a live progress bar swaps it."""
-
-    def emit(self, record: logging.LogRecord) -> None:
-        label = f"{record.levelname.lower()}: " if record.levelno > logging.INFO else ""
-        print(label + printable(record.getMessage()), file=sys.stderr, flush=True)
+def _interrupt(number: int, frame: FrameType | None) -> None:
+    """A library that is interrupted as it is imported may swallow that, print it or abort."""
+    while frame and not frame.f_globals.get("__name__", "").startswith(("importlib._bootstrap", "_frozen_importlib")):
+        frame = frame.f_back
+    if frame:
+        os._exit(_INTERRUPTED)
+    raise KeyboardInterrupt

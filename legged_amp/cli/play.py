@@ -91,20 +91,17 @@ def _check_options(arguments: argparse.Namespace, is_run: bool) -> None:
 
 
 def _take_of_run(saved: "SavedRun", arguments: argparse.Namespace) -> "Take":
-    from legged_amp.viewing.staging import take_of_policy, tour
+    from legged_amp.viewing.staging import take_of_policy
 
     tile = (arguments.terrain.replace("-", " "), arguments.level) if arguments.terrain else None
-    asked = [(forward, left, turn) for forward, left, turn in arguments.command or ()]
-    commands = asked or ([(0.5, 0.0, 0.0)] if tile else tour(saved.experiment))
-    return take_of_policy(
-        saved.controller, saved.experiment, saved.evaluator.reference, commands, arguments.seconds or 10, tile
-    )
+    seconds, asked = arguments.seconds or 10, arguments.command or ()
+    return take_of_policy(saved.controller, saved.task, saved.experiment.engine, seconds, asked, tile)
 
 
 def _takes_of_clips(saved: "SavedRun") -> dict[str, Callable[[], "Take"]]:
     from legged_amp.viewing.staging import take_of_clip
 
-    return {Path(clip.origin).name: partial(take_of_clip, clip, saved.robot) for clip in saved.clips}
+    return {Path(clip.origin).name: partial(take_of_clip, clip, saved.robot) for clip in saved.task.motion.clips}
 
 
 def _serve(
@@ -117,7 +114,7 @@ def _serve(
     with ExitStack() as stack, suppress(KeyboardInterrupt):
         stage, panels = stack.enter_context(closing(Stage(robot, arguments.host, arguments.port))), list[Panel]()
         if saved:
-            steering = PolicyPanel(stage, saved.controller, saved.experiment, saved.evaluator.reference)
+            steering = PolicyPanel(stage, saved.controller, saved.task, saved.experiment.engine)
             panels.append(stack.enter_context(closing(steering)))
         panels.append(ClipPanel(stage, takes))
         port = stage.server.get_port()

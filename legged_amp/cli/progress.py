@@ -7,9 +7,9 @@ from contextlib import contextmanager
 from typing import Any
 
 from rich.console import Console
-from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
 
-from legged_amp.training.job import Reporter
+from legged_amp.training.status import Reporter, Status
 
 _SECONDS_BETWEEN_LINES = 10.0
 _BAR_WIDTH = 20
@@ -22,10 +22,20 @@ def progress_display(may_animate: bool) -> Iterator[Reporter]:
     if not (may_animate and console.is_terminal):
         yield _PlainLines(describe)
         return
-    columns = (BarColumn(_BAR_WIDTH), TaskProgressColumn(), TimeRemainingColumn(), TextColumn("{task.description}"))
+    columns = (BarColumn(_BAR_WIDTH), TaskProgressColumn(), TextColumn("{task.description}"))
     with Progress(*columns, console=console, refresh_per_second=2) as progress:
         bar = progress.add_task("warming up", total=1.0)
-        yield lambda done, row: progress.update(bar, completed=done, description=describe(row))
+        yield lambda status: progress.update(
+            bar, completed=status.share_done, description=f"{_time_left(status)}; {describe(status.row)}"
+        )
+
+
+def _time_left(status: Status) -> str:
+    if status.seconds_left is None:
+        return "timing it"
+    if status.seconds_to_exam is None:
+        return f"{status.seconds_left:.0f} s left"
+    return f"exam in {status.seconds_to_exam:.0f} s, at most {status.seconds_left:.0f} s left"
 
 
 class _Description:
@@ -43,15 +53,13 @@ class _Description:
 
 class _PlainLines:
     def __init__(self, describe: _Description) -> None:
-        self._describe = describe
-        self._started = self._due = time.monotonic()
+        self._describe, self._due = describe, 0.0
 
-    def __call__(self, done: float, row: dict[str, Any]) -> None:
-        description, now = self._describe(row), time.monotonic()
-        if now < self._due and done < 1:
+    def __call__(self, status: Status) -> None:
+        description, now, done = self._describe(status.row), time.monotonic(), status.share_done
+        if done < 1 and (now < self._due or status.seconds_left is None):
             return
         self._due = now + _SECONDS_BETWEEN_LINES
         bar = ("#" * round(done * _BAR_WIDTH)).ljust(_BAR_WIDTH, ".")
-        left = (now - self._started) * (1 - done) / done
-        rate = f"{row['time/steps_per_second']:,.0f} steps/s, {left:.0f} s left"
+        rate = f"{status.row['time/steps_per_second']:,.0f} steps/s, {_time_left(status)}"
         print(f"[{bar}] {done:4.0%} {description} ({rate})", file=sys.stderr, flush=True)

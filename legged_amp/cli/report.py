@@ -61,20 +61,18 @@ def run(arguments: argparse.Namespace) -> int:
 def _look_at(run: "LoggedRun", arguments: argparse.Namespace, with_video: bool) -> "CloseLook":
     from legged_amp.training.saved_run import SavedRun
     from legged_amp.viewing.report import CloseLook
-    from legged_amp.viewing.staging import take_of_policy, tour
+    from legged_amp.viewing.staging import take_of_policy
     from legged_amp.viewing.video import write_video
 
     log.info("%s: evaluating%s.", run.name, " and recording a video" * with_video)
     saved, video = SavedRun(run.folder, overrides=read_overrides(arguments)), None
     evaluation = saved.evaluation(episodes=1)
     if with_video:
-        take = take_of_policy(
-            saved.controller, saved.experiment, saved.evaluator.reference, tour(saved.experiment), _VIDEO_SECONDS
-        )
+        take = take_of_policy(saved.controller, saved.task, saved.experiment.engine, _VIDEO_SECONDS)
         with tempfile.TemporaryDirectory() as folder:
             write_video(take, path := Path(folder) / "video.mp4", _VIDEO_WIDTH)
             video = path.read_bytes()
-    return CloseLook(saved.robot, evaluation, *saved.diagnose(evaluation), video)
+    return CloseLook(evaluation, *saved.diagnose(evaluation), video)
 
 
 def _starts_with(path: Path, signature: str) -> bool:

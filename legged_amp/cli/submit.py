@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from legged_amp.cli.options import add_plugin_option, count, make_folder, new_run_path, positive, printable
 from legged_amp.cli.settings import add_setting_flags, parse_value, read_overrides
+from legged_amp.configs.compatibility import current_key
 from legged_amp.errors import JobError, LeggedAmpError
 
 if TYPE_CHECKING:
@@ -83,7 +84,7 @@ def run(arguments: argparse.Namespace) -> int:
 def _sweeps(arguments: argparse.Namespace) -> dict[str, list[Any]]:
     sweeps: dict[str, list[Any]] = {}
     for key, *texts in [*arguments.sweep, *([["seed", *map(str, arguments.seeds)]] if arguments.seeds else [])]:
-        key = key.replace("-", "_")
+        key = current_key(key.replace("-", "_"))
         if not texts or key in sweeps or len(set(texts)) < len(texts):
             raise LeggedAmpError(f"command line: sweep '{key}' once, over different values: --sweep KEY VALUE VALUE...")
         sweeps[key] = [parse_value(key, text) for text in texts]

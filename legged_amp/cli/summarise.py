@@ -5,7 +5,7 @@ import logging
 from pathlib import Path
 from typing import Any
 
-from legged_amp.cli.options import make_folder, printable
+from legged_amp.cli.options import add_plugin_option, make_folder, printable
 
 log = logging.getLogger(__name__)
 
@@ -17,6 +17,7 @@ def add_parser(commands: Any) -> None:
     )
     parser.add_argument("folders", metavar="RUN", type=Path, nargs="+", help="run folders, or folders of them")
     parser.add_argument("--out", type=Path, help="the folder for the results; by default the one given, or this one")
+    add_plugin_option(parser)
     parser.set_defaults(run=run)
 
 
@@ -40,11 +41,11 @@ def run(arguments: argparse.Namespace) -> int:
     for label, members in groups.items():
         print(
             printable(label)
-            + f"\n  {'':18}{'runs':>5}"
+            + f"\n  {'':20}{'runs':>5}"
             + "".join(f"{word:>8}" for word in ("mean", "std", "min", "max"))
         )
         for key, row in final_figures(members).items():
             count, *values = row.values()
-            print(f"  {key:18}{count:5}" + "".join(f"{'-':>8}" if x is None else f"{x:8.3f}" for x in values))
+            print(f"  {key:20}{count:5}" + "".join(f"{'-':>8}" if x is None else f"{x:8.3f}" for x in values))
     print(printable(f"Picture: {picture}\nData: {curves}, {final}"))
     return 0

@@ -1,51 +1,39 @@
 """An evaluation, for people."""
 
-from typing import Any
-
+import rich.table
 from rich import box
 from rich.console import Console
-from rich.table import Table
 
-from legged_amp.evaluation.verdict import describe_command
+from legged_amp.envs.tasks.exam import Figures, Summary, Table, shown
 
-_COLUMNS = {
-    "success_rate": ("success", ".0%"),
-    "fall_rate": ("falls", ".0%"),
-    "speed_error": ("speed\nerror", ".2f"),
-    "yaw_rate_error": ("yaw\nerror", ".2f"),
-    "cadence_hz": ("cadence\nHz", ".2f"),
-    "reference_cadence_hz": ("clips'\nHz", ".2f"),
-    "phase_cosine": ("phase\ncos", ".2f"),
-    "pose_error_rad": ("pose\nerror", ".3f"),
-    "cost_of_transport": ("CoT", ".2f"),
-}
+_STRESS_HEADINGS = {"success_rate": "success", "fall_rate": "falls"}
 
 
-def print_evaluation(figures: dict[str, Any]) -> None:
-    title = f"From rest, in {figures['sim']} at {figures['physics_dt'] * 1000:g} ms: {figures['episodes']} episodes"
-    table = Table(title=title, box=box.SIMPLE_HEAD, padding=0, title_justify="left", show_edge=False)
-    table.add_column("forward, left m/s\nand yaw rad/s", no_wrap=True)
-    for heading, _ in _COLUMNS.values():
-        table.add_column(heading, justify="right")
-    rows = [(describe_command(row["command"]), row) for row in figures["per_command"]]
-    for label, row in [*rows, ("all", figures)]:
-        table.add_row(label, *("-" if row[key] is None else format(row[key], f) for key, (_, f) in _COLUMNS.items()))
-    Console(highlight=False).print(table)
-    for problem in figures["problems"]:
-        print(problem)
-    if "stress" in figures:
-        _print_stress(figures["stress"])
+def print_evaluation(figures: Figures, summary: Summary) -> None:
+    hardships = [", with the actuator model"] * figures["actuator_model"]
+    hardships += [f", with {1000 * figures['delay_seconds']:g} ms of delay"] * bool(figures["delay_seconds"])
+    print(f"In {figures['sim']} at {figures['physics_dt'] * 1000:g} ms{''.join(hardships)}.")
+    for table in summary.tables(figures) + ([_stress_table(figures["stress"])] if "stress" in figures else []):
+        _print_table(table)
+    print("", *summary.verdict(figures), sep="\n")
     if count := figures["training"]["non_finite_resets"]:
         print(f"In training, physics blew up {count} time(s). Those environments were reset.")
 
 
-def _print_stress(rows: list[dict[str, Any]]) -> None:
-    table = Table(
-        "hardship", "how much", title="\nUnder stress", box=box.SIMPLE_HEAD, title_justify="left", show_edge=False
-    )
-    for heading in ("episodes", "success", "falls", "speed error"):
-        table.add_column(heading, justify="right")
-    for row in rows:
-        outcome = f"{row['episodes']} {row['success_rate']:.0%} {row['fall_rate']:.0%} {row['speed_error']:.2f}"
-        table.add_row(row["factor"], row["label"], *outcome.split())
-    Console(highlight=False).print(table)
+def _stress_table(rows: list[Figures]) -> Table:
+    keys = [key for key in rows[0] if key not in ("factor", "value", "label", "episodes")]
+    headings = ["hardship", "how much", "episodes", *(_STRESS_HEADINGS.get(key, key.replace("_", " ")) for key in keys)]
+    forms = {key: ".0%" if key in _STRESS_HEADINGS else ".2f" for key in keys}
+    cells = [[r["factor"], r["label"], str(r["episodes"]), *(shown(r[key], forms[key]) for key in keys)] for r in rows]
+    return Table("Under stress", headings, cells)
+
+
+def _print_table(table: Table) -> None:
+    print(f"\n{table.title}")
+    drawn = rich.table.Table(box=box.SIMPLE_HEAD, padding=(0, 1, 0, 0), show_edge=False)
+    drawn.add_column(table.headings[0], no_wrap=True)
+    for heading in table.headings[1:]:
+        drawn.add_column("\n".join(heading.split(" ", 1)), justify="right")
+    for row in table.rows:
+        drawn.add_row(*row)
+    Console(highlight=False, markup=False).print(drawn)

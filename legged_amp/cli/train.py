@@ -68,7 +68,11 @@ def run(arguments: argparse.Namespace) -> int:
             log.info("Stopped, with a checkpoint in %s. Add --resume to go on.", folder.path)
             return 128 + interruption.number
     if figures:
-        print_evaluation(figures)
+        print_evaluation(figures, prepared.task.summary)
+        if not figures["passed"]:
+            way_on = ["legged-amp", "train", arguments.experiment, "--out", str(folder.path), "--resume"]
+            way_on += [word for path in arguments.plugin for word in ("--plugin", str(path))]
+            print(f"Training ended before the exam was passed. To go on: {shlex.join(way_on)} --max-minutes 10")
         print(f"Curves and footfalls: {folder.curves}\nPolicy: {folder.policy}")
         print(f"To see it move: legged-amp play {shlex.quote(str(folder.path))}")
     return 0

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from legged_amp.configs.experiment import Experiment
-from legged_amp.configs.loading import CONFIG_FORMAT_VERSION, default_minutes, load_experiment, with_overrides
+from legged_amp.configs.loading import CONFIG_FORMAT_VERSION, load_experiment, with_overrides
 from legged_amp.configs.yaml_files import format_yaml
 from legged_amp.errors import LeggedAmpError
 from legged_amp.files import write_text
@@ -51,7 +51,7 @@ def plan_runs(
 
 def _bounded_across_requeues(experiment: Experiment) -> Experiment:
     """``max_minutes`` would start again with each requeue."""
-    minutes = experiment.max_total_minutes or experiment.max_minutes or default_minutes(experiment)
+    minutes = experiment.max_total_minutes or experiment.max_minutes
     return with_overrides(experiment, {"max_total_minutes": minutes, "max_iterations": experiment.max_iterations})
 
 

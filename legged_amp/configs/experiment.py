@@ -1,5 +1,6 @@
 """Every setting of an experiment. The docstrings are the help text."""
 
+from dataclasses import dataclass
 from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
@@ -17,6 +18,8 @@ from legged_amp.configs.values import (
     PositiveRange,
     Range,
     Share,
+    Speed,
+    Speeds,
     Whole,
     as_list,
     check_order,
@@ -35,15 +38,17 @@ class EnvSettings(Settings):
     """Robots simulated side by side, by each rank."""
     control_dt: Annotated[Number, Field(ge=0.001, le=0.1)] = 0.02
     """Seconds between actions."""
-    episode_seconds: Positive = 10.0
+    episode_seconds: Annotated[Positive, Field(le=1e12)] = 10.0
     """Length of a training episode."""
-    clip_start_share: Share = 0.6
-    """Share of episodes that start in a clip. The others start at rest."""
+    reference_state_init: Share = 0.6
+    """Reference state initialization: the share of episodes that start in a clip. The others start at rest."""
 
 
 class PhysicsSettings(Settings):
     dt: Annotated[Number, Field(ge=1e-4)] = 0.007
     """Longest physics step in training, s."""
+    decimation: Annotated[Count, Field(le=1000)] | None = None
+    """Physics steps in a control step of training, in place of dt. null takes the fewest that are no longer than dt."""
     all_colliders: bool = True
     """Train with every collider. false keeps the feet alone, which is faster. Evaluation always has them all."""
     device: Device = "auto"
@@ -56,8 +61,8 @@ class PhysicsSettings(Settings):
     """How long a worker process may take over a step before it counts as hung. To start it has five times that."""
 
 
-class WorldSettings(Settings):
-    """Domain randomisation. Each training environment draws its own values once; noise and pushes go on."""
+class RandomizationSettings(Settings):
+    """Domain randomization. Each training environment draws its own values once; noise and pushes go on."""
 
     friction: PositiveRange = (1.0, 1.0)
     """Range of the floor's friction."""
@@ -81,6 +86,19 @@ class WorldSettings(Settings):
     """Greatest change of horizontal velocity in a push, m/s."""
     push_seconds: Positive = 4.0
     """Mean time between pushes."""
+
+
+class ActuatorSettings(Settings):
+    realistic: bool = False
+    """Train and evaluate with the actuator model: the spec's joint friction, and torque that falls with speed."""
+    deployed_gains: bool = False
+    """Start from the spec's deployed_kp and deployed_kd, where it has them."""
+    kp: Positive | dict[str, Positive] | None = None
+    """Stiffness, N m/rad: one number, or by a part or pattern of the joints' names, as {calf: 40, F*_hip: 20}."""
+    kd: NonNegative | dict[str, NonNegative] | None = None
+    """Damping, N m s/rad, given in the same way. Later patterns win, and other joints keep the spec's."""
+    friction: NonNegative | dict[str, NonNegative] | None = None
+    """Joint friction of the actuator model, N m, given in the same way."""
 
 
 class TerrainSettings(Settings):
@@ -107,19 +125,23 @@ class StressSettings(Settings):
         4,
     )
     """Levels of terrain."""
+    actuators: bool = True
+    """Try the actuator model: joint friction, and torque that falls with speed."""
 
 
 class CommandSettings(Settings):
-    forward: Range = (0.0, 1.8)
+    forward: Speeds = (0.0, 1.8)
     """Range of forward speeds, m/s."""
-    sideways: Range = (-0.3, 0.3)
+    sideways: Speeds = (-0.3, 0.3)
     """Range of leftward speeds, m/s."""
-    yaw_rate: Range = (-1.0, 1.0)
+    yaw_rate: Speeds = (-1.0, 1.0)
     """Range of turning rates, rad/s."""
     stand_share: Share = 0.1
     """Share of commands that are zero."""
     hold_seconds: Positive = 6.0
     """Mean time between changes of command."""
+    acceleration: Annotated[Number, Field(ge=0.01, le=1000)] | None = 2.0
+    """The policy eases a change of command in at this many m/s^2, and twice as many rad/s^2. null takes it at once."""
     source: str | None = None
     """A registered command source, to draw moving commands from. The ranges still say what is evaluated."""
 
@@ -141,8 +163,14 @@ class RewardSettings(Settings):
     """Share of the task reward for lifting each foot in time with the stride clock. Bipeds learn faster with it."""
     rhythm_lift: Annotated[Number, Field(gt=0, le=1)] = 0.2
     """How high that asks the feet to lift, as a share of the standing height."""
+    smoothness_weight: NonNegative = 0.25
+    """Weight of the penalty target_smoothness: the joint targets' squared second difference, rad^2."""
     terms: dict[str, Number] = Field(default_factory=dict)
-    """Registered reward terms and their weights, added to the task reward."""
+    """Built-in or registered reward terms and their weights, added to the task reward. A penalty's is negative."""
+
+    @property
+    def weights(self) -> dict[str, float]:
+        return ({"target_smoothness": -self.smoothness_weight} if self.smoothness_weight else {}) | self.terms
 
 
 class AmpSettings(Settings):
@@ -220,6 +248,10 @@ class PolicySettings(Settings):
     """Bound on each action."""
     bound: Literal["clip", "tanh"] = "clip"
     """Samples are always clipped to the limit. tanh also squashes the mean into it."""
+    action_smoothing_seconds: Annotated[NonNegative, Field(le=1)] = 0.0
+    """Time constant of a low-pass filter on the actions, in training and in the exported policy. 0 turns it off."""
+    clip_targets: bool = True
+    """Keep the joint targets within the joints' ranges, in training and in the exported policy."""
     averaging: Annotated[Number, Field(ge=0, lt=1)] = 0.995
     """Decay, per iteration, of the average of the actor that is evaluated and exported. 0 takes the latest."""
 
@@ -279,11 +311,13 @@ class TrustRegionSettings(Settings):
 
 class WarmStartSettings(Settings):
     steps: Whole = 1000
-    """Steps of cloning the clips before PPO. 0 turns the warm start off."""
-    lead_seconds: NonNegative = 0.04
+    """Steps of behavior cloning from the clips before PPO. 0 turns the warm start off."""
+    lead_seconds: Annotated[NonNegative, Field(le=1000)] = 0.04
     """The cloned joint target is the clip's pose this much later."""
+    gravity_compensation: Annotated[NonNegative, Field(le=2)] = 1.0
+    """The cloned targets of a planted leg also lead by this share of the torque that carries the robot's weight."""
     weight: NonNegative = 1.0
-    """Weight of the cloning loss in PPO's first iteration."""
+    """Weight of the behavior cloning loss in PPO's first iteration."""
     fade_iterations: Whole = 350
     """Iterations over which that weight falls to zero."""
 
@@ -291,14 +325,31 @@ class WarmStartSettings(Settings):
 class EvalSettings(Settings):
     interval: Whole = 200
     """Iterations between evaluations. 0 evaluates only at the end."""
-    commands: Annotated[tuple[tuple[Number, Number, Number], ...], Field(min_length=1, max_length=256)] | None = None
+    commands: Annotated[tuple[tuple[Speed, Speed, Speed], ...], Field(min_length=1, max_length=256)] | None = None
     """Rows of [forward, sideways, yaw rate]. null spreads them over the ranges that are trained."""
     episodes: Annotated[Count, Field(le=256)] = 6
     """Episodes per command in the last evaluation. Those on the way have one."""
+    course_speed: Annotated[Positive, Field(le=100)] | None = None
+    """Of the course of sudden stops and turns, m/s, within the trained range. null takes the top speed."""
+    max_jitter: Positive = 0.025
+    """To pass: the most that the joint targets may carry above 10 Hz, rad RMS."""
+    min_lift: NonNegative | None = None
+    """To pass: the least that every foot must lift, m. null takes 0.03, scaled for a robot of another size."""
+    delay: Delay = 0.0
+    """Seconds from sensing to acting, in evaluation."""
     video: bool = False
-    """Record 6 s at each evaluation, into the run's videos/ folder. That takes about half a minute in software."""
+    """Record 8 s at each evaluation, into the run's videos/ folder. That takes about half a minute in software."""
     physics_dt: Annotated[Number, Field(ge=1e-4)] = 0.002
     """Longest physics step, s. Never more than half of physics.dt."""
+
+
+class UntilPassedSettings(Settings):
+    """With no other limit, training ends at the first evaluation that passes the exam."""
+
+    min_iterations: Whole = 400
+    """With no other limit, training ends once the exam is passed, but not before this."""
+    max_iterations: Count = 2000
+    """The cap on that. An iteration is env.num_envs times ppo.steps steps, on each rank."""
 
 
 class ThreadSettings(Settings):
@@ -321,10 +372,58 @@ class RankSettings(Settings):
 
 
 class WandbSettings(Settings):
-    project: str | None = None
+    project: Annotated[str, Field(coerce_numbers_to_str=True)] | None = None
     """Also log to this project in Weights & Biases."""
     offline: bool = False
     """Keep those logs in the run folder, for wandb sync."""
+
+
+@dataclass(frozen=True)
+class EngineSettings:
+    """The sections that a physics engine is made from."""
+
+    name: str
+    device: str
+    threads: int | None
+    control_dt: float
+    physics: PhysicsSettings
+    realistic_actuators: bool
+    finest_dt: float
+    evaluation_delay: float
+
+    @property
+    def training_dt(self) -> float:
+        return self.control_dt / self.physics.decimation if self.physics.decimation else self.physics.dt
+
+    @property
+    def evaluation_dt(self) -> float:
+        """Always finer than training's physics, which would flatter."""
+        return min(self.finest_dt, min(self.training_dt, self.control_dt) / 2)
+
+
+@dataclass(frozen=True)
+class LearnerSettings:
+    """The sections that the learning algorithm is made from."""
+
+    amp: AmpSettings
+    policy: PolicySettings
+    noise: NoiseSettings
+    ppo: PpoSettings
+    trust_region: TrustRegionSettings
+    warm_start: WarmStartSettings
+    precision: str
+    threads: int | None
+
+
+@dataclass(frozen=True)
+class Limits:
+    """When a call of training ends."""
+
+    minutes: float | None
+    total_minutes: float | None
+    iterations: int | None
+    until_passed_from: int | None
+    """The iteration from which a passed exam ends it too."""
 
 
 class Experiment(Settings):
@@ -332,6 +431,8 @@ class Experiment(Settings):
     """A built-in name or a spec file."""
     motions: Annotated[tuple[str, ...], BeforeValidator(as_list), Field(min_length=1)]
     """Clip or mocap files, folders of them, names from the catalogue, or synthetic:GAIT."""
+    task: str = "velocity"
+    """What the policy is asked to do. velocity follows a commanded forward speed, sideways speed and yaw rate."""
     sim: str = "mujoco"
     """The physics engine: mujoco, pybullet, warp or isaacgym."""
     device: Device = "auto"
@@ -341,13 +442,13 @@ class Experiment(Settings):
     seed: Whole = 0
     """Of every random choice."""
     max_minutes: Positive | None = None
-    """Bounds this call's training. With no limit at all it is 4.5, or 20 when robust."""
+    """Bounds this call's training. With no limit at all, training goes on until the exam is passed."""
     max_total_minutes: Positive | None = None
     """Bounds the whole run's training, across resumes."""
     max_iterations: Count | None = None
     """Bounds the whole run, across resumes."""
     robust: bool = False
-    """Train for deployment: turn on all of worlds, and give the actor a longer history."""
+    """Train for deployment: domain randomization, the actuator model, deployed gains and a longer history."""
     mirror: bool = True
     """Also learn from the mirror images of clips and of experience."""
     commands_from_clips: bool = False
@@ -357,7 +458,8 @@ class Experiment(Settings):
     synthetic: SyntheticSettings = SyntheticSettings()
     env: EnvSettings = EnvSettings()
     physics: PhysicsSettings = PhysicsSettings()
-    worlds: WorldSettings = WorldSettings()
+    actuators: ActuatorSettings = ActuatorSettings()
+    randomization: RandomizationSettings = RandomizationSettings()
     terrain: TerrainSettings = TerrainSettings()
     commands: CommandSettings = CommandSettings()
     reward: RewardSettings = RewardSettings()
@@ -368,6 +470,7 @@ class Experiment(Settings):
     trust_region: TrustRegionSettings = TrustRegionSettings()
     warm_start: WarmStartSettings = WarmStartSettings()
     eval: EvalSettings = EvalSettings()
+    until_passed: UntilPassedSettings = UntilPassedSettings()
     stress: StressSettings = StressSettings()
     threads: ThreadSettings = ThreadSettings()
     checkpoint: CheckpointSettings = CheckpointSettings()
@@ -375,5 +478,25 @@ class Experiment(Settings):
     wandb: WandbSettings = WandbSettings()
 
     @property
-    def window_seconds(self) -> float:
-        return (self.amp.span - 1) * self.env.control_dt
+    def engine(self) -> EngineSettings:
+        return EngineSettings(
+            name=self.sim,
+            device=self.device,
+            threads=self.threads.physics,
+            control_dt=self.env.control_dt,
+            physics=self.physics,
+            realistic_actuators=self.actuators.realistic,
+            finest_dt=self.eval.physics_dt,
+            evaluation_delay=self.eval.delay,
+        )
+
+    @property
+    def learner(self) -> LearnerSettings:
+        sections = (self.amp, self.policy, self.noise, self.ppo, self.trust_region, self.warm_start)
+        return LearnerSettings(*sections, self.precision, self.threads.learner)
+
+    @property
+    def limits(self) -> Limits:
+        if self.max_minutes or self.max_total_minutes or self.max_iterations:
+            return Limits(self.max_minutes, self.max_total_minutes, self.max_iterations, None)
+        return Limits(None, None, self.until_passed.max_iterations, self.until_passed.min_iterations)

@@ -1,20 +1,22 @@
 """From a preset or a file, and the command line's overrides, to an experiment."""
 
+import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from legged_amp.configs.catalogue import CATALOGUE
+from legged_amp.configs.compatibility import AS_FIRST_RELEASED, current_key
 from legged_amp.configs.documents import explain_unknown_key, leaf_fields, validate
 from legged_amp.configs.experiment import Experiment
 from legged_amp.configs.yaml_files import read_mapping
 from legged_amp.errors import LeggedAmpError, check_format_version, suggest
+from legged_amp.files import exists, user_path
 
-CONFIG_FORMAT_VERSION = 1
+CONFIG_FORMAT_VERSION = 2
 SYNTHETIC_PREFIX = "synthetic:"
 _PRESETS = Path(__file__).parent / "presets"
 _LIMITS = ("max_minutes", "max_total_minutes", "max_iterations")
-_QUICK_MINUTES, _ROBUST_MINUTES = 4.5, 20
 _MAX_BASES = 8
 
 
@@ -36,13 +38,6 @@ def with_overrides(experiment: Experiment, overrides: Mapping[str, Any]) -> Expe
     return validate(Experiment, _merge(experiment.model_dump(exclude_unset=True), _nest(overrides)), "command line")
 
 
-def default_minutes(experiment: Experiment) -> float | None:
-    """None if the experiment has a limit of its own."""
-    if any(getattr(experiment, key) for key in _LIMITS):
-        return None
-    return _ROBUST_MINUTES if experiment.robust else _QUICK_MINUTES
-
-
 def flatten(document: Mapping[str, Any]) -> dict[str, Any]:
     """Nested sections as dotted keys."""
     flat: dict[str, Any] = {}
@@ -53,32 +48,57 @@ def flatten(document: Mapping[str, Any]) -> dict[str, Any]:
 
 def read_experiment_document(name_or_path: str, folder: Path = Path(), depth: int = 0) -> dict[str, Any]:
     """A preset's or a file's own keys over those of its ``base``."""
-    path = _PRESETS / f"{name_or_path}.yaml" if name_or_path in preset_names() else folder / name_or_path
-    if not path.exists():
-        raise LeggedAmpError(f"{path}: neither a preset nor a file. {suggest(name_or_path, preset_names())}")
+    path = _PRESETS / f"{name_or_path}.yaml" if name_or_path in preset_names() else user_path(name_or_path, folder)
+    if not exists(path):
+        raise LeggedAmpError(f"{path!s:.300}: neither a preset nor a file. {suggest(name_or_path, preset_names())}")
     if depth > _MAX_BASES:
         raise LeggedAmpError(f"{path}: 'base' goes round in a circle, or past {_MAX_BASES} files. Shorten the chain.")
     document = read_mapping(path)
     if "joints" in document and "feet" in document:  # a robot's spec stands for the plainest experiment with it
         document = {"robot": path.name, "motions": [f"{SYNTHETIC_PREFIX}trot"], "commands": {"forward": [0.0, 1.2]}}
     check_format_version(path, document.pop("format_version", CONFIG_FORMAT_VERSION), CONFIG_FORMAT_VERSION)
-    document.pop("versions", None)  # a run's config.yaml is an experiment too
+    is_a_runs = document.pop("versions", None)  # a run's config.yaml is an experiment too
     base = document.pop("base", None)
-    inherited = {} if base is None else read_experiment_document(str(base), path.parent, depth + 1)
-    return _merge(inherited, _anchor_paths(document, path.parent))
+    inherited = _nest(AS_FIRST_RELEASED) if is_a_runs else {}
+    if base is not None:
+        inherited = read_experiment_document(str(base), path.parent, depth + 1)
+    return _merge(inherited, _anchor_paths(_in_sections(document, path), path.parent))
+
+
+def read_stored_experiment(document: dict[str, Any], where: object) -> Experiment:
+    """From what a run stored. A setting that it lacks behaves as it did when the run was made."""
+    return validate(Experiment, _merge(_nest(AS_FIRST_RELEASED), _in_sections(document, where)), where)
+
+
+def _in_sections(document: Mapping[Any, Any], where: object) -> dict[str, Any]:
+    """Keys may be dotted, nested or of an earlier release, and a section may be empty."""
+    sections = {key.partition(".")[0] for key, _ in leaf_fields(Experiment) if "." in key}
+    nested: dict[str, Any] = {}
+    for outer, content in document.items():
+        is_section = current_key(str(outer)) in sections and isinstance(content, dict | None)
+        pairs = (
+            {f"{outer}.{name}": value for name, value in (content or {}).items()} if is_section else {outer: content}
+        )
+        for key, value in pairs.items():
+            dotted = current_key(str(key))
+            *parents, name = dotted.split(".", 2)
+            place = nested
+            for parent in parents:
+                place = place.setdefault(parent, {}) if isinstance(place, dict) else place
+            if not isinstance(place, dict) or name in place:
+                raise LeggedAmpError(f"{where}: '{dotted}' is given twice, in two spellings. Remove one.")
+            place[name] = value
+    return nested
 
 
 def _nest(overrides: Mapping[str, Any]) -> dict[str, Any]:
     known = dict(leaf_fields(Experiment))
-    nested: dict[str, Any] = {}
-    for key, value in overrides.items():
+    for key in map(current_key, overrides):
         if key not in known:
             inside = [name for name in known if name.startswith(f"{key}.")]
             problem = f"'{key}' is a section. {suggest('', inside)}" if inside else None
             raise LeggedAmpError(f"command line: {problem or explain_unknown_key(Experiment, key.split('.'))}")
-        section, _, name = key.rpartition(".")
-        (nested.setdefault(section, {}) if section else nested)[name] = value
-    return _anchor_paths(nested, Path())
+    return _anchor_paths(_in_sections(overrides, "command line"), Path())
 
 
 def _merge(under: dict[str, Any], over: dict[str, Any]) -> dict[str, Any]:
@@ -94,9 +114,9 @@ def _merge(under: dict[str, Any], over: dict[str, Any]) -> dict[str, Any]:
 def _anchor_paths(document: dict[str, Any], folder: Path) -> dict[str, Any]:
     def anchored(name: Any) -> Any:
         is_path = isinstance(name, str) and name and not name.startswith(SYNTHETIC_PREFIX)
-        if is_path and name in CATALOGUE and not (folder / name).exists():
+        if is_path and name in CATALOGUE and not exists(folder / name):
             return name
-        return str((folder / Path(name).expanduser()).resolve()) if is_path else name
+        return os.path.realpath(user_path(name, folder)) if is_path else name
 
     for section, key in (
         (document, "robot"),
@@ -107,7 +127,7 @@ def _anchor_paths(document: dict[str, Any], folder: Path) -> dict[str, Any]:
             section[key] = anchored(section[key])
     physics, motions = document.get("physics"), document.get("motions")
     if isinstance(physics, dict) and isinstance(python := physics.get("isaacgym_python"), str) and "/" in python:
-        physics["isaacgym_python"] = str((folder / Path(python).expanduser()).absolute())  # it may be a venv's link
+        physics["isaacgym_python"] = str(user_path(python, folder).absolute())  # it may be a venv's link
     if isinstance(motions, str | list | tuple):
         document["motions"] = [anchored(name) for name in ([motions] if isinstance(motions, str) else motions)]
     return document

@@ -9,12 +9,13 @@ from typing import Any
 import numpy as np
 import onnx
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
-from legged_amp.deploy.controller import Controller
 from legged_amp.deploy.runner import METADATA_KEY, OUTPUTS, POLICY_FORMAT_VERSION, SENSOR_INPUTS, PolicyRunner
+from legged_amp.envs.tasks.goal import COMMAND_SIZE
 from legged_amp.errors import LeggedAmpError
 from legged_amp.files import atomic_write
+from legged_amp.learning.controller import Controller
 from legged_amp.robots.model import Robot
 
 _TOLERANCE_RAD = 1e-4
@@ -25,6 +26,7 @@ def export_policy(controller: Controller, robot: Robot, control_dt: float, path:
     """A file that disagrees with the controller never replaces ``path``."""
     model = _trace(controller)
     metadata = {
+        **controller.interface.goal.metadata(),
         "format_version": POLICY_FORMAT_VERSION,
         "robot": robot.name,
         "joint_names": robot.joint_names,
@@ -43,18 +45,30 @@ def export_policy(controller: Controller, robot: Robot, control_dt: float, path:
             )
 
 
+class _Graph(nn.Module):
+    """A controller whose command is given as the graph's separate inputs."""
+
+    def __init__(self, controller: Controller) -> None:
+        super().__init__()
+        self.controller = controller
+
+    def forward(self, inputs: list[Tensor]) -> tuple[Tensor, Tensor]:
+        ang_vel, gravity, command, joint_pos, joint_vel, *others, state = inputs
+        return self.controller(ang_vel, gravity, torch.cat([command, *others], -1), joint_pos, joint_vel, state)
+
+
 def _trace(controller: Controller) -> Any:
-    example = (*_sensor_readings(controller, 2, torch.Generator()), torch.zeros(2, controller.state_size))
+    example = _readings(controller, 2, torch.Generator()) | {"state": torch.zeros(2, controller.state_size)}
     batch = torch.export.Dim("batch")
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)  # it lists the optional packages that it lacks
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         program = torch.onnx.export(
-            controller.eval(),
-            example,
-            input_names=[*SENSOR_INPUTS, "state"],
+            _Graph(controller).eval(),
+            (list(example.values()),),
+            input_names=list(example),
             output_names=list(OUTPUTS),
-            dynamic_shapes=[{0: batch}] * len(example),
+            dynamic_shapes=[[{0: batch}] * len(example)],
             opset_version=18,
             verbose=False,
         )
@@ -73,17 +87,27 @@ def _largest_difference(controller: Controller, runner: PolicyRunner) -> float:
     state = torch.zeros(5, controller.state_size)
     differences = []
     for _ in range(_CHECKED_STEPS):
-        readings = _sensor_readings(controller, len(state), generator)
-        readings[SENSOR_INPUTS.index("command")][0] = 0  # standing takes its own path through the graph
-        targets, state = controller(*readings, state)
-        differences.append(np.abs(runner.step(*(values.numpy() for values in readings)) - targets.numpy()))
+        readings = _readings(controller, len(state), generator)
+        readings["command"][0] = 0  # a zero may take its own path through the graph
+        targets, state = _Graph(controller)([*readings.values(), state])
+        exported = runner.step(**{name: values.numpy() for name, values in readings.items()})
+        differences.append(np.abs(exported - targets.numpy()))
     return float(np.max(differences))
 
 
-def _sensor_readings(controller: Controller, rows: int, generator: torch.Generator) -> list[Tensor]:
+def _readings(controller: Controller, rows: int, generator: torch.Generator) -> dict[str, Tensor]:
+    """Plausible values of every input but the state."""
     default = controller.interface.default_joint_pos
-    centres = (torch.zeros(3), torch.tensor([0.0, 0.0, -1.0]), torch.zeros(3), default, torch.zeros_like(default))
-    return [
-        centre + spread * torch.randn(rows, len(centre), generator=generator)
-        for centre, spread in zip(centres, (0.5, 0.02, 0.3, 0.2, 2.0), strict=True)
-    ]
+    centres = (
+        torch.zeros(3),
+        torch.tensor([0.0, 0, -1]),
+        torch.zeros(COMMAND_SIZE),
+        default,
+        torch.zeros_like(default),
+    )
+    spreads = dict(zip(SENSOR_INPUTS, zip(centres, (0.5, 0.02, 0.3, 0.2, 2.0), strict=True), strict=True))
+    spreads |= {name: (torch.zeros(width), 0.3) for name, width in controller.interface.goal.other_inputs.items()}
+    return {
+        name: centre + spread * torch.randn(rows, len(centre), generator=generator)
+        for name, (centre, spread) in spreads.items()
+    }

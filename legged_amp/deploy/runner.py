@@ -18,7 +18,20 @@ OUTPUTS = ("joint_targets", "next_state")
 
 
 class PolicyRunner:
-    """Call ``step`` every ``control_dt`` seconds, and hold the joints at its targets with the gains in ``metadata``."""
+    """Call ``step`` every ``control_dt`` seconds, and hold the joints at its targets with the gains in ``metadata``.
+
+    Args:
+        path: A ``policy.onnx``, as ``legged-amp train`` or ``export`` wrote it.
+
+    Attributes:
+        joint_names: The order of every joint array, J long.
+        control_dt: Seconds between steps.
+        metadata: The file's own, with ``default_joint_pos`` (rad), ``kp`` (N m/rad), ``kd`` (N m s/rad),
+            ``effort_limit`` (N m) and ``armature`` (kg m^2) for each joint.
+
+    Raises:
+        LeggedAmpError: The file is missing or damaged, or is of a later release.
+    """
 
     def __init__(self, path: str | Path) -> None:
         model = read_bytes(Path(path), 1024 * MIB)
@@ -35,6 +48,7 @@ class PolicyRunner:
         self.joint_names: list[str] = self.metadata["joint_names"]
         self.control_dt: float = self.metadata["control_dt"]
         self._widths = {entry.name: entry.shape[1] for entry in self._session.get_inputs()}
+        self._other_inputs = self._widths.keys() - {*SENSOR_INPUTS, "state"}
         self._state: np.ndarray | None = None
 
     def reset(self) -> None:
@@ -48,16 +62,29 @@ class PolicyRunner:
         command: ArrayLike,
         joint_pos: ArrayLike,
         joint_vel: ArrayLike,
+        **other_inputs: ArrayLike,
     ) -> np.ndarray:
-        """Absolute joint targets, rad, for one robot's vectors or for a batch of rows.
+        """One control step, for one robot's vectors or for a batch of rows.
 
-        Raises ValueError, and keeps its state, if an input has the wrong shape or is not finite.
+        Args:
+            base_ang_vel: (3,) or (B, 3), rad/s, in the root frame.
+            projected_gravity: (3,) or (B, 3), of unit length, in the root frame: (0, 0, -1) when upright.
+            command: (3,) or (B, 3): forward m/s, leftward m/s and yaw rad/s. Only an exact zero stands still.
+            joint_pos: (J,) or (B, J), rad, absolute.
+            joint_vel: (J,) or (B, J), rad/s.
+            **other_inputs: Any further inputs of the graph, by name. A velocity policy has none.
+
+        Returns:
+            (J,) or (B, J) absolute joint targets, rad.
+
+        Raises:
+            ValueError: An input is missing, has the wrong shape or is not finite. The state is kept.
         """
         batch = np.shape(joint_pos)[:-1]
-        feed = {}
-        for name, given in zip(
-            SENSOR_INPUTS, (base_ang_vel, projected_gravity, command, joint_pos, joint_vel), strict=True
-        ):
+        if other_inputs.keys() != self._other_inputs:
+            raise ValueError(f"the policy's other inputs are {sorted(self._other_inputs)}, not {sorted(other_inputs)}")
+        feed, sensed = {}, (base_ang_vel, projected_gravity, command, joint_pos, joint_vel)
+        for name, given in (*zip(SENSOR_INPUTS, sensed, strict=True), *other_inputs.items()):
             values = np.asarray(given, dtype=np.float32)
             if values.shape != (*batch, self._widths[name]):
                 raise ValueError(f"{name} has shape {values.shape}, not {(*batch, self._widths[name])}")

@@ -1,1 +1,1 @@
-"""The locomotion task: commands, observations, rewards and resets."""
+"""The environment: actuators, resets, domain randomization and windows. It knows no task."""

@@ -11,17 +11,16 @@ _GOOD_SHARE, _POOR_SHARE = 0.8, 0.55  # of the distance that was asked for
 
 
 class Curriculum:
-    _STATE = ("level", "centre", "_asked", "_made")
-
     def __init__(self, ground: Ground, count: int, control_dt: float) -> None:
         self._centres, self._dt = ground.centres, control_dt
         self.level = torch.randint(2, (count,), device=self._centres.device)
         self.centre = self._draw_centres()
-        self._asked = self._made = torch.zeros_like(self.centre[:, 0])
+        self._asked, self._made = (self.centre.new_zeros(count) for _ in range(2))
+        self.tensors = {"level": self.level, "centre": self.centre, "asked": self._asked, "made": self._made}
 
     def adopt_levels(self, levels: Tensor) -> None:
         """From the next episodes on, those of another number of robots."""
-        self.level = levels.to(self.level)[torch.arange(len(self.level), device=self.level.device) % len(levels)]
+        self.level.copy_(levels[torch.arange(len(self.level), device=levels.device) % len(levels)])
 
     def has_left(self, root_pos: Tensor) -> Tensor:
         return self._distance(root_pos) > TILE_M / 2
@@ -36,9 +35,10 @@ class Curriculum:
         level = (self.level + ended * (up.long() - down.long())).clamp(min=0)
         # Past the top, any level: the easy ones must not be forgotten.
         levels = self._centres.shape[1]
-        self.level = torch.where(level < levels, level, torch.randint_like(level, levels))
-        self.centre = torch.where(ended[:, None], self._draw_centres(), self.centre)
-        self._asked, self._made = asked * ~ended, made * ~ended
+        torch.where(level < levels, level, torch.randint_like(level, levels), out=self.level)
+        torch.where(ended[:, None], self._draw_centres(), self.centre, out=self.centre)
+        self._asked.copy_(asked * ~ended)
+        self._made.copy_(made * ~ended)
 
     def _distance(self, root_pos: Tensor) -> Tensor:
         return (root_pos - self.centre)[:, :2].abs().amax(1)

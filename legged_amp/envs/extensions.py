@@ -1,36 +1,13 @@
 """Users' own reward terms, observations and command sources. Settings choose them by name."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
 from typing import Generic, TypeVar
 
 import torch
 from torch import Tensor
 
+from legged_amp.envs.reward_inputs import RewardInputs, Sensors
 from legged_amp.errors import LeggedAmpError, suggest
-
-
-@dataclass(frozen=True)
-class Sensors:
-    """What a real robot knows, a row for each robot. Vectors are in the root frame."""
-
-    command: Tensor
-    base_ang_vel: Tensor
-    projected_gravity: Tensor
-    joint_pos: Tensor
-    joint_vel: Tensor
-
-
-@dataclass(frozen=True)
-class RewardInputs(Sensors):
-    """The true values after a step, with what only a simulator knows."""
-
-    base_lin_vel: Tensor
-    height: Tensor
-    sole_heights: Tensor
-    joint_targets: Tensor
-    previous_joint_targets: Tensor
-
 
 Function = TypeVar("Function", bound=Callable[..., Tensor])
 
@@ -45,14 +22,19 @@ class _Registry(Generic[Function]):
             raise TypeError(f"register_{self._kind} takes a name and a function")
         self._functions[name] = function
 
-    def find(self, name: str) -> Function:
-        if name not in self._functions:
-            known = f" {suggest(name, self._functions)}" if self._functions else ""
+    def __contains__(self, name: str) -> bool:
+        return name in self._functions
+
+    def find(self, name: str, built_in: Mapping[str, Function] | None = None) -> Function:
+        """A user's function beats a built-in one of the same name."""
+        functions = {**(built_in or {}), **self._functions}
+        if name not in functions:
+            known = f" {suggest(name, functions)}" if functions else ""
             raise LeggedAmpError(
                 f"'{self._key}' names '{name}', which is not registered. "
                 f"Give the file that calls register_{self._kind} for it as --plugin FILE.py.{known}"
             )
-        return self._functions[name]
+        return functions[name]
 
     def checked(self, name: str, result: object, shape: tuple[int | None, ...]) -> Tensor:
         """A wrong shape would broadcast without a word. ``None`` allows any size."""
@@ -72,18 +54,32 @@ COMMAND_SOURCES = _Registry[Callable[[int, torch.device], Tensor]]("command_sour
 
 
 def register_reward(name: str, function: Callable[[RewardInputs], Tensor]) -> None:
-    """``function`` returns one number for each robot. ``reward.terms: {name: weight}`` adds it to the task reward."""
+    """Offer a reward term. The setting ``reward.terms: {name: weight}`` adds it to the task reward of 0 to 1 a step.
+
+    Args:
+        name: For the setting, and for its curve in the metrics. It replaces a built-in term of that name.
+        function: From ``RewardInputs`` to (robots,) values, called each control step.
+    """
     REWARDS.add(name, function)
 
 
 def register_observation(name: str, function: Callable[[Sensors], Tensor]) -> None:
-    """``function`` returns (robots, any) values. ``policy.observations: [name]`` shows them to the actor.
+    """Offer an observation. The setting ``policy.observations: [name]`` shows it to the actor.
 
-    It becomes part of ``policy.onnx``, so it uses torch operations alone, and no branch on values.
+    Args:
+        name: For the setting.
+        function: From ``Sensors`` to (robots, any) values in any unit, since they are normalised. It becomes part of
+            ``policy.onnx``, so it uses torch operations alone, and no branch on values.
     """
     OBSERVATIONS.add(name, function)
 
 
 def register_command_source(name: str, function: Callable[[int, torch.device], Tensor]) -> None:
-    """``function(count, device)`` returns (count, 3) commands. ``commands.source: name`` trains on them."""
+    """Offer a distribution of velocity commands. The setting ``commands.source: name`` trains on it.
+
+    Args:
+        name: For the setting.
+        function: From a count and a device to (count, 3) commands there: forward m/s, leftward m/s and yaw rad/s.
+            It draws with torch's generator, or resuming is not exact.
+    """
     COMMAND_SOURCES.add(name, function)

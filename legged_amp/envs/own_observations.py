@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 
-from legged_amp.envs.extensions import OBSERVATIONS, Sensors
+from legged_amp.envs.extensions import OBSERVATIONS
+from legged_amp.envs.reward_inputs import Sensors
 from legged_amp.robots.mirror import Mirror, Reflection
 from legged_amp.robots.model import Robot
 

@@ -8,8 +8,8 @@ from tensordict import TensorDict
 from torch import Tensor
 
 from legged_amp.amp.prior import MotionPrior
-from legged_amp.envs.locomotion import LocomotionEnv, Step
-from legged_amp.envs.observations import critic_reflection
+from legged_amp.configs.experiment import LearnerSettings
+from legged_amp.envs.environment import Environment, Step
 from legged_amp.learning.networks import build_actor, build_critic, network_output
 from legged_amp.learning.ppo import ExtendedPpo
 from legged_amp.learning.symmetry import learn_from_mirror_images
@@ -30,32 +30,32 @@ class Rollout:
     terminated: Tensor
     truncated: Tensor
     blew_up: Tensor
+    reward_terms: Tensor
 
 
 class AmpPpo(ExtendedPpo):
-    """Only the actor runs between physics steps. Critic and discriminator judge the whole rollout at once."""
+    """Only the actor runs between physics steps. Critic and discriminator score the whole rollout at once."""
 
-    def __init__(self, env: LocomotionEnv, prior: MotionPrior, bf16: bool) -> None:
-        task = env.task
-        experiment, interface, device = task.experiment, task.interface, task.device
+    def __init__(self, env: Environment, prior: MotionPrior, settings: LearnerSettings, bf16: bool) -> None:
+        interface, device = env.task.interface, env.task.device
         example = TensorDict(actor=env.actor_obs, critic=env.critic_obs, batch_size=[env.num_envs])
         trust_region = None
-        if experiment.trust_region.enabled:
-            trust_region = TrustRegion(experiment.trust_region, experiment.ppo.clip, interface.num_joints, device)
+        if settings.trust_region.enabled:
+            trust_region = TrustRegion(settings.trust_region, settings.ppo.clip, interface.num_joints, device)
         super().__init__(
-            build_actor(experiment, interface),
-            build_critic(experiment, env.critic_obs.shape[1]),
-            RolloutStorage("rl", env.num_envs, experiment.ppo.steps, example, [interface.num_joints], device),
-            experiment.ppo,
+            build_actor(settings.policy, settings.noise, interface),
+            build_critic(settings.policy, env.critic_obs.shape[1]),
+            RolloutStorage("rl", env.num_envs, settings.ppo.steps, example, [interface.num_joints], device),
+            settings.ppo,
             trust_region,
             bf16,
         )
-        if mirror := task.mirror:
+        if mirror := env.task.motion.mirror:
             learn_from_mirror_images(self.actor, interface.reflection(mirror), mirror.joints)
-            learn_from_mirror_images(self.critic, critic_reflection(mirror, task.scan), mirror.scalar)
+            learn_from_mirror_images(self.critic, env.critic_reflection(mirror), mirror.scalar)
         self._env, self._prior = env, prior
         # The additive blend is stated for a task reward that is multiplied by the control period.
-        self._task_unit = experiment.env.control_dt if experiment.amp.blend == "additive" else 1.0
+        self._task_unit = env.control_dt if settings.amp.blend == "additive" else 1.0
 
     @torch.inference_mode()
     def collect(self) -> list[Step]:
@@ -76,7 +76,7 @@ class AmpPpo(ExtendedPpo):
         return steps
 
     @torch.no_grad()
-    def judge(self, steps: list[Step], style_share: float = 1.0) -> Rollout:
+    def compute_rewards(self, steps: list[Step], style_share: float = 1.0) -> Rollout:
         """Fill the storage with rewards, values and advantages."""
 
         def stacked(field: str) -> Tensor:
@@ -84,7 +84,7 @@ class AmpPpo(ExtendedPpo):
 
         task_reward, windows, has_style = stacked("task_reward"), stacked("window"), stacked("has_style")
         terminated, truncated = stacked("terminated"), stacked("truncated")
-        # Few clips show standing, so at a zero command the task stands in for the style.
+        # Where the prior has no say, the task stands in for the style.
         style_reward = torch.where(has_style, self._prior.style_reward(windows), task_reward)
         ramped = torch.where(has_style, style_share * style_reward, style_reward)
         reward = self._prior.blend(task_reward * self._task_unit, ramped) / self._task_unit
@@ -96,8 +96,9 @@ class AmpPpo(ExtendedPpo):
         # A time-out is worth the state that it cut off, not the one before it nor the next episode's first.
         rows = truncated if truncated.is_cpu else slice(None)  # a GPU would have to wait for their count
         storage.rewards[rows] += self.gamma * truncated[rows][..., None] * self._value(stacked("last_critic_obs")[rows])
-        self.compute_returns(TensorDict(critic=steps[-1].critic_obs))
-        return Rollout(reward, task_reward, style_reward, windows, has_style, terminated, truncated, stacked("blew_up"))
+        self.compute_returns(TensorDict(critic=self._env.critic_obs))
+        others = (terminated, truncated, stacked("blew_up"), stacked("reward_terms"))
+        return Rollout(reward, task_reward, style_reward, windows, has_style, *others)
 
     def _value(self, critic_obs: Tensor) -> Tensor:
         return network_output(self.critic, critic_obs, self.use_mixed_precision)

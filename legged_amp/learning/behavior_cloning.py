@@ -1,4 +1,4 @@
-"""Cloning the clips: first by itself, then as a loss that fades out of PPO."""
+"""Behavior cloning from the clips: first by itself, as the warm start, and then as a loss that fades out of PPO."""
 
 import math
 from collections.abc import Callable
@@ -8,21 +8,30 @@ import torch
 from rsl_rl.models import MLPModel
 from torch import Tensor
 
-from legged_amp.envs.demonstrations import Demonstrations
-from legged_amp.envs.task import Task
+from legged_amp.configs.experiment import WarmStartSettings
+from legged_amp.envs.observations import ActorInterface
+from legged_amp.envs.tasks.protocol import Demonstrations
 from legged_amp.learning.networks import network_output
 
+POOL_SIZE = 32_768
 _BATCH_SIZE = 256
 _LEARNING_RATE = 3e-3
-_STEPS_BETWEEN_GLANCES = 20
+_STEPS_BETWEEN_POLLS = 20
+# Physics will not follow the clips, so the sensors are blurred heavily and the clone leans on the goal.
+# Angular velocity, gravity, joint angles, joint rates, last action.
+_SENSOR_NOISE = (0.35, 0.03, 0.14, 2.8, 0.7)
 
 
-class WarmStart:
-    def __init__(self, task: Task, actor: MLPModel, bf16: bool) -> None:
-        self._settings = task.experiment.warm_start
-        self._demonstrations = Demonstrations(task)
+class BehaviorCloning:
+    def __init__(
+        self, settings: WarmStartSettings, pool: Demonstrations, interface: ActorInterface, actor: MLPModel, bf16: bool
+    ) -> None:
+        self._settings, self._pool, self._interface = settings, pool, interface
         self._actor, self._bf16, self._steps = actor, bf16, 0
         self._optimizer = torch.optim.Adam(actor.mlp.parameters(), _LEARNING_RATE, fused=True)
+        self._noise = (
+            torch.tensor(_SENSOR_NOISE).repeat_interleave(torch.tensor(interface.frame_widths)).to(pool.action)
+        )
 
     @property
     def is_done(self) -> bool:
@@ -32,7 +41,7 @@ class WarmStart:
         """Goes on from where it was stopped."""
         # Many samples, so that the first rollouts shift the statistics slowly under the cloned network.
         for _ in range(0 if self._steps else 16):
-            self._actor.obs_normalizer.update(self._demonstrations.sample(8192)[0])
+            self._actor.obs_normalizer.update(self._sample(8192)[0])
         while not self.is_done:
             fading = (1 + math.cos(math.pi * self._steps / self._settings.steps)) / 2
             self._optimizer.param_groups[0]["lr"] = _LEARNING_RATE * fading
@@ -40,7 +49,7 @@ class WarmStart:
             self.loss().backward()
             self._optimizer.step()
             self._steps += 1
-            if self._steps % _STEPS_BETWEEN_GLANCES == 0 and should_stop():
+            if self._steps % _STEPS_BETWEEN_POLLS == 0 and should_stop():
                 return
 
     def state_dict(self) -> dict[str, Any]:
@@ -56,6 +65,16 @@ class WarmStart:
 
     def loss(self) -> Tensor:
         actor = self._actor
-        observations, actions = self._demonstrations.sample(_BATCH_SIZE)
+        observations, actions = self._sample(_BATCH_SIZE)
         mean = actor.distribution.deterministic_output(network_output(actor, observations, self._bf16))
         return (mean - actions).square().mean()
+
+    def _sample(self, count: int) -> tuple[Tensor, Tensor]:
+        pool = self._pool
+        rows = torch.randint(len(pool.action), (count,), device=pool.action.device)
+        command, goal, frames, action = (
+            part.index_select(0, rows) for part in (pool.command, pool.goal, pool.frames, pool.action)
+        )
+        jitter, offset = torch.randn_like(frames), torch.randn_like(frames[:, :1])
+        frames = frames + self._noise * (jitter + offset)
+        return self._interface.observe(command, goal, frames[:, 0], frames[:, 1:].flatten(1)), action

@@ -5,29 +5,31 @@ from contextlib import contextmanager
 
 import torch
 
-from legged_amp.configs.experiment import Experiment
+from legged_amp.configs.experiment import EngineSettings
 from legged_amp.resources import usable_cores
 from legged_amp.sim.engines import engine_device, find_device
 
 _MOST_LEARNER_THREADS = 8
 
 
-def learner_device(experiment: Experiment) -> torch.device:
-    physics = engine_device(experiment)
-    if experiment.device != "auto":
-        return find_device(experiment.device)
+def learner_device(engine: EngineSettings) -> torch.device:
+    physics = engine_device(engine)
+    if engine.device != "auto":
+        return find_device(engine.device)
     return find_device(physics if torch.cuda.is_available() else "cpu")
 
 
-def uses_bf16(experiment: Experiment, device: torch.device) -> bool:
-    if experiment.precision != "auto":
-        return experiment.precision == "bf16"
-    # Without these instructions bf16 is emulated, and slower than fp32.
-    return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+def cpu_has_bf16() -> bool:
+    """Without these instructions bf16 is emulated, and slower than fp32. An older torch cannot tell."""
+    return hasattr(torch.cpu, "get_capabilities") and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
 
 
-def learner_threads(experiment: Experiment) -> int:
-    return experiment.threads.learner or min(usable_cores(), _MOST_LEARNER_THREADS)
+def uses_bf16(precision: str, device: torch.device) -> bool:
+    return device.type == "cpu" and cpu_has_bf16() if precision == "auto" else precision == "bf16"
+
+
+def learner_threads(asked: int | None) -> int:
+    return asked or min(usable_cores(), _MOST_LEARNER_THREADS)
 
 
 @contextmanager

@@ -1,38 +1,59 @@
 """Actor and critic, as rsl_rl models."""
 
+from collections.abc import Sequence
 from contextlib import nullcontext
-from copy import deepcopy
 
 import torch
 from rsl_rl.models import MLPModel
+from rsl_rl.modules import EmpiricalNormalization
 from tensordict import TensorDict
 from torch import Tensor, nn
+from torch.optim.swa_utils import AveragedModel
 
-from legged_amp.configs.experiment import Experiment
+from legged_amp.amp.stored_names import store_as
+from legged_amp.configs.experiment import NoiseSettings, PolicySettings
 from legged_amp.envs.observations import ActorInterface
 from legged_amp.learning.exploration import Exploration
+from legged_amp.robots.mirror import Reflection
 
-_GROUPS = {"actor": ["actor"], "critic": ["critic"]}
+
+class ObservationNormalizer(EmpiricalNormalization):
+    """With a reflection, it is also fed the mirror image of each observation."""
+
+    def __init__(self, size: int, reflect: Reflection | None = None) -> None:
+        super().__init__(size)
+        self._reflect = reflect
+        store_as(self, {"_mean": "mean", "_var": "variance", "_std": "std"})
+
+    def update(self, values: Tensor) -> None:
+        super().update(torch.cat([values, self._reflect.to(values.device)(values)]) if self._reflect else values)
 
 
-def build_actor(experiment: Experiment, interface: ActorInterface) -> MLPModel:
-    policy = experiment.policy
-    return MLPModel(
-        TensorDict(actor=torch.zeros(1, interface.size)),
-        _GROUPS,
-        "actor",
-        interface.num_joints,
-        policy.hidden,
-        policy.activation,
+def build_actor(policy: PolicySettings, noise: NoiseSettings, interface: ActorInterface) -> MLPModel:
+    distribution = {"class_name": Exploration, "noise": noise, "policy": policy}
+    return _model("actor", interface.size, interface.num_joints, policy.hidden, policy.activation, distribution)
+
+
+def build_critic(policy: PolicySettings, size: int) -> MLPModel:
+    return _model("critic", size, 1, policy.critic_hidden, policy.activation, None)
+
+
+def _model(
+    name: str, inputs: int, outputs: int, hidden: Sequence[int], activation: str, distribution: dict | None
+) -> MLPModel:
+    example = TensorDict({name: torch.zeros(1, inputs)})
+    model = MLPModel(
+        example,
+        {name: [name]},
+        name,
+        outputs,
+        hidden,
+        activation,
         obs_normalization=True,
-        distribution_cfg={"class_name": Exploration, "noise": experiment.noise, "policy": policy},
+        distribution_cfg=distribution,
     )
-
-
-def build_critic(experiment: Experiment, size: int) -> MLPModel:
-    policy = experiment.policy
-    example = TensorDict(critic=torch.zeros(1, size))
-    return MLPModel(example, _GROUPS, "critic", 1, policy.critic_hidden, policy.activation, obs_normalization=True)
+    model.obs_normalizer = ObservationNormalizer(inputs)
+    return model
 
 
 def network_output(model: MLPModel, observation: Tensor, bf16: bool) -> Tensor:
@@ -45,20 +66,27 @@ def network_output(model: MLPModel, observation: Tensor, bf16: bool) -> Tensor:
     return last(values.float())
 
 
-class AveragedActor(nn.Module):
-    """The deterministic actor, averaged over recent iterations, which evens out PPO's jitter in speed and heading."""
+class DeterministicActor(nn.Module):
+    """It shares the actor's weights."""
 
     def __init__(self, actor: MLPModel) -> None:
         super().__init__()
-        self.normalizer, self.mlp = deepcopy(actor.obs_normalizer), deepcopy(actor.mlp)
-        self.mean_action = deepcopy(actor.distribution.as_deterministic_output_module())
-        self.requires_grad_(False)
+        self.normalizer, self.mlp = actor.obs_normalizer, actor.mlp
+        self.mean_action = actor.distribution.as_deterministic_output_module()
 
     def forward(self, observation: Tensor) -> Tensor:
         return self.mean_action(self.mlp(self.normalizer(observation)))
 
-    @torch.no_grad()
-    def follow(self, actor: MLPModel, decay: float) -> None:
-        for average, latest in ((self.normalizer, actor.obs_normalizer), (self.mlp, actor.mlp)):
-            for old, new in zip(average.state_dict().values(), latest.state_dict().values(), strict=True):
-                old.copy_(new.lerp(old, decay) if old.is_floating_point() else new)
+
+class AveragedActor:
+    """The actor, averaged over recent iterations, which evens out PPO's wandering in speed and heading."""
+
+    def __init__(self, actor: MLPModel) -> None:
+        self._latest = DeterministicActor(actor)
+        self._average = AveragedModel(self._latest, use_buffers=True).requires_grad_(False)
+        self._average.n_averaged += 1  # or the first update after a resume would replace what was loaded
+        self.module: nn.Module = self._average.module
+
+    def follow(self, decay: float) -> None:
+        self._average.avg_fn = lambda old, new, _: new.lerp(old, decay) if old.is_floating_point() else new
+        self._average.update_parameters(self._latest)

@@ -10,7 +10,7 @@ from rsl_rl.models import MLPModel
 from rsl_rl.storage import RolloutStorage
 from torch import Tensor, nn
 
-from legged_amp.amp.ranks import add_across_ranks, world_size
+from legged_amp.amp.ranks import all_reduce_sum, world_size
 from legged_amp.configs.experiment import PpoSettings
 from legged_amp.learning.networks import network_output
 from legged_amp.learning.trust_region import TrustRegion
@@ -54,8 +54,10 @@ class ExtendedPpo(PPO):
         self._value_loss = nn.HuberLoss() if settings.value_loss == "huber" else nn.MSELoss()
         self._trust_region = trust_region
         self.extra_actor_loss: Callable[[], Tensor] | None = None
+        self.skipped_every_step = False
 
     def update(self) -> tuple[dict[str, float], dict[str, float]]:
+        self.skipped_every_step = True
         totals: dict[str, Any] = defaultdict(float)
         steps = self.num_mini_batches * self.num_learning_epochs
         # rsl_rl deals the same mini-batches in every epoch, so they are gathered once.
@@ -116,7 +118,7 @@ class ExtendedPpo(PPO):
         self.optimizer.zero_grad()
         (loss / world_size()).backward()
         kl = kl / world_size()
-        add_across_ranks([kl, *(w.grad for w in self.optimizer.param_groups[0]["params"] if w.grad is not None)])
+        all_reduce_sum([kl, *(w.grad for w in self.optimizer.param_groups[0]["params"] if w.grad is not None)])
         self._adapt_learning_rate(float(kl))
         norms = [
             nn.utils.clip_grad_norm_(model.parameters(), self.max_grad_norm, foreach=True)
@@ -124,3 +126,4 @@ class ExtendedPpo(PPO):
         ]
         if (norms[0] + norms[1]).isfinite():
             self.optimizer.step()
+            self.skipped_every_step = False

@@ -9,7 +9,7 @@ from torch import Tensor
 from legged_amp.amp.giveaways import find_giveaways
 from legged_amp.amp.prior import MotionPrior
 from legged_amp.amp.replay import draw_rows
-from legged_amp.envs.task import Task
+from legged_amp.envs.tasks.protocol import Task
 
 SATURATED_GAP = 1.7  # of the 2 between the labels
 _ITERATIONS = 30
@@ -38,7 +38,7 @@ class SaturationWatch:
         if not len(policy_windows):
             return None
         self._quiet = _QUIET_ITERATIONS
-        policy, clips = draw_rows(policy_windows, _WINDOWS), self._task.sample_clip_windows(_WINDOWS)
+        policy, clips = draw_rows(policy_windows, _WINDOWS), self._task.sample_expert_windows(_WINDOWS)
         giveaways = find_giveaways(self._prior, policy, clips, self._task.window_labels)[:3]
         return (
             f"The discriminator is saturated (clips score {scores['clip_score']:+.2f}, the policy "

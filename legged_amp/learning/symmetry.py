@@ -10,25 +10,16 @@ from functools import partial
 
 import torch
 from rsl_rl.models import MLPModel
-from rsl_rl.modules import EmpiricalNormalization
 from torch import Tensor, nn
 
+from legged_amp.learning.networks import ObservationNormalizer
 from legged_amp.robots.mirror import Reflection
-
-
-class _MirroredNormalization(EmpiricalNormalization):
-    def __init__(self, reflect: Reflection) -> None:
-        super().__init__(len(reflect.order))
-        self._reflect = reflect
-
-    def update(self, values: Tensor) -> None:
-        super().update(torch.cat([values, self._reflect.to(values.device)(values)]))
 
 
 def learn_from_mirror_images(model: MLPModel, inputs: Reflection, outputs: Reflection) -> None:
     """Call once, on a fresh model that is on its device."""
     layers = [layer for layer in model.mlp if isinstance(layer, nn.Linear)]
-    model.obs_normalizer = _MirroredNormalization(inputs).to(layers[0].weight.device)
+    model.obs_normalizer = ObservationNormalizer(len(inputs.order), inputs).to(layers[0].weight.device)
     spreads = Reflection(outputs.order, outputs.sign.abs())
     if layers[-1].out_features > len(outputs.order):
         outputs = Reflection.join(outputs, spreads)

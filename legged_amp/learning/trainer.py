@@ -1,52 +1,55 @@
 """One iteration after another: rollout, PPO, discriminator. Knows nothing of files or clocks."""
 
 import logging
+import math
 import time
 from collections.abc import Callable
 from copy import deepcopy
 from typing import Any
 
 import torch
-from torch import Tensor
-from torch.utils._pytree import tree_leaves
+from torch import Tensor, nn
 
 from legged_amp.amp.prior import MotionPrior
-from legged_amp.amp.ranks import add_across_ranks, copy_from_first_rank
-from legged_amp.deploy.controller import Controller
-from legged_amp.envs.locomotion import LocomotionEnv
-from legged_amp.envs.task import Task
+from legged_amp.amp.ranks import all_reduce_sum, broadcast_from_first_rank
+from legged_amp.configs.experiment import AmpSettings, LearnerSettings
+from legged_amp.envs.environment import Environment
+from legged_amp.envs.tasks.protocol import Task
+from legged_amp.envs.tensor_trees import tensors_in
+from legged_amp.errors import DivergenceError
 from legged_amp.learning.amp_ppo import AmpPpo, Rollout
-from legged_amp.learning.behavior_cloning import WarmStart
+from legged_amp.learning.behavior_cloning import POOL_SIZE, BehaviorCloning
+from legged_amp.learning.controller import Controller
 from legged_amp.learning.hardware import learner_threads, torch_threads, uses_bf16
 from legged_amp.learning.networks import AveragedActor
 from legged_amp.learning.saturation import SaturationWatch
-from legged_amp.sim.protocol import Simulator
 
 log = logging.getLogger(__name__)
 
 _FIRST_STYLE_SHARE = 0.25
-_REPLAY = "_replay."
+_REPLAY = "replay."
+_LARGEST_WEIGHT = 1e4  # those of a sound network stay below about 10
 
 
-def build_prior(task: Task, bf16: bool) -> MotionPrior:
-    options = task.experiment.amp.model_dump(exclude={"spacing", "features", "conditioned", "ramp_iterations"})
+def build_prior(task: Task, settings: AmpSettings, bf16: bool) -> MotionPrior:
+    options = settings.model_dump(exclude={"spacing", "features", "conditioned", "ramp_iterations"})
     return MotionPrior(len(task.window_labels), **options, bf16=bf16).to(task.device)
 
 
 class Trainer:
-    def __init__(self, task: Task, simulator: Simulator) -> None:
-        self._task, self._experiment = task, task.experiment
-        amp, bf16 = task.experiment.amp, uses_bf16(task.experiment, task.device)
-        self._threads = learner_threads(task.experiment)
-        self.env = LocomotionEnv(task, simulator)
-        self.prior = build_prior(task, bf16)
-        self.ppo = AmpPpo(self.env, self.prior, bf16)
+    def __init__(self, env: Environment, settings: LearnerSettings) -> None:
+        self.env, self._task, self._settings = env, env.task, settings
+        task, bf16 = env.task, uses_bf16(settings.precision, env.task.device)
+        self._threads = learner_threads(settings.threads)
+        self.prior = build_prior(task, settings.amp, bf16)
+        self.ppo = AmpPpo(env, self.prior, settings, bf16)
         self._averaged_actor = AveragedActor(self.ppo.actor)
-        self._controller = Controller(task.interface, self._averaged_actor)
-        clones = task.experiment.warm_start.steps and amp.uses_style
-        self._warm_start = WarmStart(task, self.ppo.actor, bf16) if clones else None
+        self._controller = Controller(task.interface, self._averaged_actor.module)
+        self._warm_start: BehaviorCloning | None = None
+        if settings.warm_start.steps and settings.amp.uses_style and (pool := task.demonstrations(POOL_SIZE)):
+            self._warm_start = BehaviorCloning(settings.warm_start, pool, task.interface, self.ppo.actor, bf16)
         self._saturation = SaturationWatch(self.prior, task)
-        self._episode_rewards = torch.zeros(self.env.num_envs, device=task.device)
+        self._episode_rewards = torch.zeros(env.num_envs, device=task.device)
 
     @property
     def stateful_parts(self) -> dict[str, Any]:
@@ -58,19 +61,20 @@ class Trainer:
         """The weights, normalizers and optimisers that must be the same on every rank."""
         state = {name: part.state_dict() for name, part in self.stateful_parts.items() if part is not self._warm_start}
         state["prior"] = {key: value for key, value in state["prior"].items() if not key.startswith(_REPLAY)}
-        return [leaf for leaf in tree_leaves(state) if isinstance(leaf, Tensor)]
+        return list(tensors_in(state))
 
-    def copy_first_rank(self) -> None:
-        copy_from_first_rank(self.shared_tensors())
+    def broadcast_weights(self) -> None:
+        broadcast_from_first_rank(self.shared_tensors())
 
     def own_state(self) -> dict[str, Any]:
-        """What each rank has to itself."""
+        """What each rank has to itself, on the CPU."""
         device = self._task.device
+        replay = {key: value for key, value in self.prior.state_dict().items() if key.startswith(_REPLAY)}
         return {
             "env": self.env.state_dict(),
-            "replay": {key: value for key, value in self.prior.state_dict().items() if key.startswith(_REPLAY)},
+            "replay": {key: value.cpu() if isinstance(value, Tensor) else value for key, value in replay.items()},
             "saturation": self._saturation.state_dict(),
-            "episode_rewards": self._episode_rewards,
+            "episode_rewards": self._episode_rewards.cpu(),
             "random": [torch.get_rng_state(), *([torch.cuda.get_rng_state(device)] if device.type == "cuda" else [])],
         }
 
@@ -78,7 +82,7 @@ class Trainer:
         self.env.load_state_dict(state["env"])
         self.prior.load_state_dict(state["replay"], strict=False)
         self._saturation.load_state_dict(state["saturation"])
-        self._episode_rewards = state["episode_rewards"].to(self._task.device)
+        self._episode_rewards.copy_(state["episode_rewards"])
         torch.set_rng_state(state["random"][0])
         for on_gpu in state["random"][1:]:
             torch.cuda.set_rng_state(on_gpu, self._task.device)
@@ -93,8 +97,8 @@ class Trainer:
             return True
         with torch_threads(1):
             self._warm_start.clone(should_stop)
-        self._averaged_actor.follow(self.ppo.actor, decay=0)
-        self.copy_first_rank()
+        self._averaged_actor.follow(decay=0)
+        self.broadcast_weights()
         return self._warm_start.is_done
 
     def iterate(self, iteration: int) -> dict[str, float]:
@@ -104,31 +108,52 @@ class Trainer:
         with torch_threads(1):  # idle torch threads spin, and would take the cores from the physics
             steps = self.ppo.collect()
         with torch_threads(self._threads):
-            rollout = self.ppo.judge(steps, self._style_share(iteration))
+            rollout = self.ppo.compute_rewards(steps, self._style_share(iteration))
             self.env.simulator.check()
             collected = time.perf_counter()
             figures = self._summarise(rollout) | self._update_policy(iteration) | self._update_prior(rollout)
+            self._check_for_divergence(iteration)
         return figures | {"time/rollout": collected - started, "time/update": time.perf_counter() - collected}
+
+    @torch.no_grad()
+    def _check_for_divergence(self, iteration: int) -> None:
+        """By what the ranks share, so that they all agree."""
+        networks: dict[str, tuple[nn.Module, str]] = {
+            "discriminator": (self.prior, "Lower amp.learning_rate, or the weights of its penalties"),
+            "actor": (self.ppo.actor, "Lower ppo.learning_rate"),
+            "critic": (self.ppo.critic, "Lower ppo.learning_rate"),
+        }
+        for name, (network, fix) in networks.items():
+            largest = float(nn.utils.get_total_norm(network.parameters(), math.inf))
+            if not largest < _LARGEST_WEIGHT:
+                raise DivergenceError(
+                    f"The {name} diverged in iteration {iteration + 1}: a weight is {largest:.3g}. {fix}."
+                )
+        if self.ppo.skipped_every_step:
+            raise DivergenceError(
+                f"PPO's loss diverged in iteration {iteration + 1}: no gradient was finite. Look for a reward term "
+                "or an observation that is NaN or huge, and for a setting of an absurd size."
+            )
 
     def _style_share(self, iteration: int) -> float:
         """At full weight from the start, a robot that steps on the spot in good style is slow to set off."""
-        ramp = self._experiment.amp.ramp_iterations
+        ramp = self._settings.amp.ramp_iterations
         return _FIRST_STYLE_SHARE + (1 - _FIRST_STYLE_SHARE) * iteration / ramp if iteration < ramp else 1.0
 
     def _update_policy(self, iteration: int) -> dict[str, float]:
-        warm_start, actor = self._warm_start, self.ppo.actor
+        warm_start = self._warm_start
         self.ppo.extra_actor_loss = None
         if warm_start and (weight := warm_start.weight(iteration)):
             self.ppo.extra_actor_loss = lambda: weight * warm_start.loss()
         losses, statistics = self.ppo.update()
         # Early on the policy changes fast, and an average that reached far back would only lag.
-        self._averaged_actor.follow(actor, min(self._experiment.policy.averaging, iteration / (iteration + 7)))
+        self._averaged_actor.follow(min(self._settings.policy.averaging, iteration / (iteration + 7)))
         return {f"ppo/{name}": value for name, value in (losses | statistics).items()}
 
     def _update_prior(self, rollout: Rollout) -> dict[str, float]:
         windows = rollout.windows[rollout.has_style]
-        scores = self.prior.update(windows, self._task.sample_clip_windows)
-        if self._experiment.amp.uses_style and (warning := self._saturation.check(scores, windows)):
+        scores = self.prior.update(windows, self._task.sample_expert_windows)
+        if self._settings.amp.uses_style and (warning := self._saturation.check(scores, windows)):
             log.warning(warning)
         return {f"amp/{name}": value for name, value in scores.items()}
 
@@ -137,18 +162,21 @@ class Trainer:
         total = self._episode_rewards.sum() + rollout.reward.sum()
         # What is still running keeps the rewards that came after its last ending.
         after_last_end = ended.flip(0).cumsum(0).flip(0) == 0
-        self._episode_rewards = self._episode_rewards * after_last_end[0] + (rollout.reward * after_last_end).sum(0)
+        self._episode_rewards.mul_(after_last_end[0]).add_((rollout.reward * after_last_end).sum(0))
         levels = self.env.curriculum.level if self.env.curriculum else ended[:0]
+        terms = zip(self.env.reward_terms.names, rollout.reward_terms.sum((0, 1)), strict=True)
         # Each mean is a sum and a count, so that ranks can add both.
         means: dict[str, tuple[Tensor, Tensor | int]] = {
+            "reward/total": (rollout.reward.sum(), ended.numel()),
             "reward/task": (rollout.task_reward.sum(), ended.numel()),
+            **{f"reward/terms/{name}": (term, ended.numel()) for name, term in terms},
             "reward/style": ((rollout.style_reward * rollout.has_style).sum(), rollout.has_style.sum()),
-            "reward/episode": ((total - self._episode_rewards.sum()) * self._experiment.env.control_dt, ended.sum()),
+            "reward/episode": ((total - self._episode_rewards.sum()) * self.env.control_dt, ended.sum()),
             "terrain/level": (levels.sum(), len(levels)),
         }
         counts = {"ended": ended, "falls": rollout.terminated & ~rollout.blew_up, "non_finite": rollout.blew_up}
         sums = total.new_tensor([[float(value), float(count)] for value, count in means.values()])
         totals = torch.stack([happened.sum() for happened in counts.values()]).float()
-        add_across_ranks([sums, totals])
+        all_reduce_sum([sums, totals])
         figures = {name: value / count for name, (value, count) in zip(means, sums.tolist(), strict=True) if count}
         return figures | {f"episodes/{name}": count for name, count in zip(counts, totals.tolist(), strict=True)}

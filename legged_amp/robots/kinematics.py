@@ -21,11 +21,11 @@ class Kinematics:
 
     def __init__(self, robot: Robot, device: torch.device = CPU, dtype: torch.dtype = torch.float32) -> None:
         self.robot = robot
-        self._centres = _Points(robot, [(foot.body, foot.pos) for foot in robot.feet], device, dtype)
+        self._centres = BodyPoints(robot, [(foot.body, foot.pos) for foot in robot.feet], device, dtype)
         self.has_flat_feet = any(foot.corners for foot in robot.feet)
         most = max(len(foot.spheres) for foot in robot.feet)
         spheres = [(foot.body, pos) for foot in robot.feet for pos in (foot.spheres * most)[:most]]
-        self._spheres = _Points(robot, spheres, device, dtype)
+        self._spheres = BodyPoints(robot, spheres, device, dtype)
         self.foot_radius = torch.tensor([foot.radius for foot in robot.feet], device=device, dtype=dtype)
         self.default_joint_pos = torch.tensor(robot.per_joint("default"), device=device, dtype=dtype)
         pose = Frames.at_default(robot)
@@ -64,7 +64,7 @@ def kinematics_of(robot: Robot) -> Kinematics:
     return _last[0]
 
 
-class _Points:
+class BodyPoints:
     """Points that are fixed to bodies, in the root frame."""
 
     def __init__(

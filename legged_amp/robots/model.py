@@ -11,6 +11,7 @@ ROBOT_FORMAT_VERSION = 1
 Vector = tuple[float, float, float]
 Quaternion = tuple[float, float, float, float]
 
+FULL_TORQUE_SHARE = 0.45
 NO_TURN: Quaternion = (1, 0, 0, 0)
 
 
@@ -51,6 +52,20 @@ class Joint(Settings):
     armature: float
     velocity_limit: float | None = None
     mirror: str | None = None
+    friction: float = 0.0
+    full_torque_share: float = FULL_TORQUE_SHARE
+    deployed_kp: float | None = None
+    deployed_kd: float | None = None
+
+    @property
+    def torque_slope(self) -> float:
+        """N m that the motor loses with each rad/s, on its way to none at the speed limit. 0 with no such limit."""
+        return self.effort_limit / ((1 - self.full_torque_share) * self.velocity_limit) if self.velocity_limit else 0.0
+
+    @property
+    def stall_torque(self) -> float:
+        """Where that slope would meet a speed of 0. The effort limit caps it."""
+        return self.effort_limit / (1 - self.full_torque_share)
 
 
 class Foot(Settings):

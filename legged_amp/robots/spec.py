@@ -8,7 +8,7 @@ from pydantic import Field, NonNegativeFloat, PositiveFloat
 from legged_amp.configs.documents import Settings, validate
 from legged_amp.configs.yaml_files import read_mapping
 from legged_amp.errors import LeggedAmpError, check_format_version, suggest
-from legged_amp.robots.model import NO_TURN, Collider, Quaternion, Vector
+from legged_amp.robots.model import FULL_TORQUE_SHARE, NO_TURN, Collider, Quaternion, Vector
 
 SPEC_FORMAT_VERSION = 1
 _BUILT_IN = Path(__file__).parent / "specs"
@@ -25,6 +25,15 @@ class JointSpec(Settings):
     """Rotor inertia as the joint feels it, kg m^2."""
     effort_limit: PositiveFloat | None = None
     """N m, in place of the model's."""
+    velocity_limit: PositiveFloat | None = None
+    """rad/s, in place of the model's. In the actuator model, no torque is left at this speed."""
+    full_torque_share: float = Field(default=FULL_TORQUE_SHARE, ge=0, le=0.9)
+    """The share of that speed up to which the torque is full."""
+    friction: NonNegativeFloat = 0.0
+    """N m, in the actuator model."""
+    deployed_kp: PositiveFloat | None = None
+    deployed_kd: NonNegativeFloat | None = None
+    """The gains that the real robot is run with, if they are not kp and kd."""
     mirror: str | None = None
     """Its twin on the other side, after a minus if that turns the other way. By default the geometry tells."""
 

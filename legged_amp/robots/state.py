@@ -1,5 +1,6 @@
 """The one state convention: SI units, Z up, X forward, quaternions wxyz, the root at its link's origin."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -79,3 +80,7 @@ class RobotState:
     @property
     def joint_vel(self) -> Tensor:
         return self.packed[..., ROOT_SIZE + self.num_joints :]
+
+
+def describe_twist(twist: Iterable[float]) -> str:
+    return "forward {:.2f} m/s, left {:.2f} m/s, turn {:.2f} rad/s".format(*(round(value, 2) + 0.0 for value in twist))

@@ -2,7 +2,6 @@
 
 import io
 import logging
-import pickle
 import re
 import zipfile
 from pathlib import Path
@@ -12,10 +11,11 @@ import torch
 
 from legged_amp.errors import JobError, LeggedAmpError, check_format_version
 from legged_amp.files import write_bytes
+from legged_amp.runs.migration import from_format_1
 
 log = logging.getLogger(__name__)
 
-CHECKPOINT_FORMAT_VERSION = 1
+CHECKPOINT_FORMAT_VERSION = 2
 _BEST = "best.pt"
 
 
@@ -27,10 +27,17 @@ def save_checkpoint(folder: Path, iteration: int, state: dict[str, Any], keep: i
         old.unlink()
 
 
-def keep_if_best(folder: Path, score: list[float], state: dict[str, Any]) -> None:
-    best = _read(folder / _BEST)
-    if best is None or score >= best["score"]:
-        _write(folder / _BEST, state | {"score": score})
+def save_best_checkpoint(folder: Path, state: dict[str, Any]) -> None:
+    _write(folder / _BEST, state)
+
+
+def find_best_checkpoint(folder: Path) -> dict[str, Any] | None:
+    return _read(folder / _BEST)
+
+
+def describe_last_checkpoint(folder: Path) -> str:
+    earlier = _newest_first(folder)
+    return f"The last good checkpoint is {earlier[0].name}." if earlier else "No checkpoint had been written yet."
 
 
 def load_latest_checkpoint(folder: Path) -> dict[str, Any] | None:
@@ -47,7 +54,7 @@ def load_latest_checkpoint(folder: Path) -> dict[str, Any] | None:
 
 def load_best_checkpoint(folder: Path) -> dict[str, Any]:
     """The policy alone, as it was at its best evaluation."""
-    if state := _read(folder / _BEST):
+    if state := find_best_checkpoint(folder):
         return state
     raise LeggedAmpError(f"{folder / _BEST}: is damaged, or not written until the first evaluation. Leave out --best.")
 
@@ -59,21 +66,31 @@ def _write(path: Path, state: dict[str, Any]) -> None:
         path.parent.mkdir(exist_ok=True)
         write_bytes(path, buffer.getvalue())
     except (LeggedAmpError, OSError) as error:
-        earlier = _newest_first(path.parent)
-        way_on = f" The last good checkpoint is {earlier[0].name}, and --resume goes on from it." if earlier else ""
-        raise JobError(f"{error}{way_on}") from error
+        raise JobError(f"{error} {describe_last_checkpoint(path.parent)} --resume goes on.") from error
 
 
 def _read(path: Path) -> dict[str, Any] | None:
     try:
-        with zipfile.ZipFile(path) as archive:
-            if archive.testzip():
-                return None
-        state = dict(torch.load(path, map_location="cpu", weights_only=True))
-    except (zipfile.BadZipFile, pickle.UnpicklingError, RuntimeError, OSError, EOFError, TypeError, ValueError):
+        state = dict(torch.load(_repacked(path), map_location="cpu", weights_only=True))
+    except Exception:  # damage can surface as any error of zipfile, zlib, pickle or torch
         return None
     check_format_version(path, state.get("format_version"), CHECKPOINT_FORMAT_VERSION)
-    return state
+    try:
+        return from_format_1(state) if state["format_version"] == 1 else state
+    except (KeyError, TypeError, ValueError, AttributeError):
+        return None
+
+
+def _repacked(path: Path) -> io.BytesIO:
+    """What passes the checksums. torch's own reader checks none, and trusts flags that they do not cover."""
+    whole = io.BytesIO()
+    with zipfile.ZipFile(path) as archive, zipfile.ZipFile(whole, "w") as copy:
+        if sum(entry.file_size for entry in archive.infolist()) > path.stat().st_size:
+            raise ValueError("a checkpoint is never compressed")
+        for entry in archive.infolist():
+            copy.writestr(entry.filename, archive.read(entry))
+    whole.seek(0)
+    return whole
 
 
 def _newest_first(folder: Path) -> list[Path]:

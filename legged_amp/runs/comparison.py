@@ -10,10 +10,11 @@ from typing import Any
 import numpy as np
 
 from legged_amp.configs.loading import flatten
+from legged_amp.envs.tasks.exam import Summary
+from legged_amp.envs.tasks.registry import find_task
 from legged_amp.runs.folder import RunFolder
 from legged_amp.runs.metrics import read_metrics
 
-FINAL_FIGURES = ("success_rate", "fall_rate", "speed_error", "yaw_rate_error", "cost_of_transport", "cadence_ratio")
 _INCIDENTAL = ("seed", "threads.", "checkpoint.", "wandb.", "ranks.", "stress.", "eval.video")
 _MOST_POINTS = 200
 
@@ -26,6 +27,10 @@ class LoggedRun:
     metrics: list[dict[str, Any]]
     figures: dict[str, Any] | None
     """The final evaluation, unless the run is unfinished."""
+
+    @property
+    def summary(self) -> Summary:
+        return find_task(self.settings["task"]).summary
 
 
 @dataclass(frozen=True)
@@ -89,11 +94,12 @@ def spread(values: Sequence[float] | np.ndarray) -> dict[str, Any]:
 
 
 def final_figures(runs: Sequence[LoggedRun]) -> dict[str, dict[str, Any]]:
-    return {key: spread([run.figures[key] for run in runs if run.figures]) for key in FINAL_FIGURES}
+    finished = [run.figures for run in runs if run.figures]
+    return {key: spread([figures.get(key, np.nan) for figures in finished]) for key in runs[0].summary.headline}
 
 
 def _series(metrics: Sequence[dict[str, Any]], key: str) -> np.ndarray:
-    points = np.array([(row["steps"], row[key]) for row in metrics if key in row and "steps" in row]).reshape(-1, 2)
+    points = np.array([(row["steps"], row[key]) for row in metrics if key in row]).reshape(-1, 2)
     if len(points) <= _MOST_POINTS:
         return points
     return np.array([(part[-1, 0], part[:, 1].mean()) for part in np.array_split(points, _MOST_POINTS)])

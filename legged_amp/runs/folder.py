@@ -1,27 +1,32 @@
 """The run folder. It holds all that evaluating, exporting and resuming need, so it can be moved."""
 
+import hashlib
 import json
 import platform
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
+from typing import Any
 
 from filelock import FileLock, Timeout
 
 from legged_amp import __version__
 from legged_amp.configs.documents import validate
 from legged_amp.configs.experiment import Experiment
-from legged_amp.configs.loading import CONFIG_FORMAT_VERSION, with_overrides
+from legged_amp.configs.loading import CONFIG_FORMAT_VERSION, read_stored_experiment, with_overrides
+from legged_amp.configs.resuming import fixed_changes
 from legged_amp.configs.yaml_files import format_yaml, read_mapping
+from legged_amp.envs.extensions import REWARDS
 from legged_amp.errors import LeggedAmpError, check_format_version
-from legged_amp.files import MIB, read_bytes, write_text
+from legged_amp.files import MIB, file_error, read_bytes, write_text
 from legged_amp.motion_data.clip import Clip
 from legged_amp.motion_data.containers.motion_file import MotionFile
 from legged_amp.motion_data.formats import native
 from legged_amp.robots.model import ROBOT_FORMAT_VERSION, Robot
+from legged_amp.runs.metrics import read_metrics
 
 EVAL_FORMAT_VERSION = 1
 _LIBRARIES = ("torch", "rsl-rl-lib", "mujoco", "mjbatch", "numpy", "onnx", "onnxruntime")
@@ -46,10 +51,59 @@ class RunFolder:
         # A job that was killed while it made the folder has left nothing worth keeping.
         early = () if self._unfinished.exists() else (self.checkpoints, self._robot, self._clips)
         for path in (self.config, self.metrics, self.curves, self.evaluation, self.policy, *early):
+            if path == self.config and path.exists():
+                raise LeggedAmpError(f"{self.path}: already holds a run. Choose another --out, or go on with --resume.")
             if path.exists():
                 raise LeggedAmpError(
-                    f"{self.path}: already holds a run ({path.name}). Choose another --out, or go on with --resume."
+                    f"{self.path}: already holds a run's {path.name}, but {self.config.name} is missing, so it cannot "
+                    "be resumed. Put that file back, or choose another --out."
                 )
+
+    def check_nothing_was_trained(self) -> None:
+        """Before starting from the beginning for want of a checkpoint, as after a kill in the first minute."""
+        rows = read_metrics(self.metrics)
+        had_checkpoints = any(row.get("time/all_checkpoints") for row in rows) or (
+            rows and not self.checkpoints.is_dir()
+        )
+        kept = [path for path in (self.policy, self.evaluation, self.curves) if path.exists()]
+        for path in kept + [self.metrics] * bool(had_checkpoints):
+            raise LeggedAmpError(
+                f"{self.checkpoints}: holds no checkpoint to resume from, and starting afresh would overwrite "
+                f"{path.name}. Put the checkpoints back, or choose another --out."
+            )
+
+    def check_matches(self, checkpoint: Mapping[str, Any]) -> None:
+        """Refuse files that differ from those that the checkpoint was trained under. Format 1 recorded none."""
+        if (recorded := checkpoint.get("trained_under")) is None:
+            return
+        trained = read_stored_experiment(recorded["settings"], self.checkpoints)
+        if changes := fixed_changes(trained, self.read_experiment()):
+            listed = [f"{key} = {json.dumps(old)}, not {json.dumps(new)}" for key, (old, new) in changes.items()]
+            raise LeggedAmpError(
+                f"{self.config}: was edited or cut short. The checkpoint was trained with {'; '.join(listed[:5])}"
+                f"{f'; and {len(listed) - 5} more' * (len(listed) > 5)}. Restore that, or start a new run."
+            )
+        for name, digest in self._digests().items():
+            if recorded["files"][name] != digest:
+                raise LeggedAmpError(
+                    f"{self.path / name}: differs from the one that the checkpoint was trained with. Restore it, or "
+                    "start a new run."
+                )
+
+    def trained_under(self, experiment: Experiment) -> dict[str, Any]:
+        """For each checkpoint to record."""
+        own_terms = [name for name in experiment.reward.weights if name in REWARDS]
+        return {"settings": experiment.model_dump(mode="json"), "files": self._digests(), "registered_terms": own_terms}
+
+    def _digests(self) -> dict[str, str]:
+        """Of the content, however it is laid out. Where a robot's meshes are may change."""
+        files = {self._robot: ROBOT_FORMAT_VERSION} | ({self._clip_list: 1} if self._clip_list.exists() else {})
+        return {
+            path.relative_to(self.path).as_posix(): hashlib.sha256(
+                json.dumps(_read_json(path, version) | {"model_file": None}, sort_keys=True).encode()
+            ).hexdigest()
+            for path, version in files.items()
+        }
 
     @contextmanager
     def locked(self) -> Iterator[None]:
@@ -62,7 +116,7 @@ class RunFolder:
                 f"{self.path}: another job is writing to it. Wait, or choose another --out."
             ) from error
         except OSError as error:
-            raise LeggedAmpError(f"{self.path}: cannot be written ({error.strerror}). Choose another --out.") from error
+            raise file_error(self.path, "cannot be written", error) from error
         with held:
             yield
 
@@ -94,12 +148,14 @@ class RunFolder:
         write_text(self.config, format_yaml(document))
 
     def read_experiment(self) -> Experiment:
+        if not self.config.is_file() and self.checkpoints.is_dir():
+            raise LeggedAmpError(f"{self.config}: is missing. Put it back; the run cannot be used without it.")
         if not self.config.is_file():
             raise LeggedAmpError(f"{self.path}: not a run folder: it has no config.yaml. Give a folder made by train.")
         document = read_mapping(self.config)
         check_format_version(self.config, document.pop("format_version", None), CONFIG_FORMAT_VERSION)
         document.pop("versions", None)
-        experiment = validate(Experiment, document, self.config)
+        experiment = read_stored_experiment(document, self.config)
         python = experiment.physics.isaacgym_python
         return (
             experiment

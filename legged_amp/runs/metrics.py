@@ -11,7 +11,7 @@ from typing import Any
 from torch.utils.tensorboard import SummaryWriter
 
 from legged_amp.errors import JobError
-from legged_amp.files import write_text
+from legged_amp.files import write_bytes, write_text
 
 log = logging.getLogger(__name__)
 
@@ -22,7 +22,11 @@ class MetricsLog:
     def __init__(self, path: Path, iteration: int) -> None:
         """Rows past ``iteration`` were logged after the checkpoint that the run goes on from, and are dropped."""
         self._path = path
-        rows = read_metrics(path)
+        rows, damaged = _read(path)
+        if damaged:
+            aside = path.with_name("metrics.damaged.txt")
+            write_bytes(aside, (aside.read_bytes() if aside.exists() else b"") + b"\n".join([*damaged, b""]))
+            log.info("Those rows are kept in %s.", aside)
         kept = [row for row in rows if row["iteration"] <= iteration]
         if len(kept) < len(rows):
             log.info("The last job logged %d iteration(s) after that point. They are run again.", len(rows) - len(kept))
@@ -55,10 +59,29 @@ class MetricsLog:
 
 
 def read_metrics(path: Path) -> list[dict[str, Any]]:
-    rows = []
-    for line in path.read_bytes().splitlines() if path.exists() else ():
-        try:
-            rows.append(json.loads(line))
-        except ValueError:
-            continue  # a killed job can leave half a line
-    return [row for row in rows if isinstance(row, dict) and "iteration" in row]
+    return _read(path)[0]
+
+
+def _read(path: Path) -> tuple[list[dict[str, Any]], list[bytes]]:
+    """The rows, and the lines that are damaged."""
+    rows, damaged = [], {}
+    # What follows the last line break is a row that a job is writing, or was writing when it was killed.
+    *lines, unfinished = (path.read_bytes() if path.exists() else b"").split(b"\n")
+    for number, line in enumerate(lines, 1):
+        if row := _row(line):
+            rows.append(row)
+        elif line.strip():
+            damaged[number] = line
+    if damaged:
+        numbers = ", ".join(map(str, list(damaged)[:5])) + ", ..." * (len(damaged) > 5)
+        log.warning("%s: %d damaged row(s) are left out of the curves, at line %s.", path, len(damaged), numbers)
+    return rows + [row for row in [_row(unfinished)] if row], list(damaged.values())
+
+
+def _row(line: bytes) -> dict[str, Any] | None:
+    try:
+        row = json.loads(line)
+        is_whole = type(row["iteration"]) is int and {"steps", "seconds"} <= row.keys()
+        return row if is_whole and all(map(math.isfinite, row.values())) else None
+    except (ValueError, TypeError, KeyError, OverflowError, RecursionError):
+        return None

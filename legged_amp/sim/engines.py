@@ -7,7 +7,7 @@ from importlib.util import find_spec
 
 import torch
 
-from legged_amp.configs.experiment import Experiment
+from legged_amp.configs.experiment import EngineSettings
 from legged_amp.errors import LeggedAmpError, suggest
 from legged_amp.resources import usable_cores
 from legged_amp.robots.model import Robot
@@ -48,15 +48,15 @@ def describe_engine(name: str, isaacgym_python: str | None = None) -> str:
     return f"{distribution} {version(distribution)}"
 
 
-def engine_device(experiment: Experiment) -> str:
+def engine_device(engine: EngineSettings) -> str:
     """Checks the engine too. ``auto`` follows the learner's device if that is given, and else takes a GPU if it can."""
-    name, physics = experiment.sim, experiment.physics
+    name, physics = engine.name, engine.physics
     describe_engine(name, physics.isaacgym_python)
     if name not in _WITH_GPU:
         if physics.device not in ("auto", "cpu"):
             raise LeggedAmpError(f"'physics.device' is '{physics.device}', and {name} has no GPU mode. Use --sim warp.")
         return "cpu"
-    asked = experiment.device if physics.device == "auto" else physics.device
+    asked = engine.device if physics.device == "auto" else physics.device
     if name == "isaacgym":  # its own torch decides, and it reports a GPU that it cannot use
         gpus = isaacgym_sim.probe(isaacgym_sim.find_python(physics.isaacgym_python))["gpus"]
         return f"cuda:{_own_gpu()}" if asked == "cuda" or (asked == "auto" and gpus) else asked.replace("auto", "cpu")
@@ -79,21 +79,22 @@ def _own_gpu() -> int:
     return int(os.environ.get("LOCAL_RANK", 0))
 
 
-def options_for(experiment: Experiment, num_envs: int, max_physics_dt: float) -> SimOptions:
+def options_for(engine: EngineSettings, num_envs: int, max_physics_dt: float) -> SimOptions:
     return SimOptions(
         num_envs=num_envs,
-        control_dt=experiment.env.control_dt,
+        control_dt=engine.control_dt,
         max_physics_dt=max_physics_dt,
-        threads=experiment.threads.physics or usable_cores(),
-        device=engine_device(experiment),
-        contacts_per_env=experiment.physics.contacts_per_env,
-        patience_s=experiment.physics.patience_seconds,
-        isaacgym_python=experiment.physics.isaacgym_python,
+        threads=engine.threads or usable_cores(),
+        device=engine_device(engine),
+        realistic_actuators=engine.realistic_actuators,
+        contacts_per_env=engine.physics.contacts_per_env,
+        patience_s=engine.physics.patience_seconds,
+        isaacgym_python=engine.physics.isaacgym_python,
     )
 
 
-def can_shift_centre_of_mass(experiment: Experiment) -> bool:
-    return experiment.sim != "isaacgym" or engine_device(experiment) == "cpu"
+def can_shift_centre_of_mass(engine: EngineSettings) -> bool:
+    return engine.name != "isaacgym" or engine_device(engine) == "cpu"
 
 
 def make_simulator(name: str, robot: Robot, options: SimOptions) -> Simulator:

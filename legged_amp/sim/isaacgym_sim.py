@@ -34,19 +34,20 @@ class IsaacGymSimulator(SharedSimulator):
         python, device = find_python(options.isaacgym_python), torch.device(options.device)
         super().__init__(robot, options)
         options = replace(options, max_physics_dt=min(options.max_physics_dt, _LONGEST_STEP))
-        order = {
+        config = {
             "armature": robot.per_joint("armature"),
+            "friction": self.joint_friction,
             "urdf": write_urdf(robot, options.all_colliders, plain=True),
             "centre_of_mass": robot.bodies[0].centre_of_mass,
             "gpu": (device.index or 0) if device.type == "cuda" else None,
             "dt": options.physics_dt,
-            "substeps": options.substeps,
+            "decimation": options.decimation,
             "threads": options.threads,
             "gravity": GRAVITY,
             "heights": make_terrain(options.terrain_levels).heights.tolist() if options.terrain_levels else None,
             "cell": CELL_M,
         }
-        self.start_workers(1, "Isaac Gym", [python, "-u", str(_WORKER)], _environment(python), order)
+        self.start_workers(1, "Isaac Gym", [python, "-u", str(_WORKER)], _environment(python), config)
 
 
 def find_python(asked: str | None) -> str:

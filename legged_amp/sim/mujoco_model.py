@@ -6,7 +6,7 @@ import mujoco
 import numpy as np
 
 from legged_amp.robots.model import Joint, Robot
-from legged_amp.sim.options import FRICTION, GRAVITY, SimOptions, Worlds
+from legged_amp.sim.options import FRICTION, GRAVITY, RandomizedPhysics, SimOptions
 from legged_amp.sim.terrain import make_terrain
 
 
@@ -47,6 +47,8 @@ def build_model(robot: Robot, options: SimOptions, self_collisions: bool = True)
             added[foot.body].add_geom(size=(foot.radius, 0, 0), pos=pos, conaffinity=affinity)
     for joint in robot.joints:
         _add_motor(scene, added[joint.body], joint, options.physics_dt)
+    for joint, motor in zip(robot.joints, list(scene.actuators), strict=True) if options.realistic_actuators else ():
+        _add_actuator_model(scene, motor, joint)
     return scene.compile()
 
 
@@ -60,18 +62,25 @@ def add_floor(scene: Any, terrain_levels: int) -> Any:
     return scene.worldbody.add_geom(type=mujoco.mjtGeom.mjGEOM_HFIELD, hfieldname="ground", pos=(0, 0, low))
 
 
-def per_world_fields(model: Any, worlds: Worlds) -> dict[str, np.ndarray]:
-    """The model's arrays that differ, each with a row for every world."""
-    names = ("geom_friction", "body_mass", "body_ipos", "actuator_gainprm", "actuator_biasprm", "actuator_forcerange")
-    fields = {name: np.stack([getattr(model, name)] * len(worlds.friction)) for name in names}
-    fields["geom_friction"][..., 0] = worlds.friction[:, None]
-    fields["body_mass"][:, 1] += worlds.payload
-    fields["body_ipos"][:, 1] += worlds.centre_shift
-    kp, kd, limit = worlds.motor_factors
+def per_world_fields(model: Any, randomized: RandomizedPhysics) -> dict[str, np.ndarray]:
+    """The model's arrays that differ, each with a row for every environment."""
+    names = ["geom_friction", "body_mass", "body_ipos", "actuator_gainprm", "actuator_biasprm", "actuator_forcerange"]
+    names += ["jnt_actfrcrange"] if model.jnt_actfrclimited.any() else []
+    fields = {name: np.stack([getattr(model, name)] * len(randomized.friction)) for name in names}
+    fields["geom_friction"][..., 0] = randomized.friction[:, None]
+    fields["body_mass"][:, 1] += randomized.payload
+    fields["body_ipos"][:, 1] += randomized.centre_shift
+    kp, kd, limit = randomized.motor_factors
     fields["actuator_gainprm"][..., 0] *= kp
     fields["actuator_biasprm"][..., 1] *= kp
-    fields["actuator_biasprm"][..., 2] *= kd
-    fields["actuator_forcerange"] *= limit[..., None]
+    # The torque-speed curve's part of the bias goes with the motor's strength, and the rest is damping.
+    joints, curve = model.njnt - 1, np.zeros(model.nu)
+    for second in range(joints, model.nu):
+        curve[second] = model.actuator_biasprm[second, 2]
+        curve[:joints][model.actuator_trnid[:joints, 0] == model.actuator_trnid[second, 0]] = -curve[second]
+    fields["actuator_biasprm"][..., 2] = (model.actuator_biasprm[:, 2] - curve) * kd + curve * limit
+    for name in fields.keys() & {"actuator_forcerange", "jnt_actfrcrange"}:
+        fields[name] *= limit[..., None]
     return fields
 
 
@@ -86,3 +95,22 @@ def _add_motor(scene: Any, body: Any, joint: Joint, physics_dt: float) -> None:
         forcerange=(-joint.effort_limit, joint.effort_limit),
     )
     motor.set_to_position(kp=joint.kp, kv=joint.kd)
+
+
+def _add_actuator_model(scene: Any, motor: Any, joint: Joint) -> None:
+    """In MuJoCo's own terms, so that a control step stays one call.
+
+    The curve bounds the PD torque to ``+-stall - slope dq``. That is ``clip(PD + slope dq, +-stall) - slope dq``, a sum
+    of two actuators, which the joint then clips to its effort limit.
+    """
+    hinge = scene.joint(joint.name)
+    hinge.frictionloss = joint.friction
+    if joint.torque_slope:
+        motor.biasprm[2] += joint.torque_slope
+        # The same torque. As a plain position servo, its positive bias would be taken for a damping ratio.
+        motor.gear[0], motor.gainprm[0] = -1, -joint.kp
+        motor.forcerange, hinge.actfrcrange = (-joint.stall_torque, joint.stall_torque), tuple(motor.forcerange)
+        second = scene.add_actuator(
+            target=joint.name, trntype=mujoco.mjtTrn.mjTRN_JOINT, biastype=mujoco.mjtBias.mjBIAS_AFFINE
+        )
+        second.gainprm[0], second.biasprm[2] = 0, -joint.torque_slope

@@ -19,14 +19,14 @@ class MujocoSimulator(Simulator):
     def __init__(self, robot: Robot, options: SimOptions) -> None:
         _silence_warnings()
         model = build_model(robot, options)
-        self._substeps = options.substeps
+        self._decimation = options.decimation
         self._batch = Batch(model, options.num_envs, options.threads)
-        if options.worlds:
-            for name, values in per_world_fields(model, options.worlds).items():
+        if options.randomized:
+            for name, values in per_world_fields(model, options.randomized).items():
                 self._batch.expand(name)[:] = values
             self._batch.set_const()
         self._rows = self._batch.bind("state")
-        self._targets = self._batch.bind("ctrl")
+        self._targets = self._batch.bind("ctrl")[:, : len(robot.joints)]
         self._blank_row = self._rows[0].copy()
         # A row is time, qpos, qvel, and so on. MuJoCo's free joint already follows our convention.
         joints = [model.joint(name) for name in robot.joint_names]
@@ -45,7 +45,7 @@ class MujocoSimulator(Simulator):
 
     def step(self, joint_targets: Tensor) -> None:
         self._targets[:] = joint_targets.cpu().numpy()
-        self._batch.step(nstep=self._substeps)
+        self._batch.step(nstep=self._decimation)
 
     def snapshot(self) -> Tensor:
         return torch.tensor(self._rows)

@@ -10,8 +10,8 @@ FRICTION = 1.0
 
 
 @dataclass(frozen=True)
-class Worlds:
-    """Model parameters with one value for each environment."""
+class RandomizedPhysics:
+    """Domain randomization: model parameters with one value for each environment."""
 
     friction: np.ndarray
     payload: np.ndarray
@@ -24,7 +24,7 @@ class Worlds:
     """Factors on every joint's kp, on its kd, and on its clipped torque."""
 
     @classmethod
-    def nominal(cls, count: int) -> "Worlds":
+    def nominal(cls, count: int) -> "RandomizedPhysics":
         ones = np.ones(count)
         return cls(FRICTION * ones, np.zeros(count), np.zeros((count, 3)), ones, ones, ones)
 
@@ -44,7 +44,9 @@ class SimOptions:
     """False keeps only the feet against the floor, which is faster."""
     threads: int = 1
     device: str = "cpu"
-    worlds: Worlds | None = None
+    randomized: RandomizedPhysics | None = None
+    realistic_actuators: bool = False
+    """Joint friction, and torque that falls with speed."""
     terrain_levels: int = 0
     """0 is a flat floor."""
     contacts_per_env: int = 16
@@ -53,9 +55,9 @@ class SimOptions:
     isaacgym_python: str | None = None
 
     @property
-    def substeps(self) -> int:
+    def decimation(self) -> int:
         return max(1, math.ceil(self.control_dt / self.max_physics_dt - 1e-6))
 
     @property
     def physics_dt(self) -> float:
-        return self.control_dt / self.substeps
+        return self.control_dt / self.decimation

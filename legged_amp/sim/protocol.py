@@ -25,7 +25,7 @@ class Simulator(Protocol):
         """Restart the robots where ``mask`` is true from their rows of ``state``, and leave the others alone."""
 
     def step(self, joint_targets: Tensor) -> None:
-        """Advance one control step with torque ``kp (target - q) - kd dq``, clipped to the effort limit."""
+        """Advance one control step with torque ``kp (target - q) - kd dq``, limited as ``Motors`` does."""
 
     def snapshot(self) -> Tensor:
         """For ``restore``, on the same engine. It is exact only where an engine shows all of its state."""

@@ -17,15 +17,15 @@ class PyBulletSimulator(SharedSimulator):
     def __init__(self, robot: Robot, options: SimOptions) -> None:
         super().__init__(robot, options)
         options = replace(options, max_physics_dt=min(options.max_physics_dt, _LONGEST_STEP))
-        order = {"robot": robot.model_dump(), "all_colliders": options.all_colliders}
-        order |= {"dt": options.physics_dt, "substeps": options.substeps, "terrain_levels": options.terrain_levels}
+        config = {"robot": robot.model_dump(), "all_colliders": options.all_colliders, "friction": self.joint_friction}
+        config |= {"dt": options.physics_dt, "decimation": options.decimation, "terrain_levels": options.terrain_levels}
         workers = min(options.threads, options.num_envs // _LEAST_ROBOTS_PER_WORKER) if os.name == "posix" else 1
-        self._local = pybullet_worker.Stepper(order, self.arrays) if workers < 2 else None
+        self._local = pybullet_worker.Stepper(config, self.arrays) if workers < 2 else None
         if self._local:
             self.run_here(self._local)
             return
         command, environment = own_python(pybullet_worker.__name__)
-        self.start_workers(workers, "PyBullet", command, environment | {"OPENBLAS_NUM_THREADS": "1"}, order)
+        self.start_workers(workers, "PyBullet", command, environment | {"OPENBLAS_NUM_THREADS": "1"}, config)
 
     def close(self) -> None:
         super().close()

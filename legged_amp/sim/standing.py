@@ -10,7 +10,7 @@ from legged_amp.robots.kinematics import Kinematics
 from legged_amp.robots.model import Robot
 from legged_amp.robots.posture import Posture
 from legged_amp.sim.engines import make_simulator
-from legged_amp.sim.options import SimOptions, Worlds
+from legged_amp.sim.options import RandomizedPhysics, SimOptions
 
 _SECONDS, _CONTROL_DT, _PHYSICS_DT = 3.0, 0.1, 0.0005
 _LEAST_HEIGHT_SHARE, _MOST_TILT_DEGREES, _MOST_SPEED_M_PER_S = 0.85, 8.0, 0.05
@@ -25,11 +25,15 @@ class Standing:
 
 def try_standing(robot: Robot) -> Standing:
     """Walking gains cannot balance a biped without a policy, so there stiffer ones try the pose and the motors."""
-    kinematics, worlds, is_biped = Kinematics(robot), Worlds.nominal(1), len(robot.feet) < 3
+    kinematics, randomized, is_biped = Kinematics(robot), RandomizedPhysics.nominal(1), len(robot.feet) < 3
     if is_biped:
-        worlds = replace(worlds, stiffness=_BIPED_STIFFNESS * worlds.stiffness, damping=_BIPED_DAMPING * worlds.damping)
+        randomized = replace(
+            randomized, stiffness=_BIPED_STIFFNESS * randomized.stiffness, damping=_BIPED_DAMPING * randomized.damping
+        )
     pose = kinematics.default_joint_pos[None]
-    with closing(make_simulator("mujoco", robot, SimOptions(1, _CONTROL_DT, _PHYSICS_DT, worlds=worlds))) as simulator:
+    with closing(
+        make_simulator("mujoco", robot, SimOptions(1, _CONTROL_DT, _PHYSICS_DT, randomized=randomized))
+    ) as simulator:
         simulator.set_state(torch.ones(1, dtype=torch.bool), kinematics.at_rest(pose))
         for _ in range(round(_SECONDS / _CONTROL_DT)):
             simulator.step(pose)

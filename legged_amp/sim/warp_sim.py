@@ -38,9 +38,9 @@ class WarpSimulator(Simulator):
         model = build_model(robot, options, self_collisions=False)
         model.opt.disableflags &= mujoco.mjtDisableBit.mjDSBL_ISLAND  # Warp has no others of ours to turn off
         model.opt.iterations = model.opt.ls_iterations = _SOLVER_ITERATIONS
-        fields = per_world_fields(model, options.worlds) if options.worlds else {}
+        fields = per_world_fields(model, options.randomized) if options.randomized else {}
         constants = ("body_subtreemass", "body_invweight0", "dof_invweight0") if fields else ()
-        rows = _ROOM_FOR_A_FALL * _ROWS_PER_CONTACT * options.contacts_per_env + len(robot.joints)
+        rows = _ROOM_FOR_A_FALL * _ROWS_PER_CONTACT * options.contacts_per_env + 2 * len(robot.joints)
         # A height field is near every collider, and each such pair takes the room of a contact.
         contacts = options.contacts_per_env + model.ngeom * bool(options.terrain_levels)
         with wp.ScopedDevice(self._warp_device), warnings.catch_warnings():
@@ -72,7 +72,7 @@ class WarpSimulator(Simulator):
         self._warm_start.masked_fill_(rows, 0)  # it may not be finite
 
     def step(self, joint_targets: Tensor) -> None:
-        self._targets.copy_(joint_targets)
+        self._targets[:, : joint_targets.shape[1]].copy_(joint_targets)
         if self.device.type != "cuda":
             self._advance()
             return
@@ -98,7 +98,7 @@ class WarpSimulator(Simulator):
 
     def _advance(self) -> None:
         with wp.ScopedDevice(self._warp_device):
-            for _ in range(self._options.substeps):
+            for _ in range(self._options.decimation):
                 mjw.step(self._model, self._data)
 
     def _capture(self) -> Any:

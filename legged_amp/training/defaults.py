@@ -4,7 +4,7 @@ import logging
 from typing import Any
 
 from legged_amp.configs.experiment import Experiment
-from legged_amp.configs.loading import default_minutes, flatten, with_overrides
+from legged_amp.configs.loading import flatten, with_overrides
 from legged_amp.learning.hardware import learner_device
 from legged_amp.robots.kinematics import Kinematics
 from legged_amp.robots.model import Robot
@@ -21,14 +21,18 @@ _GPU_NETWORKS = {
     "amp.replay_size": 250_000,
 }
 _ROBUST = {
-    "worlds.friction": (0.25, 1.25),
-    "worlds.stiffness": (0.85, 1.15),
-    "worlds.damping": (0.7, 1.3),
-    "worlds.strength": (0.85, 1.1),
-    "worlds.joint_offset": 0.02,
-    "worlds.delay": (0.0, 0.03),
-    "worlds.sensor_noise": 1.0,
-    "worlds.push": 1.6,
+    "randomization.friction": (0.25, 1.25),
+    "randomization.stiffness": (0.85, 1.15),
+    "randomization.damping": (0.7, 1.3),
+    "randomization.strength": (0.85, 1.1),
+    "randomization.joint_offset": 0.02,
+    "randomization.delay": (0.0, 0.03),
+    "randomization.sensor_noise": 1.0,
+    "randomization.push": 1.6,
+    "actuators.realistic": True,
+    "actuators.deployed_gains": True,
+    "eval.max_jitter": 0.02,
+    "eval.delay": 0.01,
     "policy.history": 4,
     "noise.iterations": 2500,
     "noise.floor": 0.1,
@@ -39,21 +43,19 @@ def with_defaults(experiment: Experiment, robot: Robot) -> Experiment:
     given = flatten(experiment.model_dump(exclude_unset=True))
     defaults = gpu_sizes(experiment) | (_robust(experiment, robot) if experiment.robust else {})
     unset = {key: value for key, value in defaults.items() if key not in given}
-    if minutes := default_minutes(experiment):
-        unset["max_minutes"] = minutes
     return with_overrides(experiment, unset)
 
 
 def gpu_sizes(experiment: Experiment) -> dict[str, Any]:
-    if engine_device(experiment) == "cpu":
+    if engine_device(experiment.engine) == "cpu":
         return {}
-    return _GPU_ENVS | (_GPU_NETWORKS if learner_device(experiment).type == "cuda" else {})
+    return _GPU_ENVS | (_GPU_NETWORKS if learner_device(experiment.engine).type == "cuda" else {})
 
 
 def _robust(experiment: Experiment, robot: Robot) -> dict[str, Any]:
     lightest = -min(0.05 * robot.mass, robot.bodies[0].mass / 2)
-    settings = _ROBUST | {"worlds.payload": (round(lightest, 2), round(0.27 * robot.mass, 2))}
-    if can_shift_centre_of_mass(experiment):
-        return settings | {"worlds.centre_of_mass": round(0.1 * Kinematics(robot).standing_height, 3)}
+    settings = _ROBUST | {"randomization.payload": (round(lightest, 2), round(0.27 * robot.mass, 2))}
+    if can_shift_centre_of_mass(experiment.engine):
+        return settings | {"randomization.centre_of_mass": round(0.1 * Kinematics(robot).standing_height, 3)}
     log.warning("Isaac Gym's GPU pipeline cannot move a centre of mass, so this robust run varies all but that.")
     return settings

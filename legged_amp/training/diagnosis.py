@@ -1,20 +1,17 @@
 """What a run's discriminator makes of its finished policy."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 import torch
 
 from legged_amp.amp.giveaways import Giveaway, find_giveaways
 from legged_amp.amp.replay import draw_rows
-from legged_amp.configs.experiment import Experiment
-from legged_amp.configs.loading import with_overrides
-from legged_amp.envs.task import Task
-from legged_amp.evaluation.evaluator import Evaluation
+from legged_amp.configs.experiment import AmpSettings
+from legged_amp.envs.tasks.exam import Evaluation
+from legged_amp.envs.tasks.protocol import Task, with_conditions
 from legged_amp.learning.saturation import SATURATED_GAP
 from legged_amp.learning.trainer import build_prior
-from legged_amp.motion_data.clip import Clip
-from legged_amp.robots.model import Robot
 from legged_amp.robots.posture import Posture
 
 _WINDOWS, _NAMED = 512, 5
@@ -22,22 +19,22 @@ _CLOSE_GAP = 0.8
 
 
 def diagnose(
-    experiment: Experiment, robot: Robot, clips: Sequence[Clip], prior_state: Mapping[str, Any], evaluation: Evaluation
+    task: Task, amp: AmpSettings, prior_state: Mapping[str, Any], evaluation: Evaluation
 ) -> tuple[str, list[Giveaway]]:
     """A few sentences, and the features that most give the policy away."""
-    moving, amp = [sample for sample in evaluation.gaits if any(sample.command)], experiment.amp
-    if not moving or amp.span > len(moving[0].states.packed):
-        return "The evaluation holds no motion for the discriminator to judge.", []
-    task = Task(with_overrides(experiment, {"reward.terms": {}, "commands.source": None}), robot, clips)
-    prior = build_prior(task, bf16=False)
-    prior.load_state_dict(prior_state)
     windows = []
-    for sample in moving:
-        own = task.features(Posture(sample.states, task.kinematics)).unfold(0, amp.span, 1)[..., :: amp.spacing].mT
-        windows.append(task.with_command(own, torch.tensor(sample.command).float().expand(len(own), 3)))
+    for command, states in evaluation.styled:
+        if amp.span <= len(states.packed):
+            frames = task.motion.features(Posture(states, task.motion.kinematics))
+            own = frames.unfold(0, amp.span, 1)[..., :: amp.spacing].mT
+            windows.append(with_conditions(own, task.conditions(command.expand(len(own), -1))))
+    if not windows:
+        return "The evaluation holds no motion for the discriminator to score.", []
+    prior = build_prior(task, amp, bf16=False)
+    prior.load_state_dict(prior_state)
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(0)
-        policy, real = draw_rows(torch.cat(windows), _WINDOWS), task.sample_clip_windows(_WINDOWS)
+        policy, real = draw_rows(torch.cat(windows), _WINDOWS), task.sample_expert_windows(_WINDOWS)
     with torch.no_grad():
         clip_score, policy_score = (float(prior.score(batch).mean()) for batch in (real, policy))
     scores = (

@@ -1,39 +1,31 @@
 """A training call from start to end: iterations, evaluations, logs, checkpoints, and the results."""
 
 import logging
-from collections.abc import Callable
+import math
 from contextlib import ExitStack, closing, suppress
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict
 from typing import Any
 
-from legged_amp.envs.worlds import training_simulator
-from legged_amp.errors import EngineError
-from legged_amp.evaluation.evaluator import Evaluation, Figures
+from legged_amp.configs.experiment import Experiment
+from legged_amp.envs.extensions import REWARDS
+from legged_amp.envs.tasks.exam import Evaluation, Figures
+from legged_amp.errors import DivergenceError, EngineError
 from legged_amp.learning.hardware import torch_threads
 from legged_amp.learning.trainer import Trainer
 from legged_amp.resources import resident_bytes
-from legged_amp.runs.checkpoints import load_latest_checkpoint
+from legged_amp.runs.checkpoints import describe_last_checkpoint, load_latest_checkpoint
 from legged_amp.runs.folder import RunFolder
+from legged_amp.training.assembly import build_environment, build_simulator
 from legged_amp.training.preparation import Prepared
 from legged_amp.training.ranks import Ranks
 from legged_amp.training.recorder import Recorder
 from legged_amp.training.snapshots import restore_snapshot, seed_rank, take_snapshot
-from legged_amp.training.stopping import Stopper
+from legged_amp.training.status import Pace, Progress, Reporter, Status
+from legged_amp.training.stopping import Signals, Stopper
 
 log = logging.getLogger(__name__)
 
-_STEPS_BETWEEN_GLANCES = 10
-
-Reporter = Callable[[float, dict[str, Any]], None]
-"""Called after each iteration with the share of the call that is done, and the iteration's metrics."""
-
-
-@dataclass
-class Progress:
-    iteration: int = 0
-    steps: int = 0
-    seconds: float = 0.0
-    non_finite_resets: int = 0
+_STEPS_BETWEEN_POLLS = 10
 
 
 class InterruptedBySignal(Exception):
@@ -46,127 +38,196 @@ class InterruptedBySignal(Exception):
 
 def train(prepared: Prepared, run: RunFolder, resume: bool, ranks: Ranks, report: Reporter) -> Figures | None:
     """The first rank returns the final evaluation."""
-    task, experiment = prepared.task, prepared.task.experiment
+    task, experiment = prepared.task, prepared.experiment
     with ExitStack() as stack:
 
         def open_run() -> dict[str, Any] | None:
             stack.enter_context(run.locked())
-            return load_latest_checkpoint(run.checkpoints) if resume else None
+            return _checkpoint_to_resume(run, experiment) if resume else None
 
         checkpoint = ranks.from_first(open_run)
         stack.enter_context(torch_threads(1))
         seed_rank(experiment.seed, ranks.rank)
-        trainer = Trainer(task, stack.enter_context(closing(training_simulator(task, ranks.rank))))
+        simulator = stack.enter_context(closing(build_simulator(experiment, task.robot, ranks.rank)))
+        trainer = Trainer(build_environment(experiment, task, simulator, ranks.rank), experiment.learner)
         progress = Progress(**checkpoint["progress"]) if checkpoint else Progress()
         if checkpoint:
-            restore_snapshot(trainer, checkpoint, ranks, run)
+            restore_snapshot(trainer, checkpoint, ranks, run, experiment.sim, experiment.seed)
             log.info("Resuming %s from its last good checkpoint, at iteration %d.", run.path, progress.iteration)
-        elif resume:
-            log.info("%s has no checkpoint yet, so it starts from the beginning.", run.path)
         del checkpoint
-        recorder = None
+        signals, recorder = Signals(), None
+        stack.enter_context(signals.catching())  # from the first file that is written to the last
         if ranks.is_first:
             if resume:
                 run.write_experiment(experiment)
-            else:
-                prepared = replace(prepared, clips=run.create(experiment, task.robot, prepared.clips))
-            recorder = stack.enter_context(closing(Recorder(prepared, run, progress.iteration)))
+            clips = prepared.clips if resume else run.create(experiment, task.robot, prepared.clips)
+            recorder = stack.enter_context(closing(Recorder(experiment, task.robot, clips, run, progress.iteration)))
         ranks.start_training(task.device, experiment.ranks.timeout_seconds)
-        trainer.copy_first_rank()
-        return _Job(trainer, progress, ranks, recorder).run(report)
+        trainer.broadcast_weights()
+        try:
+            return _Job(experiment, trainer, progress, ranks, signals, recorder).run(report)
+        except DivergenceError as error:
+            kept = describe_last_checkpoint(run.checkpoints)
+            raise DivergenceError(f"{run.path}: {error} Then start a new run. {kept}") from error
+
+
+def _checkpoint_to_resume(run: RunFolder, experiment: Experiment) -> dict[str, Any] | None:
+    if checkpoint := load_latest_checkpoint(run.checkpoints):
+        run.check_matches(checkpoint)
+        # A built-in term must not stand in for a forgotten plug-in's. Format 1 had none that were built in.
+        for name in checkpoint.get("trained_under", {}).get("registered_terms", experiment.reward.terms):
+            REWARDS.find(name)
+    else:
+        run.check_nothing_was_trained()
+        log.info("%s has no checkpoint yet, so it starts from the beginning.", run.path)
+    return checkpoint
 
 
 class _Job:
     """Every rank takes the same path through it. Only the first has a recorder."""
 
-    def __init__(self, trainer: Trainer, progress: Progress, ranks: Ranks, recorder: Recorder | None) -> None:
-        self._experiment = trainer.env.task.experiment
+    def __init__(
+        self,
+        experiment: Experiment,
+        trainer: Trainer,
+        progress: Progress,
+        ranks: Ranks,
+        signals: Signals,
+        recorder: Recorder | None,
+    ) -> None:
+        self._limits, self._eval, self._sim = experiment.limits, experiment.eval, experiment.sim
         self._trainer, self._progress, self._ranks, self._recorder = trainer, progress, ranks, recorder
-        self._stopper = Stopper(self._experiment, ranks, progress.iteration, progress.seconds)
-        self._earlier_seconds = progress.seconds
-        self._saving_seconds = 0.0
+        self._stopper = Stopper(self._limits, experiment.checkpoint.interval_seconds, ranks, signals, progress.seconds)
+        self._steps_each = ranks.size * experiment.env.num_envs * experiment.ppo.steps
+        self._first_iteration, self._earlier_seconds = progress.iteration, progress.seconds
+        self._pace, self._saving_seconds = Pace(experiment.eval.interval), 0.0
+        self._evaluation: Evaluation | None = None
+        """The latest, on the first rank."""
 
     def run(self, report: Reporter) -> Figures | None:
-        stopper, evaluation, first_iteration = self._stopper, None, self._progress.iteration
-        with stopper.catching_signals():
-            try:
-                if stopper.confer() or stopper.out_of_iterations(self._progress.iteration):
-                    if not stopper.signal:
-                        log.info("The run has already reached its limit. Raise that to train on.")
-                elif self._trainer.warm_start(stopper.confer):
-                    evaluation = self._iterate_to_the_end(report)
-            except EngineError:
-                if self._ranks.size == 1:
-                    self._save()  # the learner is whole, since engines run only between its updates
-                    log.info("A checkpoint is written. Add --resume to go on.")
-                raise
-            self._save()
-            if self._progress.iteration == first_iteration:
-                evaluation = self._evaluate(self._experiment.eval.episodes)
+        stopper, progress = self._stopper, self._progress
+        try:
+            if stopper.synchronize() or stopper.out_of_iterations(progress.iteration):
+                if not stopper.signal:
+                    log.info("The run has already reached its limit. Raise that to train on.")
+                    self._evaluate(self._eval.episodes)
+            # An exam that a signal cut short is sat again, so that the run ends where an unbroken one does.
+            elif self._exam_can_end_it() and self._passes_exam():
+                log.info("The run has passed its exam. To train on, give --max-minutes or --max-iterations.")
+            elif not stopper.signal:
+                self._train(report)
+        except EngineError:
+            if self._ranks.size == 1:
+                self._save()  # the learner is whole, since engines run only between its updates
+                log.info("A checkpoint is written. Add --resume to go on.")
+            raise
+        self._save()
         if stopper.signal:
             raise InterruptedBySignal(stopper.signal)
-        if self._recorder is None or evaluation is None:
+        if self._recorder is None or self._evaluation is None:
             return None
-        return self._recorder.write_results(self._trainer.controller(), evaluation, asdict(self._progress))
+        return self._recorder.write_results(self._trainer.controller(), self._evaluation, asdict(progress))
 
-    def _iterate_to_the_end(self, report: Reporter) -> Evaluation | None:
-        """Returns the final evaluation, unless a signal came. A row is always logged before its checkpoint."""
-        stopper, progress, settings = self._stopper, self._progress, self._experiment.eval
+    def _train(self, report: Reporter) -> None:
+        """A row is always logged before its checkpoint."""
+        stopper, progress = self._stopper, self._progress
+        if self._limits.until_passed_from is not None:
+            cap = self._limits.iterations or 0
+            log.info(
+                "It trains until its exam is passed, for at most %.1f million steps.", cap * self._steps_each / 1e6
+            )
+        if not self._trainer.warm_start(stopper.synchronize):
+            self._evaluate(self._eval.episodes)
+            return
         while True:
-            row, evaluation = self._iterate(), None
-            is_last = stopper.confer(row["time/iteration"]) or stopper.out_of_iterations(progress.iteration)
+            row, self._evaluation = self._iterate(), None
+            is_last = stopper.synchronize(row["time/iteration"]) or stopper.out_of_iterations(progress.iteration)
             try:
-                if is_last or (settings.interval and progress.iteration % settings.interval == 0):
-                    evaluation = self._evaluate(settings.episodes if is_last else 1)
+                if is_last:
+                    self._evaluate(self._eval.episodes)
+                elif self._exam_can_end_it():
+                    is_last = self._passes_exam()
+                elif self._evaluation_is_due():
+                    self._evaluate(1)
             finally:
-                if evaluation:
-                    row |= {f"eval/{key}": x for key, x in evaluation.figures.items() if isinstance(x, float)}
-                if self._recorder:
-                    self._recorder.add_row(row)
-                    report(1.0 if is_last and not stopper.signal else stopper.share_done(progress.iteration), row)
+                self._record(row, report, is_last and not stopper.signal)
             if is_last or stopper.signal:
-                return evaluation
-            for problem in evaluation.figures["problems"] if evaluation else ():
+                return
+            for problem in self._evaluation.figures["problems"] if self._evaluation else ():
                 log.info("Iteration %d: %s", progress.iteration, problem.partition(". ")[0] + ".")
             if stopper.checkpoint_due:
                 self._save()
+
+    def _evaluation_is_due(self) -> bool:
+        iteration, interval = self._progress.iteration, self._eval.interval
+        return bool(iteration and interval) and iteration % interval == 0
+
+    def _exam_can_end_it(self) -> bool:
+        first = self._limits.until_passed_from
+        return first is not None and self._progress.iteration >= first and self._evaluation_is_due()
+
+    def _passes_exam(self) -> bool:
+        """The quick one first."""
+        return all(self._evaluate(episodes) for episodes in dict.fromkeys([1, self._eval.episodes]))
 
     def _iterate(self) -> dict[str, Any]:
         progress, started = self._progress, self._stopper.elapsed
         figures = self._trainer.iterate(progress.iteration)
         if figures["episodes/non_finite"] and not progress.non_finite_resets:
             log.warning("Physics blew up in an environment, which was reset. If that goes on, lower physics.dt.")
-        steps = self._ranks.size * self._experiment.env.num_envs * self._experiment.ppo.steps
         progress.iteration += 1
-        progress.steps += steps
+        progress.steps += self._steps_each
         progress.seconds = self._earlier_seconds + self._stopper.elapsed
         progress.non_finite_resets += int(figures["episodes/non_finite"])
         seconds = self._stopper.elapsed - started
-        figures |= {"time/iteration": seconds, "time/steps_per_second": steps / seconds}
+        self._pace.note_iteration(seconds)
+        figures |= {"time/iteration": seconds, "time/steps_per_second": self._steps_each / seconds}
         figures |= {"time/all_checkpoints": self._saving_seconds, "memory/resident_mb": resident_bytes() / 2**20}
         return asdict(progress) | figures
 
-    def _evaluate(self, episodes: int) -> Evaluation | None:
-        """The first rank evaluates. It confers as it goes, so a signal is heeded and the others know that it lives."""
-        stopper, evaluation = self._stopper, None
+    def _record(self, row: dict[str, Any], report: Reporter, is_finished: bool) -> None:
+        if self._recorder is None:
+            return
+        if self._evaluation:
+            row |= {
+                f"eval/{key}": float(x) for key, x in self._evaluation.figures.items() if isinstance(x, float | bool)
+            }
+        self._recorder.add_row(row)
+        report(Status(row, 1.0, 0.0, None) if is_finished else self._status(row))
 
-        def glance(step: int) -> None:
-            if step % _STEPS_BETWEEN_GLANCES == 0 and stopper.confer(busy=True) and stopper.signal:
+    def _status(self, row: dict[str, Any]) -> Status:
+        iteration, first, interval = self._progress.iteration, self._limits.until_passed_from, self._eval.interval
+        done = self._stopper.share_done(self._first_iteration, iteration)
+        if (each := self._pace.seconds_each) is None:
+            return Status(row, done, None, None)
+        left = self._stopper.seconds_left(iteration, each)
+        if first is None or not interval:
+            return Status(row, done, left, None)
+        exam = interval * math.ceil(max(first, iteration + 1) / interval)
+        return Status(row, done, left, min(left, (exam - iteration) * each))
+
+    def _evaluate(self, episodes: int) -> bool:
+        """Whether it is passed. The first rank evaluates, and polls the others, so that they know that it lives."""
+        stopper, started, self._evaluation = self._stopper, self._stopper.elapsed, None
+
+        def poll(step: int) -> None:
+            if step % _STEPS_BETWEEN_POLLS == 0 and stopper.synchronize(busy=True) and stopper.signal:
                 raise InterruptedBySignal(stopper.signal)
 
         if self._recorder:
             with suppress(InterruptedBySignal):
-                evaluation = self._recorder.evaluate(
-                    self._trainer.controller(), episodes, asdict(self._progress), glance
-                )
-        stopper.confer()
+                controller = self._trainer.controller()
+                self._evaluation = self._recorder.evaluate(controller, episodes, asdict(self._progress), poll)
+        stopper.synchronize()
         while stopper.someone_is_busy:
-            stopper.confer()
-        return evaluation
+            stopper.synchronize()
+        if episodes == 1:
+            self._pace.note_evaluation(stopper.elapsed - started)
+        return bool(self._ranks.all_reduce_max(bool(self._evaluation and self._evaluation.figures["passed"]))[0])
 
     def _save(self) -> None:
         started = self._stopper.elapsed
-        state = take_snapshot(self._trainer, self._ranks)
+        state = take_snapshot(self._trainer, self._ranks, self._sim)
         if self._recorder:
             self._recorder.save(state | {"progress": asdict(self._progress)})
         self._stopper.note_checkpoint()

@@ -5,7 +5,8 @@ from itertools import pairwise
 
 import torch
 
-from legged_amp.envs.task import Task
+from legged_amp.configs.experiment import Experiment
+from legged_amp.envs.tasks.protocol import Task
 from legged_amp.errors import LeggedAmpError
 from legged_amp.resources import available_bytes, ranks_on_this_node
 from legged_amp.sim.engines import engine_device
@@ -17,9 +18,9 @@ _FIXED_BYTES = 250e6  # evaluation, export and plots, beyond what is loaded by n
 _ENGINE_BYTES_PER_BODY = {"mujoco": 300, "warp": 6_000, "pybullet": 60_000, "isaacgym": 40_000}
 
 
-def estimate_bytes(task: Task) -> dict[str, float]:
+def estimate_bytes(experiment: Experiment, task: Task) -> dict[str, float]:
     """By the setting that each part grows with. The factors count the copies that are alive at the peak."""
-    experiment, observed = task.experiment, task.interface.size
+    observed = task.interface.size
     policy, amp, ppo, envs = experiment.policy, experiment.amp, experiment.ppo, experiment.env.num_envs
     window, samples = amp.frames * len(task.window_labels), envs * ppo.steps
     floats = {
@@ -34,12 +35,12 @@ def estimate_bytes(task: Task) -> dict[str, float]:
     return {key: 4.0 * count for key, count in floats.items()}
 
 
-def check_memory(task: Task) -> None:
-    experiment, learner = task.experiment, estimate_bytes(task)
+def check_memory(experiment: Experiment, task: Task) -> None:
+    learner = estimate_bytes(experiment, task)
     engine = experiment.env.num_envs * len(task.robot.bodies) * _ENGINE_BYTES_PER_BODY[experiment.sim]
     needs: dict[str, dict[str, float]] = {"cpu": {}} | {str(task.device): learner}
-    if torch.cuda.is_available() or engine_device(experiment) == "cpu":
-        parts = needs.setdefault(engine_device(experiment), {})
+    if torch.cuda.is_available() or engine_device(experiment.engine) == "cpu":
+        parts = needs.setdefault(engine_device(experiment.engine), {})
         parts["env.num_envs"] = parts.get("env.num_envs", 0) + engine
     for device, parts in needs.items():
         needed = sum(parts.values())

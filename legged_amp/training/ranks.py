@@ -79,7 +79,7 @@ class Ranks:
         dist.gather_object(None if self.is_first else own, everyones if self.is_first else None)
         return [own, *everyones[1:]]
 
-    def greatest(self, *values: int) -> list[int]:
+    def all_reduce_max(self, *values: int) -> list[int]:
         if self.size == 1:
             return list(values)
         shared = torch.tensor(values, dtype=torch.long)

@@ -1,12 +1,12 @@
 """A trainer into a checkpoint and back, on any number of ranks."""
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 import torch
-from torch.utils._pytree import tree_map_only
 
 from legged_amp.errors import LeggedAmpError, RankError
 from legged_amp.learning.trainer import Trainer
@@ -22,10 +22,10 @@ def seed_rank(seed: int, rank: int, iteration: int = 0) -> None:
     )
 
 
-def take_snapshot(trainer: Trainer, ranks: Ranks) -> dict[str, Any]:
+def take_snapshot(trainer: Trainer, ranks: Ranks, sim: str) -> dict[str, Any]:
     """Every rank calls it, and the first gets the checkpoint's content."""
     own = trainer.own_state() | {"hash": hash_of(trainer.shared_tensors())}
-    everyones = ranks.gather(own if ranks.is_first else tree_map_only(torch.Tensor, torch.Tensor.cpu, own))
+    everyones = ranks.gather(own)
     if not ranks.is_first:
         return {}
     if len({state["hash"] for state in everyones}) > 1:
@@ -34,35 +34,44 @@ def take_snapshot(trainer: Trainer, ranks: Ranks) -> dict[str, Any]:
             "processor, the same versions and the same number of threads, then add --resume."
         )
     shared = {name: part.state_dict() for name, part in trainer.stateful_parts.items()}
-    return shared | {"ranks": everyones, "layout": _layout(trainer, ranks)}
+    return shared | {"ranks": everyones, "layout": _layout(trainer, ranks, sim)}
 
 
-def restore_snapshot(trainer: Trainer, checkpoint: Mapping[str, Any], ranks: Ranks, run: RunFolder) -> None:
+def restore_snapshot(
+    trainer: Trainer, checkpoint: Mapping[str, Any], ranks: Ranks, run: RunFolder, sim: str, seed: int
+) -> None:
     restore_parts(trainer.stateful_parts, checkpoint, run)
-    old, new = checkpoint["layout"], _layout(trainer, ranks)
+    old, new = checkpoint["layout"], _layout(trainer, ranks, sim)
     own = checkpoint["ranks"][ranks.rank % old["ranks"]]
     if old == new:
-        trainer.load_own_state(own)
+        with _fitting("episodes", run):
+            trainer.load_own_state(own)
         return
     changes = ", ".join(f"{key} {old[key]} to {new[key]}" for key in new if old[key] != new[key])
     log.info("The learner goes on, and the episodes start anew, since these changed: %s.", changes)
-    seed_rank(trainer.env.task.experiment.seed, ranks.rank, checkpoint["progress"]["iteration"])
+    seed_rank(seed, ranks.rank, checkpoint["progress"]["iteration"])
     if trainer.env.curriculum:
         trainer.env.curriculum.adopt_levels(own["env"]["curriculum"]["level"])
 
 
 def restore_parts(parts: Mapping[str, Any], checkpoint: Mapping[str, Any], run: RunFolder) -> None:
     for name, part in parts.items():
-        try:
+        with _fitting(name, run):
             part.load_state_dict(checkpoint[name])
-        except (KeyError, RuntimeError, ValueError) as error:
-            raise LeggedAmpError(
-                f"{run.checkpoints}: the checkpoint's '{name}' does not fit {run.config.name}. "
-                "Undo any edits to that file, and keep each run's checkpoints in its own folder."
-            ) from error
 
 
-def _layout(trainer: Trainer, ranks: Ranks) -> dict[str, Any]:
+@contextmanager
+def _fitting(part: str, run: RunFolder) -> Iterator[None]:
+    try:
+        yield
+    except (KeyError, RuntimeError, ValueError) as error:
+        raise LeggedAmpError(
+            f"{run.checkpoints}: the checkpoint's '{part}' does not fit {run.config.name}. "
+            "Undo any edits to that file, and keep each run's checkpoints in its own folder."
+        ) from error
+
+
+def _layout(trainer: Trainer, ranks: Ranks, sim: str) -> dict[str, Any]:
     """What must be unchanged for each rank's own state to fit."""
-    task = trainer.env.task
-    return {"ranks": ranks.size, "envs": trainer.env.num_envs, "sim": task.experiment.sim, "device": task.device.type}
+    env = trainer.env
+    return {"ranks": ranks.size, "envs": env.num_envs, "sim": sim, "device": env.task.device.type}

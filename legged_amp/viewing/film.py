@@ -18,7 +18,7 @@ _GIF_FILTER = "split[a][b];[a]palettegen=max_colors=48[p];[b][p]paletteuse=dithe
 
 
 @dataclass(frozen=True)
-class Order:
+class VideoJob:
     take: Take
     path: str
     is_gif: bool
@@ -29,33 +29,29 @@ class Order:
         return self.width // 2 * 2, round(self.width * 9 / 32) * 2
 
 
-def film(order: Order) -> None:
+def film(job: VideoJob) -> None:
     options = {"codec": "libx264", "quality": None, "output_params": ["-crf", "23", "-preset", "veryfast", "-f", "mp4"]}
-    if order.is_gif:
+    if job.is_gif:
         options = {
             "codec": "gif",
             "pix_fmt_out": "pal8",
             "quality": None,
             "output_params": ["-vf", _GIF_FILTER, "-f", "gif"],
         }
-    font = ImageFont.load_default(max(12, order.width // 50))
-    with closing(
-        imageio_ffmpeg.write_frames(order.path, order.size, fps=FPS, macro_block_size=1, **options)
-    ) as encoder:
+    font = ImageFont.load_default(max(12, job.width // 50))
+    with closing(imageio_ffmpeg.write_frames(job.path, job.size, fps=FPS, macro_block_size=1, **options)) as encoder:
         encoder.send(None)
-        for image, caption in zip(_frames(order), order.take.captions, strict=True):
+        for image, caption in zip(_frames(job), job.take.captions, strict=True):
             _write_caption(image, caption, font)
             encoder.send(image.tobytes())
 
 
-def _frames(order: Order) -> Iterator[Image.Image]:
+def _frames(job: VideoJob) -> Iterator[Image.Image]:
     if os.environ["MUJOCO_GL"] == NO_GL:
-        return import_module("legged_amp.viewing.sketch_painter").paint(order.take, *order.size)
+        return import_module("legged_amp.viewing.sketch_painter").paint(job.take, *job.size)
     painter = import_module("legged_amp.viewing.gl_painter")
     import_module("mujoco").GLContext(16, 16).free()  # fail before the meshes are read
-    return painter.paint(
-        order.take, import_module("legged_amp.viewing.shapes").robot_shapes(order.take.robot), *order.size
-    )
+    return painter.paint(job.take, import_module("legged_amp.viewing.shapes").robot_shapes(job.take.robot), *job.size)
 
 
 def _write_caption(

@@ -5,16 +5,19 @@ import math
 from collections import deque
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
 import torch
 
 from legged_amp import rotations
-from legged_amp.configs.experiment import Experiment
-from legged_amp.configs.loading import with_overrides
+from legged_amp.configs.experiment import EngineSettings
+from legged_amp.envs.reference_gaits import ReferenceGait
+from legged_amp.envs.starts import exam_starts
+from legged_amp.envs.tasks.protocol import Task
 from legged_amp.errors import LeggedAmpError
-from legged_amp.evaluation.reference import Reference, ReferenceGait
-from legged_amp.evaluation.rollout import AnyController, Drive, evaluation_options, starts_at_rest
+from legged_amp.evaluation.rollout import AnyController, Drive, evaluation_options
+from legged_amp.robots.kinematics import Kinematics
 from legged_amp.sim.engines import ENGINES, describe_engine
 from legged_amp.viewing.staging import looped, placed_beside, poses_of
 from legged_amp.viewing.take import FPS, Take
@@ -22,40 +25,40 @@ from legged_amp.viewing.viewer import Stage
 
 log = logging.getLogger(__name__)
 
-_SLIDERS = ("Forward, m/s", "Left, m/s", "Turn, rad/s")
 _PUSHES = {"Ahead": 0.0, "Left": math.pi / 2, "Back": math.pi, "Right": -math.pi / 2}
 
 
 class PolicyPanel:
     title = "Policy"
 
-    def __init__(self, stage: Stage, controller: AnyController, experiment: Experiment, reference: Reference) -> None:
-        self._stage, self._controller, self._experiment, self._reference = stage, controller, experiment, reference
+    def __init__(self, stage: Stage, controller: AnyController, task: Task, engine: EngineSettings) -> None:
+        self._stage, self._controller, self._settings = stage, controller, engine
+        self._steering, self._kinematics = task.steering(), Kinematics(task.robot)
         self._clicks: deque[str] = deque()
-        self._twists: deque[np.ndarray] = deque(maxlen=FPS)
+        self._recent: deque[np.ndarray] = deque(maxlen=FPS)
         self._gaits: dict[tuple[float, ...], ReferenceGait | None] = {}
-        self._drive, self._engine_in_use = self._start(experiment.sim), experiment.sim
+        self._drive, self._engine_in_use = self._start(engine.name), engine.name
         self._seconds = self._owed_steps = 0.0
         gui = stage.gui
         with gui.add_folder(self.title) as self.folder:
             self._sliders = [
-                gui.add_slider(label, min(low, 0), max(high, 0.05), 0.05, 0.0, disabled=low == high == 0)
-                for label, (low, high) in zip(_SLIDERS, experiment.commands.ranges.values(), strict=True)
+                gui.add_slider(s.label, min(s.low, 0), max(s.high, 0.05), 0.05, 0.0, disabled=s.low == s.high == 0)
+                for s in self._steering.sliders
             ]
-            self._measured = gui.add_text("Measured", "", disabled=True, hint="forward, left and turn, over a second")
+            self._measured = gui.add_text("Measured", "", disabled=True, hint="as the sliders are, over a second")
             self._state = gui.add_text("State", "", disabled=True)
             self._push = gui.add_slider("Push, m/s", 0.1, 3.0, 0.1, 1.0)
             gui.add_button_group("Push it", list(_PUSHES)).on_click(
                 lambda event: self._clicks.append(event.target.value)
             )
-            self._engine = gui.add_dropdown("Engine", _installed_engines(experiment), initial_value=experiment.sim)
+            self._engine = gui.add_dropdown("Engine", _installed_engines(engine), initial_value=engine.name)
             self._with_ghost = gui.add_checkbox("Nearest clip", True, hint="as a blue ghost")
             gui.add_button("Restart").on_click(lambda event: self._clicks.append("Restart"))
 
     def advance(self) -> None:
         if self._engine.value != self._engine_in_use:
             self._switch_engine(self._engine.value)
-        drive, command = self._drive, tuple(round(slider.value, 2) for slider in self._sliders)
+        drive, command = self._drive, self._steering.command([round(slider.value, 2) for slider in self._sliders])
         heading = rotations.heading(drive.posture.state.root_quat_w)
         while self._clicks:
             click = self._clicks.popleft()
@@ -67,8 +70,8 @@ class PolicyPanel:
         while self._owed_steps > 0.5:
             drive.step(torch.tensor([command]).float())
             self._owed_steps -= 1
-        self._twists.append(drive.posture.twist_b[0].numpy())
-        self._measured.value = "{:.2f}, {:.2f}, {:.2f}".format(*(np.mean(self._twists, 0).round(2) + 0.0))
+        self._recent.append(self._steering.measured(drive.posture)[0].numpy())
+        self._measured.value = ", ".join(f"{value:.2f}" for value in np.mean(self._recent, 0).round(2) + 0.0)
         poses = poses_of(drive.posture.state)
         self._state.value = "{} in {}, at {:.1f}, {:.1f} m".format(
             "fallen" if drive.fell else "upright", self._engine_in_use, *(poses[0, :2].round(1) + 0.0)
@@ -79,20 +82,20 @@ class PolicyPanel:
         self._drive.close()
 
     def _ghost(self, command: tuple[float, ...], poses: np.ndarray, heading: np.ndarray) -> np.ndarray | None:
-        if not (any(command) and self._with_ghost.value):
+        if not self._with_ghost.value:
             return None
         if command not in self._gaits:
-            self._gaits = {command: self._reference.nearest_gait(torch.tensor(command))}
+            self._gaits = {command: self._steering.ghost(command)}
         if gait := self._gaits[command]:
             return placed_beside(looped(gait, np.array([self._seconds])), poses[:, :3], heading, self._stage.size)[0]
         return None
 
     def _start(self, engine: str) -> Drive:
-        kinematics, options = (
-            self._reference.kinematics,
-            evaluation_options(with_overrides(self._experiment, {"sim": engine}), 1),
+        options, start = (
+            evaluation_options(replace(self._settings, name=engine), 1),
+            exam_starts(self._kinematics, 1, 1),
         )
-        return Drive(self._controller, kinematics, engine, options, starts_at_rest(kinematics, 1, 1))
+        return Drive(self._controller, self._kinematics, engine, options, start, self._settings.evaluation_delay)
 
     def _switch_engine(self, engine: str) -> None:
         self._state.value = f"starting {engine}"
@@ -146,10 +149,10 @@ class ClipPanel:
             self._playing.value = False
 
 
-def _installed_engines(experiment: Experiment) -> list[str]:
+def _installed_engines(engine: EngineSettings) -> list[str]:
     found = []
     for name in ENGINES:
         with suppress(LeggedAmpError):
-            describe_engine(name, experiment.physics.isaacgym_python)
+            describe_engine(name, engine.physics.isaacgym_python)
             found.append(name)
     return found

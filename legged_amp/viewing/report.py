@@ -13,13 +13,10 @@ import jinja2
 from matplotlib.figure import Figure
 
 from legged_amp import __version__
-from legged_amp.evaluation.evaluator import Evaluation
+from legged_amp.envs.tasks.exam import Evaluation, Figures, shown
 from legged_amp.evaluation.learning_curves import draw_learning_curves
-from legged_amp.evaluation.plots import draw_footfalls
-from legged_amp.evaluation.verdict import describe_command, in_plain_words
-from legged_amp.robots.model import Robot
+from legged_amp.evaluation.plots import draw_rewards, draw_scores
 from legged_amp.runs.comparison import LoggedRun, differing_settings, final_figures, group_over_seeds
-from legged_amp.viewing import report_plots
 
 SIGNATURE = '<meta name="generator" content="legged-amp'
 
@@ -28,7 +25,6 @@ SIGNATURE = '<meta name="generator" content="legged-amp'
 class CloseLook:
     """Of one run."""
 
-    robot: Robot
     evaluation: Evaluation
     diagnosis: str
     giveaways: Sequence[Any]
@@ -37,41 +33,38 @@ class CloseLook:
 
 def render_report(runs: Sequence[LoggedRun], looks: dict[str, CloseLook]) -> str:
     """``looks`` is by the runs' names. A run without one is in the tables and the curves alone."""
-    figures = {
-        run.name: run.figures or (looks[run.name].evaluation.figures if run.name in looks else None) for run in runs
-    }
+    # A page must not hold an older exam's verdict beside a present one's pictures.
+    figures = {run.name: run.figures for run in runs if run.figures}
+    figures |= {name: look.evaluation.figures for name, look in looks.items() if "passed" not in figures.get(name, {})}
     groups = group_over_seeds(runs)
     environment = jinja2.Environment(
         autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
-    environment.filters |= {
-        "shown": _shown,
-        "command": describe_command,
-        "json": lambda x: json.dumps(x, ensure_ascii=False),
-    }
+    environment.filters |= {"shown": shown, "json": lambda x: json.dumps(x, ensure_ascii=False)}
     template = environment.from_string((Path(__file__).parent / "report.html").read_text(encoding="utf-8"))
-    evaluated = {name: own for name, own in figures.items() if own}
+    summary = runs[0].summary
+    alike = {run.name: figures[run.name] for run in runs if run.name in figures and run.summary is summary}
+    comparison = summary.comparison(alike) if alike else None
     return template.render(
         version=__version__,
         runs=runs,
         figures=figures,
-        verdicts={name: in_plain_words(own) for name, own in evaluated.items()},
-        groups={label: final_figures(members) for label, members in groups.items()},
+        rules=summary.rules,
+        verdicts={run.name: run.summary.verdict(figures[run.name]) for run in runs if run.name in figures},
+        groups={label: (members[0].summary.headline, final_figures(members)) for label, members in groups.items()},
         differences=differing_settings(runs),
         curves=_picture(draw_learning_curves(groups)),
-        by_speed=_picture(report_plots.draw_by_speed(evaluated)) if evaluated else None,
-        looks={run.name: _details(run, looks[run.name]) for run in runs if run.name in looks},
+        comparison=comparison and (comparison, _picture(comparison.figure)),
+        looks={run.name: _details(run, figures[run.name], looks[run.name]) for run in runs if run.name in looks},
     )
 
 
-def _details(run: LoggedRun, look: CloseLook) -> dict[str, Any]:
-    footfalls = Figure(figsize=(13, 4.8), layout="constrained")
-    draw_footfalls(footfalls, look.evaluation)
-    joints = report_plots.draw_joints(look.evaluation, look.robot)
+def _details(run: LoggedRun, figures: Figures, look: CloseLook) -> dict[str, Any]:
     return {
-        "footfalls": _picture(footfalls),
-        "joints": joints and _picture(joints),
-        "scores": _picture(report_plots.draw_scores(run.metrics)),
+        "tables": run.summary.tables(figures),
+        "pictures": [(picture, _picture(picture.figure)) for picture in look.evaluation.pictures()],
+        "rewards": _picture(draw_rewards(run.metrics)),
+        "scores": _picture(draw_scores(run.metrics)),
         "diagnosis": look.diagnosis,
         "giveaways": look.giveaways,
         "video": look.video and f"data:video/mp4;base64,{base64.b64encode(look.video).decode()}",
@@ -83,7 +76,3 @@ def _picture(figure: Figure) -> str:
     with warnings.catch_warnings(action="ignore", category=UserWarning):  # a letter that the font lacks
         figure.savefig(png, format="png", dpi=100)
     return f"data:image/png;base64,{base64.b64encode(png.getvalue()).decode()}"
-
-
-def _shown(value: float | None, form: str = ".2f") -> str:
-    return "-" if value is None else format(value, form)

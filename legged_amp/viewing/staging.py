@@ -9,10 +9,11 @@ import torch
 from scipy.spatial.transform import Rotation
 
 from legged_amp import rotations
-from legged_amp.configs.experiment import Experiment
-from legged_amp.evaluation.commands import Command, evaluation_commands
-from legged_amp.evaluation.reference import Reference, ReferenceGait
-from legged_amp.evaluation.rollout import AnyController, Drive, evaluation_options, starts_at_rest
+from legged_amp.configs.experiment import EngineSettings
+from legged_amp.envs.reference_gaits import ReferenceGait
+from legged_amp.envs.starts import exam_starts
+from legged_amp.envs.tasks.protocol import Task
+from legged_amp.evaluation.rollout import AnyController, Drive, evaluation_options
 from legged_amp.files import short_name
 from legged_amp.motion_data.clip import Clip
 from legged_amp.retargeting.pipeline import Retargeted
@@ -20,40 +21,32 @@ from legged_amp.retargeting.plot import source_bones
 from legged_amp.robots.kinematics import CPU, Kinematics
 from legged_amp.robots.model import Robot
 from legged_amp.robots.posture import Posture
-from legged_amp.robots.state import RobotState
+from legged_amp.robots.state import RobotState, describe_twist
 from legged_amp.sim.ground import Ground
 from legged_amp.sim.terrain import CELL_M, KINDS, TILE_M, make_terrain
 from legged_amp.viewing.take import FPS, Patch, Take, beside, size_of, smooth_heading, smoothed
 
 
-def tour(experiment: Experiment) -> list[Command]:
-    """From rest: a middling speed, the greatest, and a turn on the move."""
-    commands = evaluation_commands(experiment)
-    straight = [command for command in commands if command[0] and not any(command[1:])]
-    turning = [command for command in commands if command[2]]
-    return (
-        list(dict.fromkeys([*straight[(len(straight) - 1) // 2 :][:1], *straight[-1:], *turning[-1:]])) or commands[-1:]
-    )
-
-
 def take_of_policy(
     controller: AnyController,
-    experiment: Experiment,
-    reference: Reference,
-    commands: Sequence[Command],
+    task: Task,
+    engine: EngineSettings,
     seconds: float,
+    asked: Sequence[Sequence[float]] = (),
     tile: tuple[str, int] | None = None,
 ) -> Take:
-    """The commands share the time equally. ``tile`` is a kind and a level of terrain."""
-    kinematics, dt, count = reference.kinematics, experiment.env.control_dt, max(2, round(seconds * FPS))
-    options, start, patch = evaluation_options(experiment, 1), starts_at_rest(kinematics, 1, 1), None
+    """The commands, by default the task's tour, share the time equally. ``tile`` is a kind and a level of terrain."""
+    kinematics, steering = Kinematics(task.robot), task.steering()
+    commands = [steering.command(values) for values in asked] or steering.tour(on_terrain=bool(tile))
+    dt, count = engine.control_dt, max(2, round(seconds * FPS))
+    options, start, patch = evaluation_options(engine, 1), exam_starts(kinematics, 1, 1), None
     if tile:
         options = replace(options, terrain_levels=tile[1])
         centre = make_terrain(tile[1]).centres[KINDS.index(tile[0]), tile[1]]
         start, patch = start.moved(torch.tensor(centre).float()), _patch(tile[1], centre)
     part_of_frame = np.arange(count) * len(commands) // count
     rows, fallen, steps = [], [], 0
-    with closing(Drive(controller, kinematics, experiment.sim, options, start)) as drive:
+    with closing(Drive(controller, kinematics, engine.name, options, start, engine.evaluation_delay)) as drive:
         for frame, part in enumerate(part_of_frame.tolist()):
             while steps < round(frame / FPS / dt):
                 drive.step(torch.tensor([commands[part]]).float())
@@ -61,9 +54,9 @@ def take_of_policy(
             rows.append(drive.posture.state.packed[0])
             fallen.append(bool(drive.fell))
     states, size = RobotState(torch.stack(rows)), size_of(kinematics.robot)
-    poses, twists = poses_of(states), smoothed(Posture(states, kinematics).twist_b.numpy())
-    gaits = [reference.nearest_gait(torch.tensor(command)) if any(command) else None for command in commands]
-    standing = poses_of(starts_at_rest(kinematics, 1, 1))
+    poses, measured = poses_of(states), smoothed(steering.measured(Posture(states, kinematics)).numpy())
+    gaits = [steering.ghost(command) for command in commands]
+    standing = poses_of(exam_starts(kinematics, 1, 1))
     ghost = np.concatenate(
         [_in_step(gait, own) if gait else standing.repeat(len(own), 0) for index, gait in enumerate(gaits)
          if len(own := poses[part_of_frame == index])]
@@ -74,11 +67,11 @@ def take_of_policy(
     names = [gait.name if gait else "the standing pose" for gait in gaits]
     captions: list[tuple[str, ...]] = [
         (
-            f"command\t{describe_twist(commands[part])}",
-            f"measured\t{'fallen' if fell else describe_twist(twist)}",
+            f"command\t{steering.describe(commands[part])}",
+            f"measured\t{'fallen' if fell else steering.describe(values)}",
             f"ghost\t{names[part]}",
         )
-        for part, twist, fell in zip(part_of_frame.tolist(), twists, fallen, strict=True)
+        for part, values, fell in zip(part_of_frame.tolist(), measured.tolist(), fallen, strict=True)
     ]
     return Take(kinematics.robot, size, poses, captions, ghost=ghost, patch=patch)
 
@@ -103,10 +96,6 @@ def take_of_clip(clip: Clip, robot: Robot, seconds: float | None = None, source:
         shift = (smoothed(poses[:, :3] - hips) + beside(smooth_heading(poses), size)) * (1, 1, 0)
         skeleton = source_bones(source)[same] + shift[:, None, None]
     return Take(robot, size, poses, captions, skeleton=skeleton)
-
-
-def describe_twist(twist: Sequence[float] | np.ndarray) -> str:
-    return "forward {:.2f} m/s, left {:.2f} m/s, turn {:.2f} rad/s".format(*(np.round(twist, 2) + 0.0))
 
 
 def poses_of(states: RobotState) -> np.ndarray:

@@ -35,9 +35,9 @@ def write_video(
     libraries = [asked] if asked else ["egl", "osmesa"] if sys.platform == "linux" else ["glfw"]
     with atomic_write(path) as scratch:
         scratch.touch()
-        order = film.Order(take, str(scratch.absolute()), suffix == ".gif", width or _WIDTHS[suffix])
+        job = film.VideoJob(take, str(scratch.absolute()), suffix == ".gif", width or _WIDTHS[suffix])
         for library in dict.fromkeys([*libraries, film.NO_GL]):
-            succeeded, said = _film(order, library, meanwhile)
+            succeeded, said = _film(job, library, meanwhile)
             if succeeded and scratch.stat().st_size:
                 break
         else:
@@ -54,12 +54,12 @@ def write_video(
         )
 
 
-def _film(order: film.Order, library: str, meanwhile: Callable[[], object]) -> tuple[bool, str]:
+def _film(job: film.VideoJob, library: str, meanwhile: Callable[[], object]) -> tuple[bool, str]:
     command, environment = own_python(film.__name__)
     environment.pop("PYOPENGL_PLATFORM", None)
-    deadline = time.monotonic() + _PATIENCE_S + _PATIENCE_PER_FRAME_S * len(order.take.poses)
+    deadline = time.monotonic() + _PATIENCE_S + _PATIENCE_PER_FRAME_S * len(job.take.poses)
     with tempfile.TemporaryFile() as given, tempfile.TemporaryFile() as output:
-        pickle.dump(order, given)
+        pickle.dump(job, given)
         given.seek(0)
         process = subprocess.Popen(
             command, env=environment | {"MUJOCO_GL": library}, stdin=given, stdout=output, stderr=output

@@ -1,3 +1,4 @@
+import inspect
 import io
 import subprocess
 import sys
@@ -11,6 +12,7 @@ from legged_amp import MotionPrior
 from legged_amp.amp.giveaways import find_giveaways
 from legged_amp.amp.normalizer import Normalizer
 from legged_amp.amp.replay import Replay
+from legged_amp.configs.experiment import AmpSettings
 from tests.support import REPOSITORY
 
 NO_PENALTIES = {"gradient_penalty": 0, "weight_decay": 0, "output_penalty": 0}
@@ -186,3 +188,27 @@ def test_the_example_learns_its_clips_with_torch_alone():
     )
     result = subprocess.run([sys.executable, "-c", script], cwd=REPOSITORY, capture_output=True, text=True, check=True)
     assert float(result.stdout) == pytest.approx(0.3, abs=0.06)
+
+
+def test_the_released_defaults_stay_and_the_tuned_ones_are_the_settings():
+    released = {name: p.default for name, p in inspect.signature(MotionPrior).parameters.items()}
+    assert (released["frames"], released["gradient_penalty"], released["task_weight"]) == (2, 10, 0.5)
+    settings = {name: value for name, value in AmpSettings() if name in released}
+    clips, policy = torch.randn(2, 1024, 4, 3)
+    outcomes = []
+    for make in (lambda: MotionPrior.tuned(3), lambda: MotionPrior(3, **settings)):
+        torch.manual_seed(0)
+        prior = make()
+        outcomes.append((prior.update(policy, lambda count: clips), prior.blend(torch.ones(()), torch.zeros(()))))
+    assert outcomes[0] == outcomes[1]
+    assert MotionPrior.tuned(3, frames=2).score(policy[:, :2]).shape == (1024,)
+
+
+def test_a_state_that_the_first_release_stored_loads():
+    stored = torch.load(REPOSITORY / "tests/stored/run_1/checkpoints/iteration_0000002.pt")["prior"]
+    capacity, frames, features = stored["_replay.windows"].shape
+    hidden = [len(value) for key, value in stored.items() if key.endswith("bias")][:-1]
+    prior = MotionPrior(features, frames, hidden=hidden, replay_size=capacity)
+    prior.load_state_dict(stored)
+    assert torch.equal(prior.state_dict()["normalizer.mean"], stored["_normalizer.mean"])
+    assert prior.state_dict()["replay.added"] == stored["_replay._extra_state"] > 0

@@ -60,3 +60,10 @@ def test_features_are_selectable_and_labelled(robot, kinematics):
     assert (by_label["height"], round(by_label["joint_pos RL_calf_joint"], 3)) == pytest.approx(
         (kinematics.standing_height, -1.6)
     )
+
+
+@pytest.mark.parametrize("dones", [[1, 0], [[1], [0]], [2.0, 0.0]])
+def test_any_kind_of_dones_resets(dones):
+    windows = FrameWindows(2, 1)
+    windows.reset(torch.tensor(dones), torch.ones(2, 1))
+    assert windows.current()[..., 0].tolist() == [[1, 1], [0, 0]]

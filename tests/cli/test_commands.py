@@ -1,4 +1,5 @@
 import json
+import os
 import signal
 import subprocess
 import sys
@@ -16,7 +17,7 @@ from legged_amp.configs.yaml_files import parse_yaml
 from legged_amp.runs.checkpoints import load_latest_checkpoint
 from legged_amp.runs.folder import RunFolder
 from legged_amp.runs.metrics import read_metrics
-from tests.support import COMMAND, TINY_FLAGS, amp_for_hardware_document, logged_iterations
+from tests.support import COMMAND, REPOSITORY, TINY_FLAGS, amp_for_hardware_document, logged_iterations
 
 CONTRACT = (
     "success_rate fall_rate speed_error yaw_rate_error cost_of_transport cadence_hz reference_cadence_hz "
@@ -57,14 +58,14 @@ def test_resume_goes_on_from_the_last_whole_checkpoint(moved_run, capsys):
     before = load_latest_checkpoint(moved_run / "checkpoints")
     (moved_run / "checkpoints" / "iteration_0000009.pt").write_bytes(b"PK half of one")
     with (moved_run / "metrics.jsonl").open("a") as log:
-        log.write('{"iteration": 4}\n{"itera')
+        log.write('{"iteration": 4, "steps": 1, "seconds": 1}\n{"itera')
     assert cli("train", "a1", "--out", moved_run, "--resume", "--max-iterations", 5, "--eval.interval", 4) == 0
     assert "iteration_0000009.pt: damaged" in capsys.readouterr().err
     rows, after = read_metrics(moved_run / "metrics.jsonl"), load_latest_checkpoint(moved_run / "checkpoints")
     assert [(row["iteration"], "eval/fall_rate" in row) for row in rows[2:]] == [(3, True), (4, True), (5, True)]
     for optimizer in (
         lambda state: state["ppo"]["optimizer"],
-        lambda state: state["prior"]["_extra_state"]["optimizer"],
+        lambda state: state["prior"]["training_state"]["optimizer"],
     ):
         assert optimizer(after)["state"][0]["step"] * 3 == optimizer(before)["state"][0]["step"] * 5
     assert cli("train", "a1", "--out", moved_run, "--resume") == 0
@@ -125,13 +126,23 @@ def test_a_running_job_holds_its_folder_and_a_signal_checkpoints_it(tmp_path, ca
         (["a1", "--sim", "mujocoo"], "Did you mean 'mujoco'"),
         (["a1", "--device", "cuda:63"], "--device cpu"),
         (["a1", "--amp.frames", 60], "shorter than the discriminator's window"),
+        (["a1", "--env.episode_seconds", "1e30"], "env.episode_seconds"),
+        (["a1", "--commands.forward", 0, "1e30"], "commands.forward"),
+        (["a1", "--warm_start.lead_seconds", "1e30"], "warm_start.lead_seconds"),
+        (["a1", "--motions", "~nobodyx/clips"], "no such user"),
+        (["x" * 300], "neither a preset nor a file"),
+        (["a1", "--robot", "x" * 300], "too long"),
+        (["a1", "--out", "x" * 300], "too long"),
+        (["a1", "--task", "dance"], "no task 'dance'"),
+        (["a1", "--actuators.kp", "{knee: 20}"], "matches no joint"),
         (["a1", "--resume"], "no run of 'a1'"),
     ],
 )
 def test_a_mistake_is_named_before_anything_is_written(tmp_path, monkeypatch, capsys, words, message):
     monkeypatch.chdir(tmp_path)
     assert cli("train", *words) == 2
-    assert message in capsys.readouterr().err
+    said = capsys.readouterr().err
+    assert message in said and said.count("\n") == 1
     assert not list(tmp_path.iterdir())
 
 
@@ -162,3 +173,13 @@ def test_help_loads_nothing_heavy():
         "runpy.run_module('legged_amp', run_name='__main__')"
     )
     assert "--amp.frames" in subprocess.check_output([sys.executable, "-c", script, "train", "--help"], text=True)
+
+
+@pytest.mark.parametrize("module", ["pydantic", "numpy"])
+def test_ctrl_c_while_a_library_loads_is_quiet(tmp_path, module):
+    (tmp_path / f"{module}.py").write_text(
+        "import signal\ntry: signal.raise_signal(signal.SIGINT)\nexcept BaseException: raise ImportError from None"
+    )
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join([str(tmp_path), str(REPOSITORY)])}
+    done = subprocess.run([*COMMAND, "train", "a1"], cwd=tmp_path, env=environment, capture_output=True)
+    assert (done.returncode, done.stderr) == (130, b"")

@@ -37,23 +37,20 @@ HARD += [
 ]
 
 
-@pytest.fixture(autouse=True)
-def _no_export(monkeypatch):
-    monkeypatch.setattr(recorder, "export_policy", lambda *arguments: None)
-    monkeypatch.setattr(recorder, "draw_curves", lambda *arguments: None)
+pytestmark = pytest.mark.usefixtures("no_export")
 
 
 def test_stops_in_the_warm_start_and_later_change_no_bit(tmp_path, run, monkeypatch):
     whole, broken = tmp_path / "whole", tmp_path / "broken"
     assert run("train", *HARD, "--out", whole, "--max-iterations", 20)[0] == 0
-    confer, calls = Stopper.confer, itertools.count()
+    synchronize, calls = Stopper.synchronize, itertools.count()
 
-    def confer_after_signals(stopper, *arguments, **options):
+    def synchronize_after_signals(stopper, *arguments, **options):
         if next(calls) in (1, 12, 25):
             signal.raise_signal(signal.SIGUSR1)
-        return confer(stopper, *arguments, **options)
+        return synchronize(stopper, *arguments, **options)
 
-    monkeypatch.setattr(Stopper, "confer", confer_after_signals)
+    monkeypatch.setattr(Stopper, "synchronize", synchronize_after_signals)
     words = ["train", *HARD, "--out", broken, "--max-iterations", 20, "--resume"]
     stops = [(run(*words)[0], len(logged_iterations(broken))) for _ in range(4)]
     assert [code for code, _ in stops] == [138, 138, 138, 0] and 0 == stops[0][1] < stops[1][1] < stops[2][1] < 20
@@ -120,13 +117,6 @@ def test_a_folder_that_was_left_half_made_starts_again(tmp_path, run):
 def test_total_minutes_count_across_resumes(moved_run, run):
     code, _, said = run("train", "a1", "--out", moved_run, "--resume", "--max-total-minutes", 1e-5)
     assert code == 0 and "already reached" in said and logged_iterations(moved_run) == [1, 2, 3]
-
-
-def test_the_best_is_kept_through_worse_ones(tmp_path):
-    for iteration, score in enumerate(([0.5, 0], [0.9, -1], [0.9, -2], [0.2, 0])):
-        checkpoints.keep_if_best(tmp_path, score, {"iteration": iteration})
-        checkpoints.save_checkpoint(tmp_path, iteration, {}, keep=1)
-    assert checkpoints.load_best_checkpoint(tmp_path)["iteration"] == 1 and len(list(tmp_path.iterdir())) == 2
 
 
 @pytest.mark.parametrize(

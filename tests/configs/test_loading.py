@@ -1,10 +1,18 @@
+import argparse
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from legged_amp import LeggedAmpError
-from legged_amp.configs.loading import default_minutes, load_experiment
-from legged_amp.configs.yaml_files import parse_yaml
+from legged_amp.cli.settings import add_setting_flags, read_overrides
+from legged_amp.configs.compatibility import current_key
+from legged_amp.configs.experiment import Limits
+from legged_amp.configs.loading import flatten, load_experiment
+from legged_amp.configs.resuming import is_free_on_resume
+from legged_amp.configs.yaml_files import format_yaml, parse_yaml, read_mapping
+from legged_amp.runs.folder import RunFolder
+from tests.support import REPOSITORY
 
 
 def load_text(folder, text, overrides=None, encoding="utf-8"):
@@ -20,9 +28,11 @@ def test_overrides_beat_the_file_which_beats_its_base(tmp_path):
     assert experiment.motions == (str(tmp_path / "clips" / "a.npz"),)
 
 
-def test_one_limit_replaces_both_of_the_presets():
-    assert default_minutes(load_experiment("a1")) <= 5
-    assert load_experiment("g1", {"max_iterations": 9000}).max_minutes is None
+def test_one_limit_replaces_all_others(tmp_path):
+    assert load_experiment("a1").limits.until_passed_from is not None
+    assert load_text(tmp_path, "base: a1\nmax_minutes: 3", {"max_iterations": 9000}).limits == Limits(
+        None, None, 9000, None
+    )
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
@@ -67,3 +77,50 @@ def test_any_text_parses_or_is_refused_by_name(pieces):
         parse_yaml("".join(pieces), "here")
     except LeggedAmpError as error:
         assert str(error).startswith("here")
+
+
+@pytest.mark.parametrize(
+    ("text", "key", "value"),
+    [
+        ("max_iterations: 1e3", "max_iterations", 1000),
+        ("amp:\n  # frames: 6", "amp.frames", 4),
+        ("amp.frames: 6\namp: {spacing: 2}", "amp.frames", 6),
+        ("reward.terms.power: -1e-3", "reward.terms", {"power": -0.001}),
+        ("mirror: no", "mirror", False),
+        ("worlds: {push: 0.5}", "randomization.push", 0.5),
+        ("worlds.push: 0.5\nrandomization: {delay: [0, 0.01]}", "randomization.push", 0.5),
+        ("env: {clip_start_share: 0.1}", "env.reference_state_init", 0.1),
+    ],
+)
+def test_ordinary_and_older_spellings_read(tmp_path, text, key, value):
+    assert flatten(load_text(tmp_path, f"base: a1\n{text}").model_dump())[key] == value
+
+
+def test_an_empty_section_keeps_its_bases_keys_and_two_spellings_of_one_key_are_refused(tmp_path):
+    assert load_text(tmp_path, "base: go2-rough\nterrain:").terrain.levels == 5
+    for text in ("amp.frames: 6\namp: {frames: 5}", "worlds: {push: 1}\nrandomization: {push: 2}"):
+        with pytest.raises(LeggedAmpError, match="given twice"):
+            load_text(tmp_path, f"base: a1\n{text}")
+
+
+def test_every_key_of_the_first_release_is_still_a_flag():
+    stored = flatten(read_mapping(REPOSITORY / "tests/stored/run_1/config.yaml"))
+    keys = [key for key in stored if not key.startswith(("format_version", "versions."))]
+    parser = argparse.ArgumentParser()
+    add_setting_flags(parser)
+    for spelling in (keys, [key.replace("_", "-") for key in keys]):
+        overrides = read_overrides(parser.parse_args([word for key in spelling for word in (f"--{key}", "1")]))
+        assert sorted(overrides) == sorted(map(current_key, keys))
+
+
+def test_a_setting_that_a_stored_run_lacks_is_off_there():
+    stored = RunFolder(REPOSITORY / "tests/stored/run_1").read_experiment()
+    assert stored == load_experiment(str(REPOSITORY / "tests/stored/run_1/config.yaml"))
+    had = set(map(current_key, flatten(read_mapping(REPOSITORY / "tests/stored/run_1/config.yaml"))))
+    later = {key: value for key, value in flatten(stored.model_dump()).items() if key not in had}
+    assert {key: value for key, value in later.items() if value and not is_free_on_resume(key)} == {"task": "velocity"}
+
+
+@given(st.floats(allow_nan=False, allow_infinity=False), st.text(st.sampled_from("01e.:-_ ynul#é"), max_size=5))
+def test_what_is_written_reads_back(number, text):
+    assert parse_yaml(format_yaml({"b": number, "a": [text]}), "here") == {"b": number, "a": [text]}

@@ -12,7 +12,14 @@ from legged_amp.deploy import export
 from legged_amp.robots.posture import Posture
 from legged_amp.runs.folder import RunFolder
 from legged_amp.training.saved_run import SavedRun
-from tests.support import REPOSITORY, tiny_trainer
+from tests.support import REPOSITORY, Wrapped, tiny_trainer
+
+
+class KeepsTargets(Wrapped):
+    def step(self, targets):
+        self.targets = targets
+        self.inner.step(targets)
+
 
 AT_REST = ([0, 0, 0], [0, 0, -1], [0.5, 0, 0], [0, 0.8, -1.6] * 4, [0] * 12)
 
@@ -36,11 +43,27 @@ def test_the_file_keeps_the_contract(finished_run, robot):
 
 
 @pytest.mark.parametrize(
-    "options", [{}, {"policy__history": 1, "policy__bound": "tanh", "noise__kind": "state_dependent"}]
+    "options",
+    [
+        {},
+        {
+            "policy__history": 1,
+            "policy__bound": "tanh",
+            "noise__kind": "state_dependent",
+            "policy__action_smoothing_seconds": 0.02,
+            "commands__acceleration": None,
+        },
+    ],
 )
 def test_the_file_acts_as_the_actor_does_in_the_training_environment(robot, kinematics, trot, tmp_path, options):
     trainer = tiny_trainer(
-        robot, [trot], env__clip_start_share=0, env__episode_seconds=1e4, warm_start__steps=100, **options
+        robot,
+        [trot],
+        KeepsTargets,
+        env__reference_state_init=0,
+        env__episode_seconds=1e4,
+        warm_start__steps=100,
+        **options,
     )
     trainer.warm_start(lambda: False)
     env, controller = trainer.env, trainer.controller()
@@ -51,10 +74,10 @@ def test_the_file_acts_as_the_actor_does_in_the_training_environment(robot, kine
     )
     for _ in range(10):
         now, action = Posture(env.simulator.state(), kinematics), controller.actor(env.actor_obs)
-        sensors = (now.state.ang_vel_b, now.gravity_b, env.actor_obs[:, :3], now.state.joint_pos, now.state.joint_vel)
+        sensors = (now.state.ang_vel_b, now.gravity_b, env.command, now.state.joint_pos, now.state.joint_vel)
         targets = runner.step(*(values.numpy() for values in sensors))
-        assert np.allclose(targets, kinematics.default_joint_pos + 0.3 * action, atol=1e-4)
         env.step(action)
+        assert np.allclose(targets, env.simulator.targets, atol=1e-4)
 
 
 def test_a_file_that_disagrees_is_not_written(finished_run, robot, tmp_path, monkeypatch):
@@ -91,3 +114,12 @@ def test_the_runner_resets_and_refuses_bad_readings(finished_run):
     assert np.array_equal(runner.step(*AT_REST), second)
     with pytest.raises(LeggedAmpError, match="not a legged-amp policy"):
         PolicyRunner(finished_run / "eval.json")
+
+
+def test_targets_stay_within_the_joints_ranges_unless_told_otherwise(finished_run, robot):
+    wild = np.random.default_rng(0).normal(0, 30, (5, 200, 12))
+    lower, upper = np.array(robot.per_joint("lower")), np.array(robot.per_joint("upper"))
+    for run, is_clipped in ((finished_run, True), (REPOSITORY / "tests" / "stored" / "run_1", False)):
+        runner = PolicyRunner(run / "policy.onnx")
+        targets = np.array([runner.step(*wild[:3, :, :3], *wild[3:]) for _ in range(5)])
+        assert ((lower <= targets) & (targets <= upper)).all() == is_clipped

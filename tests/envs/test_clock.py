@@ -29,7 +29,7 @@ def clips(robot):
 @pytest.mark.parametrize("mirror", [True, False])
 def test_the_clock_has_the_nearest_clips_cadence_and_footfalls(robot, clips, copies, mirror):
     many = [replace(clip, root_pos=clip.root_pos * (1 + copy / 1000)) for clip in clips for copy in range(copies)]
-    clock = tiny_task(robot, [*many, generate_gait(robot, "stand")], mirror=mirror).interface.clock
+    clock = tiny_task(robot, [*many, generate_gait(robot, "stand")], mirror=mirror).goal.clock
     for speed, hz, with_first_foot in (
         (0.2, 2.5, [1, 1, -1, -1]),
         (0.9, 1.6, [1, -1, 1, -1]),
@@ -46,20 +46,20 @@ def test_the_clock_has_the_nearest_clips_cadence_and_footfalls(robot, clips, cop
 def test_of_two_gaits_at_one_speed_the_weightier_sets_the_clock(robot, trot_weight, hz, twin):
     bound = generate_gait(robot, "bound", (0.8, 0, 0), cadence_hz=2.5)
     trot = replace(generate_gait(robot, "trot", (0.78, 0, 0), cadence_hz=1.6), weight=trot_weight)
-    signals = ticks(tiny_task(robot, [bound, trot]).interface.clock, [0.8, 0, 0])
+    signals = ticks(tiny_task(robot, [bound, trot]).goal.clock, [0.8, 0, 0])
     assert (cadence(signals), float((signals[0, 1] / signals[0, 0]).real)) == pytest.approx((hz, twin), abs=0.03)
 
 
 def test_a_start_in_a_clip_has_the_clock_in_step_with_its_feet(robot, clips):
     task = tiny_task(robot, clips)
     commands = torch.tensor([[0.2, 0, 0], [0.9, 0, 0], [1.6, 0, 0]]).repeat(300, 1)
-    moments = task.library.sample_near(commands)
-    cosines = task.interface.clock(commands, moments.phase[:, None])[0][:, :4]
-    lifts = task.clip_postures(moments, torch.zeros(1)).sole_heights[:, 0]
+    moments = task.motion.library.sample_near(commands)
+    cosines = task.goal.clock(commands, moments.phase[:, None])[0][:, :4]
+    lifts = task.motion.postures(moments, torch.zeros(1)).sole_heights[:, 0]
     for gait in range(3):
         assert torch.cosine_similarity(cosines[gait::3], lifts[gait::3] - lifts[gait::3].mean(0), dim=0).min() > 0.85
 
 
 @pytest.mark.parametrize("options", [{"policy__clock": False}, {"amp__task_weight": 1}])
 def test_the_clock_can_be_off(robot, clips, options):
-    assert not ticks(tiny_task(robot, clips, **options).interface.clock, [0.9, 0, 0]).abs().any()
+    assert not ticks(tiny_task(robot, clips, **options).goal.clock, [0.9, 0, 0]).abs().any()

@@ -7,7 +7,7 @@ import torch
 from legged_amp import LeggedAmpError, PolicyRunner, register_observation, register_reward
 from legged_amp.envs import extensions
 from legged_amp.robots.mirror import Mirror
-from tests.support import REPOSITORY, TINY_FLAGS, tiny_task, tiny_trainer
+from tests.support import REPOSITORY, TINY_FLAGS, tiny_env, tiny_task, tiny_trainer
 
 EXAMPLE = REPOSITORY / "examples" / "extensions.py"
 
@@ -33,9 +33,14 @@ def test_a_term_is_added_by_its_weight_and_a_source_gives_the_commands(robot, tr
     rewards = []
     for terms in ({}, {"height": 2}, {"smoothness": 1}):
         torch.manual_seed(0)
-        env = tiny_trainer(
-            robot, [trot], reward__terms=terms, commands__source="like_a_car", env__clip_start_share=0
-        ).env
+        env = tiny_env(
+            robot,
+            [trot],
+            reward__terms=terms,
+            commands__source="like_a_car",
+            env__reference_state_init=0,
+            policy__action_smoothing_seconds=0,
+        )
         rewards.append(env.step(torch.ones(8, 12)).task_reward)
         assert not env.actor_obs[:, 1].any() and env.actor_obs[:, 2].any()
     assert torch.allclose(rewards[1] - rewards[0], 2 * env.simulator.state().root_pos_w[:, 2], atol=1e-5)
@@ -46,9 +51,12 @@ def test_a_lopsided_observation_mirrors_exactly(robot, trot):
     register_observation("one knee", lambda sensors: sensors.joint_pos[:, 2:3].exp() + sensors.command[:, 1:2])
     interface = tiny_task(robot, [trot], policy__observations=["one knee"], policy__history=1).interface
     reflect, parts = interface.reflection(Mirror(robot)), [11, interface.frame_size, 0, 2]
-    observation = interface.observe(*torch.randn(5, interface.size).split(parts, 1)[:3])
-    image = reflect(observation)
-    assert torch.allclose(interface.observe(*image.split(parts, 1)[:3]), image, atol=1e-5)
+
+    def observe(values):
+        return interface.observe(values[:, :3], *values.split(parts, 1)[:3])
+
+    image = reflect(observe(torch.randn(5, interface.size)))
+    assert torch.allclose(observe(image), image, atol=1e-5)
 
 
 def test_a_shape_that_would_broadcast_is_refused(robot, trot):

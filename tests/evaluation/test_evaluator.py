@@ -1,13 +1,14 @@
 import pytest
 import torch
 
+from legged_amp.configs.experiment import CommandSettings
+from legged_amp.envs.reference_gaits import ReferenceGaits
+from legged_amp.envs.tasks.velocity import measures
+from legged_amp.envs.tasks.velocity.trials import course, steady_commands
 from legged_amp.evaluation import rollout
-from legged_amp.evaluation.commands import evaluation_commands
-from legged_amp.evaluation.evaluator import Evaluator
-from legged_amp.evaluation.reference import Reference
 from legged_amp.motion_data.synthetic import generate_gait
 from legged_amp.robots.state import RobotState
-from tests.support import tiny_experiment
+from tests.support import tiny_evaluator
 
 
 class Holds:
@@ -40,7 +41,7 @@ class Plays:
 
 
 def evaluate(robot, clips, controller, **overrides):
-    return Evaluator(tiny_experiment(**overrides), robot, clips).evaluate(controller, 1).figures
+    return tiny_evaluator(robot, clips, **overrides).evaluate(controller, 1).figures
 
 
 def test_a_motionless_policy_fails_every_command_but_zero(robot, kinematics, trot):
@@ -48,9 +49,14 @@ def test_a_motionless_policy_fails_every_command_but_zero(robot, kinematics, tro
     figures = evaluate(robot, [trot], controller, eval__commands=None)
     zero, *moving = figures["per_command"]
     assert (zero["success_rate"], zero["stepping"], figures["fall_rate"]) == (1, False, 0)
-    assert [row["success_rate"] for row in moving] == [0] * 10
+    assert [row["success_rate"] for row in moving] == [0] * 11
     assert [row["speed_error"] for row in moving[:4]] == pytest.approx([0.4, 0.8, 1.2, 1.6], abs=0.005)
-    assert [problem.split(" at ")[0] for problem in figures["problems"]] == ["The policy stands still"]
+    assert [problem.split(" at")[0] for problem in figures["problems"]] == [
+        "The policy stands still",
+        "The policy does not settle on the new command,",
+    ]
+    assert [row["name"] for row in figures["course"] if row["success_rate"]] == ["stop", "stop turning"]
+    assert figures["criteria"] == {"steady": False, "course": False, "jitter": True, "lift": False, "landings": True}
     assert (len(controller.seen), figures["physics_dt"]) == (400, 0.02 / 6)
     ang_vel, joint_pos, joint_vel, state = controller.seen[0]
     assert not (ang_vel.any() or joint_vel.any() or state.any() or (joint_pos - kinematics.default_joint_pos).any())
@@ -73,8 +79,9 @@ def test_the_measures_of_a_known_motion(robot, kinematics, monkeypatch):
     assert {key: near[key] for key in expected} == pytest.approx(expected, abs=0.01)
     assert (near["phase_cosine"], far["phase_cosine"]) == pytest.approx((1, -1), abs=0.01)
     assert near["foot_slip"] < 1e-3
-    (problem,) = figures["problems"]
-    assert problem.startswith("The policy ignores the command at (1.5, 0, 0).")
+    assert near["foot_lift_m"] == pytest.approx(0.23 * 0.2987, abs=0.002)
+    assert near["landings_per_stride"] == pytest.approx(1, abs=0.07)
+    assert figures["problems"][0].startswith("The policy ignores the command at (1.5, 0, 0).")
 
     measured = played.states()[200:800]
     torque = (60 * (kinematics.default_joint_pos - measured.joint_pos) - 1.5 * measured.joint_vel).clamp(-33.5, 33.5)
@@ -83,7 +90,7 @@ def test_the_measures_of_a_known_motion(robot, kinematics, monkeypatch):
 
 
 def test_pose_error_is_the_rms_distance_to_the_nearest_frame(robot, kinematics):
-    reference = Reference([generate_gait(robot, "stand")], kinematics, None)
+    reference = ReferenceGaits([generate_gait(robot, "stand")], kinematics, None)
     joint_pos = kinematics.default_joint_pos.repeat(2, 1)
     joint_pos[0, :3] += 0.4
     assert reference.pose_error(joint_pos) == pytest.approx((0.2 + 0) / 2, abs=1e-3)
@@ -91,9 +98,45 @@ def test_pose_error_is_the_rms_distance_to_the_nearest_frame(robot, kinematics):
 
 
 @pytest.mark.parametrize(
-    ("forward", "speeds"), [([0, 1.8], [0.4, 0.8, 1.2, 1.6]), ([0.6, 0.9], [0.75]), ([-0.5, 0.5], [-0.4, 0.4])]
+    ("forward", "speeds"),
+    [([0, 1.8], [0.4, 0.8, 1.2, 1.6, 1.8]), ([0.6, 0.9], [0.6, 0.75, 0.9]), ([-0.5, 0.5], [-0.5, -0.4, 0.4, 0.5])],
 )
-def test_commands_follow_the_trained_ranges(forward, speeds):
-    narrow = {"commands__sideways": [0, 0], "commands__yaw_rate": [-0.1, 0.1]}
-    commands = evaluation_commands(tiny_experiment(eval__commands=None, commands__forward=forward, **narrow))
+def test_commands_reach_the_ends_of_the_trained_ranges(forward, speeds):
+    commands = steady_commands(CommandSettings(forward=forward, sideways=(0, 0), yaw_rate=(-0.1, 0.1)))
     assert commands == [(speed, 0, 0) for speed in (0, *speeds)]
+
+
+def test_turns_are_tried_going_each_way_that_is_trained():
+    commands = steady_commands(CommandSettings(forward=(-0.6, 2.2)))
+    assert {(0, 0, 1), (0, 0, -1), (0.8, 0, 1), (0.8, 0, -1), (-0.4, 0, 1), (-0.4, 0, -1), (0, 0.3, 0)} <= set(commands)
+
+
+@pytest.mark.parametrize(
+    ("ranges", "names"),
+    [
+        ({}, "stop, slow, spin, swerve, stop turning, reverse sideways"),
+        ({"forward": (0.6, 0.9), "sideways": (0, 0)}, "stop"),
+        (
+            {"forward": (-0.5, 1), "sideways": (0, 0), "yaw_rate": (0, 0), "stand_share": 0},
+            "slow, reverse, reverse forward",
+        ),
+    ],
+)
+def test_the_course_holds_only_what_was_trained(ranges, names):
+    assert ", ".join(manoeuvre.name for manoeuvre in course(CommandSettings(**ranges), None)) == names
+
+
+@pytest.mark.parametrize(("hz", "expected"), [(9, 0), (11, 0.03), (20, 0.03)])
+def test_jitter_is_the_rms_above_ten_hertz(hz, expected):
+    times = 0.02 * torch.arange(300)[:, None]
+    targets = (
+        1 + 0.5 * torch.sin(2 * torch.pi * 2 * times) + 0.06 * torch.sin(2 * torch.pi * hz * times) * torch.eye(2)[0]
+    )
+    assert measures.jitter(targets, 0.02) == pytest.approx(expected, abs=1e-4)
+
+
+def test_the_worst_foot_sets_lift_and_landings():
+    swing = torch.sin(2 * torch.pi * torch.arange(300) / 25 + 0.1)
+    soles = torch.stack([0.08 * swing.clamp(min=0), 0.02 * swing.abs()], 1)
+    assert (measures.lift(soles), measures.landings_per_stride(soles, 12)) == pytest.approx((0.02, 2), abs=1e-3)
+    assert [measures.length_scale(height) for height in (0.125, 0.3, 0.7)] == [0.5, 1, 2]

@@ -1,11 +1,13 @@
 import json
+import re
 from contextlib import closing
 
 import torch
 
-from legged_amp.evaluation.rollout import Drive, evaluation_options, starts_at_rest
-from legged_amp.evaluation.stress import stress_table
-from tests.support import tiny_experiment
+from legged_amp.envs.starts import exam_starts
+from legged_amp.evaluation.rollout import Drive, evaluation_options
+from legged_amp.evaluation.stress import StressTest
+from tests.support import task_of, tiny_experiment
 
 
 class Holds:
@@ -18,7 +20,7 @@ class Holds:
         return self.pose.expand_as(joint_pos), state
 
 
-def test_each_row_has_its_own_hardship(robot, kinematics):
+def test_each_row_has_its_own_hardship(robot, kinematics, trot):
     hardships = {
         "stress__friction": [0.05],
         "stress__payload": [1, 150],
@@ -26,7 +28,8 @@ def test_each_row_has_its_own_hardship(robot, kinematics):
         "stress__terrain": [1],
     }
     experiment = tiny_experiment(eval__commands=[[0, 0, 0]], stress__delay=[], **hardships)
-    rows = {(r["factor"], r["value"]): r for r in stress_table(Holds(kinematics.default_joint_pos), experiment, robot)}
+    test = StressTest(Holds(kinematics.default_joint_pos), task_of(experiment, robot, [trot]), experiment.engine, 1)
+    rows = {(r["factor"], r["value"]): r for r in test.table(experiment.stress)}
     assert [
         rows[key]["fall_rate"] for key in (("none", 0), ("payload", 1), ("payload", 150), ("push", 0.1), ("push", 6))
     ] == [0, 0, 1, 0, 1]
@@ -36,8 +39,8 @@ def test_each_row_has_its_own_hardship(robot, kinematics):
 
 def test_a_delay_is_exact_to_the_physics_step(kinematics):
     options, start = (
-        evaluation_options(tiny_experiment(), 3),
-        starts_at_rest(kinematics, 3, 1).moved(torch.tensor([0, 0, 9])),
+        evaluation_options(tiny_experiment().engine, 3),
+        exam_starts(kinematics, 3, 1).moved(torch.tensor([0, 0, 9])),
     )
     controller, delays = Holds(kinematics.default_joint_pos + 0.2), torch.tensor([0, 0.018, 0.02])
     with closing(Drive(controller, kinematics, "mujoco", options, start, delays)) as drive:
@@ -64,5 +67,10 @@ def test_the_table_is_printed_on_another_engine(finished_run, run):
     code, printed, _ = run(
         "eval", finished_run, "--stress", "--sim", "pybullet", "--json", "--eval.commands", "[[0, 0, 0]]", *few
     )
-    assert code == 0 and [row["label"] for row in json.loads(printed)["stress"]] == ["", "0.4", "3 kg"]
-    assert "payload    3 kg" in run("eval", finished_run, "--stress", "--best", *few)[1]
+    assert code == 0 and [row["label"] for row in json.loads(printed)["stress"]] == [
+        "",
+        "0.4",
+        "3 kg",
+        "torque-speed, 0.2 N m",
+    ]
+    assert re.search("payload +3 kg", run("eval", finished_run, "--stress", "--best", *few)[1])

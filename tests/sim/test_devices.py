@@ -7,11 +7,11 @@ from dataclasses import replace
 import pytest
 import torch
 from torch.utils._python_dispatch import TorchDispatchMode
-from torch.utils._pytree import tree_leaves
 
 from legged_amp import LeggedAmpError
 from legged_amp.configs.loading import load_experiment
-from legged_amp.envs.task import Task
+from legged_amp.envs.penalties import PENALTIES
+from legged_amp.envs.tensor_trees import tensors_in
 from legged_amp.learning import hardware
 from legged_amp.learning.trainer import Trainer
 from legged_amp.robots.kinematics import Kinematics
@@ -22,8 +22,9 @@ from legged_amp.sim.conformance import CHECKS, run_check
 from legged_amp.sim.engines import make_simulator
 from legged_amp.sim.options import SimOptions
 from legged_amp.sim.protocol import Simulator
+from legged_amp.training.assembly import build_environment
 from legged_amp.training.defaults import with_defaults
-from tests.support import TINY_FLAGS, Wrapped, tiny_experiment, tiny_trainer
+from tests.support import TINY_FLAGS, Wrapped, task_of, tiny_experiment, tiny_trainer
 
 META = torch.device("meta")
 
@@ -37,10 +38,8 @@ class Watch(TorchDispatchMode):
 
     def __torch_dispatch__(self, operation, types, arguments=(), options=None):
         result, name = operation(*arguments, **(options or {})), operation.__name__
-        tensors = [leaf for leaf in tree_leaves([arguments, options, result]) if isinstance(leaf, torch.Tensor)]
-        masks = name.startswith("index") and any(
-            tensor.dtype == torch.bool for tensor in tree_leaves(arguments[1]) if isinstance(tensor, torch.Tensor)
-        )
+        tensors = list(tensors_in([arguments, options, result]))
+        masks = name.startswith("index") and any(tensor.dtype == torch.bool for tensor in tensors_in(arguments[1]))
         strangers = any(tensor.device != self.device and tensor.dim() for tensor in tensors)
         if masks or strangers or name.startswith(("_local_scalar", "nonzero", "masked_select", "lift_fresh")):
             self.faults.append(name)
@@ -73,13 +72,26 @@ def test_the_watch_sees_each_kind_of_wait(sin):
     assert watch.faults
 
 
-@pytest.mark.parametrize("hard", [{}, {"robust": True, "terrain__levels": 1, "reward__rhythm_weight": 0.2}])
+@pytest.mark.parametrize(
+    "hard",
+    [
+        {},
+        {
+            "robust": True,
+            "terrain__levels": 1,
+            "reward__rhythm_weight": 0.2,
+            "reward__terms": dict.fromkeys(PENALTIES, -0.01),
+        },
+    ],
+)
 def test_a_rollout_stays_on_its_device_and_reads_nothing(robot, trot, hard):
     experiment = with_defaults(tiny_experiment(precision="fp32", ppo__steps=50, **hard), robot)  # it draws new starts
-    trainer = Trainer(Task(experiment, robot, [trot], META), Hollow())
+    trainer = Trainer(
+        build_environment(experiment, task_of(experiment, robot, [trot], META), Hollow()), experiment.learner
+    )
     with Watch(META) as watch:
-        rollout = trainer.ppo.judge(trainer.ppo.collect())
-        clips = trainer.env.task.sample_clip_windows(16)
+        rollout = trainer.ppo.compute_rewards(trainer.ppo.collect())
+        clips = trainer.env.task.sample_expert_windows(16)
     assert watch.count > 1000 and not watch.faults
     assert rollout.windows.is_meta and clips.is_meta and all(buffer.is_meta for buffer in trainer.prior.buffers())
 
@@ -128,12 +140,12 @@ def test_a_gpu_brings_larger_sizes_but_keeps_what_the_user_gave(monkeypatch, rob
     monkeypatch.setattr(torch.cuda, "device_count", lambda: 2)
     sized = sized_for(load_experiment("a1", {"sim": "warp", "amp.hidden": [256, 128]}))
     assert (sized.env.num_envs, sized.policy.hidden, sized.amp.hidden) == (4096, (512, 256, 128), (256, 128))
-    assert hardware.learner_device(sized) == torch.device("cuda:0")
-    assert engines.engine_device(load_experiment("a1", {"sim": "warp", "device": "cuda:1"})) == "cuda:1"
+    assert hardware.learner_device(sized.engine) == torch.device("cuda:0")
+    assert engines.engine_device(load_experiment("a1", {"sim": "warp", "device": "cuda:1"}).engine) == "cuda:1"
     on_cpu = sized_for(load_experiment("a1"))
-    assert (on_cpu.env.num_envs, hardware.learner_device(on_cpu).type) == (512, "cpu")
+    assert (on_cpu.env.num_envs, hardware.learner_device(on_cpu.engine).type) == (512, "cpu")
     with pytest.raises(LeggedAmpError, match="no GPU mode"):
-        engines.engine_device(load_experiment("a1", {"physics.device": "cuda"}))
+        engines.engine_device(load_experiment("a1", {"physics.device": "cuda"}).engine)
 
 
 def test_doctor_lists_and_checks(run, monkeypatch):
@@ -168,7 +180,7 @@ def test_a_gpu_rollout_is_one_graph_a_step_and_never_waits(robot, trot):
     assert trainer.env.simulator._graph is not None
     torch.cuda.set_sync_debug_mode("error")
     try:
-        rollout = trainer.ppo.judge(trainer.ppo.collect())
+        rollout = trainer.ppo.compute_rewards(trainer.ppo.collect())
     finally:
         torch.cuda.set_sync_debug_mode("default")
     assert rollout.reward.is_cuda and rollout.reward.isfinite().all()

@@ -8,7 +8,7 @@ policy: {hidden: [192, 128], critic_hidden: [192, 128]}
 ppo: {steps: 12, epochs: 3, gamma: 0.985, gae_lambda: 0.9, kl_target: 0.04}
 noise: {std: 0.6, floor: 0.18, iterations: 1800}
 reward: {rhythm_weight: 0.3, rhythm_lift: 0.09, yaw_rate_weight: 0.35}
-worlds: {push: 0.3}
+randomization: {push: 0.3}
 warm_start: {fade_iterations: 100}
 amp:
   features: [gravity, joint_pos, feet]  # captured feet float and sink by centimetres, so heights would give it away

@@ -3,35 +3,35 @@ format_version: 1
 name: g1
 model: package://example-robot-data/robots/g1_description/urdf/g1_29dof_rev_1_0.urdf
 joints:
-  - {name: left_hip_pitch_joint, default: -0.15, kp: 100, kd: 2, armature: 0.01}
-  - {name: left_hip_roll_joint, default: 0.0, kp: 100, kd: 2, armature: 0.01}
-  - {name: left_hip_yaw_joint, default: 0.0, kp: 100, kd: 2, armature: 0.01}
-  - {name: left_knee_joint, default: 0.35, kp: 150, kd: 4, armature: 0.01}
-  - {name: left_ankle_pitch_joint, default: -0.2, kp: 40, kd: 2, armature: 0.01}
-  - {name: left_ankle_roll_joint, default: 0.0, kp: 40, kd: 2, armature: 0.01}
-  - {name: right_hip_pitch_joint, default: -0.15, kp: 100, kd: 2, armature: 0.01}
-  - {name: right_hip_roll_joint, default: 0.0, kp: 100, kd: 2, armature: 0.01}
-  - {name: right_hip_yaw_joint, default: 0.0, kp: 100, kd: 2, armature: 0.01}
-  - {name: right_knee_joint, default: 0.35, kp: 150, kd: 4, armature: 0.01}
-  - {name: right_ankle_pitch_joint, default: -0.2, kp: 40, kd: 2, armature: 0.01}
-  - {name: right_ankle_roll_joint, default: 0.0, kp: 40, kd: 2, armature: 0.01}
-  - {name: waist_yaw_joint, default: 0.0, kp: 150, kd: 4, armature: 0.01}
-  - {name: waist_roll_joint, default: 0.0, kp: 150, kd: 4, armature: 0.01}
-  - {name: waist_pitch_joint, default: 0.0, kp: 150, kd: 4, armature: 0.01}
-  - {name: left_shoulder_pitch_joint, default: 0.2, kp: 40, kd: 1, armature: 0.01}
-  - {name: left_shoulder_roll_joint, default: 0.2, kp: 40, kd: 1, armature: 0.01}
-  - {name: left_shoulder_yaw_joint, default: 0.0, kp: 40, kd: 1, armature: 0.01}
-  - {name: left_elbow_joint, default: 1.0, kp: 40, kd: 1, armature: 0.01}
-  - {name: left_wrist_roll_joint, default: 0.0, kp: 40, kd: 1, armature: 0.01}
-  - {name: left_wrist_pitch_joint, default: 0.0, kp: 40, kd: 1, armature: 0.01}
-  - {name: left_wrist_yaw_joint, default: 0.0, kp: 40, kd: 1, armature: 0.01}
-  - {name: right_shoulder_pitch_joint, default: 0.2, kp: 40, kd: 1, armature: 0.01}
-  - {name: right_shoulder_roll_joint, default: -0.2, kp: 40, kd: 1, armature: 0.01}
-  - {name: right_shoulder_yaw_joint, default: 0.0, kp: 40, kd: 1, armature: 0.01}
-  - {name: right_elbow_joint, default: 1.0, kp: 40, kd: 1, armature: 0.01}
-  - {name: right_wrist_roll_joint, default: 0.0, kp: 40, kd: 1, armature: 0.01}
-  - {name: right_wrist_pitch_joint, default: 0.0, kp: 40, kd: 1, armature: 0.01}
-  - {name: right_wrist_yaw_joint, default: 0.0, kp: 40, kd: 1, armature: 0.01}
+  - {name: left_hip_pitch_joint, default: -0.15, kp: 100, kd: 2, armature: 0.01, friction: 0.2}
+  - {name: left_hip_roll_joint, default: 0.0, kp: 100, kd: 2, armature: 0.025, friction: 0.2}
+  - {name: left_hip_yaw_joint, default: 0.0, kp: 100, kd: 2, armature: 0.01, friction: 0.2}
+  - {name: left_knee_joint, default: 0.35, kp: 150, kd: 4, armature: 0.025, friction: 0.2}
+  - {name: left_ankle_pitch_joint, default: -0.2, kp: 40, kd: 2, armature: 0.01, friction: 0.2}
+  - {name: left_ankle_roll_joint, default: 0.0, kp: 40, kd: 2, armature: 0.01, friction: 0.2}
+  - {name: right_hip_pitch_joint, default: -0.15, kp: 100, kd: 2, armature: 0.01, friction: 0.2}
+  - {name: right_hip_roll_joint, default: 0.0, kp: 100, kd: 2, armature: 0.025, friction: 0.2}
+  - {name: right_hip_yaw_joint, default: 0.0, kp: 100, kd: 2, armature: 0.01, friction: 0.2}
+  - {name: right_knee_joint, default: 0.35, kp: 150, kd: 4, armature: 0.025, friction: 0.2}
+  - {name: right_ankle_pitch_joint, default: -0.2, kp: 40, kd: 2, armature: 0.01, friction: 0.2}
+  - {name: right_ankle_roll_joint, default: 0.0, kp: 40, kd: 2, armature: 0.01, friction: 0.2}
+  - {name: waist_yaw_joint, default: 0.0, kp: 150, kd: 4, armature: 0.01, friction: 0.2}
+  - {name: waist_roll_joint, default: 0.0, kp: 150, kd: 4, armature: 0.01, friction: 0.2}
+  - {name: waist_pitch_joint, default: 0.0, kp: 150, kd: 4, armature: 0.01, friction: 0.2}
+  - {name: left_shoulder_pitch_joint, default: 0.2, kp: 40, kd: 1, armature: 0.01, friction: 0.2}
+  - {name: left_shoulder_roll_joint, default: 0.2, kp: 40, kd: 1, armature: 0.01, friction: 0.2}
+  - {name: left_shoulder_yaw_joint, default: 0.0, kp: 40, kd: 1, armature: 0.01, friction: 0.2}
+  - {name: left_elbow_joint, default: 1.0, kp: 40, kd: 1, armature: 0.01, friction: 0.2}
+  - {name: left_wrist_roll_joint, default: 0.0, kp: 40, kd: 1, armature: 0.01, friction: 0.2}
+  - {name: left_wrist_pitch_joint, default: 0.0, kp: 40, kd: 1, armature: 0.01, friction: 0.1}
+  - {name: left_wrist_yaw_joint, default: 0.0, kp: 40, kd: 1, armature: 0.01, friction: 0.1}
+  - {name: right_shoulder_pitch_joint, default: 0.2, kp: 40, kd: 1, armature: 0.01, friction: 0.2}
+  - {name: right_shoulder_roll_joint, default: -0.2, kp: 40, kd: 1, armature: 0.01, friction: 0.2}
+  - {name: right_shoulder_yaw_joint, default: 0.0, kp: 40, kd: 1, armature: 0.01, friction: 0.2}
+  - {name: right_elbow_joint, default: 1.0, kp: 40, kd: 1, armature: 0.01, friction: 0.2}
+  - {name: right_wrist_roll_joint, default: 0.0, kp: 40, kd: 1, armature: 0.01, friction: 0.2}
+  - {name: right_wrist_pitch_joint, default: 0.0, kp: 40, kd: 1, armature: 0.01, friction: 0.1}
+  - {name: right_wrist_yaw_joint, default: 0.0, kp: 40, kd: 1, armature: 0.01, friction: 0.1}
 feet:
   - name: left
     link: left_ankle_roll_link

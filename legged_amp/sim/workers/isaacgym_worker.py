@@ -24,26 +24,27 @@ from torch import Tensor
 _SPACING_M = 3.0
 _NO_SELF_COLLISIONS = 1
 _NO_GRAPHICS = -1
+_FULL_FRICTION_RAD_PER_S = 0.2
 
 
 class Scene:
-    def __init__(self, order: dict, arrays: Arrays) -> None:
-        self.gym, self.order, self.count = gymapi.acquire_gym(), order, len(arrays.state)
-        self.sim = self.gym.create_sim(order["gpu"] or 0, _NO_GRAPHICS, gymapi.SIM_PHYSX, self._parameters())
+    def __init__(self, config: dict, arrays: Arrays) -> None:
+        self.gym, self.config, self.count = gymapi.acquire_gym(), config, len(arrays.state)
+        self.sim = self.gym.create_sim(config["gpu"] or 0, _NO_GRAPHICS, gymapi.SIM_PHYSX, self._parameters())
         _require(self.sim is not None, "create_sim")
         self._variations = arrays.bodies.astype(float)
         self._floor_friction = float(self._variations[:, 0].min())
-        self._add_plane() if order["heights"] is None else self._add_terrain(np.array(order["heights"], np.float32))
+        self._add_plane() if config["heights"] is None else self._add_terrain(np.array(config["heights"], np.float32))
         asset = self._load_asset()
         # Joints are named by their place in our order. Isaac Gym has an order of its own.
         self.ours_of_dof = [int(name) for name in self.gym.get_asset_dof_names(asset)]
-        _require(sorted(self.ours_of_dof) == list(range(order["joints"])), "loading every joint")
+        _require(sorted(self.ours_of_dof) == list(range(config["joints"])), "loading every joint")
         # Environments all lie at the origin, and the robots are spread by us, so there is but one frame.
         side = math.ceil(math.sqrt(self.count))
         self.origins = _SPACING_M * (np.stack([*np.divmod(np.arange(self.count), side), np.zeros(self.count)], 1))
         self.origins[:, :2] -= self.origins[:, :2].mean(0).round()
         self.actors = self._add_actors(asset, side)
-        self.origins *= order["heights"] is None  # on terrain, place matters
+        self.origins *= config["heights"] is None  # on terrain, place matters
         _require(self.gym.prepare_sim(self.sim), "prepare_sim")
 
     def _add_plane(self) -> None:
@@ -52,7 +53,7 @@ class Scene:
         self.gym.add_ground(self.sim, floor)
 
     def _add_terrain(self, heights: np.ndarray) -> None:
-        x, y = ((np.arange(size) - (size - 1) / 2) * self.order["cell"] for size in heights.shape)
+        x, y = ((np.arange(size) - (size - 1) / 2) * self.config["cell"] for size in heights.shape)
         vertices = np.stack([*np.meshgrid(x, y, indexing="ij"), heights], -1).astype(np.float32)
         corners, along_x = np.arange(heights.size).reshape(heights.shape)[:-1, :-1], len(y)
         triangles = (corners[..., None] + [0, along_x, along_x + 1, 0, along_x + 1, 1]).astype(np.uint32)
@@ -67,11 +68,11 @@ class Scene:
 
     def _parameters(self) -> Any:
         parameters = gymapi.SimParams()
-        parameters.dt, parameters.substeps = self.order["dt"], 1
-        parameters.up_axis, parameters.gravity = gymapi.UP_AXIS_Z, gymapi.Vec3(0, 0, -self.order["gravity"])
+        parameters.dt, parameters.substeps = self.config["dt"], 1
+        parameters.up_axis, parameters.gravity = gymapi.UP_AXIS_Z, gymapi.Vec3(0, 0, -self.config["gravity"])
         physx = parameters.physx
-        parameters.use_gpu_pipeline = physx.use_gpu = self.order["gpu"] is not None
-        physx.solver_type, physx.num_threads = 1, self.order["threads"]
+        parameters.use_gpu_pipeline = physx.use_gpu = self.config["gpu"] is not None
+        physx.solver_type, physx.num_threads = 1, self.config["threads"]
         physx.num_position_iterations, physx.num_velocity_iterations = 4, 0
         physx.contact_offset, physx.rest_offset = 0.01, 0.0
         physx.bounce_threshold_velocity, physx.max_depenetration_velocity = 0.5, 1.0
@@ -88,7 +89,7 @@ class Scene:
         options.angular_damping = options.linear_damping = options.armature = 0.0
         options.max_angular_velocity = options.max_linear_velocity = 1000.0
         with tempfile.TemporaryDirectory() as folder:
-            (Path(folder) / "robot.urdf").write_text(self.order["urdf"])
+            (Path(folder) / "robot.urdf").write_text(self.config["urdf"])
             asset = self.gym.load_asset(self.sim, folder, "robot.urdf", options)
         _require(asset is not None, "load_asset")
         return asset
@@ -97,7 +98,7 @@ class Scene:
         joints = self.gym.get_asset_dof_properties(asset)
         joints["driveMode"] = int(gymapi.DOF_MODE_EFFORT)
         joints["stiffness"] = joints["damping"] = joints["friction"] = 0
-        joints["armature"] = np.take(self.order["armature"], self.ours_of_dof)
+        joints["armature"] = np.take(self.config["armature"], self.ours_of_dof)
         actors, nowhere = [], gymapi.Vec3(0, 0, 0)
         for index, (x, y, _) in enumerate(self.origins):
             env, pose = self.gym.create_env(self.sim, nowhere, nowhere, side), gymapi.Transform()
@@ -117,24 +118,27 @@ class Scene:
             bodies = self.gym.get_actor_rigid_body_properties(env, actor)
             bodies[0].mass += payload
             if any(shift):
-                bodies[0].com = gymapi.Vec3(*np.add(self.order["centre_of_mass"], shift))
+                bodies[0].com = gymapi.Vec3(*np.add(self.config["centre_of_mass"], shift))
             _require(self.gym.set_actor_rigid_body_properties(env, actor, bodies, False), "setting the mass")
 
 
 class Stepper:
     """One control step: flush the queued resets, run the PD loop, and hand back the state."""
 
-    def __init__(self, order: dict, arrays: Arrays) -> None:
-        scene = Scene(order, arrays)
-        self._gym, self._sim, self._substeps, self._arrays = scene.gym, scene.sim, order["substeps"], arrays
+    def __init__(self, config: dict, arrays: Arrays) -> None:
+        scene = Scene(config, arrays)
+        self._gym, self._sim, self._decimation, self._arrays = scene.gym, scene.sim, config["decimation"], arrays
         _require(scene.actors == list(range(scene.count)), "numbering one actor to each environment")
         self._roots = gymtorch.wrap_tensor(self._gym.acquire_actor_root_state_tensor(self._sim))
         self._dofs = gymtorch.wrap_tensor(self._gym.acquire_dof_state_tensor(self._sim))
         self._angles, self._rates = self._dofs.view(scene.count, -1, 2).unbind(-1)
         self._on_cpu, self._to_dofs = self._roots.device.type == "cpu", np.array(scene.ours_of_dof)
-        self._kp, self._kd, self._limit = self._to_device(arrays.motors.take(self._to_dofs, 2))
+        motors = self._to_device(arrays.motors.take(self._to_dofs, 2))
+        self._kp, self._kd, self._limit, self._stall, self._slope = motors
+        self._friction = self._to_device(np.take(config["friction"], self._to_dofs))
+        self._has_actuator_model = bool(self._slope.any() or self._friction.any())
         self._origins = scene.origins.T.astype(np.float32, order="C")
-        self._centre = (order["centre_of_mass"] + arrays.bodies[:, 2:]).T.astype(np.float32, order="C")
+        self._centre = (config["centre_of_mass"] + arrays.bodies[:, 2:]).T.astype(np.float32, order="C")
         # Where each of our angles, and then each of our rates, is in a robot's row of DOF states.
         self._dof_columns = np.concatenate([2 * self._to_dofs.argsort() + part for part in (0, 1)])
         # Isaac Gym keeps only pointers to these, until the next simulate.
@@ -146,17 +150,25 @@ class Stepper:
         if self._arrays.reset.any():
             self._flush_resets(np.flatnonzero(self._arrays.reset))
         targets = self._to_device(self._arrays.targets.take(self._to_dofs, 1))
-        for substep in range(self._substeps):
+        for substep in range(self._decimation):
             if substep:
                 gym.refresh_dof_state_tensor(sim)
-            wanted = (self._kp * (targets - self._angles) - self._kd * self._rates).nan_to_num_(0)
-            torch.max(torch.min(wanted, self._limit), -self._limit, out=self._torques)
+            self._torques.copy_(self._joint_torques(targets).nan_to_num_(0))
             _require(gym.set_dof_actuation_force_tensor(sim, gymtorch.unwrap_tensor(self._torques)), "setting torques")
             gym.simulate(sim)
             if self._on_cpu:
                 gym.fetch_results(sim, True)
         self._refresh()
         self._read_state()
+
+    def _joint_torques(self, targets: Tensor) -> Tensor:
+        wanted = self._kp * (targets - self._angles) - self._kd * self._rates
+        if not self._has_actuator_model:
+            return _within(wanted, self._limit)
+        lost = self._slope * self._rates
+        # Isaac Gym's own joint friction is a coefficient on the joint's load, and not a torque.
+        friction = self._friction * (self._rates / _FULL_FRICTION_RAD_PER_S).clamp(-1, 1)
+        return _within(_within(wanted + lost, self._stall) - lost, self._limit) - friction
 
     def _to_device(self, values: np.ndarray) -> Tensor:
         return torch.from_numpy(values).to(self._roots)
@@ -187,6 +199,10 @@ class Stepper:
         lin_vel = at_centre - _rotate(w, xyz, _cross(spin, self._centre))
         state[:, :13] = np.concatenate([pos - self._origins, w, xyz, lin_vel, spin]).T
         state[:, 13:] = self._dofs.cpu().numpy().reshape(len(state), -1)[:, self._dof_columns]
+
+
+def _within(values: Tensor, limit: Tensor) -> Tensor:
+    return torch.max(torch.min(values, limit), -limit)
 
 
 def _cross(a: np.ndarray, b: np.ndarray) -> np.ndarray:

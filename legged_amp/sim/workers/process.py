@@ -16,20 +16,20 @@ from legged_amp.errors import EngineError
 from legged_amp.sim.workers.serving import DONE
 
 _TAIL_BYTES = 4000
-_GLANCE_S = 0.5
+_POLL_S = 0.5
 
 
 class Worker:
     def __init__(
-        self, name: str, command: Sequence[str], environment: Mapping[str, str], order: dict[str, Any], memory: int
+        self, name: str, command: Sequence[str], environment: Mapping[str, str], config: dict[str, Any], memory: int
     ) -> None:
         self._name = name
         self._socket, theirs = socket.socketpair()
         self._output = tempfile.TemporaryFile()  # noqa: SIM115
-        with tempfile.TemporaryFile() as order_file, theirs:
-            order_file.write(json.dumps(order).encode())
-            order_file.seek(0)
-            handles = (order_file.fileno(), memory, theirs.fileno())
+        with tempfile.TemporaryFile() as config_file, theirs:
+            config_file.write(json.dumps(config).encode())
+            config_file.seek(0)
+            handles = (config_file.fileno(), memory, theirs.fileno())
             self._process = subprocess.Popen(
                 [*command, *map(str, handles)],
                 env=environment,
@@ -39,7 +39,7 @@ class Worker:
                 stderr=self._output,
                 start_new_session=True,  # Ctrl-C is for us, to write a checkpoint first
             )
-        self._socket.settimeout(_GLANCE_S)
+        self._socket.settimeout(_POLL_S)
         self.close = weakref.finalize(self, _end, self._process, self._socket, self._output)
 
     def ask(self) -> None:
@@ -47,8 +47,8 @@ class Worker:
             self._socket.sendall(DONE)
 
     def wait(self, seconds: float) -> None:
-        # Glances are counted, not the clock, so that a job that was suspended does not blame its worker.
-        for _ in range(max(1, round(seconds / _GLANCE_S))):
+        # Polls are counted, not the clock, so that a job that was suspended does not blame its worker.
+        for _ in range(max(1, round(seconds / _POLL_S))):
             try:
                 if self._socket.recv(1):
                     return
@@ -60,7 +60,7 @@ class Worker:
                 break
         else:
             self._process.send_signal(signal.SIGUSR1)
-            time.sleep(_GLANCE_S)
+            time.sleep(_POLL_S)
             raise self._failure(
                 f"gave no answer for {seconds:g} s, and was stopped (physics.patience_seconds sets that)"
             )

@@ -16,9 +16,9 @@ _ROBOTS_PER_WORLD = 32  # in larger worlds each robot costs more
 
 
 class Stepper:
-    def __init__(self, order: dict[str, Any], arrays: Arrays) -> None:
-        robot, starts = Robot.model_validate(order["robot"]), range(0, len(arrays.state), _ROBOTS_PER_WORLD)
-        self._groups = [_Group(robot, order, arrays, slice(start, start + _ROBOTS_PER_WORLD)) for start in starts]
+    def __init__(self, config: dict[str, Any], arrays: Arrays) -> None:
+        robot, starts = Robot.model_validate(config["robot"]), range(0, len(arrays.state), _ROBOTS_PER_WORLD)
+        self._groups = [_Group(robot, config, arrays, slice(start, start + _ROBOTS_PER_WORLD)) for start in starts]
 
     def __call__(self) -> None:
         for group in self._groups:
@@ -30,15 +30,15 @@ class Stepper:
 
 
 class _Group:
-    def __init__(self, robot: Robot, order: dict[str, Any], arrays: Arrays, rows: slice) -> None:
+    def __init__(self, robot: Robot, config: dict[str, Any], arrays: Arrays, rows: slice) -> None:
         self._state, self._targets, self._reset = arrays.state[rows], arrays.targets[rows], arrays.reset[rows]
-        self._substeps, count = order["substeps"], len(self._state)
+        self._decimation, count = config["decimation"], len(self._state)
         # The robots pass through each other, but overlapping ones would slow the search for contacts.
         self._origins = _SPACING_M * np.stack([*np.divmod(range(count), math.ceil(count**0.5)), np.zeros(count)], 1)
-        self.world = World(robot, self._origins, arrays.bodies[rows], order)
-        self._origins *= not order["terrain_levels"]  # on terrain, place matters
-        self._kp, self._kd, self._limit = arrays.motors[:, rows]
-        self._excess = ExcessInertia(robot, count, order["dt"])
+        self.world = World(robot, self._origins, arrays.bodies[rows], config)
+        self._origins *= not config["terrain_levels"]  # on terrain, place matters
+        self._kp, self._kd, self._limit, self._stall, self._slope = arrays.motors[:, rows]
+        self._excess = ExcessInertia(robot, count, config["dt"])
         # PyBullet gives the root's pose and velocity at its inertial frame.
         self._centre = robot.bodies[0].centre_of_mass + arrays.bodies[rows, 2:].astype(float)
         self._inertial_turn = Rotation.from_quat(robot.bodies[0].inertia_quat, scalar_first=True)
@@ -49,8 +49,9 @@ class _Group:
             self._restart(index)
             self._excess.torques[index] = 0
         joint_pos, joint_vel = np.split(self._state[:, 13:], 2, axis=1)
-        for _ in range(self._substeps):
-            torques = np.clip(self._kp * (self._targets - joint_pos) - self._kd * joint_vel, -self._limit, self._limit)
+        for _ in range(self._decimation):
+            wanted, lost = self._kp * (self._targets - joint_pos) - self._kd * joint_vel, self._slope * joint_vel
+            torques = wanted.clip(-self._stall - lost, self._stall - lost).clip(-self._limit, self._limit)
             for body, forces in zip(
                 self.world.bodies, np.nan_to_num(torques + self._excess.torques).tolist(), strict=True
             ):

@@ -18,7 +18,7 @@ _FLOOR, _ROBOTS = 1, 2
 
 
 class World:
-    def __init__(self, robot: Robot, places: np.ndarray, variations: np.ndarray, order: dict[str, Any]) -> None:
+    def __init__(self, robot: Robot, places: np.ndarray, variations: np.ndarray, config: dict[str, Any]) -> None:
         """``variations`` has a row for each robot: friction, payload, and the shift of the root's centre of mass."""
         with native_output_discarded(), tempfile.TemporaryDirectory() as folder:
             self.api: Any = import_module("pybullet")
@@ -26,24 +26,24 @@ class World:
             self._call("setGravity", 0, 0, -GRAVITY)
             self._call(
                 "setPhysicsEngineParameter",
-                fixedTimeStep=order["dt"],
+                fixedTimeStep=config["dt"],
                 deterministicOverlappingPairs=1,
                 enableFileCaching=0,
             )
-            self._add_floor(order["terrain_levels"])
+            self._add_floor(config["terrain_levels"])
             geared, moments = with_armature(robot)
             flags = self.api.URDF_USE_INERTIA_FROM_FILE | self.api.URDF_USE_IMPLICIT_CYLINDER
             self.bodies: list[int] = []
             path, written = Path(folder) / "robot.urdf", None
             for place, (_, *load) in zip(places, variations.tolist(), strict=True):
                 if load != written:  # a centre of mass cannot be moved once it is loaded
-                    path.write_text(write_urdf(_laden(geared, *load), order["all_colliders"]))
+                    path.write_text(write_urdf(_laden(geared, *load), config["all_colliders"]))
                     written = load
                 self.bodies.append(self._call("loadURDF", str(path), place, flags=flags))
             names = [int(self._call("getJointInfo", self.bodies[0], link)[1]) for link in range(len(robot.joints))]
             self.joints: list[int] = np.argsort(names).tolist()
             for body, friction in zip(self.bodies, variations[:, 0].tolist(), strict=True):
-                self._set_up(body, moments, friction)
+                self._set_up(body, moments, friction, config["friction"])
 
     def close(self) -> None:
         self._call("disconnect")
@@ -64,7 +64,7 @@ class World:
         self._call("changeDynamics", floor, -1, lateralFriction=1.0)  # the two surfaces' values are multiplied
         self._call("setCollisionFilterGroupMask", floor, -1, _FLOOR, _ROBOTS)
 
-    def _set_up(self, body: int, moments: list[list[float]], friction: float) -> None:
+    def _set_up(self, body: int, moments: list[list[float]], friction: float, joint_friction: list[float]) -> None:
         for link, diagonal in zip(self.joints, moments, strict=True):
             self._call("changeDynamics", body, link, localInertiaDiagonal=diagonal)
         # Damping is the whole robot's, and would turn the rest of its call from the link to the root.
@@ -72,8 +72,8 @@ class World:
         for link in (-1, *self.joints):
             self._call("changeDynamics", body, link, lateralFriction=friction)
             self._call("setCollisionFilterGroupMask", body, link, _ROBOTS, _FLOOR)
-        no_force = [0.0] * len(self.joints)  # every joint comes with a motor that brakes it
-        self._call("setJointMotorControlArray", body, self.joints, self.api.VELOCITY_CONTROL, forces=no_force)
+        # Every joint comes with a motor that brakes it. Weakened to the joint's friction, it is just that.
+        self._call("setJointMotorControlArray", body, self.joints, self.api.VELOCITY_CONTROL, forces=joint_friction)
 
     def _call(self, name: str, *arguments: Any, **options: Any) -> Any:
         return getattr(self.api, name)(*arguments, **options, physicsClientId=self.client)

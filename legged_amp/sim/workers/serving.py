@@ -33,30 +33,30 @@ class Arrays:
         self.state = floats(count, 13 + 2 * joints)
         """In our convention. Where ``reset`` is set, it is the state to start the next step from."""
         self.targets = floats(count, joints)
-        self.motors = floats(3, count, joints)
-        """kp, kd and effort limit. Like ``bodies``, they are read once, at the start."""
+        self.motors = floats(5, count, joints)
+        """kp, kd, effort limit, stall torque and torque slope. Like ``bodies``, they are read once, at the start."""
         self.bodies = floats(count, 5)
         """Friction, payload, and the shift of the root's centre of mass."""
         self.reset = np.ndarray(count, np.bool_, memory, offset)[rows]
 
     @staticmethod
     def size(count: int, joints: int) -> int:
-        return count * (4 * (18 + 6 * joints) + 1)
+        return count * (4 * (18 + 8 * joints) + 1)
 
 
 def serve(build: Callable[[dict, Arrays], Callable[[], None]]) -> None:
-    """``build`` is given the order and the arrays, and returns the function that takes one control step."""
+    """``build`` is given the config and the arrays, and returns the function that takes one control step."""
     faulthandler.enable()
     faulthandler.register(signal.SIGUSR1)  # the parent asks where a hung worker is
     if sys.platform == "linux":
         ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
-    order_fd, memory_fd, socket_fd = map(int, sys.argv[-3:])
-    with os.fdopen(order_fd, "rb") as file:
-        order = json.load(file)
-    arrays = Arrays(mmap.mmap(memory_fd, 0), order["total"], order["joints"], slice(*order["rows"]))
+    config_fd, memory_fd, socket_fd = map(int, sys.argv[-3:])
+    with os.fdopen(config_fd, "rb") as file:
+        config = json.load(file)
+    arrays = Arrays(mmap.mmap(memory_fd, 0), config["total"], config["joints"], slice(*config["rows"]))
     parent = socket.socket(fileno=socket_fd)
     try:
-        step = build(order, arrays)
+        step = build(config, arrays)
     finally:
         # OpenMP registers each process here, and tidies up only on a clean exit.
         for registration in Path("/dev/shm").glob(f"__KMP_REGISTERED_LIB_{os.getpid()}_*"):

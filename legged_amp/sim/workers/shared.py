@@ -11,10 +11,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from legged_amp.robots.actuators import motor_table
 from legged_amp.robots.kinematics import Kinematics
 from legged_amp.robots.model import Robot
 from legged_amp.robots.state import RobotState
-from legged_amp.sim.options import SimOptions, Worlds
+from legged_amp.sim.options import RandomizedPhysics, SimOptions
 from legged_amp.sim.protocol import ABSURD, Simulator
 from legged_amp.sim.workers.process import Worker
 from legged_amp.sim.workers.serving import Arrays
@@ -38,20 +39,20 @@ class SharedSimulator(Simulator):
         # One NaN would spoil the world that all share, so it is kept out, and only reported.
         self._spoilt = np.zeros(self._count, dtype=bool)
         kinematics = Kinematics(robot)
-        worlds = options.worlds or Worlds.nominal(self._count)
-        gains = np.array([robot.per_joint(field) for field in ("kp", "kd", "effort_limit")])
-        self.arrays.motors[:] = worlds.motor_factors * gains[:, None]
-        self.arrays.bodies[:] = np.column_stack([worlds.friction, worlds.payload, worlds.centre_shift])
+        randomized = options.randomized or RandomizedPhysics.nominal(self._count)
+        self.arrays.motors[:] = motor_table(robot, options.realistic_actuators, randomized.motor_factors)
+        self.joint_friction = [joint.friction * options.realistic_actuators for joint in robot.joints]
+        self.arrays.bodies[:] = np.column_stack([randomized.friction, randomized.payload, randomized.centre_shift])
         self._rest = kinematics.at_rest(kinematics.default_joint_pos).packed.numpy()
         self.arrays.state[:], self.arrays.reset[:] = self._rest, True
 
     def start_workers(
-        self, count: int, name: str, command: Sequence[str], environment: Mapping[str, str], order: dict[str, Any]
+        self, count: int, name: str, command: Sequence[str], environment: Mapping[str, str], config: dict[str, Any]
     ) -> None:
         try:
             for rows in pairwise(np.linspace(0, self._count, count + 1).round().astype(int).tolist()):
                 share = {"total": self._count, "joints": self._joints, "rows": rows}
-                self._workers.append(Worker(name, command, environment, order | share, self._file.fileno()))
+                self._workers.append(Worker(name, command, environment, config | share, self._file.fileno()))
             for worker in self._workers:
                 worker.wait(_START_UP_PATIENCES * self._patience_s)
         except BaseException:

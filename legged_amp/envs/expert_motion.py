@@ -1,0 +1,67 @@
+"""A robot and its clips, as the prior, reference state initialization and behavior cloning see them."""
+
+from collections.abc import Callable, Sequence
+from functools import cached_property
+
+import torch
+from torch import Tensor
+
+from legged_amp.amp.features import Features
+from legged_amp.configs.experiment import AmpSettings
+from legged_amp.envs.reference_gaits import ReferenceGaits
+from legged_amp.errors import LeggedAmpError
+from legged_amp.motion_data.clip import Clip
+from legged_amp.motion_data.library import Moments, MotionLibrary
+from legged_amp.robots.kinematics import CPU, Kinematics
+from legged_amp.robots.mirror import Mirror
+from legged_amp.robots.model import Robot
+from legged_amp.robots.posture import Posture
+
+
+class ExpertMotion:
+    """The clips are read when they are first needed, since an export needs none."""
+
+    def __init__(
+        self,
+        robot: Robot,
+        read_clips: Callable[[], Sequence[Clip]],
+        amp: AmpSettings,
+        control_dt: float,
+        mirror: bool,
+        device: torch.device = CPU,
+    ) -> None:
+        self.robot, self.control_dt, self.device = robot, control_dt, device
+        self.kinematics = Kinematics(robot, device)
+        self.mirror = Mirror(robot) if mirror else None
+        self.features = Features(robot, amp.features)
+        self.frames, self.spacing, self.span = amp.frames, amp.spacing, amp.span
+        self.window_seconds = (amp.span - 1) * control_dt
+        self._read_clips = read_clips
+
+    @cached_property
+    def clips(self) -> Sequence[Clip]:
+        return self._read_clips()
+
+    @cached_property
+    def library(self) -> MotionLibrary:
+        for clip in self.clips:
+            if clip.duration < self.window_seconds - 1e-9:
+                raise LeggedAmpError(
+                    f"{clip.origin}: at {clip.duration:.3f} s the clip is shorter than the discriminator's window of "
+                    f"{self.window_seconds:.3f} s. Use a longer clip, or lower amp.frames or amp.spacing."
+                )
+        return MotionLibrary(self.clips, Kinematics(self.robot), self.mirror, self.device)
+
+    @cached_property
+    def gaits(self) -> ReferenceGaits:
+        """On the CPU."""
+        return ReferenceGaits(self.clips, Kinematics(self.robot), self.mirror)
+
+    def postures(self, moments: Moments, steps: Tensor) -> Posture:
+        """(moments, steps): the clips, that many control steps from the moments."""
+        return Posture(self.library.states(moments, steps.double() * self.control_dt), self.kinematics)
+
+    def windows(self, moments: Moments) -> Tensor:
+        """The (moments, frames, features) windows that end at the moments."""
+        steps = torch.arange(1 - self.frames, 1, device=self.device) * self.spacing
+        return self.features(self.postures(moments, steps))

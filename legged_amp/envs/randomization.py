@@ -1,0 +1,66 @@
+"""Domain randomization: each environment's own physics, and the disturbances that need no help from an engine."""
+
+import math
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from legged_amp.configs.experiment import RandomizationSettings
+from legged_amp.robots.state import RobotState
+from legged_amp.sim.options import RandomizedPhysics
+
+# Standard deviations of angular velocity, gravity, joint angles, joint rates and last action.
+_SENSOR_NOISE = (0.1, 0.025, 0.005, 0.5, 0.0)
+_RANGES = ("friction", "payload", "stiffness", "damping", "strength")
+
+
+def draw_physics(settings: RandomizationSettings, count: int, random: np.random.Generator) -> RandomizedPhysics | None:
+    """None if nothing is varied."""
+    if all(getattr(settings, name) == getattr(RandomizationSettings(), name) for name in (*_RANGES, "centre_of_mass")):
+        return None
+    ranges = {name: getattr(settings, name) for name in _RANGES}
+    draws = {name: random.uniform(low, high, count) for name, (low, high) in ranges.items()}
+    return RandomizedPhysics(**draws, centre_shift=settings.centre_of_mass * random.uniform(-1, 1, (count, 3)))
+
+
+class Disturbances:
+    """Joint offsets, action delay, sensor noise and pushes. What the settings leave out costs nothing."""
+
+    def __init__(
+        self, settings: RandomizationSettings, count: int, joints: int, dt: float, device: torch.device
+    ) -> None:
+        self._settings, self._push_chance = settings, dt / settings.push_seconds
+        widths = torch.tensor([3, 3, *[joints] * 3])
+        self._noise = (settings.sensor_noise * torch.tensor(_SENSOR_NOISE).repeat_interleave(widths)).to(device)
+        self._angles = slice(6, 6 + joints)
+        self._bias = torch.zeros(count, len(self._noise), device=device)
+        self._bias[:, self._angles].uniform_(-settings.joint_offset, settings.joint_offset)
+        # A delay of part of a step blends the two targets on either side of it.
+        steps = torch.empty(count, 1, device=device).uniform_(*settings.delay) / dt
+        ages = torch.arange(math.ceil(settings.delay[1] / dt - 1e-6) + 1, device=device)[:, None, None]
+        self._delay_shares = (1 - (steps - ages).abs()).clamp(min=0)
+        self._sent = torch.zeros(len(ages), count, joints, device=device)
+        self.tensors = {"sensor_bias": self._bias, "delay_shares": self._delay_shares, "sent_targets": self._sent}
+
+    def actuate(self, targets: Tensor) -> Tensor:
+        """The targets that the motors act on."""
+        if len(self._sent) > 1:
+            self._sent.copy_(torch.cat([targets[None], self._sent[:-1]]))
+            targets = (self._delay_shares * self._sent).sum(0)
+        return targets - self._bias[:, self._angles] if self._settings.joint_offset else targets
+
+    def sense(self, frame: Tensor) -> Tensor:
+        if self._settings.sensor_noise:
+            frame = torch.addcmul(frame, self._noise, torch.randn_like(frame))
+        return frame + self._bias if self._settings.joint_offset else frame
+
+    def restart(self, mask: Tensor, start: RobotState, now: RobotState) -> tuple[Tensor, RobotState]:
+        """Which robots the engine is to set, and to what: those that start anew, and those that are pushed."""
+        if len(self._sent) > 1:
+            torch.where(mask[:, None], start.joint_pos, self._sent, out=self._sent)
+        if not self._settings.push:
+            return mask, start
+        chance, turn, strength = torch.rand(3, len(mask), device=mask.device)
+        pushed = now.pushed(2 * torch.pi * turn, self._settings.push * strength.sqrt())
+        return mask | (chance < self._push_chance), RobotState(torch.where(mask[:, None], start.packed, pushed.packed))

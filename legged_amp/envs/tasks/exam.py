@@ -1,0 +1,115 @@
+"""A task's exam: the episodes that it sets, how they are graded, and how the grades are told. All on the CPU."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+from torch import Tensor
+
+from legged_amp.robots.state import RobotState
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure, SubFigure
+
+Figures = dict[str, Any]
+"""The content of ``eval.json``."""
+
+
+@dataclass(frozen=True)
+class Trials:
+    start: RobotState
+    """(episodes,), on a flat floor at the origin."""
+    commands: Tensor
+    """(episodes, control steps, command size)."""
+
+
+@dataclass(frozen=True)
+class Recording:
+    """(episodes, control steps) of what happened."""
+
+    states: RobotState
+    """After each step."""
+    joint_targets: Tensor
+    power: Tensor
+    """Mean watts that the motors put in."""
+    fallen: Tensor
+    """Whether the robot was down, or its physics blew up."""
+
+    def __getitem__(self, index: Any) -> "Recording":
+        return Recording(self.states[index], self.joint_targets[index], self.power[index], self.fallen[index])
+
+
+@dataclass(frozen=True)
+class Picture:
+    title: str
+    description: str
+    figure: "Figure"
+
+
+@dataclass(frozen=True)
+class Table:
+    title: str
+    headings: Sequence[str]
+    rows: Sequence[Sequence[str]]
+
+
+@dataclass
+class Evaluation:
+    figures: Figures
+    """With ``passed``, ``problems``, ``success_rate`` and ``fall_rate``, whatever the task."""
+    score: list[float]
+    """Of two policies that sat the same exam, the better has the greater list."""
+    styled: list[tuple[Tensor, RobotState]] = field(default_factory=list)
+    """Stretches that should look like the clips, each after its command."""
+
+    def draw(self, figure: "SubFigure") -> None:
+        """The lower half of ``curves.png``."""
+        return
+
+    def pictures(self) -> list[Picture]:
+        """For the report."""
+        return []
+
+
+class Exam(ABC):
+    @abstractmethod
+    def trials(self, episodes: int) -> Trials:
+        """``episodes`` of each kind. It draws from no shared random generator."""
+
+    @abstractmethod
+    def outcomes(self, trials: Trials, recording: Recording) -> dict[str, Tensor]:
+        """A value for each episode: ``success_rate``, ``fall_rate``, and any errors."""
+
+    def stress_trials(self, episodes: int, on_terrain: bool) -> Trials:
+        """What ``eval --stress`` repeats under each hardship, and grades by ``outcomes``."""
+        return self.trials(episodes)
+
+    def grade(self, trials: Trials, recording: Recording) -> Evaluation:
+        figures: Figures = {key: float(x.double().mean()) for key, x in self.outcomes(trials, recording).items()}
+        success = figures["success_rate"]
+        problems = [f"The policy fails {1 - success:.0%} of the episodes. Train for longer."] * (success < 1)
+        figures |= {"episodes": len(trials.commands), "passed": not problems, "problems": problems}
+        return Evaluation(figures, [success, -figures["fall_rate"]])
+
+
+class Summary:
+    """Tells of the figures alone, so that it also serves a stored ``eval.json`` of any release."""
+
+    headline: Mapping[str, str] = {"success_rate": "Success", "fall_rate": "Falls"}
+    """The figures that runs are compared by, with their headings."""
+    rules = ""
+    """What the exam is, in a few sentences."""
+
+    def verdict(self, figures: Figures) -> list[str]:
+        return [f"The policy {'passes' if figures['passed'] else 'does not pass'} its exam.", *figures["problems"]]
+
+    def tables(self, figures: Figures) -> list[Table]:
+        return [Table("From rest", list(self.headline.values()), [[shown(figures[key]) for key in self.headline]])]
+
+    def comparison(self, runs: Mapping[str, Figures]) -> Picture | None:
+        return None
+
+
+def shown(value: float | None, form: str = ".2f") -> str:
+    return "-" if value is None else format(value, form)

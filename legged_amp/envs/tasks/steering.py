@@ -1,0 +1,49 @@
+"""How a person drives a task's policy and watches it, in the viewer and in videos."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from legged_amp.envs.reference_gaits import ReferenceGait
+from legged_amp.robots.posture import Posture
+
+Command = tuple[float, ...]
+
+
+@dataclass(frozen=True)
+class Slider:
+    label: str
+    low: float
+    high: float
+
+
+class Steering:
+    """By default the command is zero, and there is nothing to steer."""
+
+    sliders: Sequence[Slider] = ()
+    """One for each of the command's first values."""
+
+    def __init__(self, command_size: int) -> None:
+        self._command_size = command_size
+
+    def command(self, values: Sequence[float]) -> Command:
+        """From its first values, as the sliders or a command line give them."""
+        return (*values, *[0.0] * (self._command_size - len(values)))
+
+    def tour(self, on_terrain: bool = False) -> list[Command]:
+        """What a video shows, in turn."""
+        return [self.command(())]
+
+    def measured(self, posture: Posture) -> Tensor:
+        """What the robot does, in the terms of a command's first values."""
+        return torch.zeros_like(posture.twist_b[..., :0])
+
+    def describe(self, values: Sequence[float]) -> str:
+        """A command, or what was measured."""
+        return ", ".join(f"{value:.2f}" for value in values)
+
+    def ghost(self, command: Command) -> ReferenceGait | None:
+        """The motion to show beside the robot."""
+        return None

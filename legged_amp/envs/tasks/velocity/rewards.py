@@ -1,0 +1,49 @@
+"""The task reward, from 0 to 1 a step. How to move is left to the prior."""
+
+import torch
+from torch import Tensor
+
+from legged_amp.configs.experiment import RewardSettings
+from legged_amp.envs.tasks.velocity.commands import is_zero
+from legged_amp.robots.kinematics import Kinematics
+from legged_amp.robots.posture import Posture
+
+_SIDEWAYS_SHARE = 0.35
+_STAND_POSE_RAD = 0.4
+_STAND_LIFT_M = 0.05
+_SWING_ABOVE, _RHYTHM_SHARPNESS = 0.2, 4.0
+
+
+class VelocityReward:
+    def __init__(self, settings: RewardSettings, kinematics: Kinematics, has_clock: bool) -> None:
+        self._settings, self._default_joint_pos = settings, kinematics.default_joint_pos
+        self._rhythm_weight = settings.rhythm_weight * has_clock
+        self._lift_m = settings.rhythm_lift * kinematics.standing_height
+
+    def __call__(self, command: Tensor, twist: Tensor, posture: Posture, foot_signal: Tensor) -> Tensor:
+        moving = following = tracking(command, twist, self._settings)
+        if self._rhythm_weight:
+            moving = following.lerp(rhythm(posture, foot_signal, self._lift_m), self._rhythm_weight)
+        return torch.where(is_zero(command), following * stillness(posture, self._default_joint_pos), moving)
+
+
+def tracking(command: Tensor, twist: Tensor, settings: RewardSettings) -> Tensor:
+    """Peaked, not rounded: a Gaussian is flat on top, where the style reward would pull the speed off the command."""
+    # One term each, or a gait's sideways sway would blunt the peak of the forward speed.
+    errors = (twist - command).abs()
+    forward, leftward = torch.exp(errors[..., :2] / -settings.speed_tolerance).unbind(-1)
+    turning = torch.exp(errors[..., 2] / -settings.yaw_rate_tolerance)
+    return forward.lerp(leftward, _SIDEWAYS_SHARE).lerp(turning, settings.yaw_rate_weight)
+
+
+def rhythm(posture: Posture, signal: Tensor, lift_m: float) -> Tensor:
+    """``signal`` is the cosine of each foot's phase, and 1 at the top of its step."""
+    wanted = ((signal - _SWING_ABOVE) / (1 - _SWING_ABOVE)).clamp(min=0)
+    return torch.exp(-_RHYTHM_SHARPNESS * (posture.sole_heights.clamp(min=0) / lift_m - wanted).abs().mean(-1))
+
+
+def stillness(posture: Posture, default_joint_pos: Tensor) -> Tensor:
+    """Feet down, near the default pose."""
+    away = (posture.state.joint_pos - default_joint_pos).abs().mean(-1)
+    lifted = posture.sole_heights.clamp(min=0).sum(-1)
+    return torch.exp(away / -_STAND_POSE_RAD - lifted / _STAND_LIFT_M)

@@ -1,0 +1,43 @@
+"""Driving a velocity policy by hand, and what its video shows."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor
+
+from legged_amp.configs.experiment import CommandSettings
+from legged_amp.envs.reference_gaits import ReferenceGait, ReferenceGaits
+from legged_amp.envs.tasks.goal import COMMAND_SIZE
+from legged_amp.envs.tasks.steering import Command, Slider, Steering
+from legged_amp.envs.tasks.velocity.trials import STAND, steady_commands, terrain_command
+from legged_amp.robots.posture import Posture
+from legged_amp.robots.state import describe_twist
+
+_LABELS = ("Forward, m/s", "Left, m/s", "Turn, rad/s")
+
+
+class VelocitySteering(Steering):
+    def __init__(self, settings: CommandSettings, gaits: ReferenceGaits) -> None:
+        super().__init__(COMMAND_SIZE)
+        self._settings, self._gaits = settings, gaits
+        self.sliders = [Slider(label, *ends) for label, ends in zip(_LABELS, settings.ranges.values(), strict=True)]
+
+    def tour(self, on_terrain: bool = False) -> list[Command]:
+        """From rest: a middling speed, a turn on the move, the greatest speed, and a sudden stop."""
+        if on_terrain:
+            return [terrain_command(self._settings)]
+        commands = steady_commands(self._settings)
+        straight = sorted((c for c in commands if c[0] and not any(c[1:])), key=lambda command: abs(command[0]))
+        turning = [command for command in commands if command[2]]
+        turn = [max(turning, key=lambda command: command[0])] if turning else []
+        shown = [*straight[(len(straight) - 1) // 2 :][:1], *turn, *straight[-1:]] or commands[-1:]
+        return [*shown, *[STAND] * (STAND in commands)]
+
+    def measured(self, posture: Posture) -> Tensor:
+        return posture.twist_b
+
+    def describe(self, values: Sequence[float]) -> str:
+        return describe_twist(values)
+
+    def ghost(self, command: Command) -> ReferenceGait | None:
+        return self._gaits.nearest_gait(torch.tensor(command)) if any(command) else None

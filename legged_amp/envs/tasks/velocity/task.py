@@ -1,0 +1,170 @@
+"""The velocity task."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import torch
+from torch import Tensor
+
+from legged_amp.configs.experiment import (
+    CommandSettings,
+    EvalSettings,
+    Experiment,
+    PolicySettings,
+    RewardSettings,
+    WarmStartSettings,
+)
+from legged_amp.envs.expert_actions import ExpertActions
+from legged_amp.envs.expert_motion import ExpertMotion
+from legged_amp.envs.starts import Starts, history_in_clips
+from legged_amp.envs.tasks.protocol import Demonstrations, Memory, Outcome, Task, with_conditions
+from legged_amp.envs.tasks.velocity.commands import CommandSampler, is_zero
+from legged_amp.envs.tasks.velocity.exam import VelocityExam
+from legged_amp.envs.tasks.velocity.goal import VelocityGoal
+from legged_amp.envs.tasks.velocity.rewards import VelocityReward
+from legged_amp.envs.tasks.velocity.steering import VelocitySteering
+from legged_amp.envs.tasks.velocity.summary import VelocitySummary
+from legged_amp.motion_data.analysis.coverage import describe_uncovered, narrow_to_clips
+from legged_amp.motion_data.analysis.segments import split_into_segments
+from legged_amp.motion_data.clip import Clip
+from legged_amp.motion_data.synthetic import cover_commands
+from legged_amp.robots.kinematics import Kinematics
+from legged_amp.robots.mirror import Mirror, Reflection
+from legged_amp.robots.model import Robot
+from legged_amp.robots.posture import Posture
+
+_STARTING_SHARE, _GROWTH = 0.3, 0.5
+
+
+@dataclass(frozen=True)
+class VelocitySettings:
+    commands: CommandSettings
+    reward: RewardSettings
+    policy: PolicySettings
+    warm_start: WarmStartSettings
+    eval: EvalSettings
+    reference_state_init: float
+    conditioned: bool
+    uses_style: bool
+    commands_from_clips: bool
+
+
+class VelocityTask(Task):
+    summary = VelocitySummary()
+    goal: VelocityGoal
+
+    def __init__(self, motion: ExpertMotion, settings: VelocitySettings) -> None:
+        dt, commands = motion.control_dt, settings.commands
+        super().__init__(motion, settings.policy, VelocityGoal(len(motion.robot.feet), dt, commands.acceleration))
+        self._settings, self._has_clock = settings, settings.policy.clock and settings.uses_style
+        self._commands = CommandSampler(commands, self.device)
+        self._reward = VelocityReward(settings.reward, motion.kinematics, self._has_clock)
+        self._expert = ExpertActions(motion, self.interface, settings.warm_start)
+        self._change_chance = dt / commands.hold_seconds
+        self._smoothing = dt / (dt + settings.reward.smoothing_seconds)
+        self.condition_labels = tuple(f"command {name}" for name in commands.ranges) if settings.conditioned else ()
+
+    @classmethod
+    def of(cls, experiment: Experiment, motion: ExpertMotion) -> Self:
+        settings = VelocitySettings(
+            *(experiment.commands, experiment.reward, experiment.policy, experiment.warm_start, experiment.eval),
+            reference_state_init=experiment.env.reference_state_init,
+            conditioned=experiment.amp.conditioned,
+            uses_style=experiment.amp.uses_style,
+            commands_from_clips=experiment.commands_from_clips,
+        )
+        return cls(motion, settings)
+
+    @classmethod
+    def synthetic_clips(cls, experiment: Experiment, robot: Robot, gait: str) -> list[Clip]:
+        return cover_commands(robot, gait, experiment.commands, experiment.synthetic.lift)
+
+    @classmethod
+    def resolve(cls, experiment: Experiment, robot: Robot, clips: list[Clip]) -> Experiment:
+        if not experiment.commands_from_clips:
+            return experiment
+        segments = split_into_segments(clips, Kinematics(robot), Mirror(robot) if experiment.mirror else None)
+        return experiment.model_copy(update={"commands": narrow_to_clips(experiment.commands, segments)})
+
+    def prepare_training(self) -> None:
+        rhythms = self.motion.library.rhythms
+        self._commands.check_source()
+        if self._has_clock:
+            self.goal.clock.fit(rhythms, self.motion.kinematics.standing_height)
+
+    def advice(self) -> list[str]:
+        settings, rhythms, advice = self._settings, self.motion.library.rhythms, []
+        if settings.uses_style and (uncovered := describe_uncovered(settings.commands, rhythms)):
+            advice.append(
+                f"Commands lie outside what the clips cover: {'; '.join(uncovered)}. There the gait is the policy's "
+                f"own guess.{'' if settings.commands_from_clips else ' Add clips, or use --commands-from-clips.'}"
+            )
+        if self._has_clock and not any(rhythm.cadence_hz for rhythm in rhythms):
+            advice.append(
+                "No clip shows a whole, steady stride, so the actor has no stride clock and will learn more slowly."
+            )
+        return advice
+
+    def draw_starts(self, count: int) -> Starts:
+        """In a clip that suits the command, or at rest."""
+        command = self._commands.sample(count)
+        moments = self.motion.library.sample_near(command, self.motion.window_seconds, steady=self._has_clock)
+        in_clip = torch.rand(count, 1, device=self.device) < self._settings.reference_state_init
+        history = history_in_clips(self.motion, moments, in_clip[:, 0])
+        memory = {"smoothed_twist": history.twist_b.mean(1)} | (
+            {"followed": command * in_clip} if self.goal.eases else {}
+        )
+        goal_state = self.goal.state_of(moments.phase[:, None], command) * in_clip
+        return Starts(history, self._expert(moments)[0] * in_clip[..., None], command, goal_state, memory)
+
+    def draw_commands(self, count: int) -> Tensor:
+        return self._commands.sample(count)
+
+    def next_command(self, command: Tensor, drawn: Tensor) -> Tensor:
+        return torch.where(torch.rand(len(command), 1, device=self.device) < self._change_chance, drawn, command)
+
+    def outcome(self, goal: Tensor, posture: Posture, memory: Memory) -> Outcome:
+        (velocity, foot_signal), twist = self.goal.split(goal), memory["smoothed_twist"]
+        if self.goal.eases:  # the error is smoothed, or the robot would have to run ahead of an easing command
+            twist += velocity - memory["followed"]
+            memory["followed"].copy_(velocity)
+        twist.lerp_(posture.twist_b, self._smoothing)
+        reward = self._reward(velocity, twist, posture, foot_signal)
+        # Few clips show standing, so there the prior has no say.
+        return Outcome(reward, posture.has_fallen, ~is_zero(velocity), self.conditions(velocity))
+
+    def privileged(self, goal: Tensor, posture: Posture, memory: Memory) -> Tensor:
+        parts = [posture.lin_vel_b, posture.height[..., None], memory["smoothed_twist"], posture.sole_heights]
+        return torch.cat([*parts, is_zero(goal)[..., None]], -1)
+
+    def privileged_reflection(self, mirror: Mirror) -> Reflection:
+        return Reflection.join(mirror.vector, mirror.scalar, mirror.twist, mirror.per_foot, mirror.scalar)
+
+    def conditions(self, command: Tensor) -> Tensor:
+        return command[:, : len(self.condition_labels)]
+
+    def sample_expert_windows(self, count: int) -> Tensor:
+        if not self._settings.conditioned:
+            return super().sample_expert_windows(count)
+        commands = self._commands.moving(count)
+        moments = self.motion.library.sample_near(commands, self.motion.window_seconds)
+        return with_conditions(self.motion.windows(moments), commands)
+
+    def demonstrations(self, count: int) -> Demonstrations:
+        command = self._commands.sample(count)
+        moments = self.motion.library.sample_near(command, steady=self._has_clock)
+        frames, action = self._expert(moments)
+        # Frames are zero at rest. A faint copy of the gait is answered with a stronger one, so that walking grows
+        # out of standing; and at a zero command any gait is answered with the default pose.
+        stands = is_zero(command)[:, None]
+        starting = stands | (torch.rand(count, 1, device=self.device) < _STARTING_SHARE)
+        strength = torch.where(starting, torch.rand(count, 1, device=self.device), 1)
+        goal = self.goal(command, self.goal.state_of(moments.phase[:, None], command))[0]
+        action = action * (strength + _GROWTH).clamp(max=1) * ~stands
+        return Demonstrations(command, goal, frames * strength[..., None], action)
+
+    def exam(self) -> VelocityExam:
+        return VelocityExam(self._settings.commands, self._settings.eval, self.motion.gaits, self.motion.control_dt)
+
+    def steering(self) -> VelocitySteering:
+        return VelocitySteering(self._settings.commands, self.motion.gaits)

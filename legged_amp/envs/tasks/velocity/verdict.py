@@ -1,0 +1,87 @@
+"""Whether a velocity policy passes, and what is wrong with it, in plain words."""
+
+import math
+from collections.abc import Sequence
+
+from legged_amp.envs.tasks.exam import Figures
+from legged_amp.envs.tasks.velocity.course import MAX_TILT_DEGREES
+from legged_amp.envs.tasks.velocity.trials import MAX_SPEED_ERROR, MAX_YAW_RATE_ERROR
+
+
+def criteria_met(figures: Figures) -> dict[str, bool]:
+    rows, limits = figures["per_command"], figures["limits"]
+    return {
+        "steady": figures["success_rate"] == 1 and not any(map(_steps_at_rest, rows)),
+        "course": all(row["success_rate"] == 1 for row in figures["course"]),
+        "jitter": figures["jitter_rad"] <= limits["jitter_rad"],
+        "lift": not any(_shuffles(row, limits) for row in rows),
+        "landings": not any(_taps(row, limits) for row in rows),
+    }
+
+
+def find_problems(figures: Figures) -> list[str]:
+    """None for a policy that passes."""
+    found: dict[str, list[str]] = {}
+    limits = figures["limits"]
+    for row in figures["per_command"]:
+        if problem := _steady_problem(row) or _gait_problem(row, limits):
+            found.setdefault(problem, []).append(describe_command(row["command"]))
+    for row in figures["course"]:
+        if row["success_rate"] < 1:
+            found.setdefault(_course_problem(row), []).append(row["name"])
+    problems = [problem.format(", ".join(places)) for problem, places in found.items()]
+    if figures["jitter_rad"] > limits["jitter_rad"]:
+        problems.append(
+            f"The joint targets jitter by {figures['jitter_rad']:.3f} rad, where {limits['jitter_rad']:g} is allowed. "
+            "Train for longer, or raise policy.action_smoothing_seconds."
+        )
+    return problems
+
+
+def describe_command(command: Sequence[float]) -> str:
+    return "({:g}, {:g}, {:g})".format(*command)
+
+
+def _steps_at_rest(row: Figures) -> bool:
+    return not any(row["command"]) and row["stepping"]
+
+
+def _shuffles(row: Figures, limits: Figures) -> bool:
+    return row["foot_lift_m"] is not None and row["foot_lift_m"] < limits["foot_lift_m"]
+
+
+def _taps(row: Figures, limits: Figures) -> bool:
+    return row["landings_per_stride"] is not None and row["landings_per_stride"] > limits["landings_per_stride"]
+
+
+def _gait_problem(row: Figures, limits: Figures) -> str | None:
+    if _shuffles(row, limits):
+        lift = f"{100 * limits['foot_lift_m']:.2g} cm"
+        return f"A foot lifts less than {lift} at {{}}. Train for longer, or set reward.rhythm_weight."
+    if _taps(row, limits):
+        return "A foot lands more than once a stride at {}. Train for longer, or set reward.rhythm_weight."
+    return None
+
+
+def _course_problem(row: Figures) -> str:
+    if row["fall_rate"]:
+        return "The policy falls on the course, at: {}. Train for longer, or lower commands.acceleration."
+    if row["tilt_degrees"] > MAX_TILT_DEGREES:
+        return "The policy tips too far on the course, at: {}. Train for longer, or lower commands.acceleration."
+    return "The policy does not settle on the new command, at: {}. Train for longer, or raise commands.acceleration."
+
+
+def _steady_problem(row: Figures) -> str | None:
+    if row["fall_rate"] > 0:
+        return "The policy falls at {}. Train for longer, or narrow the commands."
+    if _steps_at_rest(row):
+        return "The policy keeps stepping at {}. Train for longer, or raise commands.stand_share."
+    if row["success_rate"] == 1:
+        return None
+    if not row["stepping"]:
+        return "The policy stands still at {}. Train for longer, or lower env.reference_state_init."
+    *speeds, yaw_rate = row["command"]
+    ignores_speed = row["speed_error"] > max(MAX_SPEED_ERROR, math.hypot(*speeds) / 3)
+    ignores_turning = row["yaw_rate_error"] > max(MAX_YAW_RATE_ERROR, abs(yaw_rate) / 3)
+    verb = "ignores" if ignores_speed or ignores_turning else "misses"
+    return f"The policy {verb} the command at {{}}. Train for longer, raise amp.task_weight, or narrow the commands."

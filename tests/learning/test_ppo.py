@@ -1,0 +1,168 @@
+from copy import deepcopy
+
+import pytest
+import torch
+from rsl_rl.algorithms import PPO
+from tensordict import TensorDict
+
+from tests.support import Wrapped, tiny_trainer
+
+PLAIN = {"mirror": False, "precision": "fp32"}
+
+
+def filled(trainer):
+    steps = trainer.ppo.collect()
+    return steps, trainer.ppo.compute_rewards(steps)
+
+
+def stock_twin(ours, **options):
+    """rsl_rl's PPO on copies, which lose our gradient hooks."""
+    ours.actor.distribution._distribution = None  # the last forward pass cannot be copied
+    shared = ("num_learning_epochs", "num_mini_batches", "clip_param", "entropy_coef", "learning_rate", "desired_kl")
+    options |= {name: getattr(ours, name) for name in shared}
+    stock = PPO(*deepcopy((ours.actor, ours.critic, ours.storage)), use_clipped_value_loss=False, **options)
+    stock.optimizer.load_state_dict(deepcopy(ours.optimizer.state_dict()))
+    return stock
+
+
+def assert_updates_agree(ours, stock):
+    before = ours.actor.mlp[0].weight.clone()
+    for learner in (ours, stock):
+        torch.manual_seed(3)
+        learner.update()
+    assert ours.learning_rate == stock.learning_rate
+    assert (before - ours.actor.mlp[0].weight).abs().max() > 1e-3
+    for model in ("actor", "critic"):
+        for mine, theirs in zip(getattr(ours, model).parameters(), getattr(stock, model).parameters(), strict=True):
+            assert torch.allclose(mine, theirs, atol=5e-5)
+
+
+@pytest.mark.parametrize("kl_target", [0.002, None])
+def test_our_update_is_stock_ppo(robot, trot, kl_target):
+    trainer = tiny_trainer(robot, [trot], ppo__kl_target=kl_target, ppo__entropy=0.01, **PLAIN)
+    filled(trainer)
+    ours, learning_rate = trainer.ppo, trainer.ppo.learning_rate
+    assert_updates_agree(ours, stock_twin(ours))
+    assert (ours.learning_rate == learning_rate) == (kl_target is None)
+    assert ours.actor.obs_normalizer.count > 0 and ours.critic.obs_normalizer.count > 0
+
+
+def test_a_time_out_is_worth_its_true_last_state_and_a_fall_nothing(robot, trot):
+    trainer = tiny_trainer(
+        robot, [trot], env__num_envs=32, env__episode_seconds=0.4, noise__std=4, ppo__steps=60, **PLAIN
+    )
+    steps, rollout = filled(trainer)
+    ppo, last = trainer.ppo, torch.stack([step.last_critic_obs for step in steps])
+    assert rollout.truncated.any() and rollout.terminated.any()
+    expected = 0.1 * rollout.reward + ppo.gamma * ppo.critic({"critic": last})[..., 0] * rollout.truncated
+    ended = rollout.truncated | rollout.terminated
+    assert torch.allclose(ppo.storage.returns[..., 0][ended], expected[ended], atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("options", "task_part", "style_part"),
+    [
+        ({"amp__task_weight": 0}, 0, 1),
+        ({"amp__task_weight": 1}, 1, 0),
+        ({"amp__blend": "additive"}, 1, 1),  # 0.02 style against task x 0.02 s: neither is muted
+    ],
+)
+def test_both_rewards_are_in_one_unit(robot, trot, options, task_part, style_part):
+    _, rollout = filled(tiny_trainer(robot, [trot], **options))
+    assert torch.allclose(
+        rollout.reward, task_part * rollout.task_reward + style_part * rollout.style_reward, atol=1e-5
+    )
+
+
+@pytest.mark.parametrize("noise", ["learned", "state_dependent"])
+def test_mirror_augmentation_equals_stock_ppo_on_the_doubled_batch(robot, trot, noise):
+    trainer = tiny_trainer(
+        robot, [trot], precision="fp32", ppo__kl_target=None, policy__hidden=[33, 20], noise__kind=noise
+    )
+    trainer.warm_start(lambda: False)
+    trainer.iterate(0)
+    filled(trainer)
+    ours, task = trainer.ppo, trainer.env.task
+    ours.num_learning_epochs = ours.num_mini_batches = 1
+    ours.extra_actor_loss = None
+    reflect = {
+        "actor": task.interface.reflection(task.motion.mirror),
+        "critic": trainer.env.critic_reflection(task.motion.mirror),
+    }
+
+    def doubled(env, obs, actions):
+        if obs is not None:
+            images = TensorDict({key: reflect[key](values) for key, values in obs.items()}, obs.batch_size)
+            obs = torch.cat([obs, images])
+        return obs, None if actions is None else torch.cat([actions, task.motion.mirror.joints(actions)])
+
+    symmetry = {"env": None, "data_augmentation_func": doubled, "use_data_augmentation": True}
+    # Gradients are compared, since Adam blows up the rounding in those that are almost zero.
+    stock = stock_twin(ours, symmetry_cfg=symmetry)
+    for learner in (ours, stock):
+        learner.update()
+    for mine, theirs in zip(*(learner.optimizer.param_groups[0]["params"] for learner in (ours, stock)), strict=True):
+        assert (mine.grad - theirs.grad).norm() <= 1e-3 * theirs.grad.norm() > 0
+    observation = torch.randn(5, task.interface.size)
+    actions, of_images = (ours.actor({"actor": values}) for values in (observation, reflect["actor"](observation)))
+    assert torch.allclose(task.motion.mirror.joints(actions), of_images, atol=1e-4)
+
+
+@pytest.mark.parametrize(("kind", "expected"), [("squared", 100), ("huber", 9.5)])
+def test_value_loss(robot, trot, kind, expected):
+    trainer = tiny_trainer(robot, [trot], ppo__value_loss=kind, ppo__epochs=1, ppo__mini_batches=1, **PLAIN)
+    filled(trainer)
+    trainer.ppo.storage.returns = trainer.ppo.storage.values + 10
+    assert trainer.ppo.update()[0]["value"] == pytest.approx(expected, rel=1e-4)
+
+
+@pytest.mark.parametrize("kind", ["learned", "state_dependent", "fixed", "scheduled"])
+def test_exploration_noise(robot, trot, kind):
+    noise = {"noise__kind": kind, "noise__std": 0.5, "noise__floor": 0.3, "noise__iterations": 4}
+    trainer = tiny_trainer(robot, [trot], ppo__entropy=1, **noise)
+    stds = [trainer.iterate(iteration)["ppo/std"] for iteration in range(6)]
+    spread_over_states = trainer.ppo.storage.distribution_params[1].flatten(0, 1).std(0).max()
+    assert stds[0] == pytest.approx(0.5)
+    assert (spread_over_states > 1e-4) == (kind == "state_dependent")
+    if kind in ("fixed", "scheduled"):
+        assert stds == pytest.approx([0.5] * 6 if kind == "fixed" else [0.5, 0.45, 0.4, 0.35, 0.3, 0.3])
+    else:
+        assert stds[-1] > 0.505
+        trainer.ppo.actor.distribution.log_excess.data[:] = -50
+        assert trainer.iterate(6)["ppo/std"] == pytest.approx(0.3)
+
+
+class RecordsTargets(Wrapped):
+    largest = 0.0
+
+    def step(self, targets):
+        self.largest = max(self.largest, float(targets[:, 0].abs().max()))
+        self.inner.step(targets)
+
+
+@pytest.mark.parametrize("bound", ["clip", "tanh"])
+def test_actions_are_bounded_with_log_probabilities_of_the_unclipped_sample(robot, trot, bound):
+    trainer = tiny_trainer(
+        robot,
+        [trot],
+        RecordsTargets,
+        policy__bound=bound,
+        policy__action_limit=0.5,
+        policy__action_smoothing_seconds=0,
+        **PLAIN,
+    )
+    ppo = trainer.ppo
+    ppo.actor.mlp[-1].weight.data.zero_()
+    ppo.actor.mlp[-1].bias.data[:] = 0.8
+    filled(trainer)
+    mean, std = ppo.storage.distribution_params
+    expected_mean = 0.8 if bound == "clip" else 0.5 * torch.tanh(torch.tensor(1.6)).item()
+    assert torch.allclose(mean, torch.tensor(expected_mean))
+    assert ppo.storage.actions.max() > 1
+    assert trainer.env.simulator.largest == pytest.approx(0.5 * 0.3)
+    log_prob = torch.distributions.Normal(mean, std).log_prob(ppo.storage.actions).sum(-1, keepdim=True)
+    assert torch.allclose(ppo.storage.actions_log_prob, log_prob)
+    trainer._averaged_actor.follow(decay=0)
+    controller = trainer.controller()
+    targets, _ = controller(*torch.randn(3, 1, 3), *torch.randn(2, 1, 12), torch.zeros(1, controller.state_size))
+    assert targets[0, 0].item() == pytest.approx(0.3 * min(expected_mean, 0.5))

@@ -104,14 +104,14 @@ def per_frame_mink(result: Retargeted) -> tuple[Clip, float]:
     }
     root, posture = mink.FrameTask(robot.bodies[0].name, "body", 1, 1), mink.PostureTask(model, 0.03)
     posture.set_target(start)
-    wishes, limits, rows = [*tasks.values(), root, posture], [mink.ConfigurationLimit(model)], []
+    all_tasks, limits, rows = [*tasks.values(), root, posture], [mink.ConfigurationLimit(model)], []
     started = time.process_time()
     for frame, quat in enumerate(as_quat(scaled.root_turn)):
         root.set_target(mink.SE3(np.concatenate([quat, scaled.root_pos[frame]])))
         for role, task in tasks.items():
             task.set_target(mink.SE3.from_translation(scaled.points[role][frame]))
         for _ in range(10):
-            step = mink.solve_ik(configuration, wishes, 1.0, "daqp", 1e-3, limits=limits)
+            step = mink.solve_ik(configuration, all_tasks, 1.0, "daqp", 1e-3, limits=limits)
             configuration.integrate_inplace(step, 1.0)
             if np.abs(step).max() < 2e-3:
                 break

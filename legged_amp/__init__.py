@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     )
     from legged_amp.errors import LeggedAmpError
     from legged_amp.motion_data.formats.custom import register_motion_format
+    from legged_amp.retargeting.skeletons.custom import register_skeleton_format
 
 __version__ = "0.1.0"
 __all__ = [
@@ -35,6 +36,7 @@ __all__ = [
     "register_motion_format",
     "register_observation",
     "register_reward",
+    "register_skeleton_format",
 ]
 
 # Loaded on first use, so that a robot can import the runner without having torch.
@@ -50,6 +52,7 @@ _HOMES = {
     "register_reward": "envs.extensions",
     "main": "cli.main",
     "register_motion_format": "motion_data.formats.custom",
+    "register_skeleton_format": "retargeting.skeletons.custom",
 }
 
 

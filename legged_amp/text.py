@@ -1,16 +1,13 @@
 """Bytes to text."""
 
-import codecs
 from pathlib import Path
 
-from legged_amp.errors import LeggedAmpError
+from charset_normalizer import from_bytes
+
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "latin_1"]
 
 
-def decode_text(data: bytes, path: Path) -> str:
-    """UTF-8, or UTF-16 with a byte-order mark, as Windows tools save it."""
-    utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    try:
-        return data.decode("utf-16" if utf16 else "utf-8-sig")
-    except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        raise LeggedAmpError(f"{path}, line {line}: not UTF-8 text. Save the file as UTF-8.") from error
+def decode_text(data: bytes, path: Path | None = None) -> str:
+    """What its byte-order mark says, or UTF-8, or else a Western code page. Any bytes give some text."""
+    # With no sample to score, the first encoding that holds wins. Scores misjudge short UTF-8 with an accent or two.
+    return str(from_bytes(data, steps=1, chunk_size=0, cp_isolation=_ENCODINGS, preemptive_behaviour=False).best())

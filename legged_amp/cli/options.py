@@ -10,11 +10,13 @@ from legged_amp.cli.settings import add_setting_flags, read_overrides
 from legged_amp.configs.experiment import Experiment
 from legged_amp.configs.loading import with_overrides
 from legged_amp.errors import LeggedAmpError
+from legged_amp.motion_data.paths import check_path
 
 if TYPE_CHECKING:
     from legged_amp.robots.model import Robot
 
 RUNS = Path("runs")
+_FILE_SETTINGS = ("read.source_robot", "retarget.profile")
 
 
 def add_reading_options(parser: argparse.ArgumentParser, robot_help: str, retargets: bool = False) -> None:
@@ -24,7 +26,10 @@ def add_reading_options(parser: argparse.ArgumentParser, robot_help: str, retarg
 
 def reading_settings(arguments: argparse.Namespace) -> Experiment:
     """Only ``read`` and ``retarget`` mean anything in it."""
-    return with_overrides(Experiment(robot="", motions=("",)), read_overrides(arguments))
+    overrides = read_overrides(arguments)
+    for name in filter(None, [arguments.robot, *map(overrides.get, _FILE_SETTINGS)]):
+        check_path(str(name))
+    return with_overrides(Experiment(robot="", motions=("",)), overrides)
 
 
 def robot_of_files(arguments: argparse.Namespace, settings: Experiment) -> "Robot | None":
@@ -58,7 +63,7 @@ def new_run_path(name: str) -> Path:
 
 
 def check_free(path: Path, overwrite: bool) -> None:
-    if path.is_dir():
+    if check_path(path).is_dir():
         raise LeggedAmpError(f"{path}: is a folder. Give a file's name.")
     if path.exists() and not overwrite:
         raise LeggedAmpError(f"{path}: already exists. Choose another name, or add --overwrite.")
@@ -66,7 +71,7 @@ def check_free(path: Path, overwrite: bool) -> None:
 
 def make_folder(path: Path) -> None:
     try:
-        path.mkdir(parents=True, exist_ok=True)
+        check_path(path).mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise LeggedAmpError(f"{path}: the folder cannot be made ({error.strerror}). Choose another.") from error
 

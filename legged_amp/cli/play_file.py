@@ -15,8 +15,8 @@ log = logging.getLogger(__name__)
 
 def take_of_file(arguments: argparse.Namespace, seconds: float | None) -> "Take":
     from legged_amp.motion_data.containers.motion_file import MotionFile
-    from legged_amp.motion_data.formats.clip_files import is_mocap, read_clip_file
     from legged_amp.retargeting.pipeline import retarget_file
+    from legged_amp.retargeting.source_files import is_mocap, read_robot_clip
     from legged_amp.robots.loading import load_robot
     from legged_amp.viewing.staging import take_of_clip
 
@@ -29,7 +29,7 @@ def take_of_file(arguments: argparse.Namespace, seconds: float | None) -> "Take"
             )
         result = retarget_file(file, robot, settings.read, settings.retarget)
         return take_of_clip(result.clip, robot, seconds, result)
-    read = read_clip_file(
+    read = read_robot_clip(
         file, robot if arguments.source else options.robot_of_files(arguments, settings), settings.read
     )
     for remark in read.remarks:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from legged_amp.cli import options
 from legged_amp.errors import LeggedAmpError
+from legged_amp.motion_data.paths import check_path
 from legged_amp.resources import usable_cores
 
 if TYPE_CHECKING:
@@ -37,21 +38,21 @@ def run(arguments: argparse.Namespace) -> int:
     from rich.progress import MofNCompleteColumn, Progress
 
     from legged_amp.motion_data.formats.folders import list_files, nothing_found
-    from legged_amp.retargeting.batch import Order, run_orders
+    from legged_amp.retargeting.batch import RetargetJob, run_jobs
     from legged_amp.robots.loading import load_robot
 
     robot = load_robot(arguments.robot)
     files = [listed for source in arguments.sources for listed in list_files(source)]
-    orders = [
-        Order(listed, out, robot, settings.read, settings.retarget, not arguments.no_plot, arguments.overwrite)
-        for listed, out in zip(files, _destinations(files, arguments.out), strict=True)
+    jobs = [
+        RetargetJob(listed, out, robot, settings.read, settings.retarget, not arguments.no_plot, arguments.overwrite)
+        for listed, out in zip(files, _destinations(files, check_path(arguments.out)), strict=True)
     ]
     clips, errors, console = [], [], Console(stderr=True)
     columns = (*Progress.get_default_columns(), MofNCompleteColumn())
-    with Progress(*columns, console=console, transient=True, disable=len(orders) < 2 or not console.is_terminal) as bar:
-        outcomes = run_orders(orders, arguments.jobs or usable_cores())
-        for done, outcome in enumerate(bar.track(outcomes, len(orders), description="Retargeting"), 1):
-            count = f"[{done}/{len(orders)}] " * (len(orders) > 1)
+    with Progress(*columns, console=console, transient=True, disable=len(jobs) < 2 or not console.is_terminal) as bar:
+        outcomes = run_jobs(jobs, arguments.jobs or usable_cores())
+        for done, outcome in enumerate(bar.track(outcomes, len(jobs), description="Retargeting"), 1):
+            count = f"[{done}/{len(jobs)}] " * (len(jobs) > 1)
             if outcome.error:
                 log.error("%s%s", count, outcome.error)
                 errors.append(outcome.error)
@@ -72,7 +73,7 @@ def run(arguments: argparse.Namespace) -> int:
                 {"format_version": 1, "clips": sorted(clips, key=lambda c: c["file"]), "errors": errors}, indent=1
             )
         )
-    if errors and len(orders) > 1:
+    if errors and len(jobs) > 1:
         log.error("%d file(s) were retargeted, and %d were not.", len(clips), len(errors))
     return 2 if errors else 0
 

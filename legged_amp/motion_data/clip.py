@@ -33,6 +33,8 @@ class Clip:
     weight: float = 1.0
     notes: dict[str, np.ndarray] = field(default_factory=dict)
     """Optional entries that travel with it, such as contacts, source and licence."""
+    label: str | None = None
+    """The style or skill that it shows, such as "trot"."""
 
     def __post_init__(self) -> None:
         if not _FPS_RANGE[0] <= self.fps <= _FPS_RANGE[1]:

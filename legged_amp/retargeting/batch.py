@@ -18,15 +18,16 @@ from legged_amp.files import write_text
 from legged_amp.motion_data.containers.motion_file import MotionFile
 from legged_amp.motion_data.formats import native
 from legged_amp.motion_data.formats.folders import Listed
-from legged_amp.motion_data.formats.registry import added_formats
+from legged_amp.motion_data.formats.registry import ADDED_FORMATS
 from legged_amp.retargeting.pipeline import retarget_file
 from legged_amp.retargeting.plot import draw_comparison
 from legged_amp.retargeting.profile import UnknownSkeletonError
+from legged_amp.retargeting.skeletons.registry import ADDED_SKELETON_FORMATS
 from legged_amp.robots.model import Robot
 
 
 @dataclass(frozen=True)
-class Order:
+class RetargetJob:
     source: Listed
     out: Path
     robot: Robot
@@ -46,16 +47,17 @@ class Outcome:
     error: str = ""
 
 
-def run_orders(orders: Sequence[Order], jobs: int) -> Iterator[Outcome]:
-    """In the order of finishing."""
-    if min(jobs, len(orders)) < 2 or added_formats():  # a format that a script registered is unknown to new processes
-        yield from map(_run, orders)
+def run_jobs(jobs: Sequence[RetargetJob], workers: int) -> Iterator[Outcome]:
+    """As they finish."""
+    has_own_formats = ADDED_FORMATS.all() or ADDED_SKELETON_FORMATS.all()  # a script's are unknown to new processes
+    if min(workers, len(jobs)) < 2 or has_own_formats:
+        yield from map(_run, jobs)
         return
     pool = ProcessPoolExecutor(
-        min(jobs, len(orders)), multiprocessing.get_context("spawn"), torch.set_num_threads, (1,)
+        min(workers, len(jobs)), multiprocessing.get_context("spawn"), torch.set_num_threads, (1,)
     )
     try:
-        futures = {pool.submit(_run, order): order for order in orders}
+        futures = {pool.submit(_run, job): job for job in jobs}
         for future in as_completed(futures):
             try:
                 yield future.result()
@@ -67,11 +69,11 @@ def run_orders(orders: Sequence[Order], jobs: int) -> Iterator[Outcome]:
         pool.shutdown(cancel_futures=True)
 
 
-def _run(order: Order) -> Outcome:
+def _run(job: RetargetJob) -> Outcome:
     try:
-        return order.source.read(lambda path: _retarget(path, order)) or Outcome()
+        return job.source.read(lambda path: _retarget(path, job)) or Outcome()
     except UnknownSkeletonError as error:
-        draft = order.out.with_suffix(".profile.yaml")
+        draft = job.out.with_suffix(".profile.yaml")
         try:
             if not draft.exists():  # it may hold the user's edits
                 write_text(draft, error.draft)
@@ -82,16 +84,16 @@ def _run(order: Order) -> Outcome:
         return Outcome(error=str(error))
 
 
-def _retarget(path: Path, order: Order) -> Outcome:
-    file, picture = MotionFile(path), order.out.with_suffix(".png")
-    for taken in filter(Path.exists, [order.out, picture][: 1 + order.plot]):
-        if not order.overwrite or taken.samefile(path):
-            fix = "Choose another --out" + ", or add --overwrite" * (not order.overwrite)
+def _retarget(path: Path, job: RetargetJob) -> Outcome:
+    file, picture = MotionFile(path), job.out.with_suffix(".png")
+    for taken in filter(Path.exists, [job.out, picture][: 1 + job.plot]):
+        if not job.overwrite or taken.samefile(path):
+            fix = "Choose another --out" + ", or add --overwrite" * (not job.overwrite)
             raise LeggedAmpError(f"{taken}: already exists. {fix}.")
-    result = retarget_file(file, order.robot, order.flags, order.settings)
+    result = retarget_file(file, job.robot, job.flags, job.settings)
     quality = asdict(result.quality)
-    native.write(replace(result.clip, notes=result.clip.notes | {"quality": np.array(json.dumps(quality))}), order.out)
-    if order.plot:
+    native.write(replace(result.clip, notes=result.clip.notes | {"quality": np.array(json.dumps(quality))}), job.out)
+    if job.plot:
         draw_comparison(result, picture)
-    figures = {"file": str(path), "out": str(order.out), "remarks": list(result.source.remarks), **quality}
-    return Outcome(figures, f"{order.out}: {result.clip.summary}; {result.quality}", result.quality.is_poor)
+    figures = {"file": str(path), "out": str(job.out), "remarks": list(result.source.remarks), **quality}
+    return Outcome(figures, f"{job.out}: {result.clip.summary}; {result.quality}", result.quality.is_poor)

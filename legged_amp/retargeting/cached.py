@@ -3,11 +3,11 @@
 import hashlib
 import logging
 from contextlib import ExitStack, suppress
-from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
 import numpy as np
+import scipy
 
 from legged_amp.configs.motion_files import ReadSettings, RetargetSettings
 from legged_amp.errors import LeggedAmpError
@@ -16,11 +16,13 @@ from legged_amp.motion_data.clip import Clip
 from legged_amp.motion_data.containers.motion_file import MotionFile
 from legged_amp.motion_data.formats import native
 from legged_amp.retargeting.anatomy import Anatomy
-from legged_amp.retargeting.pipeline import read_performer, retarget
+from legged_amp.retargeting.pipeline import read_performer, retarget, with_notes_of
 from legged_amp.retargeting.profile import UnknownSkeletonError
 from legged_amp.robots.model import Robot
 
 log = logging.getLogger(__name__)
+
+_PACKAGE = Path(__file__).parent.parent
 
 
 def retarget_once(
@@ -32,7 +34,7 @@ def retarget_once(
         source = read_performer(file, anatomy.is_biped, flags, settings)
     except UnknownSkeletonError as error:
         raise LeggedAmpError(f"{error} `legged-amp retarget` writes a draft profile for it.") from error
-    key = hashlib.sha256(_code_digest() + np.array(list(source.points.values())).tobytes())
+    key = hashlib.sha256(_code_digest(_PACKAGE) + np.array(list(source.points.values())).tobytes())
     key.update(
         repr((list(source.points), source.fps, source.leg_length, source.is_robot, settings.scale_time)).encode()
     )
@@ -42,7 +44,7 @@ def retarget_once(
         with suppress(LeggedAmpError):  # a cache that cannot be used only costs time
             stack.enter_context(making(entry))
         with suppress(LeggedAmpError):
-            clip = replace(native.read_as_stored(MotionFile(entry)), origin=str(file.path))
+            clip = with_notes_of(source, native.read_as_stored(MotionFile(entry)))
             return clip, (*source.remarks, f"retargeted to '{robot.name}' earlier, and taken from the cache")
         result = retarget(source, anatomy, settings.scale_time)
         log.log(
@@ -57,5 +59,7 @@ def retarget_once(
 
 
 @cache
-def _code_digest() -> bytes:
-    return hashlib.sha256(b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))).digest()
+def _code_digest(package: Path) -> bytes:
+    """Of all our code, since kinematics, filters and roles shape the result as much as the solver does."""
+    code = b"".join(path.read_bytes() for path in sorted(package.rglob("*.py")))
+    return hashlib.sha256(code + f"{np.__version__} {scipy.__version__}".encode()).digest()

@@ -1,4 +1,4 @@
-"""What the solver is asked for, and how much each wish counts. Weights are per metre of error."""
+"""What the solver is asked for, and how much each goal counts. Weights are per metre of error."""
 
 from dataclasses import dataclass
 

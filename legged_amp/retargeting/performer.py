@@ -1,6 +1,7 @@
 """The few points of a source that the retargeting follows, whatever they were read from."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
@@ -25,6 +26,10 @@ class Performer:
     remarks: tuple[str, ...] = ()
     leg_joints: dict[str, list[np.ndarray]] = field(default_factory=dict)
     """For pictures: all of each leg's joints, from its end up to the hip."""
+    weight: float = 1.0
+    label: str | None = None
+    notes: dict[str, np.ndarray] = field(default_factory=dict)
+    """Those of a source clip that hold on any robot, such as its licence."""
 
     @property
     def is_biped(self) -> bool:
@@ -61,7 +66,17 @@ def performer_of_clip(clip: Clip, robot: Robot) -> Performer:
             points[f"{leg}_foot"] = frames.point(foot.body, foot.pos)
         chain = [points[f"{leg}_{part}"] for part in ("hip", "knee", "ankle" if len(legs) == 2 else "foot")]
         lengths.append(chain_length(chain))
-    return Performer(clip.origin, clip.fps, points, float(np.mean(lengths)), is_robot=True)
+    kept: dict[str, Any] = {"weight": clip.weight, "label": clip.label, "notes": _lasting_notes(clip)}
+    return Performer(clip.origin, clip.fps, points, float(np.mean(lengths)), is_robot=True, **kept)
+
+
+def _lasting_notes(clip: Clip) -> dict[str, np.ndarray]:
+    """Texts and single values. Arrays of numbers go by the old frames, joints or feet."""
+    return {
+        key: value
+        for key, value in clip.notes.items()
+        if key != "quality" and (value.size == 1 or (value.dtype.kind in "US" and len(value) != len(clip.root_pos)))
+    }
 
 
 def chain_length(points: list[np.ndarray]) -> float:

@@ -9,7 +9,6 @@ from legged_amp.errors import LeggedAmpError
 from legged_amp.motion_data.clip import Clip
 from legged_amp.motion_data.containers.motion_file import MotionFile
 from legged_amp.motion_data.editing import blur
-from legged_amp.motion_data.formats.clip_files import is_mocap, read_clip_file
 from legged_amp.retargeting.anatomy import Anatomy
 from legged_amp.retargeting.contacts import find_contacts
 from legged_amp.retargeting.goals import set_goals
@@ -19,6 +18,7 @@ from legged_amp.retargeting.quality import Quality, measure_quality
 from legged_amp.retargeting.scaling import ScaledSource, scale_to_robot
 from legged_amp.retargeting.skeletons.registry import read_skeleton
 from legged_amp.retargeting.solver import solve
+from legged_amp.retargeting.source_files import is_mocap, read_robot_clip
 from legged_amp.retargeting.standardising import standardise
 from legged_amp.robots.frames import as_quat
 from legged_amp.robots.kinematics import Kinematics
@@ -44,7 +44,7 @@ def read_performer(file: MotionFile, for_biped: bool, flags: ReadSettings, setti
         unit = settings.unit or skeleton.unit_m
         remarks = (f"read as {name}", *source.remarks)
     else:
-        read = read_clip_file(file, load_source_robot(flags.source_robot) if flags.source_robot else None, flags)
+        read = read_robot_clip(file, load_source_robot(flags.source_robot) if flags.source_robot else None, flags)
         source, unit = performer_of_clip(read.clip, read.robot), 1.0
         named = "" if flags.source_robot else " (--source-robot sets another)"
         remarks = (f"read as {read.format_name}, for the robot '{read.robot.name}'{named}", *read.remarks)
@@ -75,9 +75,15 @@ def retarget(source: Performer, anatomy: Anatomy, scale_time: bool = True) -> Re
     clip = Clip(
         source.origin, robot.name, fps, robot.joint_names, motion.root_pos, root_quat, motion.joint_pos, 1.0, notes
     )
-    clip = _lifted_out_of_the_floor(clip, Kinematics(robot))
+    clip = with_notes_of(source, _lifted_out_of_the_floor(clip, Kinematics(robot)))
     floor = contacts.floor.mean() - anatomy.end_height / scaled.scale
     return Retargeted(clip, measure_quality(clip, scaled, anatomy), source, scaled, anatomy, floor)
+
+
+def with_notes_of(source: Performer, clip: Clip) -> Clip:
+    """The source's weight, label and notes, and the clip's own contacts."""
+    notes = source.notes | {"contacts": clip.notes["contacts"]}
+    return replace(clip, origin=source.origin, weight=source.weight, label=source.label, notes=notes)
 
 
 def _lifted_out_of_the_floor(clip: Clip, kinematics: Kinematics) -> Clip:

@@ -7,6 +7,7 @@ from pathlib import Path
 from legged_amp.configs.documents import Settings, validate
 from legged_amp.configs.yaml_files import format_yaml, read_mapping
 from legged_amp.errors import LeggedAmpError, check_format_version, suggest
+from legged_amp.motion_data.paths import check_path
 from legged_amp.retargeting.performer import BIPED_ROLES, QUADRUPED_ROLES, Performer, chain_length
 from legged_amp.retargeting.skeletons.skeleton import Skeleton
 from legged_amp.robots.model import Vector
@@ -81,9 +82,9 @@ def _built_in() -> dict[str, Profile]:
 
 
 def _load(name_or_path: str) -> Profile:
-    if name_or_path not in _built_in() and not Path(name_or_path).exists():
+    if name_or_path not in _built_in() and not check_path(name_or_path).exists():
         raise LeggedAmpError(f"{name_or_path}: neither a profile nor a file. {suggest(name_or_path, _built_in())}")
-    return _built_in().get(name_or_path) or _read(Path(name_or_path))
+    return _built_in().get(name_or_path) or _read(check_path(name_or_path))
 
 
 def _read(path: Path) -> Profile:

@@ -20,7 +20,7 @@ _HOLD = (1.0, 0.6, 0.03)  # pull towards that root, and towards the standing pos
 _SMOOTH = (1.5e-3, 1e-3, 6e-5)  # weight of the acceleration
 _FLOOR, _LIMIT = 60.0, 30.0
 _LIMIT_MARGIN_RAD, _SPEED_MARGIN = 0.01, 0.95
-_STIFFNESS = (0.03, 0.03, 0.03, 0.1, 0.1, 0.3, 0.3) + (1.0,) * 20  # hard wishes come in gently, or knees would flip
+_STIFFNESS = (0.03, 0.03, 0.03, 0.1, 0.1, 0.3, 0.3) + (1.0,) * 20  # stiff goals come in gently, or knees would flip
 _LARGEST_STEP = 0.5
 _SETTLED = 2e-3
 _blas = cache(ThreadpoolController)
@@ -93,12 +93,12 @@ class _Window:
     def solve(self) -> np.ndarray:
         unknowns = np.tile(self._rest, (len(self._targets), 1))
         for stiffness in _STIFFNESS:
-            cost, gradient, band = self._evaluate(unknowns, stiffness, with_slopes=True)
+            cost, gradient, band = self._evaluate(unknowns, stiffness, with_jacobian=True)
             step = -solveh_banded(band, gradient.ravel(), lower=True, overwrite_ab=True, check_finite=False)
             step = step.reshape(unknowns.shape)
             step /= np.maximum(1, np.abs(step).max(1, keepdims=True) / _LARGEST_STEP)
             for _ in range(6):
-                if self._evaluate(unknowns + step, stiffness, with_slopes=False)[0] <= cost:
+                if self._evaluate(unknowns + step, stiffness, with_jacobian=False)[0] <= cost:
                     break
                 step /= 2
             unknowns += step
@@ -113,7 +113,7 @@ class _Window:
         self._hinges, self._axes = [joint.body for joint in robot.joints], np.array(robot.per_joint("axis"))[..., None]
 
     def _evaluate(
-        self, unknowns: np.ndarray, stiffness: float, with_slopes: bool
+        self, unknowns: np.ndarray, stiffness: float, with_jacobian: bool
     ) -> tuple[float, np.ndarray, np.ndarray]:
         """Half the squared residuals, their gradient, and the lower band of the Gauss-Newton matrix."""
         motion, count = _motion(unknowns, *self._root), self._targets.shape[1]
@@ -131,15 +131,19 @@ class _Window:
         away = unknowns - self._rest
         squares = [weights * errors**2, floor * sunk**2, limit * beyond**2, limit * too_fast**2]
         cost = sum(part.sum() for part in [*squares, (self._smooth * bends) ** 2, (self._hold * away) ** 2]) / 2
-        if not with_slopes:
+        if not with_jacobian:
             return cost, np.empty(0), np.empty(0)
 
-        pulls = weights * errors
-        pulls[..., 2] += floor * sunk
+        weighted_errors = weights * errors
+        weighted_errors[..., 2] += floor * sunk
         weights[..., 2] += floor * (sunk < 0)
-        slopes = self._slopes(frames, points, count)
-        gradient = (slopes @ pulls.mT.reshape(len(pulls), -1, 1))[..., 0] + limit * beyond + self._hold**2 * away
-        blocks = (slopes * weights.mT.reshape(len(pulls), 1, -1)) @ slopes.mT
+        jacobian = self._jacobian(frames, points, count)
+        gradient = (
+            (jacobian @ weighted_errors.mT.reshape(len(weighted_errors), -1, 1))[..., 0]
+            + limit * beyond
+            + self._hold**2 * away
+        )
+        blocks = (jacobian * weights.mT.reshape(len(weighted_errors), 1, -1)) @ jacobian.mT
         size = unknowns.shape[1]
         band = np.zeros((*unknowns.shape, 2 * size + 1))
         rows, columns = np.tril_indices(size)
@@ -149,18 +153,18 @@ class _Window:
         _add_differences(gradient, band, (1, -2, 1), self._smooth**2, bends)
         return cost, gradient, band.reshape(-1, 2 * size + 1).T
 
-    def _slopes(self, frames: Frames, points: np.ndarray, count: int) -> np.ndarray:
-        """(frames, unknowns, 3 x goals)"""
+    def _jacobian(self, frames: Frames, points: np.ndarray, count: int) -> np.ndarray:
+        """Transposed: (frames, unknowns, 3 x goals)."""
         hinge_axes = (frames.turns[:, self._hinges] @ self._axes)[..., 0]
         axes = np.concatenate([np.broadcast_to(np.eye(3), (len(points), 3, 3)), hinge_axes], 1)[..., None]
         arms = points.mT[:, None] - frames.origins[:, [0, 0, 0, *self._hinges], :, None]
-        slopes = np.empty((len(points), 3 + axes.shape[1], 3, points.shape[1]))
-        slopes[:, :3] = np.eye(3)[..., None]
+        jacobian = np.empty((len(points), 3 + axes.shape[1], 3, points.shape[1]))
+        jacobian[:, :3] = np.eye(3)[..., None]
         for x, y, z in ((0, 1, 2), (1, 2, 0), (2, 0, 1)):
-            slopes[:, 3:, x] = axes[:, :, y] * arms[:, :, z] - axes[:, :, z] * arms[:, :, y]
-        slopes[:, 6:] *= self._moves.T[:, None]
-        slopes[..., self._relative] -= slopes[..., count:]
-        return slopes[..., :count].reshape(*slopes.shape[:2], -1)
+            jacobian[:, 3:, x] = axes[:, :, y] * arms[:, :, z] - axes[:, :, z] * arms[:, :, y]
+        jacobian[:, 6:] *= self._moves.T[:, None]
+        jacobian[..., self._relative] -= jacobian[..., count:]
+        return jacobian[..., :count].reshape(*jacobian.shape[:2], -1)
 
 
 def _add_differences(

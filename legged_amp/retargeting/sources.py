@@ -11,9 +11,10 @@ from legged_amp.motion_data.analysis.checks import ClipChecks
 from legged_amp.motion_data.clip import Clip
 from legged_amp.motion_data.containers.motion_file import MotionFile
 from legged_amp.motion_data.formats import native
-from legged_amp.motion_data.formats.clip_files import is_mocap, read_clip_file
 from legged_amp.motion_data.formats.folders import list_files, nothing_found
+from legged_amp.motion_data.formats.reading import Evidence
 from legged_amp.retargeting.cached import retarget_once
+from legged_amp.retargeting.source_files import is_mocap, read_robot_clip
 from legged_amp.robots.kinematics import Kinematics
 from legged_amp.robots.model import Robot
 
@@ -50,7 +51,7 @@ def _read(path: Path, robot: Robot, flags: ReadSettings, settings: RetargetSetti
     file = MotionFile(path)
     if is_mocap(file) or (flags.source_robot and native.robot_of(file) != robot.name):
         return retarget_once(file, robot, flags, settings)
-    read = read_clip_file(file, robot, flags)
+    read = read_robot_clip(file, robot, flags)
     return read.clip, read.remarks
 
 
@@ -61,7 +62,7 @@ def _tell_remarks(read: list[tuple[Clip, tuple[str, ...]]]) -> None:
             files[remark].append(clip.origin)
     # Figures differ from file to file and can go unsaid. An assumption cannot.
     for count, (remark, origins) in enumerate(sorted(files.items(), key=lambda item: -len(item[1]))):
-        if count < _MOST_LINES or not remark.startswith(("our kinematics", "by kinematics")):
+        if count < _MOST_LINES or not isinstance(remark, Evidence):
             log.info("%s%s: %s.", origins[0], f" and {len(origins) - 1} more" * (len(origins) > 1), remark)
 
 

@@ -72,7 +72,8 @@ def _without_stray_ends(source: Performer) -> Performer:
         raise LeggedAmpError(f"{source.origin}: fewer than 4 frames follow each other smoothly. Use a longer motion.")
     ends = [f"{count} at the {end}" for count, end in ((first, "start"), (len(steps) + 1 - after, "end")) if count]
     remark = f"frames of T-pose or glitch are left out: {' and '.join(ends)}" if ends else ""
-    return _mapped(source, lambda track: track[first:after], remark)
+    notes = {key: value for key, value in source.notes.items() if key != "loops" or not ends}
+    return _mapped(replace(source, notes=notes), lambda track: track[first:after], remark)
 
 
 def _in_metres(source: Performer, unit_m: float | None) -> Performer:

@@ -1,9 +1,12 @@
 import hashlib
 import json
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from types import SimpleNamespace
 
+import pooch
 import pytest
 
 from legged_amp import LeggedAmpError
@@ -25,6 +28,9 @@ def server(monkeypatch, trot):
         def do_GET(self):
             served.asked.append(self.path)
             status, body = served.replies.pop(0) if served.replies else (200, content)
+            if status is None:
+                time.sleep(0.3)
+                return
             self.send_response(status)
             self.end_headers()
             self.wfile.write(body)
@@ -36,6 +42,7 @@ def server(monkeypatch, trot):
         served.asked, served.replies, served.content = [], [], content
         served.url = f"http://127.0.0.1:{served.server_port}"
         monkeypatch.setattr(downloads, "_ORIGIN", served.url)
+        monkeypatch.setattr(pooch.core, "time", SimpleNamespace(sleep=lambda _: None))  # its pause between tries
         monkeypatch.delenv("LEGGED_AMP_MIRROR")
         monkeypatch.setenv("no_proxy", "127.0.0.1")
         threading.Thread(target=served.serve_forever, args=(0.01,)).start()
@@ -61,6 +68,12 @@ def test_a_name_trains_shows_its_licence_and_mends_its_cache(server, robot, trot
 def test_a_busy_server_is_asked_again(server):
     server.replies = [(503, b""), (200, server.content[:100])]
     assert (downloads.fetch_set("demo") / "trot.npz").read_bytes() == server.content
+
+
+def test_a_silent_server_is_asked_again(server, monkeypatch):
+    monkeypatch.setattr(downloads, "_SILENCE_S", 0.2)
+    server.replies = [(None, b"")]
+    assert (downloads.fetch_set("demo") / "trot.npz").read_bytes() == server.content and len(server.asked) > 1
 
 
 @pytest.mark.parametrize(("reply", "message"), [((404, b""), "404"), ((200, b"x" * 100_000), "SHA-256")])

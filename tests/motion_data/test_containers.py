@@ -4,15 +4,18 @@ import pickle
 import zipfile
 from pathlib import Path
 
+import joblib
 import numpy as np
 import pytest
+import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
 from legged_amp import LeggedAmpError
-from legged_amp.motion_data.containers.archives import read_npy, read_npz
+from legged_amp.motion_data.containers.archives import read_archive, read_npy
 from legged_amp.motion_data.containers.motion_file import MotionFile
 from legged_amp.motion_data.containers.pickles import read_pickle
+from legged_amp.text import decode_text
 from tests.support import assert_same_motion, read_path
 
 HERE = Path("clip.pkl")
@@ -26,13 +29,80 @@ class MakesFolder:
         return os.mkdir, (self.path,)
 
 
-@pytest.mark.parametrize("save", [pickle.dump, lambda item, file: np.save(file, item), lambda i, f: np.savez(f, fps=i)])
+@pytest.mark.parametrize(
+    "save", [pickle.dump, joblib.dump, torch.save, lambda i, f: np.save(f, i), lambda i, f: np.savez(f, fps=i)]
+)
 def test_a_pickle_that_names_code_is_refused_and_not_run(tmp_path, robot, save):
     with (tmp_path / "clip").open("wb") as file:
         save({"frames": MakesFolder(tmp_path / "ran")}, file)
     with pytest.raises(LeggedAmpError, match=r"mkdir.*Nothing in it was run"):
         read_path(tmp_path / "clip", robot)
     assert not (tmp_path / "ran").exists()
+
+
+def tensors():
+    whole = torch.arange(24.0).reshape(4, 6)
+    return {"columns": whole.T[1:, ::2], "whole": torch.nn.Parameter(whole.double()), "flags": whole > 3}
+
+
+@pytest.mark.parametrize("save", [torch.save, pickle.dump, joblib.dump])
+def test_tensors_come_as_arrays_with_their_strides(tmp_path, save):
+    with (tmp_path / "clip").open("wb") as file:
+        save(tensors() | {"array": np.eye(2)}, file)
+    values = MotionFile(tmp_path / "clip").fields.values
+    assert all(np.array_equal(values[key], tensor.detach()) for key, tensor in tensors().items())
+    assert np.array_equal(values["array"], np.eye(2))
+
+
+def test_torchs_old_layout_is_named(tmp_path):
+    torch.save(tensors(), tmp_path / "old.pt", _use_new_zipfile_serialization=False)
+    with pytest.raises(LeggedAmpError, match=r"old\.pt: written by torch\.save.*save it again"):
+        _ = MotionFile(tmp_path / "old.pt").fields
+
+
+@pytest.mark.parametrize("compress", [0, 1, 3, 9, "gzip", "bz2", "xz", "lzma"])
+def test_joblib_with_each_compression(tmp_path, compress):
+    arrays = {"c": np.arange(6.0).reshape(2, 3), "f": np.asfortranarray(np.arange(6, dtype=">i4").reshape(2, 3))}
+    arrays |= {"names": np.array(["a", "b"], dtype=object), "none": np.zeros((0, 3)), "fps": np.float32(30)}
+    joblib.dump(arrays, tmp_path / "clip", compress)
+    values = MotionFile(tmp_path / "clip").fields.values
+    assert all(np.array_equal(values[key], array) for key, array in arrays.items())
+    (tmp_path / "clip").write_bytes((tmp_path / "clip").read_bytes()[:-9])
+    with pytest.raises(LeggedAmpError, match="cut-off"):
+        _ = MotionFile(tmp_path / "clip").fields
+
+
+def test_python_2s_text_pickles_hold_arrays():
+    dtype = b"cnumpy\ndtype\n(S'u1'\nI0\nI1\ntR"
+    array = b"cnumpy.core.multiarray\n_reconstruct\n(tR(I1\n(I2\nt" + dtype + b"I00\nS'\\xff\\x01'\ntb."
+    assert read_pickle(array, HERE).tolist() == [255, 1]
+
+
+@pytest.mark.parametrize("protocol", range(6))
+def test_plain_data_reads_as_python_reads_it(protocol):
+    shared = [None, True, False, -1, 255, 70_000, 2**70, 0.1, "", "é\n'" * 99]
+    document = {"a": shared, 2: shared, "many": list(range(1100)), "nested": [{}, [], {"k": [[1.5]]}]}
+    assert read_pickle(pickle.dumps([(), (1,), (1, 2), (1, 2, 3, 4)], protocol), HERE) == [
+        [],
+        [1],
+        [1, 2],
+        [1, 2, 3, 4],
+    ]
+    assert read_pickle(pickle.dumps(document, protocol), HERE) == document
+
+
+@given(
+    st.text(st.characters(codec="utf-8", exclude_characters="\ufeff\0")),
+    st.sampled_from(["utf-8", "utf-8-sig", "utf-16"]),
+)
+def test_unicode_text_is_never_taken_for_another_encoding(text, encoding):
+    for whole in (text, f"name: Zoë # {text}", f"# coding: latin-1\né{text}"):
+        assert decode_text(whole.encode(encoding)) == whole
+
+
+def test_western_code_pages_and_any_other_bytes_give_text():
+    assert decode_text("Zoë \N{EN DASH} 1°".encode("cp1252")) == "Zoë \N{EN DASH} 1°"
+    assert decode_text(bytes(range(256))) == bytes(range(256)).decode("latin1")
 
 
 def repeated(levels):
@@ -76,7 +146,7 @@ def test_archives_that_claim_too_much_are_refused():
         archive.writestr("a.npy", b"x")
         archive.infolist()[0].file_size = 2**30
     with pytest.raises(LeggedAmpError, match="512 MiB"):
-        read_npz(stream.getvalue(), HERE)
+        read_archive(stream.getvalue(), HERE)
 
 
 def test_deep_json_and_huge_files_are_refused(tmp_path, robot):

@@ -1,3 +1,4 @@
+import io
 import json
 from dataclasses import replace
 from itertools import permutations
@@ -8,8 +9,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from legged_amp import LeggedAmpError
+from legged_amp.configs.motion_files import ReadSettings, RetargetSettings
 from legged_amp.motion_data.formats import native
 from legged_amp.motion_data.synthetic import generate_gait
+from legged_amp.retargeting.sources import load_clips
 from legged_amp.training.inputs import experiment_clips
 from tests.support import amp_for_hardware_document, read_path, tiny_experiment
 
@@ -30,6 +33,41 @@ def test_native_round_trip_keeps_everything(tmp_path, clip, kinematics):
     assert all(np.array_equal(value, np.load(tmp_path / "clip.npz")[key]) for key, value in arrays_of(clip).items())
     assert np.array_equal(read.joint_pos, clip.joint_pos)
     assert (read.weight, read.notes["licence"], read.notes["contacts"].shape) == (0.25, "MIT", (31, 4))
+
+
+def test_a_label_lasts_through_saving_and_editing(tmp_path, clip, robot, run):
+    native.write(replace(clip, label="walk é"), tmp_path / "a.npz")
+    edits = ["--trim", 0, 0.2, "--smooth", "--resample", 50, "--floor", "--mirror"]
+    assert run("motions", "convert", tmp_path / "a.npz", "--out", tmp_path / "b.npz", *edits)[0] == 0
+    assert np.load(tmp_path / "b.npz")["label"] == read_path(tmp_path / "b.npz", robot).label == "walk é"
+    np.savez(tmp_path / "own.npz", **arrays_of(clip), label=np.arange(3))
+    own = read_path(tmp_path / "own.npz", robot)
+    assert own.label is None and np.load(io.BytesIO(native.pack(own)))["label"].tolist() == [0, 1, 2]
+
+
+@pytest.mark.parametrize("path", ["~nobodyx/clips.npz", "n" * 300 + ".npz", "new/" + "n" * 300 + ".npz", "a\0b.npz"])
+def test_an_impossible_path_is_refused_in_one_line(tmp_path, monkeypatch, clip, robot, run, path):
+    monkeypatch.chdir(tmp_path)
+    native.write(clip, tmp_path / "in.npz")
+    for line in (
+        "motions convert ? --out a.npz",
+        "motions convert in.npz --out ?",
+        "motions convert in.npz --out a.npz --robot ?",
+        "motions convert in.npz --out a.npz --source-robot ?",
+        "motions inspect ?",
+        "motions inspect in.npz --plot ?",
+        "motions generate --robot a1 --out ?",
+        "motions generate --robot ? --out a.npz",
+        "motions download wmp --out ?",
+        "retarget ? --robot a1 --out a.npz",
+        "retarget in.npz --robot a1 --out ?",
+        "retarget in.npz --robot a1 --out a.npz --profile ?",
+    ):
+        code, _, said = run(*(path if word == "?" else word for word in line.split()))
+        assert code == 2 and said.count("\n") == 1 and path[:1] in said, line
+    with pytest.raises(LeggedAmpError, match="path"):
+        load_clips([path], robot, ReadSettings(), RetargetSettings(), list)
+    assert [found.name for found in tmp_path.iterdir()] == ["in.npz"]
 
 
 def test_joints_are_matched_by_name(tmp_path, clip, kinematics):

@@ -218,7 +218,7 @@ def test_duration_and_speed_do_not_depend_on_the_frame_rate(tmp_path, robot, kin
 
 
 def test_a_users_own_format_is_read_and_checked(tmp_path, robot, trot, run, monkeypatch):
-    monkeypatch.setattr(registry, "_added", {})
+    monkeypatch.setattr(registry.ADDED_FORMATS, "by_name", {})
 
     def read(path):
         scale = float(path.read_text().split()[1])

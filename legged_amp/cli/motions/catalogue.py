@@ -8,7 +8,6 @@ from typing import Any
 
 from legged_amp.cli.options import printable
 from legged_amp.configs.catalogue import CATALOGUE
-from legged_amp.motion_data.catalogue.downloads import fetch_set
 
 
 def add_parser(actions: Any) -> None:
@@ -35,6 +34,8 @@ def _list(arguments: argparse.Namespace) -> int:
 
 
 def _download(arguments: argparse.Namespace) -> int:
+    from legged_amp.motion_data.catalogue.downloads import fetch_set
+
     for name in arguments.names:
         print(printable(str(fetch_set(name, arguments.mirror, arguments.out))))
     return 0

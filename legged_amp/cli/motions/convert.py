@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from legged_amp.cli import options
 from legged_amp.errors import LeggedAmpError
 from legged_amp.files import write_bytes
+from legged_amp.motion_data.paths import check_path
 
 if TYPE_CHECKING:
     from legged_amp.motion_data.clip import Clip
@@ -41,12 +42,12 @@ def run(arguments: argparse.Namespace) -> int:
 
     from legged_amp.motion_data.analysis.checks import ClipChecks
     from legged_amp.motion_data.containers.motion_file import MotionFile
-    from legged_amp.motion_data.formats.clip_files import read_clip_file
     from legged_amp.motion_data.formats.writing import choose_format, encode
+    from legged_amp.retargeting.source_files import read_robot_clip
     from legged_amp.robots.kinematics import Kinematics
 
-    out, format_name = arguments.out, choose_format(arguments.format, arguments.out)
-    read = read_clip_file(MotionFile(arguments.file), options.robot_of_files(arguments, settings), settings.read)
+    out, format_name = check_path(arguments.out), choose_format(arguments.format, arguments.out)
+    read = read_robot_clip(MotionFile(arguments.file), options.robot_of_files(arguments, settings), settings.read)
     log.info("%s: read as %s, for the robot '%s'.", arguments.file, read.format_name, read.robot.name)
     for remark in read.remarks:
         log.info("%s: %s.", arguments.file, remark)

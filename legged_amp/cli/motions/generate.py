@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from legged_amp.cli.options import check_free, finite, positive, printable
+from legged_amp.motion_data.paths import check_path
 
 
 def add_parser(actions: Any) -> None:
@@ -26,9 +27,10 @@ def run(arguments: argparse.Namespace) -> int:
     from legged_amp.motion_data.synthetic import generate_gait
     from legged_amp.robots.loading import load_robot
 
-    check_free(arguments.out, arguments.overwrite)
+    check_path(arguments.robot)
+    check_free(out := check_path(arguments.out), arguments.overwrite)
     twist = (arguments.speed, arguments.sideways, arguments.yaw_rate)
     clip = generate_gait(load_robot(arguments.robot), arguments.gait, twist, arguments.seconds, arguments.cadence)
-    native.write(clip, arguments.out)
-    print(printable(f"{arguments.out}: {clip.summary}"))
+    native.write(clip, out)
+    print(printable(f"{out}: {clip.summary}"))
     return 0

@@ -9,6 +9,7 @@ from typing import Any
 
 from legged_amp.cli import options
 from legged_amp.errors import LeggedAmpError
+from legged_amp.motion_data.paths import check_path
 
 log = logging.getLogger(__name__)
 
@@ -34,17 +35,17 @@ def run(arguments: argparse.Namespace) -> int:
     from legged_amp.motion_data.analysis.inspection import INSPECTION_FORMAT_VERSION, describe_clip
     from legged_amp.motion_data.analysis.inspection_plot import draw_inspection
     from legged_amp.motion_data.containers.motion_file import MotionFile
-    from legged_amp.motion_data.formats.clip_files import read_clip_file
     from legged_amp.motion_data.formats.folders import list_files, nothing_found
+    from legged_amp.retargeting.source_files import read_robot_clip
     from legged_amp.robots.kinematics import Kinematics
 
-    robot, plot = options.robot_of_files(arguments, settings), arguments.plot
+    robot, plot = options.robot_of_files(arguments, settings), arguments.plot and check_path(arguments.plot)
     files = [listed for source in arguments.sources for listed in list_files(source)]
     clips: list[dict[str, Any]] = []
     errors = []
     for listed in files:
         try:
-            if read := listed.read(lambda path: read_clip_file(MotionFile(path), robot, settings.read)):
+            if read := listed.read(lambda path: read_robot_clip(MotionFile(path), robot, settings.read)):
                 checks = ClipChecks(read.clip, Kinematics(read.robot))
                 if plot:
                     path = plot.parent / f"{plot.stem}_{len(clips):03d}{plot.suffix}" if len(files) > 1 else plot

@@ -8,13 +8,14 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from legged_amp.errors import LeggedAmpError
+from legged_amp.motion_data.paths import check_path
 
 _PATIENCE_S = 1800
 
 
 def cache_folder() -> Path:
     usual = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "legged-amp"
-    return Path(os.environ.get("LEGGED_AMP_CACHE") or usual).expanduser()
+    return check_path(os.environ.get("LEGGED_AMP_CACHE") or usual)
 
 
 @contextmanager

@@ -4,28 +4,31 @@ import hashlib
 import logging
 import os
 import time
-from http.client import HTTPException
 from pathlib import Path, PurePosixPath
-from urllib.error import HTTPError
+from tempfile import TemporaryDirectory
+from typing import BinaryIO
 from urllib.parse import quote, urlsplit
-from urllib.request import url2pathname, urlopen
+from urllib.request import url2pathname
+
+import pooch
 
 from legged_amp.configs.catalogue import CATALOGUE
 from legged_amp.errors import LeggedAmpError, suggest
 from legged_amp.files import write_bytes
 from legged_amp.motion_data.catalogue.cache import cache_folder, making
+from legged_amp.motion_data.paths import check_path
 
 log = logging.getLogger(__name__)
 
 _ORIGIN = "https://raw.githubusercontent.com"
-_SILENCE_S, _LONGEST_S, _ATTEMPTS = 15, 300, 3
+_SILENCE_S, _LONGEST_S, _RETRIES = 15, 300, 2
 
 
 def fetch_set(name: str, mirror: str | None = None, into: Path | None = None) -> Path:
     """The folder of the set's files, each checked against its hash. With a mirror, the origin is never asked."""
     if name not in CATALOGUE:
         raise LeggedAmpError(f"The catalogue has no '{name}'. {suggest(name, CATALOGUE)}")
-    entry, folder = CATALOGUE[name], (into or cache_folder() / "motions") / name
+    entry, folder = CATALOGUE[name], (check_path(into) if into else cache_folder() / "motions") / name
     mirror = mirror or os.environ.get("LEGGED_AMP_MIRROR")
     log.info("%s: by %s. Licence: %s.", name, entry.credit, entry.licence)
     for path, (size, digest) in entry.files.items():
@@ -56,7 +59,7 @@ def _holds(path: Path, size: int, digest: str) -> bool:
 
 def _find_in_folder(mirror: str, file_name: str, name: str, size: int, digest: str) -> bytes:
     """In any layout, since the hash tells which is the one."""
-    folder = Path(url2pathname(urlsplit(mirror).path) if mirror.startswith("file:") else mirror).expanduser()
+    folder = check_path(url2pathname(urlsplit(mirror).path) if mirror.startswith("file:") else mirror)
     problem = "lacks"
     for candidate in folder.rglob(file_name):
         if _holds(candidate, size, digest):
@@ -66,22 +69,34 @@ def _find_in_folder(mirror: str, file_name: str, name: str, size: int, digest: s
 
 
 def _download(url: str, name: str, size: int, digest: str) -> bytes:
+    """pooch tries again after a time-out, a refusal or a wrong hash."""
+
+    def download_within_limits(url: str, output: str, owner: pooch.Pooch) -> None:
+        with Path(output).open("wb") as stream:
+            pooch.HTTPDownloader(timeout=_SILENCE_S, chunk_size=1 << 14)(url, _Limited(stream, size), owner)
+
     log.info("Downloading %s", url)
-    for attempt in range(_ATTEMPTS):
-        try:
-            data, deadline = b"", time.monotonic() + _LONGEST_S
-            with urlopen(url, timeout=_SILENCE_S) as response:
-                while len(data) <= size and time.monotonic() < deadline and (part := response.read1(1 << 18)):
-                    data += part
-            if hashlib.sha256(data).hexdigest() == digest:
-                return data
-            problem = "it was cut off" if len(data) < size else "its SHA-256 is not the catalogue's"
-        except (OSError, HTTPException, ValueError) as error:
-            problem = str(error)
-            if not (isinstance(error, HTTPError) and (error.code >= 500 or error.code == 429)):
-                break
-        time.sleep(0.2 * 3**attempt)
-    raise LeggedAmpError(f"{url}: cannot be downloaded ({problem}). {_how_to_mirror(name)}")
+    pooch.get_logger().setLevel(logging.WARNING)
+    try:
+        with TemporaryDirectory() as scratch:  # pooch's own files could be read by their owner alone
+            store = pooch.Pooch(Path(scratch), "", {name: f"sha256:{digest}"}, {name: url}, retry_if_failed=_RETRIES)
+            return Path(store.fetch(name, downloader=download_within_limits)).read_bytes()
+    except (OSError, ValueError) as error:
+        problem = error if isinstance(error, OSError) else "it is cut off, or its SHA-256 is not the catalogue's"
+        raise LeggedAmpError(f"{url}: cannot be downloaded ({problem}). {_how_to_mirror(name)}") from error
+
+
+class _Limited:
+    """A file that stops a server which sends too much, or for too long."""
+
+    def __init__(self, stream: BinaryIO, size: int) -> None:
+        self._stream, self._size, self._deadline = stream, size, time.monotonic() + _LONGEST_S
+        self.flush = stream.flush
+
+    def write(self, part: bytes) -> None:
+        if self._stream.tell() + len(part) > self._size or time.monotonic() > self._deadline:
+            raise ValueError("the download is too large or too slow")
+        self._stream.write(part)
 
 
 def _how_to_mirror(name: str) -> str:

@@ -60,6 +60,8 @@ class Fields:
         if not self.has(key):
             raise self.error(f"{key} is missing. Save the file with it.")
         given = self.values[key]
+        if isinstance(given, LeggedAmpError):
+            raise given
         if isinstance(given, list) and kinds == "iuf":
             self._check_rows(key, given)
         try:

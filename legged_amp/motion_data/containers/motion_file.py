@@ -10,33 +10,41 @@ import numpy as np
 
 from legged_amp.errors import LeggedAmpError
 from legged_amp.files import MIB, read_bytes
-from legged_amp.motion_data.containers.archives import read_npy, read_npz
+from legged_amp.motion_data.containers.archives import decompress, is_compressed, read_archive, read_npy
 from legged_amp.motion_data.containers.fields import Fields
 from legged_amp.motion_data.containers.pickles import is_pickle, read_pickle
 from legged_amp.motion_data.containers.tables import Layout, find_layout, read_rows
+from legged_amp.motion_data.paths import check_path
 from legged_amp.text import decode_text
 
 MAX_FILE_BYTES = 256 * MIB
+_NOT_THE_FILE = {
+    b"version https://git-lfs": "a Git LFS pointer, and not the file that it stands for. "
+    "Run `git lfs install` and `git lfs pull` in its repository, or download the raw file.",
+    b"/annex/objects/": "a git-annex pointer, and not the file that it stands for. Run `git annex get` on it.",
+    b"\x04\x22\x4d\x18": "compressed with LZ4. Load it with joblib, and save it with joblib.dump(..., compress=3).",
+}
 
 
 class MotionFile:
     def __init__(self, path: Path, max_bytes: int = MAX_FILE_BYTES) -> None:
-        self.path, self.data = path, read_bytes(path, max_bytes)
+        self.path = check_path(path)
+        self.data = read_bytes(self.path, max_bytes)
+        for start, problem in _NOT_THE_FILE.items():
+            if self.data.startswith(start):
+                raise LeggedAmpError(f"{path}: {problem}")
 
     @property
     def is_binary(self) -> bool:
-        return self.data.startswith((b"PK\3\4", b"PK\5\6", b"\x93NUMPY")) or is_pickle(self.data)
+        data = self.data
+        return data.startswith((b"PK\3\4", b"PK\5\6", b"\x93NUMPY")) or is_pickle(data) or is_compressed(data)
 
     @cached_property
     def text(self) -> str:
         """With plain line ends. Empty for a binary file."""
         if self.is_binary:
             return ""
-        try:
-            text = decode_text(self.data, self.path)
-        except LeggedAmpError:
-            text = self.data.decode("latin1")  # a spreadsheet's title; the numbers are the same in any code page
-        return text.replace("\r\n", "\n").replace("\r", "\n").removesuffix("\x1a")
+        return decode_text(self.data).replace("\r\n", "\n").replace("\r", "\n").removesuffix("\x1a")
 
     @cached_property
     def fields(self) -> Fields:
@@ -45,7 +53,10 @@ class MotionFile:
         if not self.is_binary:
             values = self._json() if re.search(r'"(Frames|FrameDuration|Skeleton)"\s*:', self.text) else None
         elif self.data.startswith(b"PK"):
-            values = read_npz(self.data, self.path)
+            values = read_archive(self.data, self.path)
+        elif is_compressed(self.data):
+            content = decompress(self.data, self.path)
+            values = read_pickle(content, self.path) if is_pickle(content) else None
         else:
             values = (read_pickle if is_pickle(self.data) else read_npy)(self.data, self.path)
         return Fields(values if isinstance(values, dict) else {}, self.path)

@@ -12,7 +12,7 @@ from legged_amp.errors import LeggedAmpError
 from legged_amp.motion_data.clip import Clip
 from legged_amp.motion_data.containers.motion_file import MotionFile
 from legged_amp.motion_data.formats import json_frames
-from legged_amp.motion_data.formats.reading import UNITREE_LEGS, Reading, leg_feet, leg_joints
+from legged_amp.motion_data.formats.reading import UNITREE_LEGS, Evidence, Reading, leg_feet, leg_joints
 from legged_amp.robots.kinematics import Kinematics
 from legged_amp.robots.loading import built_in_robot
 from legged_amp.robots.model import Robot
@@ -65,8 +65,10 @@ def read(reading: Reading) -> Clip:
         raise reading.error(f"its feet columns show the legs {' '.join(fit.legs)}. Leave out --leg-order.")
     shifted = ", nearly all of it one shift of the origin" if fit.shift > 3 * fit.scatter + _EXACT_M else ""
     reading.remarks.append(
-        f"by kinematics, legs are {' '.join(fit.legs)} and feet are in {fit.frame}, "
-        f"within {fit.error * 1000:.0f} mm{shifted}"
+        Evidence(
+            f"by kinematics, legs are {' '.join(fit.legs)} and feet are in {fit.frame}, "
+            f"within {fit.error * 1000:.0f} mm{shifted}"
+        )
     )
     return json_frames.clip_of(reading, reading.leg_joints(fit.legs))
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from legged_amp.motion_data.clip import Clip
 from legged_amp.motion_data.containers.motion_file import MotionFile
-from legged_amp.motion_data.formats.reading import WRONG_M, Reading, joint_order, link_errors
+from legged_amp.motion_data.formats.reading import WRONG_M, Evidence, Reading, joint_order, link_errors
 
 _ORDERS = {"urdf": "the URDF's order, as mjlab saves them", "isaac": "breadth-first order, as Isaac Sim saves them"}
 
@@ -37,7 +37,7 @@ def read(reading: Reading) -> Clip:
     if len(fitting) == 1:
         if asked and asked != fitting[0] and not has_names:
             raise reading.error(f"its bodies show that joints are in {_ORDERS[fitting[0]]}. Leave out --joint-order.")
-        reading.remarks += [] if has_names else [f"by kinematics, joints are in {_ORDERS[fitting[0]]}"]
+        reading.remarks += [] if has_names else [Evidence(f"by kinematics, joints are in {_ORDERS[fitting[0]]}")]
         reading.check_links(errors[fitting[0]])
         return clips[fitting[0]]
     if not asked and not has_names:

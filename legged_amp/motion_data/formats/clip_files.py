@@ -7,10 +7,9 @@ from legged_amp.errors import LeggedAmpError
 from legged_amp.motion_data.clip import Clip
 from legged_amp.motion_data.containers.motion_file import MotionFile
 from legged_amp.motion_data.formats import native
-from legged_amp.motion_data.formats.plausibility import MisfitError, fit_to_robot
+from legged_amp.motion_data.formats.plausibility import MisfitError, OtherBodyError, fit_to_robot
 from legged_amp.motion_data.formats.reading import Reading
-from legged_amp.motion_data.formats.registry import Format, added_formats, all_formats
-from legged_amp.retargeting.skeletons.registry import SKELETON_FORMATS, find_skeleton_format
+from legged_amp.motion_data.formats.registry import Format, all_formats
 from legged_amp.robots.kinematics import kinematics_of
 from legged_amp.robots.loading import built_in_robot
 from legged_amp.robots.model import Robot
@@ -30,14 +29,9 @@ class ClipFile:
     """What was assumed or decided in reading it."""
 
 
-def is_mocap(file: MotionFile) -> bool:
-    """Whether it holds a skeleton's motion, which must be retargeted."""
-    return not any(own.recognises(file) for own in added_formats()) and find_skeleton_format(file) is not None
-
-
 def read_clip_file(file: MotionFile, robot: Robot | None, flags: ReadSettings) -> ClipFile:
     """With no robot, the first built-in one that fits is taken."""
-    found = _find_format(file, robot)
+    found = _find_format(file)
     if robot is None:
         return _read_for_any_robot(file, found, flags)
     try:
@@ -46,17 +40,15 @@ def read_clip_file(file: MotionFile, robot: Robot | None, flags: ReadSettings) -
         raise LeggedAmpError(f"{error} {_advice(file, found, robot, flags)}".strip()) from error
 
 
-def _find_format(file: MotionFile, robot: Robot | None) -> Format:
-    if is_mocap(file):
-        raise LeggedAmpError(
-            f"{file.path}: holds the motion of a skeleton, not of a robot's joints. "
-            f"Use: legged-amp retarget FILE --robot {robot.name if robot else 'ROBOT'} --out CLIP.npz"
-        )
+def _find_format(file: MotionFile) -> Format:
     for candidate in all_formats():
         if candidate.recognises(file):
             return candidate
+    for value in file.fields.values.values():
+        if isinstance(value, LeggedAmpError):
+            raise value
     keys = f" Its keys are {', '.join(map(str, file.fields.values)):.200}." if file.fields.values else ""
-    names = ", ".join([*(known.name for known in all_formats()), *SKELETON_FORMATS])
+    names = ", ".join(known.name for known in all_formats())
     raise UnknownFormatError(f"{file.path}: not a clip in a known format.{keys} Save it as one of: {names}.")
 
 
@@ -73,9 +65,9 @@ def _read_for_any_robot(file: MotionFile, found: Format, flags: ReadSettings) ->
             if name and name in built_in_robots():
                 return _read(file, found, built_in_robot(name), flags)
         except MisfitError as error:
-            problems.append(str(error))
+            problems.append(error)
     # A quadruped's clip says nothing useful by having too few joints for a humanoid.
-    telling = min(problems, key=lambda problem: " joints, and '" in problem or "does not have" in problem)
+    telling = min(problems, key=lambda problem: isinstance(problem, OtherBodyError))
     raise MisfitError(f"{telling} It fits no built-in robot. {_name_the_model(found)}")
 
 

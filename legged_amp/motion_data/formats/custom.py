@@ -4,40 +4,29 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-from legged_amp.errors import LeggedAmpError
 from legged_amp.motion_data.clip import Clip
-from legged_amp.motion_data.containers.fields import Fields
-from legged_amp.motion_data.containers.motion_file import MotionFile
+from legged_amp.motion_data.formats.plug_ins import UsersReader
 from legged_amp.motion_data.formats.reading import Reading
-from legged_amp.motion_data.formats.registry import Format, add_format
+from legged_amp.motion_data.formats.registry import ADDED_FORMATS, Format
 
 
 def register_motion_format(
     name: str, recognises: Callable[[bytes], bool], read: Callable[[Path], Mapping[str, Any]]
 ) -> None:
-    """Teach every command a format of your own. It is tried before the built-in ones.
+    """Teach every command a format of your own that holds a robot's joints. It is tried before the built-in ones.
 
-    ``recognises`` is given a file's content. ``read`` is given its path, and returns ``fps``, ``joint_names``,
-    ``root_pos``, ``root_quat_wxyz``, ``joint_pos`` and, if it likes, ``weight``, as in the native clip. The result is
-    checked like any other.
+    Args:
+        name: What messages call the format. Registering a name again replaces it.
+        recognises: Given a file's whole content, says whether the file is of this format.
+        read: Given the file's path, returns a mapping for T frames of J joints, with Z up and the floor at z = 0:
+            ``fps``, frames a second; ``joint_names``, (J,), as in the robot's URDF and in any order;
+            ``root_pos``, (T, 3), in metres; ``root_quat_wxyz``, (T, 4); ``joint_pos``, (T, J), in radians;
+            and optionally ``weight``, a number, and ``label``, a text. The clip is checked like any other.
     """
-
-    def guarded(call: Callable[[Any], Any], argument: Any, path: Path) -> Any:
-        try:
-            return call(argument)
-        except LeggedAmpError:
-            raise
-        except Exception as error:
-            raise LeggedAmpError(
-                f"{path}: the reader of the format '{name}' failed ({error!r}). Check the file, and that reader."
-            ) from error
-
-    def accepts(file: MotionFile) -> bool:
-        return bool(guarded(recognises, file.data, file.path))
+    reader = UsersReader(name, recognises, read)
 
     def read_clip(reading: Reading) -> Clip:
-        path = reading.file.path
-        fields = Fields(guarded(lambda path: dict(read(path)), path, path), path)
+        fields = reader.read(reading.file)
         names = fields.names("joint_names")
         return reading.clip(
             reading.stated_fps(fields.number("fps")),
@@ -46,6 +35,7 @@ def register_motion_format(
             None,
             reading.joints_by_name(names, fields.numbers("joint_pos", None, len(names))),
             weight=fields.number("weight") if fields.has("weight") else 1.0,
+            label=fields.text("label") if fields.has("label") else None,
         )
 
-    add_format(Format(name, accepts, read_clip))
+    ADDED_FORMATS.by_name[name] = Format(name, reader.recognises, read_clip)

@@ -10,7 +10,7 @@ from legged_amp.configs.catalogue import CATALOGUE
 from legged_amp.errors import LeggedAmpError
 from legged_amp.motion_data.catalogue.downloads import fetch_set
 from legged_amp.motion_data.formats.clip_files import UnknownFormatError
-from legged_amp.retargeting.skeletons.registry import NoMotionError
+from legged_amp.motion_data.paths import check_path
 
 log = logging.getLogger(__name__)
 
@@ -19,6 +19,10 @@ _NOT_MOTIONS = (".png", ".jpg", ".gif", ".mp4", ".profile.yaml")
 _SURELY_MOTIONS = (".npz", ".npy", ".json", ".pkl", ".csv", ".bvh", ".amc")
 
 T = TypeVar("T")
+
+
+class NoMotionError(LeggedAmpError):
+    """A skeleton or a pose that goes with motions, and is passed over in a folder."""
 
 
 @dataclass(frozen=True)
@@ -41,7 +45,7 @@ class Listed:
 
 def list_files(source: str) -> list[Listed]:
     """A local file or folder wins over a set of the same name."""
-    folder = fetch_set(source) if source in CATALOGUE and not Path(source).exists() else Path(source)
+    folder = fetch_set(source) if source in CATALOGUE and not Path(source).exists() else check_path(source)
     try:
         if not folder.is_dir():
             return [Listed(folder, in_folder=False)]

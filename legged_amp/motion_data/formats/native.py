@@ -39,6 +39,9 @@ def read_as_stored(file: MotionFile) -> Clip:
     for key, value in fields.values.items():
         if not isinstance(value, np.ndarray):
             raise fields.error(f"{key} holds pickled objects. Save plain arrays of numbers or strings.")
+    # Under that key, anything but one text is a note of the user's own.
+    has_label = fields.has("label") and fields.values["label"].dtype.kind in "US" and fields.values["label"].size == 1
+    own = (*_REQUIRED, "weight", *["label"] * has_label)
     return Clip(
         origin=str(file.path),
         robot=fields.text("robot"),
@@ -48,12 +51,13 @@ def read_as_stored(file: MotionFile) -> Clip:
         root_quat_wxyz=fields.numbers("root_quat_wxyz", None, 4),
         joint_pos=fields.numbers("joint_pos", None, None),
         weight=fields.number("weight") if fields.has("weight") else 1.0,
-        notes={key: value for key, value in fields.values.items() if key not in (*_REQUIRED, "weight")},
+        notes={key: value for key, value in fields.values.items() if key not in own},
+        label=fields.text("label") if has_label else None,
     )
 
 
 def pack(clip: Clip) -> bytes:
-    entries = {key: getattr(clip, key) for key in (*_REQUIRED[1:], "weight")}
+    entries = {key: getattr(clip, key) for key in (*_REQUIRED[1:], "weight", "label") if getattr(clip, key) is not None}
     return pack_npz(clip.notes | entries | {"format_version": CLIP_FORMAT_VERSION})
 
 

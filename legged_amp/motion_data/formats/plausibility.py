@@ -17,6 +17,10 @@ class MisfitError(LeggedAmpError):
     """The file is whole, but does not suit this robot."""
 
 
+class OtherBodyError(MisfitError):
+    """It has another number of joints or legs."""
+
+
 def fit_to_robot(clip: Clip, kinematics: Kinematics) -> Clip:
     """The clip with its joints in the robot's order."""
     robot = kinematics.robot

@@ -10,7 +10,7 @@ from legged_amp.configs.motion_files import ReadSettings
 from legged_amp.errors import LeggedAmpError
 from legged_amp.motion_data.clip import Clip
 from legged_amp.motion_data.containers.motion_file import MotionFile
-from legged_amp.motion_data.formats.plausibility import MisfitError
+from legged_amp.motion_data.formats.plausibility import MisfitError, OtherBodyError
 from legged_amp.robots.frames import Frames
 from legged_amp.robots.model import NO_TURN, Robot
 from legged_amp.robots.roles import feet_by_leg
@@ -19,6 +19,10 @@ UNITREE_LEGS = ("FR", "FL", "RR", "RL")
 _CORNERS = {"FL": "front_left", "FR": "front_right", "RL": "hind_left", "RR": "hind_right"}
 CLOSE_M = 0.02
 WRONG_M = 0.06
+
+
+class Evidence(str):
+    """A remark that gives what was measured in a file. Unlike an assumption, it may go unsaid among many."""
 
 
 class Reading:
@@ -81,7 +85,7 @@ class Reading:
     def joints_in_order(self, order: Sequence[int], values: np.ndarray) -> np.ndarray:
         """``order`` gives, for each column, the robot's joint."""
         if values.shape[1] != len(order):
-            raise self.misfit(f"it has {values.shape[1]} joints, and '{self.robot.name}' has {len(order)}.")
+            raise self.other_body(f"it has {values.shape[1]} joints, and '{self.robot.name}' has {len(order)}.")
         return values[:, np.argsort(order)]
 
     def unnamed_joints(self, values: np.ndarray) -> np.ndarray:
@@ -96,7 +100,7 @@ class Reading:
 
     def leg_joints(self, legs: Sequence[str]) -> list[int]:
         if (joints := leg_joints(self.robot, legs)) is None:
-            raise self.misfit(f"a clip of four legs with three joints each, which '{self.robot.name}' does not have.")
+            raise self.other_body(f"a clip of four legs of three joints, which '{self.robot.name}' does not have.")
         return joints
 
     def check_links(self, errors: Mapping[str, float]) -> None:
@@ -110,13 +114,18 @@ class Reading:
         if errors[link] > CLOSE_M:
             self.remarks.append(f"{finding}, so it was made with another version of the robot's model")
         else:
-            self.remarks.append(f"our kinematics puts its {len(errors)} bodies within {errors[link] * 1000:.1f} mm")
+            self.remarks.append(
+                Evidence(f"our kinematics puts its {len(errors)} bodies within {errors[link] * 1000:.1f} mm")
+            )
 
     def error(self, problem: str) -> LeggedAmpError:
         return LeggedAmpError(f"{self.file.path}: {problem}")
 
     def misfit(self, problem: str) -> MisfitError:
         return MisfitError(f"{self.file.path}: {problem}")
+
+    def other_body(self, problem: str) -> OtherBodyError:
+        return OtherBodyError(f"{self.file.path}: {problem}")
 
 
 def link_errors(

@@ -2,11 +2,8 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
-from importlib.metadata import entry_points
 from types import ModuleType
 
-from legged_amp.errors import LeggedAmpError
 from legged_amp.motion_data.clip import Clip
 from legged_amp.motion_data.containers.motion_file import MotionFile
 from legged_amp.motion_data.formats import (
@@ -21,6 +18,7 @@ from legged_amp.motion_data.formats import (
     tencent,
     unitree_csv,
 )
+from legged_amp.motion_data.formats.plug_ins import AddedFormats
 from legged_amp.motion_data.formats.reading import Reading
 
 
@@ -54,29 +52,8 @@ _BUILT_IN = (
     Format.of("amp-rsl-rl", amp_rsl_rl, "g1", "go2"),
     Format.of("Unitree CSV", unitree_csv, "g1", "go2"),
 )
-_added: dict[str, Format] = {}
-
-
-def add_format(new: Format) -> None:
-    _added[new.name] = new
-
-
-def added_formats() -> list[Format]:
-    _load_plug_ins()
-    return list(_added.values())
+ADDED_FORMATS = AddedFormats[Format]("legged_amp.motion_formats")
 
 
 def all_formats() -> list[Format]:
-    return [*added_formats(), *_BUILT_IN]
-
-
-@cache
-def _load_plug_ins() -> None:
-    for entry in entry_points(group="legged_amp.motion_formats"):
-        try:
-            entry.load()
-        except Exception as error:
-            raise LeggedAmpError(
-                f"The motion format '{entry.name}' ({entry.value}) cannot be imported: {error!r}. "
-                "Mend or uninstall its package."
-            ) from error
+    return [*ADDED_FORMATS.all(), *_BUILT_IN]

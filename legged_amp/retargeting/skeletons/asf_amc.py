@@ -93,6 +93,8 @@ def _read_skeleton(file: MotionFile) -> tuple[dict[str, _Bone], dict[str, str | 
             bones[block["name"][0][0]] = _Bone(direction * length, frame, block.get("dof", ([], ""))[0])
     except (KeyError, ValueError, IndexError) as error:
         raise LeggedAmpError(f"{file.path}: the root or a bone lacks an entry ({error}). Copy it again.") from error
+    for name in [name for name, bone in bones.items() if len(set(bone.channels)) < len(bone.channels)][:1]:
+        raise LeggedAmpError(f"{file.path}: '{name}' lists a degree of freedom twice. Correct it.")
     queue = ["root"]
     for parent in queue:
         for child in children.get(parent, ()):

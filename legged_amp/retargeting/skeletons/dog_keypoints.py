@@ -1,10 +1,8 @@
 """Tables of a dog's 27 points in the world, as published with motion_imitation."""
 
-import numpy as np
-
 from legged_amp.configs.motion_files import ReadSettings
 from legged_amp.motion_data.containers.motion_file import MotionFile
-from legged_amp.retargeting.skeletons.skeleton import Pose, Skeleton
+from legged_amp.retargeting.skeletons.skeleton import Skeleton, skeleton_of_points
 
 _FPS = 60.0
 _PARENTS = (-1, 0, 1, 2, 3, 4, 3, 6, 7, 8, 9, 3, 11, 12, 13, 14, 0, 16, 17, 18, 0, 20, 21, 22, 0, 24, 25)
@@ -16,10 +14,6 @@ def recognises(file: MotionFile) -> bool:
 
 def read(file: MotionFile, flags: ReadSettings) -> Skeleton:
     points = file.rows[:, -3 * len(_PARENTS) :].reshape(len(file.rows), -1, 3)  # after any column of row numbers
-
-    def local_pose(index: int) -> Pose:
-        return points[:, index] - (points[:, _PARENTS[index]] if index else 0), np.eye(3)
-
     remarks = () if flags.fps else (f"assumed {_FPS:g} frames a second, which the file does not state (--fps sets it)",)
     names = [f"point {index}" for index in range(len(_PARENTS))]
-    return Skeleton(file.path, names, _PARENTS, len(points), flags.fps or _FPS, local_pose, None, remarks)
+    return skeleton_of_points(file.path, names, _PARENTS, points, flags.fps or _FPS, remarks=remarks)

@@ -1,33 +1,51 @@
 """The formats of raw motion capture."""
 
-from types import ModuleType
+from collections.abc import Callable
+from dataclasses import dataclass
 
 from legged_amp.configs.motion_files import ReadSettings
-from legged_amp.errors import LeggedAmpError
 from legged_amp.motion_data.containers.motion_file import MotionFile
+from legged_amp.motion_data.formats.folders import NoMotionError
+from legged_amp.motion_data.formats.plug_ins import AddedFormats
+from legged_amp.motion_data.formats.registry import ADDED_FORMATS
 from legged_amp.retargeting.skeletons import asf_amc, bvh, deepmimic, dog_keypoints, poselib
 from legged_amp.retargeting.skeletons.skeleton import Skeleton
 
-SKELETON_FORMATS: dict[str, ModuleType] = {
-    "BVH": bvh,
-    "ASF/AMC": asf_amc,
-    "DeepMimic": deepmimic,
-    "poselib": poselib,
-    "dog keypoints": dog_keypoints,
-}
+
+@dataclass(frozen=True)
+class SkeletonFormat:
+    name: str
+    recognises: Callable[[MotionFile], bool]
+    read: Callable[[MotionFile, ReadSettings], Skeleton]
 
 
-class NoMotionError(LeggedAmpError):
-    """A skeleton or a pose that goes with motions, and is passed over in a folder."""
+# The first that recognises a file reads it.
+BUILT_IN_SKELETON_FORMATS = tuple(
+    SkeletonFormat(name, module.recognises, module.read)
+    for name, module in {
+        "BVH": bvh,
+        "ASF/AMC": asf_amc,
+        "DeepMimic": deepmimic,
+        "poselib": poselib,
+        "dog keypoints": dog_keypoints,
+    }.items()
+)
+ADDED_SKELETON_FORMATS = AddedFormats[SkeletonFormat]("legged_amp.skeleton_formats")
 
 
-def find_skeleton_format(file: MotionFile) -> str | None:
+def find_skeleton_format(file: MotionFile) -> SkeletonFormat | None:
+    """None unless the file holds a skeleton's motion. Users' formats of either kind come before ours."""
+    if any(own.recognises(file) for own in ADDED_FORMATS.all()):
+        return None
+    for own in ADDED_SKELETON_FORMATS.all():
+        if own.recognises(file):
+            return own
     if any(module.is_skeleton(file) for module in (asf_amc, deepmimic, poselib)):
         raise NoMotionError(f"{file.path}: holds a skeleton, and no motion. Give a motion that goes with it.")
-    return next((name for name, module in SKELETON_FORMATS.items() if module.recognises(file)), None)
+    return next((known for known in BUILT_IN_SKELETON_FORMATS if known.recognises(file)), None)
 
 
 def read_skeleton(file: MotionFile, flags: ReadSettings) -> tuple[Skeleton, str]:
-    name = find_skeleton_format(file)
-    assert name
-    return SKELETON_FORMATS[name].read(file, flags), name
+    found = find_skeleton_format(file)
+    assert found
+    return found.read(file, flags), found.name

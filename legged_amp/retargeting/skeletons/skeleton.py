@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -64,12 +65,37 @@ class Skeleton:
         return LeggedAmpError(f"{self.origin}: {problem}")
 
 
+def parents_first(parents: Sequence[int], origin: Path) -> tuple[list[int], list[int]]:
+    """The joints in an order that has each after its parent, and their parents' places in that order."""
+    children: dict[int, list[int]] = {}
+    for joint, parent in enumerate(parents):
+        children.setdefault(parent, []).append(joint)
+    order, waiting = [], children.get(-1, [])[::-1]
+    while waiting:
+        order.append(waiting.pop())
+        waiting += children.get(order[-1], [])[::-1]
+    if len(order) < len(parents):
+        raise LeggedAmpError(f"{origin}: its joints do not form a tree. Export it again.")
+    places = {joint: place for place, joint in enumerate(order)}
+    return order, [places.get(parents[joint], -1) for joint in order]
+
+
+def skeleton_of_points(
+    origin: Path, names: Sequence[str], parents: Sequence[int], positions: np.ndarray, fps: float, **others: Any
+) -> Skeleton:
+    """From (frames, joints, 3) places in the world. Every joint's frame has the world's axes."""
+    order, tree = parents_first(parents, origin)
+
+    def local_pose(index: int) -> Pose:
+        joint = order[index]
+        return positions[:, joint] - (positions[:, parents[joint]] if parents[joint] >= 0 else 0), np.eye(3)
+
+    return Skeleton(origin, [names[joint] for joint in order], tree, len(positions), fps, local_pose, **others)
+
+
 def turn_about(axes: str, radians: np.ndarray) -> np.ndarray:
-    """The product, from left to right, of one turn about each named axis."""
-    turn = np.eye(3)
-    for axis, angle in zip(axes, np.moveaxis(radians, -1, 0), strict=True):
-        turn = turn @ Rotation.from_rotvec(np.multiply.outer(angle, np.eye(3)["xyz".index(axis)])).as_matrix()
-    return turn
+    """Intrinsic Euler angles, (..., axes), as matrices."""
+    return Rotation.from_euler(axes.upper(), radians).as_matrix() if axes else np.eye(3)
 
 
 def turn_of(quats_xyzw: np.ndarray, path: Path) -> np.ndarray:

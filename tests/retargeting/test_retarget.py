@@ -1,4 +1,5 @@
 import json
+import shutil
 from dataclasses import replace
 
 import numpy as np
@@ -7,19 +8,23 @@ from scipy.spatial.transform import Rotation
 
 from benchmarks import retargeting
 from legged_amp import LeggedAmpError
+from legged_amp.configs.motion_files import ReadSettings, RetargetSettings
 from legged_amp.configs.yaml_files import format_yaml, parse_yaml
 from legged_amp.motion_data.analysis.checks import ClipChecks
 from legged_amp.motion_data.analysis.gait import measure_gait
 from legged_amp.motion_data.analysis.inspection import name_gait
+from legged_amp.motion_data.catalogue.cache import cache_folder
+from legged_amp.motion_data.containers.motion_file import MotionFile
 from legged_amp.motion_data.formats import native
 from legged_amp.motion_data.synthetic import generate_gait
 from legged_amp.retargeting import cached, solver
+from legged_amp.retargeting.skeletons.registry import ADDED_SKELETON_FORMATS
 from legged_amp.robots.frames import Frames
 from legged_amp.robots.kinematics import Kinematics
 from legged_amp.robots.loading import built_in_robot
 from legged_amp.training.inputs import experiment_clips
 from tests import mocap
-from tests.support import assert_same_motion, read_path, retarget_path, tiny_experiment
+from tests.support import REPOSITORY, assert_same_motion, read_path, retarget_path, tiny_experiment
 
 MOTIONS = {"g1": mocap.person(), "go2": mocap.dog()}
 
@@ -159,6 +164,53 @@ def test_training_retargets_once_for_each_motion_and_robot(tmp_path, plain, monk
         (clip,) = experiment_clips(experiment, built_in_robot(name))
         assert len(solved) == count
     assert_same_motion(clip, plain["go2"].clip)
+
+
+def test_the_cache_does_not_outlive_any_code_that_shapes_the_result(tmp_path, monkeypatch):
+    (tmp_path / "dog.bvh").write_text(mocap.as_bvh(mocap.dog(0.3)))
+    kept = []
+    for index, changed in enumerate(["", "", "robots/frames.py", "motion_data/editing.py", "retargeting/solver.py"]):
+        code = shutil.copytree(REPOSITORY / "legged_amp", tmp_path / str(index), ignore=shutil.ignore_patterns("*.pyc"))
+        if changed:
+            (code / changed).write_text("changed")
+        monkeypatch.setattr(cached, "_PACKAGE", code)
+        cached.retarget_once(MotionFile(tmp_path / "dog.bvh"), built_in_robot("a1"), ReadSettings(), RetargetSettings())
+        kept.append(len(list(cache_folder().glob("retargeted/*.npz"))))
+    assert kept == [1, 1, 2, 3, 4]
+
+
+def test_weight_label_and_lasting_notes_are_kept_also_through_the_cache(tmp_path, robot):
+    clip = generate_gait(robot, "trot", (0.5, 0, 0), 0.4)
+    stale = {"quality": np.array("{}"), "torques": clip.joint_pos}
+    for weight, licence in ((0.25, "MIT"), (2, "CC0")):
+        notes = stale | {"licence": np.array(licence), "authors": np.array(["a lab", "a studio"])}
+        native.write(replace(clip, weight=weight, label=licence.lower(), notes=notes), tmp_path / "a1.npz")
+        flags = ReadSettings(source_robot="a1")
+        moved, _ = cached.retarget_once(
+            MotionFile(tmp_path / "a1.npz"), built_in_robot("go2"), flags, RetargetSettings()
+        )
+        assert (moved.weight, moved.label, moved.notes["licence"]) == (weight, licence.lower(), licence)
+        assert moved.notes.keys() == {"licence", "authors", "contacts"}
+
+
+def test_the_manuals_own_skeleton_format_works_as_an_installed_plug_in(tmp_path, plain, g1, run, monkeypatch):
+    code = (REPOSITORY / "docs" / "retargeting.md").read_text().partition("```python")[2].partition("```")[0]
+    (tmp_path / "my_suit.py").write_text(code)
+    (package := tmp_path / "my_suit-1.dist-info").mkdir()
+    (package / "METADATA").write_text("Name: my-suit\nVersion: 1\n")
+    (package / "entry_points.txt").write_text("[legged_amp.skeleton_formats]\nmine = my_suit\n")
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr(ADDED_SKELETON_FORMATS, "by_name", {})
+    monkeypatch.setattr(ADDED_SKELETON_FORMATS, "_is_loaded", False)
+    names, parents = ([joint[part] for joint in MOTIONS["g1"].joints[::-1]] for part in (0, 1))
+    header = f"MYSUIT\n{' '.join(names)}\n{' '.join(str(-1 if p < 0 else len(names) - 1 - p) for p in parents)}"
+    rows = np.hstack([mocap.world_positions(MOTIONS["g1"])[name] for name in names])
+    np.savetxt(tmp_path / "walk.log", 1000 * rows, header=header, comments="")
+    words = ["retarget", tmp_path / "walk.log", "--robot", "g1", "--no-plot", "--out"]
+    assert "read as my suit" in run(*words, tmp_path / "walk.npz")[2]
+    assert_same_motion(read_path(tmp_path / "walk.npz", g1), plain["g1"].clip, 1e-3)
+    (tmp_path / "walk.log").write_text("MYSUIT")
+    assert "'my suit' failed" in run(*words, tmp_path / "bad.npz")[2]
 
 
 @pytest.mark.parametrize("name", retargeting.SETS)

@@ -1,0 +1,24 @@
+"""Paths that no file can have."""
+
+import errno
+from pathlib import Path
+
+from legged_amp.errors import LeggedAmpError
+
+
+def check_path(given: str | Path) -> Path:
+    """The path with ``~`` expanded, once it is known that asking after it raises nothing."""
+    shown = repr(str(given)) if len(str(given)) < 120 else f"{str(given)[:80]!r}..."
+    try:
+        path = Path(given) if Path(given).exists() else Path(given).expanduser()
+        path.stat()
+    except RuntimeError as error:
+        raise LeggedAmpError(f"{shown}: no user has that home folder. Write the path in full.") from error
+    except ValueError as error:
+        raise LeggedAmpError(f"{shown}: holds a character that no path can. Check the path.") from error
+    except OSError as error:
+        if error.errno not in (errno.ENOENT, errno.ENOTDIR):
+            raise LeggedAmpError(f"{shown}: cannot be used ({error.strerror}). Check the path.") from error
+        if any(len(part.encode(errors="replace")) > 255 for part in path.parts):  # below a folder that is not made yet
+            raise LeggedAmpError(f"{shown}: cannot be used (File name too long). Check the path.") from error
+    return path

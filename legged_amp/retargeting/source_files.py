@@ -1,0 +1,26 @@
+"""Tells the motion of a skeleton, which must be retargeted, from a robot's clip."""
+
+from legged_amp.configs.motion_files import ReadSettings
+from legged_amp.errors import LeggedAmpError
+from legged_amp.motion_data.containers.motion_file import MotionFile
+from legged_amp.motion_data.formats.clip_files import ClipFile, UnknownFormatError, read_clip_file
+from legged_amp.retargeting.skeletons.registry import BUILT_IN_SKELETON_FORMATS, find_skeleton_format
+from legged_amp.robots.model import Robot
+
+
+def is_mocap(file: MotionFile) -> bool:
+    return find_skeleton_format(file) is not None
+
+
+def read_robot_clip(file: MotionFile, robot: Robot | None, flags: ReadSettings) -> ClipFile:
+    """As ``read_clip_file``, with errors that know of skeletons too."""
+    if found := find_skeleton_format(file):
+        raise LeggedAmpError(
+            f"{file.path}: holds the motion of a skeleton, as {found.name}, and not of a robot's joints. "
+            f"Use: legged-amp retarget FILE --robot {robot.name if robot else 'ROBOT'} --out CLIP.npz"
+        )
+    try:
+        return read_clip_file(file, robot, flags)
+    except UnknownFormatError as error:
+        names = ", ".join(known.name for known in BUILT_IN_SKELETON_FORMATS)
+        raise UnknownFormatError(f"{error} Or, for a skeleton: {names}.") from error

@@ -5,6 +5,7 @@ from itertools import groupby
 from pathlib import Path
 from typing import Literal, get_args, get_origin
 
+from legged_amp.configs.compatibility import RENAMED
 from legged_amp.configs.documents import leaf_fields
 from legged_amp.configs.experiment import Experiment
 
@@ -32,6 +33,9 @@ def page() -> str:
             meaning = f"{field.description}{listed}".replace("|", r"\|")
             lines.append(f"| `{key}` | {default} | {meaning} |")
         lines.append("")
+    lines += ["## Former names\n", "These still work, in files and as flags.\n", "| Former | Now |", "|---|---|"]
+    lines += [f"| `{old}` | `{new}` |" for old, new in RENAMED.items()]
+    lines.append("")
     return "\n".join(lines)
 
 

@@ -2,6 +2,7 @@ import os
 import shutil
 import subprocess
 import sys
+from contextlib import contextmanager
 from pathlib import Path
 from unittest.mock import patch
 from uuid import uuid4
@@ -11,7 +12,7 @@ import torch
 from hypothesis import settings
 
 from legged_amp.cli.main import main
-from legged_amp.envs.tasks.velocity import task
+from legged_amp.envs.tasks.velocity import course, exam, task
 from legged_amp.motion_data.editing import resample
 from legged_amp.motion_data.synthetic import generate_gait
 from legged_amp.robots.kinematics import Kinematics
@@ -65,6 +66,32 @@ def _synthetic_clips_are_made_once():
         return made[key] if key in made else made.setdefault(key, make(*arguments))
 
     with patch.object(task, "cover_commands", remembered):
+        yield
+
+
+@contextmanager
+def _exam_of(values):
+    with pytest.MonkeyPatch.context() as patched:
+        for (module, name), value in values.items():
+            patched.setattr(module, name, value)
+        yield
+
+
+_BRIEF = {(exam, "_EPISODE_SECONDS"): 1.0, (exam, "_MEASURED_SECONDS"): 0.8, (course, "_POINTS_OF_A_STRIDE"): 1}
+_BRIEF |= {(course, "_CHANGE_SECONDS"): 0.4, (course, "_SETTLING_SECONDS"): 0.2}
+_WHOLE = {key: getattr(*key) for key in _BRIEF}
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _the_exam_is_brief():
+    """Most tests only pass through it. Those about what it finds ask for ``whole_exam``."""
+    with _exam_of(_BRIEF):
+        yield
+
+
+@pytest.fixture
+def whole_exam():
+    with _exam_of(_WHOLE):
         yield
 
 
@@ -134,7 +161,8 @@ def walking_run(tmp_path_factory):
     narrow = "--commands.forward 0.4 1.2 --commands.sideways 0 0 --commands.yaw_rate -0.8 0.8 --eval.episodes 1"
     short = "--max-iterations 200 --noise.iterations 200 --warm_start.fade_iterations 150 --amp.ramp_iterations 100"
     sharing_cores = "--threads.physics 1 --threads.learner 1"
-    assert main(["train", "a1", "--out", str(folder), *f"{narrow} {short} {sharing_cores}".split()]) == 0
+    with _exam_of(_WHOLE):
+        assert main(["train", "a1", "--out", str(folder), *f"{narrow} {short} {sharing_cores}".split()]) == 0
     return folder
 
 

@@ -15,7 +15,7 @@ STORED = Path(__file__).parent / "stored"
 
 
 @pytest.mark.parametrize("stored", sorted(STORED.glob("run_*")), ids=lambda path: path.name)
-def test_a_stored_run_evaluates_exports_and_resumes(stored, tmp_path, run):
+def test_a_stored_run_evaluates_exports_and_resumes(stored, tmp_path, run, whole_exam):
     folder, before = shutil.copytree(stored, tmp_path / "run"), json.loads((stored / "eval.json").read_text())
     code, printed, _ = run("eval", folder, "--json", "--best")
     assert code == 0 and json.loads(printed)["pose_error_rad"] == pytest.approx(before["pose_error_rad"], abs=0.01)

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-_RENAMED = {"worlds": "randomization", "env.clip_start_share": "env.reference_state_init"}
+RENAMED = {"worlds": "randomization", "env.clip_start_share": "env.reference_state_init"}
 
 AS_FIRST_RELEASED: dict[str, Any] = {
     "commands.acceleration": None,
@@ -15,11 +15,11 @@ AS_FIRST_RELEASED: dict[str, Any] = {
 
 
 def current_key(key: str) -> str:
-    return next((new + key.removeprefix(old) for old, new in _RENAMED.items() if _is_under(key, old)), key)
+    return next((new + key.removeprefix(old) for old, new in RENAMED.items() if _is_under(key, old)), key)
 
 
 def former_keys(key: str) -> list[str]:
-    return [old + key.removeprefix(new) for old, new in _RENAMED.items() if _is_under(key, new)]
+    return [old + key.removeprefix(new) for old, new in RENAMED.items() if _is_under(key, new)]
 
 
 def _is_under(key: str, name: str) -> bool:

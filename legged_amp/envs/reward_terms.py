@@ -85,7 +85,7 @@ class RewardTerms:
         posture, state = transition.after, transition.after.state
         inputs = RewardInputs(
             *(transition.command, state.ang_vel_b, posture.gravity_b, state.joint_pos, state.joint_vel),
-            *(posture.lin_vel_b, posture.height, posture.sole_heights, *transition.targets[:2]),
+            *(posture.lin_vel_b, posture.height, posture.sole_heights, transition.targets[0], transition.targets[1]),
             StepDetails(self._body, transition),
         )
         shape = (len(state.packed),)

@@ -140,7 +140,7 @@ class _Job:
             self._evaluate(self._eval.episodes)
             return
         while True:
-            row, self._evaluation = self._iterate(), None
+            row = self._iterate()
             is_last = stopper.synchronize(row["time/iteration"]) or stopper.out_of_iterations(progress.iteration)
             try:
                 if is_last:
@@ -171,7 +171,7 @@ class _Job:
         return all(self._evaluate(episodes) for episodes in dict.fromkeys([1, self._eval.episodes]))
 
     def _iterate(self) -> dict[str, Any]:
-        progress, started = self._progress, self._stopper.elapsed
+        progress, started, self._evaluation = self._progress, self._stopper.elapsed, None
         figures = self._trainer.iterate(progress.iteration)
         if figures["episodes/non_finite"] and not progress.non_finite_resets:
             log.warning("Physics blew up in an environment, which was reset. If that goes on, lower physics.dt.")

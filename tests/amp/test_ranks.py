@@ -29,4 +29,4 @@ def test_ranks_with_different_seeds_and_data_stay_identical(tmp_path):
             rank.kill()
     first, second = (torch.load(tmp_path / f"{rank}.pt") for rank in (0, 1))
     assert all(torch.equal(first[key], second[key]) for key in first)
-    assert (first["_normalizer.mean"] - 5).abs().max() < 1
+    assert (first["normalizer.mean"] - 5).abs().max() < 1

@@ -50,11 +50,18 @@ def test_a_moved_run_evaluates_and_exports_the_same(moved_run, capfd):
 
 
 def test_json_is_alone_on_standard_output_with_pybullet(finished_run):
-    output = subprocess.check_output([*COMMAND, "eval", finished_run, "--sim", "pybullet", "--json"])
+    """In a process of its own, since PyBullet prints as it is first imported."""
+    script = (
+        "import legged_amp, legged_amp.envs.tasks.velocity.exam as exam\n"
+        "exam.course, exam._EPISODE_SECONDS = lambda *_: [], 1; legged_amp.main()"
+    )
+    output = subprocess.check_output(
+        [sys.executable, "-c", script, "eval", finished_run, "--sim", "pybullet", "--json"]
+    )
     assert json.loads(output)["sim"] == "pybullet"
 
 
-def test_resume_goes_on_from_the_last_whole_checkpoint(moved_run, capsys):
+def test_resume_goes_on_from_the_last_whole_checkpoint(moved_run, capsys, no_export):
     before = load_latest_checkpoint(moved_run / "checkpoints")
     (moved_run / "checkpoints" / "iteration_0000009.pt").write_bytes(b"PK half of one")
     with (moved_run / "metrics.jsonl").open("a") as log:
@@ -146,7 +153,7 @@ def test_a_mistake_is_named_before_anything_is_written(tmp_path, monkeypatch, ca
     assert not list(tmp_path.iterdir())
 
 
-def test_own_clips_are_warned_about_narrowed_to_and_kept_with_the_run(tmp_path, monkeypatch, capsys):
+def test_own_clips_are_warned_about_narrowed_to_and_kept_with_the_run(tmp_path, monkeypatch, capsys, no_export):
     monkeypatch.chdir(tmp_path)
     assert cli("motions", "generate", "--robot", "a1", "--gait", "pace", "--speed", 0.7, "--out", "pace.npz") == 0
     words = ["train", "a1", "--motions", "pace.npz", *TINY_FLAGS]

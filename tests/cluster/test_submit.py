@@ -63,7 +63,7 @@ def test_a_mistake_is_named_before_the_queue(tmp_path, monkeypatch, run, words, 
 
 def test_a_submitted_experiment_reads_back_and_its_minutes_count_across_requeues(tmp_path):
     (tmp_path / "jobs").mkdir()
-    runs = plan_runs("go2-rough", {}, {"policy.hidden": [[64, 64], [32]], "robust": [True]}, tmp_path)
+    runs = plan_runs("go2-rough", {"max_minutes": 29}, {"policy.hidden": [[64, 64], [32]], "robust": [True]}, tmp_path)
     assert [run.folder.name for run in runs] == ["policy.hidden=64_64,robust=True", "policy.hidden=32,robust=True"]
     runs[0].write()
     read = load_experiment(str(runs[0].file))

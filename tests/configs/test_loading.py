@@ -54,7 +54,7 @@ def test_files_as_windows_saves_them(tmp_path, encoding):
         ("seed: !!python/object/apply:os.getpid []", "not valid YAML"),
         ("seed: " + "[" * 5000, "limit of 16 levels"),
         ("a: &a [*a]", "limit"),
-        ("format_version: 2", "Upgrade"),
+        ("format_version: 3", "Upgrade"),
     ],
 )
 def test_a_mistake_names_the_file_and_the_cause(tmp_path, text, message):

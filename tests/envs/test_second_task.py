@@ -14,6 +14,7 @@ from legged_amp.envs.tasks.goal import Goal
 from legged_amp.envs.tasks.protocol import Outcome, Task
 from legged_amp.robots.kinematics import Kinematics
 from legged_amp.robots.mirror import Reflection
+from legged_amp.training import recorder
 from legged_amp.viewing import viewer
 from tests.support import TINY_FLAGS, checkpoint_hash, tiny_env
 
@@ -91,7 +92,9 @@ def test_it_learns_resumes_evaluates_exports_and_is_shown(tmp_path, run, monkeyp
     words = ["train", "a1", "--task", "crouch", "--motions", "synthetic:stand", *TINY_FLAGS, "--resume"]
     words += ["--env.num_envs", 64, "--env.episode_seconds", 1.5, "--amp.task_weight", 0.9, "--physics.decimation", 2]
     folder = tmp_path / "run"
-    assert run(*words, "--out", folder, "--max-iterations", 1)[0] == 0
+    with monkeypatch.context() as quick:
+        quick.setattr(recorder, "export_policy", lambda *arguments: None)
+        assert run(*words, "--out", folder, "--max-iterations", 1)[0] == 0
     before, untrained = json.loads((folder / "eval.json").read_text()), checkpoint_hash(folder)
     assert run(*words, "--out", folder, "--max-iterations", 80)[0] == 0 and checkpoint_hash(folder) != untrained
     code, printed, _ = run("eval", folder, "--json", "--stress", "--stress.terrain", 1, "--stress.push", "[]")

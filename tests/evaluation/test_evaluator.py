@@ -10,6 +10,8 @@ from legged_amp.motion_data.synthetic import generate_gait
 from legged_amp.robots.state import RobotState
 from tests.support import tiny_evaluator
 
+pytestmark = pytest.mark.usefixtures("whole_exam")
+
 
 class Holds:
     state_size = 1

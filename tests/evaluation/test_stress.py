@@ -20,7 +20,7 @@ class Holds:
         return self.pose.expand_as(joint_pos), state
 
 
-def test_each_row_has_its_own_hardship(robot, kinematics, trot):
+def test_each_row_has_its_own_hardship(robot, kinematics, trot, whole_exam):
     hardships = {
         "stress__friction": [0.05],
         "stress__payload": [1, 150],

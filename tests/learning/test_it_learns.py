@@ -40,7 +40,7 @@ class FallsOnStopping:
         return torch.where(has_moved.bool() & ~moves, folded, targets), torch.cat([state, has_moved + moves], 1)
 
 
-def test_a_controller_that_falls_only_on_stopping_fails_the_exam(walking_run):
+def test_a_controller_that_falls_only_on_stopping_fails_the_exam(walking_run, whole_exam):
     saved = SavedRun(
         RunFolder(walking_run), overrides={"eval.commands": [[0, 0, 0], [0.8, 0, 0]], "eval.max_jitter": 1}
     )
@@ -66,7 +66,7 @@ def test_the_manuals_control_loop_drives_it(walking_run, tmp_path):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("clips", ["synthetic", "dog"])
-def test_a_full_run_meets_its_targets(tmp_path, request, clips):
+def test_a_full_run_meets_its_targets(tmp_path, request, clips, whole_exam):
     motions = (
         ["--motions", *settings_for(clips)["motions"]] if clips == "dog" and request.getfixturevalue("corpus") else []
     )

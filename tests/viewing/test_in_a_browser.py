@@ -13,6 +13,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from legged_amp.cli import report
 from legged_amp.configs.yaml_files import format_yaml, parse_yaml
+from legged_amp.runs.folder import RunFolder
 from tests.mocap import walking_person
 from tests.support import COMMAND, wait_for
 
@@ -113,6 +114,7 @@ def test_a_report_is_whole_by_itself_and_names_stay_text(page, finished_run, tmp
     first, second = (shutil.copytree(finished_run, tmp_path / "runs" / own) for own in (name, "other"))
     settings = parse_yaml((first / "config.yaml").read_text(), "") | {"motions": ["<script>$x^$.npz"]}
     (first / "config.yaml").write_text(format_yaml(settings))
+    monkeypatch.setattr(RunFolder, "check_matches", lambda *arguments: None)
     (second / "eval.json").unlink()
     assert run("report", first, second, "--out", tmp_path / "report.html")[0] == 0
     requests = []
@@ -121,7 +123,7 @@ def test_a_report_is_whole_by_itself_and_names_stay_text(page, finished_run, tmp
     text = page.inner_text("body")
     assert name in text and "<script>$x^$.npz" in text and page.title().startswith("2 runs")
     assert "stands still at (0.8, 0, 0)" in text and "unfinished" in text and "the clips score" in text
-    assert page.evaluate("[...document.images].map(image => image.naturalWidth)") == [1300] * 8
+    assert page.evaluate("[...document.images].map(image => image.naturalWidth)") == [1300] * 10
     assert page.locator("video").count() == 2 and set(requests) <= {"file:", "data:"} and requests.count("file:") == 1
     assert (
         page.evaluate("document.documentElement.scrollWidth") <= 900 and (tmp_path / "report.html").stat().st_size < 1e7

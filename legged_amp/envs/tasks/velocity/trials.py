@@ -32,7 +32,7 @@ def steady_commands(settings: CommandSettings) -> list[Command]:
     # A command that standing still would pass tests nothing.
     lines = sorted([*(speeds if len(speeds) > 1 else [middle]), *(e for e in (low, high) if abs(e) > MAX_SPEED_ERROR)])
     slowest = 0 if low <= 0 <= high else cruise
-    wanted = [(speed, 0, 0) for speed in lines if speed]
+    wanted: list[Command] = [(speed, 0, 0) for speed in lines if speed]
     wanted += [(slowest, end, 0) for end in settings.sideways if abs(end) > MAX_SPEED_ERROR]
     turns = [end for end in settings.yaw_rate if abs(end) > MAX_YAW_RATE_ERROR]
     wanted += [(slowest, 0, end) for end in turns]

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from legged_amp.robots.model import Robot
 
 RUNS = Path("runs")
-_FILE_SETTINGS = ("read.source_robot", "retarget.profile")
+_FILE_SETTINGS = ("read.source_robot", "read.body_model", "retarget.profile")
 
 
 def add_reading_options(parser: argparse.ArgumentParser, robot_help: str, retargets: bool = False) -> None:

@@ -1,16 +1,14 @@
 """What ``legged-amp play`` shows of a clip or a mocap file."""
 
 import argparse
-import logging
 from typing import TYPE_CHECKING
 
 from legged_amp.cli import options
 from legged_amp.errors import LeggedAmpError
+from legged_amp.motion_data.formats.remarks import tell_remarks
 
 if TYPE_CHECKING:
     from legged_amp.viewing.take import Take
-
-log = logging.getLogger(__name__)
 
 
 def take_of_file(arguments: argparse.Namespace, seconds: float | None) -> "Take":
@@ -28,12 +26,12 @@ def take_of_file(arguments: argparse.Namespace, seconds: float | None) -> "Take"
                 f"{file.path}: holds the motion of a skeleton. Name the robot to show it on with --robot."
             )
         result = retarget_file(file, robot, settings.read, settings.retarget)
+        tell_remarks(file.path, result.source.remarks)
         return take_of_clip(result.clip, robot, seconds, result)
     read = read_robot_clip(
         file, robot if arguments.source else options.robot_of_files(arguments, settings), settings.read
     )
-    for remark in read.remarks:
-        log.info("%s: %s.", file.path, remark)
+    tell_remarks(file.path, read.remarks)
     source = arguments.source and retarget_file(
         MotionFile(arguments.source), read.robot, settings.read, settings.retarget
     )

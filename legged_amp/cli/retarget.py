@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from legged_amp.cli import options
 from legged_amp.errors import LeggedAmpError
+from legged_amp.motion_data.formats.remarks import Doubt, tell_remarks
 from legged_amp.motion_data.paths import check_path
 from legged_amp.resources import usable_cores
 
@@ -37,12 +38,13 @@ def run(arguments: argparse.Namespace) -> int:
     from rich.console import Console
     from rich.progress import MofNCompleteColumn, Progress
 
-    from legged_amp.motion_data.formats.folders import list_files, nothing_found
+    from legged_amp.motion_data.formats.folders import nothing_found
     from legged_amp.retargeting.batch import RetargetJob, run_jobs
+    from legged_amp.retargeting.source_files import list_source
     from legged_amp.robots.loading import load_robot
 
     robot = load_robot(arguments.robot)
-    files = [listed for source in arguments.sources for listed in list_files(source)]
+    files = [listed for source in arguments.sources for listed in list_source(source)]
     jobs = [
         RetargetJob(listed, out, robot, settings.read, settings.retarget, not arguments.no_plot, arguments.overwrite)
         for listed, out in zip(files, _destinations(files, check_path(arguments.out)), strict=True)
@@ -57,7 +59,9 @@ def run(arguments: argparse.Namespace) -> int:
                 log.error("%s%s", count, outcome.error)
                 errors.append(outcome.error)
             elif outcome.figures:
-                log.info("%s%s: %s.", count, outcome.figures["file"], "; ".join(outcome.figures["remarks"]))
+                file, remarks = count + outcome.figures["file"], outcome.figures["remarks"]
+                doubts = [remark for remark in remarks if isinstance(remark, Doubt)]
+                tell_remarks(file, ["; ".join(remark for remark in remarks if remark not in doubts), *doubts])
                 clips.append(outcome.figures)
                 if not arguments.json:
                     print(options.printable(outcome.line), flush=True)

@@ -17,6 +17,14 @@ def _split_legs(value: object) -> object:
     return legs
 
 
+def _number_as_name(value: object) -> object:
+    return str(value) if type(value) is int else value
+
+
+def _axis(value: object) -> object:
+    return value.lower().removeprefix("+") if isinstance(value, str) else value
+
+
 class ReadSettings(Settings):
     """What motion files may leave unsaid."""
 
@@ -30,12 +38,20 @@ class ReadSettings(Settings):
     """xyzw or wxyz, if files differ from their format."""
     source_robot: str | None = None
     """The robot that the clips were made for: a built-in name, a spec, a URDF or an MJCF file."""
+    take: Annotated[str, BeforeValidator(_number_as_name)] | None = None
+    """The name of the motion to read, from a file that holds several."""
+    body_model: str | None = None
+    """For SMPL motion: your copy of the body model, or its folder. null uses ordinary human proportions."""
 
 
 class RetargetSettings(Settings):
     profile: str | None = None
-    """A skeleton profile's name or file. null picks one by the joints' names."""
+    """A skeleton profile's name or file. null picks one by the joints' names, or maps the skeleton by its shape."""
     unit: Annotated[Number, Field(ge=1e-6, le=1e3)] | None = None
     """Metres in one of the source's units. null infers it from the legs' length."""
     scale_time: bool = True
     """Scale time by the square root of the size ratio."""
+    up_axis: Annotated[Literal["x", "y", "z", "-x", "-y", "-z"], BeforeValidator(_axis)] | None = None
+    """The source's axis that points up: x, y or z, or one with a minus, as --up-axis=-y. null infers it."""
+    add_travel: bool = True
+    """Give a motion that is animated on the spot the travel that its planted feet show."""

@@ -73,15 +73,20 @@ def _run(job: RetargetJob) -> Outcome:
     try:
         return job.source.read(lambda path: _retarget(path, job)) or Outcome()
     except UnknownSkeletonError as error:
-        draft = job.out.with_suffix(".profile.yaml")
         try:
-            if not draft.exists():  # it may hold the user's edits
-                write_text(draft, error.draft)
+            draft = _save_profile(error.draft, job)
         except LeggedAmpError as failure:
-            return Outcome(error=f"{error} {failure}")
-        return Outcome(error=f"{error} Edit the draft {draft}, and give it as --profile.")
+            return Outcome(error=f"{error.problem} {failure}")
+        return Outcome(error=f"{error.problem} Edit the draft {draft}, and give it as --profile.")
     except LeggedAmpError as error:
         return Outcome(error=str(error))
+
+
+def _save_profile(text: str, job: RetargetJob) -> Path:
+    path = job.out.with_suffix(".profile.yaml")
+    if not path.exists():  # it may hold the user's edits
+        write_text(path, text)
+    return path
 
 
 def _retarget(path: Path, job: RetargetJob) -> Outcome:
@@ -95,5 +100,10 @@ def _retarget(path: Path, job: RetargetJob) -> Outcome:
     native.write(replace(result.clip, notes=result.clip.notes | {"quality": np.array(json.dumps(quality))}), job.out)
     if job.plot:
         draw_comparison(result, picture)
-    figures = {"file": str(path), "out": str(job.out), "remarks": list(result.source.remarks), **quality}
+    remarks = list(result.source.remarks)
+    if result.source.mapped_profile:
+        remarks.append(
+            f"to change the mapping, edit {_save_profile(result.source.mapped_profile, job)} and give it as --profile"
+        )
+    figures = {"file": str(path), "out": str(job.out), "remarks": remarks, **quality}
     return Outcome(figures, f"{job.out}: {result.clip.summary}; {result.quality}", result.quality.is_poor)

@@ -17,7 +17,6 @@ from legged_amp.motion_data.containers.motion_file import MotionFile
 from legged_amp.motion_data.formats import native
 from legged_amp.retargeting.anatomy import Anatomy
 from legged_amp.retargeting.pipeline import read_performer, retarget, with_notes_of
-from legged_amp.retargeting.profile import UnknownSkeletonError
 from legged_amp.robots.model import Robot
 
 log = logging.getLogger(__name__)
@@ -30,10 +29,7 @@ def retarget_once(
 ) -> tuple[Clip, tuple[str, ...]]:
     """The clip, and what was inferred. The key is the motion as read, so it covers skeleton files and profiles too."""
     anatomy = Anatomy(robot)
-    try:
-        source = read_performer(file, anatomy.is_biped, flags, settings)
-    except UnknownSkeletonError as error:
-        raise LeggedAmpError(f"{error} `legged-amp retarget` writes a draft profile for it.") from error
+    source = read_performer(file, anatomy.is_biped, flags, settings)
     key = hashlib.sha256(_code_digest(_PACKAGE) + np.array(list(source.points.values())).tobytes())
     key.update(
         repr((list(source.points), source.fps, source.leg_length, source.is_robot, settings.scale_time)).encode()

@@ -14,6 +14,7 @@ _STILLEST_SHARE = 0.15
 _HIGHEST, _FASTEST, _FASTEST_AGAINST_BODY = np.array([(0.05, 0.12, 0.45), (0.025, 0.22, 0.85)]).T
 _LONGEST_SKATE = 0.07  # pinning a foot further than this from where it is would lose the motion
 _MOST_FLOOR_SPREAD = 0.08
+_STANDING_LEGS = 0.55
 _SHORTEST_SWING_S, _SHORTEST_STANCE_S = 0.06, 0.03
 
 
@@ -42,9 +43,10 @@ def find_contacts(source: Performer) -> Contacts:
 
 def _of_points(points: np.ndarray, fastest: np.ndarray, source: Performer) -> Contacts:
     speeds, heights = _speed(points, source.fps), points[..., 2]
-    lower_half = heights <= np.median(heights, axis=0) + 0.01 * source.leg_length
-    ranked = np.where(lower_half, speeds, np.inf)
-    resting = ranked <= np.quantile(ranked, _STILLEST_SHARE, axis=0, method="higher")
+    stands = _standing_frames(source)
+    lower_half = heights <= np.median(heights[stands], axis=0) + 0.01 * source.leg_length
+    ranked = np.where(lower_half & stands[:, None], speeds, np.inf)
+    resting = ranked <= np.quantile(ranked[stands], _STILLEST_SHARE, axis=0, method="higher")
     floor = np.nanmedian(np.where(resting, heights, np.nan), axis=0)
     floor = np.minimum(floor, floor.min() + _MOST_FLOOR_SPREAD * source.leg_length)  # a foot may never come down
     is_low = (heights - floor)[..., None] < _HIGHEST * source.leg_length
@@ -56,6 +58,12 @@ def _of_points(points: np.ndarray, fastest: np.ndarray, source: Performer) -> Co
             slide = np.linalg.norm(track[stance] - np.median(track[stance], axis=0), axis=1)
             down[stance, leg] = surely[stance, leg] | (slide < _LONGEST_SKATE * source.leg_length)
     return Contacts(down, resting, floor)
+
+
+def _standing_frames(source: Performer) -> np.ndarray:
+    """The feet of a person who lies are the stillest of all, but they do not stand flat."""
+    stands = (source.hips - source.ends)[..., 2].max(1) > _STANDING_LEGS * source.leg_length
+    return stands if source.is_biped and 0.03 < stands.mean() < 0.9 else np.ones_like(stands)
 
 
 def _speed(track: np.ndarray, fps: float) -> np.ndarray:

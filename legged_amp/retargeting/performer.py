@@ -26,6 +26,9 @@ class Performer:
     remarks: tuple[str, ...] = ()
     leg_joints: dict[str, list[np.ndarray]] = field(default_factory=dict)
     """For pictures: all of each leg's joints, from its end up to the hip."""
+    may_drift: bool = False
+    mapped_profile: str = ""
+    """The text of a profile, if the skeleton was mapped by its shape."""
     weight: float = 1.0
     label: str | None = None
     notes: dict[str, np.ndarray] = field(default_factory=dict)

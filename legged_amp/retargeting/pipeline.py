@@ -41,14 +41,14 @@ def read_performer(file: MotionFile, for_biped: bool, flags: ReadSettings, setti
     if is_mocap(file):
         skeleton, name = read_skeleton(file, flags)
         source = performer_of_skeleton(skeleton, name, settings.profile, for_biped)
-        unit = settings.unit or skeleton.unit_m
+        unit, up_axis = skeleton.unit_m, skeleton.up_axis
         remarks = (f"read as {name}", *source.remarks)
     else:
         read = read_robot_clip(file, load_source_robot(flags.source_robot) if flags.source_robot else None, flags)
-        source, unit = performer_of_clip(read.clip, read.robot), 1.0
+        source, unit, up_axis = performer_of_clip(read.clip, read.robot), 1.0, "z"
         named = "" if flags.source_robot else " (--source-robot sets another)"
         remarks = (f"read as {read.format_name}, for the robot '{read.robot.name}'{named}", *read.remarks)
-    return standardise(replace(source, remarks=remarks), unit)
+    return standardise(replace(source, remarks=remarks), settings, unit, up_axis)
 
 
 def retarget_file(file: MotionFile, robot: Robot, flags: ReadSettings, settings: RetargetSettings) -> Retargeted:

@@ -1,30 +1,24 @@
 """A profile says which joints of a skeleton play which roles."""
 
 import re
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 from legged_amp.configs.documents import Settings, validate
 from legged_amp.configs.yaml_files import format_yaml, read_mapping
 from legged_amp.errors import LeggedAmpError, check_format_version, suggest
+from legged_amp.motion_data.containers.takes import told_apart
 from legged_amp.motion_data.paths import check_path
 from legged_amp.retargeting.performer import BIPED_ROLES, QUADRUPED_ROLES, Performer, chain_length
+from legged_amp.retargeting.shape_mapping import map_by_shape
 from legged_amp.retargeting.skeletons.skeleton import Skeleton
 from legged_amp.robots.model import Vector
 from legged_amp.robots.roles import SIDES
 
 PROFILE_FORMAT_VERSION = 1
 _BUILT_IN = Path(__file__).parent / "profiles"
-_USUAL_WORDS = {
-    "hip": "upleg|upperleg|legupper|thigh|hip|femur",
-    "knee": "knee|shin|calf|lowerleg|tibia|(?<!up)(?<!upper)leg$",
-    "ankle": "ankle|foot",
-    "toe": "toe|ball",
-    "shoulder": "upperarm|uparm|shldr|(?<!fore)(?<!lower)arm$|shoulder",
-    "elbow": "elbow|forearm|lowerarm",
-    "hand": "wrist|hand",
-    "foot": "toe|paw|foot",
-}
 
 
 class Point(Settings):
@@ -45,9 +39,9 @@ class Profile(Settings):
 
 
 class UnknownSkeletonError(LeggedAmpError):
-    def __init__(self, message: str, draft: str = "") -> None:
-        super().__init__(message)
-        self.draft = draft
+    def __init__(self, problem: str, draft: str = "") -> None:
+        super().__init__(f"{problem} `legged-amp retarget` writes a draft profile for it.")
+        self.problem, self.draft = problem, draft
 
 
 def performer_of_skeleton(skeleton: Skeleton, format_name: str, asked: str | None, for_biped: bool) -> Performer:
@@ -59,8 +53,39 @@ def performer_of_skeleton(skeleton: Skeleton, format_name: str, asked: str | Non
             raise LeggedAmpError(
                 f"{asked}: {role} is '{joint}', which {skeleton.origin} does not have. {suggest(joint, skeleton.names)}"
             )
+    elif known := _pick(skeleton, format_name, for_biped):
+        name, profile, joints = known
     else:
-        name, profile, joints = _pick(skeleton, format_name, for_biped)
+        return _performer_by_shape(skeleton, for_biped)
+    return _performer(skeleton, profile, joints, name, f"the profile is {name}")
+
+
+def _performer_by_shape(skeleton: Skeleton, for_biped: bool) -> Performer:
+    places, names = map_by_shape(skeleton), told_apart(skeleton.names)
+    wanted = BIPED_ROLES if ("left_hip" in places if places else for_biped) else QUADRUPED_ROLES
+    roles: dict[str, Any] = dict.fromkeys(wanted)
+    for role, place in places.items():
+        roles[role] = (
+            {"joint": names[place.joint], "offset": list(place.offset)} if any(place.offset) else names[place.joint]
+        )
+    document = {"format_version": PROFILE_FORMAT_VERSION, "roles": roles}
+    tree = [f"{'  ' * len(skeleton.lineage(joint))}{name!r}" for joint, name in enumerate(names)]
+    header = ["Mapped by the skeleton's shape. Check each role, fill in any null, and give this file as --profile."]
+    draft = "".join(f"# {line}\n" for line in [*header, "The skeleton:", *tree]) + format_yaml(document)
+    if unmapped := [role for role in wanted if role not in places]:
+        raise UnknownSkeletonError(
+            f"{skeleton.origin}: no profile knows this skeleton, and its shape does not show two legs and two arms, "
+            f"or four legs. Unmapped roles: {', '.join(unmapped)}.",
+            draft,
+        )
+    joints = {role: places[role].joint for role in wanted}
+    mapping = ", ".join(f"{role} {names[joint]!r}" for role, joint in joints.items())
+    remark = f"no profile knows this skeleton, so it is mapped by its shape (--profile sets another): {mapping}"
+    performer = _performer(skeleton, validate(Profile, document, skeleton.origin), joints, skeleton.origin, remark)
+    return replace(performer, mapped_profile=draft)
+
+
+def _performer(skeleton: Skeleton, profile: Profile, joints: dict[str, int], name: object, remark: str) -> Performer:
     points = {role: skeleton.position(joint, profile.point(role).offset) for role, joint in joints.items()}
     end, chains = "ankle" if "left_ankle" in joints else "foot", {}
     for leg in [role.removesuffix("_hip") for role in joints if role.endswith("_hip")]:
@@ -71,9 +96,17 @@ def performer_of_skeleton(skeleton: Skeleton, format_name: str, asked: str | Non
             )
         above = line[1 : line.index(joints[f"{leg}_hip"]) + 1]
         chains[leg] = [points[f"{leg}_{end}"], *map(skeleton.position, above)]
-    remarks = (*skeleton.remarks, f"the profile is {name}")
     leg_length = sum(map(chain_length, chains.values())) / len(chains)
-    return Performer(str(skeleton.origin), skeleton.fps, points, leg_length, False, remarks, chains)
+    return Performer(
+        str(skeleton.origin),
+        skeleton.fps,
+        points,
+        leg_length,
+        False,
+        (*skeleton.remarks, remark),
+        chains,
+        skeleton.may_drift,
+    )
 
 
 @cache
@@ -105,6 +138,9 @@ def _plain(name: str) -> str:
 
 def _match(profile: Profile, skeleton: Skeleton) -> dict[str, int]:
     """The joints that are found, whatever their case and punctuation, under the one prefix that finds most."""
+    exact = {name: joint for joint, name in enumerate(told_apart(skeleton.names))}
+    if all(profile.point(role).joint in exact for role in profile.roles):
+        return {role: exact[profile.point(role).joint] for role in profile.roles}
     index = {_plain(name): joint for joint, name in reversed(list(enumerate(skeleton.names)))}
     wanted = {role: _plain(profile.point(role).joint) for role in profile.roles}
     prefixes = {name.removesuffix(end) for name in index for end in wanted.values() if name.endswith(end)}
@@ -115,36 +151,17 @@ def _match(profile: Profile, skeleton: Skeleton) -> dict[str, int]:
     return max(found, key=len, default={})
 
 
-def _pick(skeleton: Skeleton, format_name: str, for_biped: bool) -> tuple[str, Profile, dict[str, int]]:
+def _pick(skeleton: Skeleton, format_name: str, for_biped: bool) -> tuple[str, Profile, dict[str, int]] | None:
     """A profile for the other number of legs is returned too, for the caller to refuse."""
     suitable = {name: profile for name, profile in _built_in().items() if profile.only_for in (None, format_name)}
     toeless = {f"{name}, without toes": _without_toes(p) for name, p in suitable.items() if "left_toe" in p.roles}
     for name, profile in (suitable | toeless if for_biped else suitable).items():
         if len(joints := _match(profile, skeleton)) == len(profile.roles):
             return name, profile, joints
-    guesses = {role: _guess(role, skeleton) for role in (BIPED_ROLES if for_biped else QUADRUPED_ROLES)}
-    tree = [f"{'  ' * len(skeleton.lineage(joint))}{name!r}" for joint, name in enumerate(skeleton.names)]
-    header = ["A draft, guessed from the names: check every role, and fill in each null.", "The skeleton:", *tree]
-    document = {"format_version": PROFILE_FORMAT_VERSION, "roles": guesses}
-    unmapped = ", ".join(role for role, joint in guesses.items() if joint is None) or "none, but all are guesses"
-    raise UnknownSkeletonError(
-        f"{skeleton.origin}: no profile knows this skeleton. Unmapped roles: {unmapped}.",
-        "".join(f"# {line}\n" for line in header) + format_yaml(document),
-    )
+    return None
 
 
 def _without_toes(profile: Profile) -> Profile:
     """In a BVH the foot's end site serves."""
     ends = {f"{side}_toe": f"{profile.point(f'{side}_ankle').joint} end" for side in SIDES}
     return profile.model_copy(update={"roles": profile.roles | ends})
-
-
-def _guess(role: str, skeleton: Skeleton) -> str | None:
-    *end, side, part = role.split("_")
-    usual = _USUAL_WORDS[part]
-    if end == ["front"]:
-        usual = _USUAL_WORDS["shoulder"] if part == "hip" else "finger|hand|frontpaw|frontfoot"
-    marks_side = rf"(?i:{side}|(?<![a-z]){side[0]}(?![a-z]))|(?<![A-Za-z]){side[0]}(?=[A-Z])"
-    sided = {name: _plain(re.sub(marks_side, "", name)) for name in skeleton.names if re.search(marks_side, name)}
-    found = (name for word in usual.split("|") for name, plain in sided.items() if re.search(word, plain))
-    return next(found, None)

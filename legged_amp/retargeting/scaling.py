@@ -9,6 +9,7 @@ from legged_amp.retargeting.anatomy import Anatomy
 from legged_amp.retargeting.contacts import Contacts
 from legged_amp.retargeting.performer import Performer
 from legged_amp.retargeting.skeletons.skeleton import turn_about
+from legged_amp.retargeting.vectors import unit
 from legged_amp.robots.roles import SIDES
 
 _LONGEST_STRETCH = 0.99  # of the leg's reach, for all but a few frames of stance
@@ -47,7 +48,7 @@ def scale_to_robot(source: Performer, contacts: Contacts, anatomy: Anatomy) -> S
         points[f"{side}_shoulder"] = root_pos + torso_turn @ anatomy.standing[f"{side}_shoulder"]
         bones += [(side, "shoulder", "elbow"), (side, "elbow", "hand")]
     for side, start, end in bones:
-        direction = _unit(source.points[f"{side}_{end}"] - source.points[f"{side}_{start}"])
+        direction = unit(source.points[f"{side}_{end}"] - source.points[f"{side}_{start}"])
         points[f"{side}_{end}"] = points[f"{side}_{start}"] + anatomy.bone(side, start, end) * direction
     flat = np.zeros(contacts.down.shape)
     yaw, pitch = _orient_feet(source, contacts, heading) if source.is_biped else (flat, flat)
@@ -57,16 +58,16 @@ def scale_to_robot(source: Performer, contacts: Contacts, anatomy: Anatomy) -> S
 def _orient(source: Performer, stands: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The root's and the torso's rotations, and the heading's angle."""
     hips = blur(source.hips, _BODY_JITTER_S * source.fps)
-    left = _unit((hips[:, 0::2] - hips[:, 1::2]).mean(1))
+    left = unit((hips[:, 0::2] - hips[:, 1::2]).mean(1))
     if source.is_biped:
         shoulders = blur(source.of_legs("shoulder"), _BODY_JITTER_S * source.fps)
-        spine = _unit(shoulders.mean(1) - hips.mean(1))
-        ahead, chest = _unit(np.cross(left, spine)), _unit(np.cross(shoulders[:, 0] - shoulders[:, 1], spine))
+        spine = unit(shoulders.mean(1) - hips.mean(1))
+        ahead, chest = unit(np.cross(left, spine)), unit(np.cross(shoulders[:, 0] - shoulders[:, 1], spine))
         root = np.stack([ahead, left, np.cross(ahead, left)], -1)
         torso = np.stack([chest, np.cross(spine, chest), spine], -1)
     else:
-        ahead = _unit((hips[:, :2] - hips[:, 2:]).mean(1))
-        left = _unit(np.cross(np.cross(ahead, left), ahead))
+        ahead = unit((hips[:, :2] - hips[:, 2:]).mean(1))
+        left = unit(np.cross(np.cross(ahead, left), ahead))
         root = torso = np.stack([ahead, left, np.cross(ahead, left)], -1)
         if not source.is_robot:  # an animal's shoulders and hips differ in height, and a robot's do not
             root = torso = root @ turn_about("y", np.arcsin(np.median(ahead[stands, 2:], axis=0)))
@@ -90,7 +91,7 @@ def _place_legs(
 
 
 def _orient_feet(source: Performer, contacts: Contacts, heading: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    feet = _unit(source.of_legs("toe") - source.ends) @ turn_about("z", heading[:, None])
+    feet = unit(source.of_legs("toe") - source.ends) @ turn_about("z", heading[:, None])
     # A foot that points down says little of its yaw, and takes that of the frames around it.
     trust = np.clip(1 - feet[..., 2:] ** 2, 0, 1) ** 2 * np.clip(2 * feet[..., :1] + 0.5, 0, 1)
     level = blur(feet * trust, _FOOT_YAW_BLUR_S * source.fps)
@@ -98,7 +99,3 @@ def _orient_feet(source: Performer, contacts: Contacts, heading: np.ndarray) -> 
     pitch = np.arctan2(-feet[..., 2], feet[..., 0] * np.cos(toe_out) + feet[..., 1] * np.sin(toe_out))
     flat = np.nanmedian(np.where(contacts.resting, pitch, np.nan), axis=0)
     return heading[:, None] + toe_out, (pitch - flat + np.pi) % (2 * np.pi) - np.pi
-
-
-def _unit(vectors: np.ndarray) -> np.ndarray:
-    return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-9)

@@ -10,8 +10,8 @@ from scipy.linalg import solveh_banded
 from scipy.spatial.transform import Rotation
 from threadpoolctl import ThreadpoolController
 
-from legged_amp.retargeting.goals import Goal, Point
-from legged_amp.robots.frames import Frames
+from legged_amp.retargeting.goals import Goal
+from legged_amp.retargeting.point_kinematics import PointKinematics
 from legged_amp.robots.model import Robot
 
 _WINDOW_S, _OVERLAP_S = 6.0, 0.5
@@ -75,9 +75,9 @@ class _Window:
         fps: float,
         frames: np.ndarray,
     ) -> None:
-        self._robot, self._root = robot, (root_pos[frames], root_turn[frames])
+        self._root = root_pos[frames], root_turn[frames]
         self._relative = [index for index, goal in enumerate(goals) if goal.start]
-        self._place_points([goal.point for goal in goals] + [goal.start for goal in goals if goal.start])
+        self._kinematics = PointKinematics(robot, [goal.point for goal in goals] + [g.start for g in goals if g.start])
         self._targets = np.stack([goal.target[frames] for goal in goals], 1)
         self._weights = np.stack([np.broadcast_to(goal.weight, len(root_pos))[frames] for goal in goals], 1)
         self._lowest = np.stack(
@@ -106,19 +106,13 @@ class _Window:
                 break
         return unknowns
 
-    def _place_points(self, points: list[Point]) -> None:
-        robot = self._robot
-        self._bodies, self._places = [body for body, _ in points], np.array([pos for _, pos in points])[..., None]
-        self._moves = np.array([np.isin(range(len(robot.joints)), robot.chain(body)) for body in self._bodies])
-        self._hinges, self._axes = [joint.body for joint in robot.joints], np.array(robot.per_joint("axis"))[..., None]
-
     def _evaluate(
         self, unknowns: np.ndarray, stiffness: float, with_jacobian: bool
     ) -> tuple[float, np.ndarray, np.ndarray]:
         """Half the squared residuals, their gradient, and the lower band of the Gauss-Newton matrix."""
         motion, count = _motion(unknowns, *self._root), self._targets.shape[1]
-        frames = Frames.of(self._robot, motion.joint_pos, motion.root_pos, motion.root_turn)
-        points = frames.origins[:, self._bodies] + (frames.turns[:, self._bodies] @ self._places)[..., 0]
+        poses = self._kinematics.poses(motion.root_pos, motion.root_turn, motion.joint_pos)
+        points = self._kinematics.points(poses)
         reached = points[:, :count].copy()
         reached[:, self._relative] -= points[:, count:]
         errors = reached - self._targets
@@ -137,7 +131,7 @@ class _Window:
         weighted_errors = weights * errors
         weighted_errors[..., 2] += floor * sunk
         weights[..., 2] += floor * (sunk < 0)
-        jacobian = self._jacobian(frames, points, count)
+        jacobian = self._jacobian(poses, points, count)
         gradient = (
             (jacobian @ weighted_errors.mT.reshape(len(weighted_errors), -1, 1))[..., 0]
             + limit * beyond
@@ -146,23 +140,16 @@ class _Window:
         blocks = (jacobian * weights.mT.reshape(len(weighted_errors), 1, -1)) @ jacobian.mT
         size = unknowns.shape[1]
         band = np.zeros((*unknowns.shape, 2 * size + 1))
-        rows, columns = np.tril_indices(size)
-        band[:, columns, rows - columns] = blocks[:, rows, columns]
+        for column in range(size):
+            band[:, column, : size - column] = blocks[:, column, column:]
         band[..., 0] += limit * (beyond != 0) + self._hold**2
         _add_differences(gradient, band, (-1, 1), limit * (too_fast != 0), too_fast)
         _add_differences(gradient, band, (1, -2, 1), self._smooth**2, bends)
         return cost, gradient, band.reshape(-1, 2 * size + 1).T
 
-    def _jacobian(self, frames: Frames, points: np.ndarray, count: int) -> np.ndarray:
+    def _jacobian(self, poses: np.ndarray, points: np.ndarray, count: int) -> np.ndarray:
         """Transposed: (frames, unknowns, 3 x goals)."""
-        hinge_axes = (frames.turns[:, self._hinges] @ self._axes)[..., 0]
-        axes = np.concatenate([np.broadcast_to(np.eye(3), (len(points), 3, 3)), hinge_axes], 1)[..., None]
-        arms = points.mT[:, None] - frames.origins[:, [0, 0, 0, *self._hinges], :, None]
-        jacobian = np.empty((len(points), 3 + axes.shape[1], 3, points.shape[1]))
-        jacobian[:, :3] = np.eye(3)[..., None]
-        for x, y, z in ((0, 1, 2), (1, 2, 0), (2, 0, 1)):
-            jacobian[:, 3:, x] = axes[:, :, y] * arms[:, :, z] - axes[:, :, z] * arms[:, :, y]
-        jacobian[:, 6:] *= self._moves.T[:, None]
+        jacobian = self._kinematics.jacobian(poses, points)
         jacobian[..., self._relative] -= jacobian[..., count:]
         return jacobian[..., :count].reshape(*jacobian.shape[:2], -1)
 

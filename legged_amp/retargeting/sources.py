@@ -11,11 +11,15 @@ from legged_amp.motion_data.analysis.checks import ClipChecks
 from legged_amp.motion_data.clip import Clip
 from legged_amp.motion_data.containers.motion_file import MotionFile
 from legged_amp.motion_data.formats import native
-from legged_amp.motion_data.formats.folders import list_files, nothing_found
-from legged_amp.motion_data.formats.reading import Evidence
+from legged_amp.motion_data.formats.clip_files import ClipFile
+from legged_amp.motion_data.formats.folders import nothing_found
+from legged_amp.motion_data.formats.remarks import Evidence, tell_remarks
 from legged_amp.retargeting.cached import retarget_once
-from legged_amp.retargeting.source_files import is_mocap, read_robot_clip
+from legged_amp.retargeting.pipeline import read_performer
+from legged_amp.retargeting.skeletons.registry import find_skeleton_format
+from legged_amp.retargeting.source_files import is_mocap, list_source, read_robot_clip
 from legged_amp.robots.kinematics import Kinematics
+from legged_amp.robots.loading import built_in_robot
 from legged_amp.robots.model import Robot
 
 log = logging.getLogger(__name__)
@@ -37,7 +41,7 @@ def load_clips(
         if source.startswith(SYNTHETIC_PREFIX):
             clips += synthesize(source.removeprefix(SYNTHETIC_PREFIX))
             continue
-        results = [listed.read(lambda path: _read(path, robot, flags, settings)) for listed in list_files(source)]
+        results = [listed.read(lambda path: _read(path, robot, flags, settings)) for listed in list_source(source)]
         if not any(results):
             raise nothing_found(source)
         read += filter(None, results)
@@ -55,6 +59,18 @@ def _read(path: Path, robot: Robot, flags: ReadSettings, settings: RetargetSetti
     return read.clip, read.remarks
 
 
+def read_for_inspection(
+    path: Path, robot: Robot | None, clips_robot: Robot | None, flags: ReadSettings, settings: RetargetSettings
+) -> ClipFile:
+    """A robot's clip as it is, or a skeleton's motion as training would have it: by default on the G1 or the Go2."""
+    file = MotionFile(path)
+    if not (found := find_skeleton_format(file)):
+        return read_robot_clip(file, clips_robot, flags)
+    robot = robot or built_in_robot("g1" if read_performer(file, True, flags, settings).is_biped else "go2")
+    clip, remarks = retarget_once(file, robot, flags, settings)
+    return ClipFile(clip, robot, found.name, (*remarks, f"the figures are those of its retargeting to '{robot.name}'"))
+
+
 def _tell_remarks(read: list[tuple[Clip, tuple[str, ...]]]) -> None:
     files = defaultdict(list)
     for clip, remarks in read:
@@ -63,7 +79,7 @@ def _tell_remarks(read: list[tuple[Clip, tuple[str, ...]]]) -> None:
     # Figures differ from file to file and can go unsaid. An assumption cannot.
     for count, (remark, origins) in enumerate(sorted(files.items(), key=lambda item: -len(item[1]))):
         if count < _MOST_LINES or not isinstance(remark, Evidence):
-            log.info("%s%s: %s.", origins[0], f" and {len(origins) - 1} more" * (len(origins) > 1), remark)
+            tell_remarks(origins[0] + f" and {len(origins) - 1} more" * (len(origins) > 1), [remark])
 
 
 def _warn_of_faults(clips: list[Clip], kinematics: Kinematics) -> None:

@@ -5,35 +5,39 @@ from dataclasses import replace
 
 import numpy as np
 from scipy.interpolate import CubicSpline
-from scipy.ndimage import maximum_filter1d
+from scipy.ndimage import grey_opening, maximum_filter1d, median_filter
 
+from legged_amp.configs.motion_files import RetargetSettings
 from legged_amp.errors import LeggedAmpError
 from legged_amp.motion_data.editing import blur
+from legged_amp.motion_data.formats.remarks import Doubt
 from legged_amp.retargeting.performer import Performer
-from legged_amp.retargeting.skeletons.skeleton import CMU_UNIT_M
+from legged_amp.retargeting.units import find_unit
+from legged_amp.retargeting.up_axis import axis_name, find_up_axis
 
-_UNITS = {"metres": 1, "centimetres": 0.01, "millimetres": 0.001, "inches": 0.0254, "CMU's": CMU_UNIT_M, "feet": 0.3048}
-_USUAL_LEG_M = {True: 0.85, False: 0.5}  # by whether it is a biped
 _LEAST_FPS = 55  # a running stance must last several frames
 _JITTER_S = 0.01
 _JUMP_LEGS = 0.15
+_MOST_REPEATS = 5
+_STRIDE_S, _LONGEST_FLIGHT_S = 1.0, 0.9
+_LEAST_DRIFT_M = 0.02
 
 
-def standardise(source: Performer, unit_m: float | None) -> Performer:
+def standardise(source: Performer, settings: RetargetSettings, unit_m: float | None, up_axis: str | None) -> Performer:
+    """``unit_m`` and ``up_axis`` are what the file declares."""
     if source.is_biped and "left_shoulder" not in source.points:
         raise LeggedAmpError(f"{source.origin}: its robot has no arms to tell the torso by. Use a robot that has.")
     if not source.leg_length > 1e-6:
         raise LeggedAmpError(f"{source.origin}: its legs have no length. Check the skeleton and its profile.")
-    source = _in_metres(_without_stray_ends(_without_stutter(source)), unit_m)
-    return _densified(_without_treadmill(_upright(source)))
+    source = _in_metres(_without_stray_ends(_without_stutter(source)), settings.unit, unit_m)
+    source = _upright(source, settings.up_axis, up_axis)
+    return _densified(_without_treadmill(_without_drift(source), settings.add_travel))
 
 
-def _mapped(
-    source: Performer, change: Callable[[np.ndarray], np.ndarray], remark: str = "", **others: float
-) -> Performer:
+def _mapped(source: Performer, change: Callable[[np.ndarray], np.ndarray], *remarks: str, **others: float) -> Performer:
     points = {role: change(track) for role, track in source.points.items()}
     legs = {leg: list(map(change, tracks)) for leg, tracks in source.leg_joints.items()}
-    remarks = source.remarks + (remark,) * bool(remark)
+    remarks = (*source.remarks, *filter(None, remarks))
     return replace(source, points=points, leg_joints=legs, remarks=remarks, **others)  # type: ignore[arg-type]
 
 
@@ -46,9 +50,10 @@ def _without_stutter(source: Performer) -> Performer:
     """A motion saved at more than its own rate repeats its frames."""
     steps = _steps(source)
     fresh = np.flatnonzero(np.append(True, steps > 0.02 * maximum_filter1d(steps, 5)))
-    if not 0.2 < len(fresh) / len(steps) < 0.85 or len(fresh) < 4 or np.diff(fresh).max() > 5:
+    held = len(steps) - fresh[-1] if len(steps) - fresh[-1] > _MOST_REPEATS else 0  # a last pose that is kept
+    if len(fresh) < 4 or not 0.2 < len(fresh) / (len(steps) - held) < 0.85 or np.diff(fresh).max() > _MOST_REPEATS:
         return source
-    evenly, frames = np.linspace(0, fresh[-1], len(fresh)), np.arange(fresh[-1] + 1)
+    evenly, frames = np.linspace(0, fresh[-1], len(fresh)), np.minimum(np.arange(fresh[-1] + 1 + held), fresh[-1])
     remark = "its frames come in repeats, which are replaced by frames in between"
     return _mapped(source, lambda track: CubicSpline(evenly, track[fresh])(frames), remark)
 
@@ -76,60 +81,68 @@ def _without_stray_ends(source: Performer) -> Performer:
     return _mapped(replace(source, notes=notes), lambda track: track[first:after], remark)
 
 
-def _in_metres(source: Performer, unit_m: float | None) -> Performer:
-    """The unit only decides how time is scaled. Space is scaled by the legs, whatever their unit."""
-    remark = f"its legs are {source.leg_length * (unit_m or 0):.2f} m long"
-    if unit_m is None:
-        usual = _USUAL_LEG_M[source.is_biped] / source.leg_length
-        name, unit_m = min(_UNITS.items(), key=lambda unit: abs(np.log(unit[1] / usual)))
-        if abs(np.log(unit_m / usual)) > np.log(1.8):
-            name, unit_m = "none of the usual ones", usual
-        remark = f"the unit is {name} ({unit_m:.4g} m; --unit sets it), for legs of {source.leg_length * unit_m:.2f} m"
-    return _mapped(source, lambda track: track * unit_m, remark, leg_length=source.leg_length * unit_m)
+def _in_metres(source: Performer, asked: float | None, declared: float | None) -> Performer:
+    unit_m, remarks = find_unit(source, asked, declared)
+    return _mapped(source, lambda track: track * unit_m, *remarks, leg_length=source.leg_length * unit_m)
 
 
-def _upright(source: Performer) -> Performer:
+def _upright(source: Performer, asked: str | None, declared: str | None) -> Performer:
     hips, ends = source.hips, source.ends
-    up = np.array([0.0, 0, 1]) if source.is_robot else _find_up(hips, ends)
+    up, doubts = find_up_axis(source, "z" if source.is_robot else asked, declared)
     left = (hips[:, 0::2] - hips[:, 1::2]).mean(1)
-    ahead = (source.of_legs("toe") - ends if source.is_biped else hips[:, :2] - hips[:, 2:]).mean(1)
-    is_left_handed = (np.cross(ahead, left) @ up).mean() < 0
-    facing = np.cross(left[0], up) * (-1 if is_left_handed else 1) if source.is_biped else ahead[0] - ahead[0] @ up * up
+    if source.is_biped:  # knees and feet point ahead of the shin, however the body lies
+        shins = source.of_legs("knee") - ends
+        ahead = source.of_legs("toe") - ends + source.of_legs("knee") - hips
+        is_left_handed = (np.cross(ahead, left[:, None]) * shins).sum() < 0
+        facing = np.cross(left[0], up) * (-1 if is_left_handed else 1)
+        if np.linalg.norm(facing) < 0.1 * np.linalg.norm(left[0]):  # it starts lying on its side
+            facing = np.cross(up, hips[0].mean(0) - ends[0].mean(0))
+    else:
+        spine = (hips[:, :2] - hips[:, 2:]).mean(1)
+        is_left_handed = (np.cross(spine, left) * (hips - ends).mean(1)).sum() < 0
+        facing = spine[0] - spine[0] @ up * up
     if not np.linalg.norm(facing) > 1e-6:
         raise LeggedAmpError(f"{source.origin}: its hips are all in one place. Check the skeleton and its profile.")
     facing = facing / np.linalg.norm(facing)
     axes = np.stack([facing, np.cross(up, facing) * (-1 if is_left_handed else 1), up])
     start = hips[0].mean(0)
-    remark = f"{_axis_name(up)} is up, and it starts facing about {_axis_name(facing)}"
-    return _mapped(
-        source, lambda track: (track - start) @ axes.T, remark + ", in left-handed axes" * bool(is_left_handed)
-    )
+    remark = f"{axis_name(up)} is up, and it starts facing about {axis_name(facing)}"
+    remark += ", in left-handed axes" * bool(is_left_handed) + " (--up-axis sets another)" * (not source.is_robot)
+    return _mapped(source, lambda track: (track - start) @ axes.T, remark, *doubts)
 
 
-def _find_up(hips: np.ndarray, ends: np.ndarray) -> np.ndarray:
-    """The axis along which the body stands above its stillest foot."""
-    speeds = np.linalg.norm(np.gradient(ends, axis=0), axis=-1)
-    legs = (hips - ends)[speeds <= np.quantile(speeds, 0.3)].mean(0)
-    axis = np.abs(legs).argmax()
-    return np.eye(3)[axis] * np.sign(legs[axis])
-
-
-def _axis_name(vector: np.ndarray) -> str:
-    axis = int(np.abs(vector).argmax())
-    return f"{'+' if vector[axis] > 0 else '-'}{'XYZ'[axis]}"
-
-
-def _without_treadmill(source: Performer) -> Performer:
-    """A motion that is animated on the spot is carried forward by its own feet."""
-    ends = source.ends
-    rates = np.gradient(ends, axis=0) * source.fps
-    lowest = rates[np.arange(len(ends)), (ends[..., 2] - np.quantile(ends[..., 2], 0.05, axis=0)).argmin(1)]
-    belt = np.median(lowest, axis=0) * (1, 1, 0)
-    travel = np.linalg.norm(np.ptp(source.hips.mean(1)[:, :2], axis=0)) * source.fps / len(ends)
-    if np.linalg.norm(belt) < max(0.4 * source.leg_length, 3 * travel):
+def _without_drift(source: Performer) -> Performer:
+    """In a motion that is estimated from video, the floor wanders up and down."""
+    if not source.may_drift:
         return source
-    carried = np.outer(np.arange(len(ends)) / source.fps, -belt)
-    remark = f"it moves on the spot, and is carried along at its feet's {np.linalg.norm(belt):.2f} m/s"
+    lowest = np.min([track[:, 2] for track in source.points.values()], 0)
+    floor = blur(grey_opening(lowest, round(_LONGEST_FLIGHT_S * source.fps), mode="reflect"), 0.1 * source.fps)
+    if np.ptp(floor) < _LEAST_DRIFT_M:
+        return source
+    remark = f"its floor drifts by {np.ptp(floor):.2f} m, and is levelled"
+    return _mapped(source, lambda track: track - floor[:, None] * (0, 0, 1), remark)
+
+
+def _without_treadmill(source: Performer, add_travel: bool) -> Performer:
+    """A motion that is animated on the spot is carried forward by its own feet."""
+    ends, stride = source.ends, round(_STRIDE_S * source.fps) | 1
+    rates = np.gradient(ends, axis=0) * source.fps * (1, 1, 0)
+    lowest = rates[np.arange(len(ends)), (ends[..., 2] - np.quantile(ends[..., 2], 0.05, axis=0)).argmin(1)]
+    steady = np.median(lowest, axis=0)
+    belt = np.stack([median_filter(column, stride, mode="reflect") for column in lowest.T], 1)
+    speeds = np.linalg.norm(belt, axis=1)
+    changes = len(ends) > 2 * stride and np.quantile(np.linalg.norm(belt - steady, axis=1), 0.8) > 0.4 * speeds.max()
+    speed = np.quantile(speeds, 0.8) if changes else np.linalg.norm(steady)
+    travel = np.linalg.norm(np.ptp(source.hips.mean(1)[:, :2], axis=0)) * source.fps / len(ends)
+    if speed < max(0.4 * source.leg_length, (10 if changes else 3) * travel):
+        return source
+    if not add_travel:
+        return replace(
+            source, remarks=(*source.remarks, Doubt("it moves on the spot, so its feet slide (--add-travel)"))
+        )
+    belt = blur(belt, 0.05 * source.fps) if changes else np.broadcast_to(steady, belt.shape)
+    carried = (belt[0] - belt.cumsum(0)) / source.fps
+    remark = f"it moves on the spot, and is carried along at its feet's {speed:.2f} m/s (--add-travel false leaves it)"
     return _mapped(source, lambda track: track + carried, remark)
 
 

@@ -7,12 +7,15 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
+import joblib
 import mujoco
 import numpy as np
 import pytest
+import torch
 from scipy.spatial.transform import Rotation
 
 from legged_amp import LeggedAmpError, register_motion_format
+from legged_amp.motion_data.containers.motion_file import MotionFile
 from legged_amp.motion_data.editing import resample
 from legged_amp.motion_data.formats import native, registry
 from legged_amp.motion_data.formats.writing import encode
@@ -90,7 +93,37 @@ def save_amp_rsl_rl(path, clip, robot, joints=slice(None, None, -1)):
         )
 
 
+def asap_take(clip, robot, left_out=()):
+    kept = [index for index, name in enumerate(clip.joint_names) if not any(part in name for part in left_out)]
+    turns = clip.joint_pos[:, kept, None] * np.array(robot.per_joint("axis"))[kept]
+    take = {"root_trans_offset": clip.root_pos, "root_rot": xyzw(clip), "dof": clip.joint_pos[:, kept], "fps": 30}
+    return take | {"pose_aa": np.concatenate([clip.root_turn.as_rotvec()[:, None], turns, 0 * turns[:, :3]], 1)}
+
+
+def save_asap(path, clip, robot):
+    joblib.dump({"/home/lab/walk": asap_take(clip, robot)}, path)
+
+
+def save_tensors(path, clip, robot):
+    arrays = {"root_pos": clip.root_pos, "root_rot": xyzw(clip), "dof_pos": clip.joint_pos}
+    torch.save({"fps": clip.fps} | {key: torch.tensor(values) for key, values in arrays.items()}, path)
+
+
+def save_tienkung(path, clip, robot, lift=0.0):
+    poses = np.hstack([np.add(clip.root_pos, (0, 0, lift)), clip.root_turn.as_euler("XYZ"), clip.joint_pos])
+    frames = np.hstack([poses, np.gradient(poses, axis=0) * clip.fps])
+    path.write_text(json.dumps({"LoopMode": "Wrap", "FrameDuration": 0.033, "Frames": frames.round(7).tolist()}))
+
+
+def save_loco_mujoco(path, clip, robot):
+    qpos = np.hstack([clip.root_pos, clip.root_quat_wxyz, clip.joint_pos[:, ::-1]])
+    model = {"joint_names": ["root", *clip.joint_names[::-1]], "jnt_type": [0] + [3] * len(clip.joint_names)}
+    with path.open("wb") as file:
+        np.savez(file, qpos=qpos, frequency=clip.fps, split_points=[0, len(qpos)], metadata=None, **model)
+
+
 SAVERS = [save_csv, save_gmr, save_mimickit, save_isaac_lab, save_mjlab, save_beyond_mimic, save_amp_rsl_rl]
+SAVERS += [save_asap, save_tensors, save_tienkung, save_loco_mujoco]
 
 
 @pytest.mark.parametrize("save", SAVERS)
@@ -139,6 +172,69 @@ def test_an_order_that_kinematics_cannot_tell_needs_its_flag(tmp_path, g1, g1_wa
     save_beyond_mimic(tmp_path / "all.npz", g1_walk, g1)
     with pytest.raises(LeggedAmpError, match="Leave out --joint-order"):
         read_path(tmp_path / "all.npz", g1, joint_order="urdf")
+
+
+@pytest.mark.parametrize("left_out", [["wrist"], ["waist_roll", "waist_pitch", "wrist_pitch", "wrist_yaw"]])
+def test_asaps_axes_tell_which_23_joints_it_has_and_a_take_is_chosen(tmp_path, g1, g1_walk, left_out):
+    take = asap_take(g1_walk, g1, left_out)
+    joblib.dump({"/lab/walk": take, "/lab/odd": take | {"dof": take["dof"][:, ::-1]}}, tmp_path / "two.pkl", 3)
+    has = [not any(part in name for part in left_out) for name in g1.joint_names]
+    assert_same_motion(
+        read_path(tmp_path / "two.pkl", g1, take="walk"), replace(g1_walk, joint_pos=g1_walk.joint_pos * has)
+    )
+    for take, message in ((None, "2 takes.*'/lab/walk', '/lab/odd'"), ("odd", "do not turn about the axes")):
+        with pytest.raises(LeggedAmpError, match=message):
+            read_path(tmp_path / "two.pkl", g1, take=take)
+
+
+def test_tienkungs_heights_meet_the_floor_and_its_rootless_kind_is_refused(tmp_path, g1, g1_walk):
+    save_tienkung(tmp_path / "walk.txt", g1_walk, g1, lift=-0.3)
+    assert_same_motion(read_path(tmp_path / "walk.txt", g1), g1_walk, 1e-3)
+    ends = [0, 0.2, 0, 0, -0.2, 0, 0, 0.1, -0.9, 0, -0.1, -0.9]
+    (tmp_path / "expert.txt").write_text(json.dumps({"FrameDuration": 0.033, "Frames": [[0.1] * 40 + ends] * 9}))
+    with pytest.raises(LeggedAmpError, match=r"no root.*motion_visualization"):
+        read_path(tmp_path / "expert.txt", g1)
+
+
+def test_loco_mujocos_old_root_is_what_mujoco_makes_of_it(tmp_path, g1, g1_walk):
+    slides = zip(("tx", "tz", "ty"), ("1 0 0", "0 1 0", "0 0 1"), strict=True)
+    hinges = zip(("tilt", "list", "rotation"), ("0 -1 0", "1 0 0", "0 0 1"), strict=True)
+    joints = [
+        f'<joint name="{n}" type="{t}" axis="{a}"/>' for t, of in (("slide", slides), ("hinge", hinges)) for n, a in of
+    ]
+    body = f'<body pos="0 0 0.755"><geom size="1"/>{"".join(joints)}</body>'
+    model = mujoco.MjModel.from_xml_string(f"<mujoco><worldbody>{body}</worldbody></mujoco>")
+    data, frames = mujoco.MjData(model), 12
+    data.qpos[:] = 1, 2, g1_walk.root_pos[0, 2] - 0.755, 0.02, -0.01, 0.7
+    mujoco.mj_kinematics(model, data)
+    tracks = {f"pelvis_{model.joint(index).name}": value for index, value in enumerate(data.qpos)}
+    renamed = {"waist_yaw_joint": "torso_joint", "left_elbow_joint": "left_elbow_pitch_joint"}
+    tracks |= {renamed.get(name, name): angle for name, angle in zip(g1.joint_names, g1_walk.joint_pos[0], strict=True)}
+    np.savez(
+        tmp_path / "old.npz", split_points=[0, 5, frames], **{f"q_{k}": np.full(frames, v) for k, v in tracks.items()}
+    )
+    clip = read_path(tmp_path / "old.npz", g1, take=2)
+    assert (clip.fps, len(clip.root_pos)) == (500, 7) and np.allclose(clip.joint_pos, g1_walk.joint_pos[0])
+    assert np.allclose(clip.root_pos, data.xpos[1]) and np.allclose(clip.root_quat_wxyz, data.xquat[1])
+    np.savez(tmp_path / "rootless.npz", **{f"{q}_{name}": np.zeros(9) for name in g1.joint_names for q in ("q", "dq")})
+    with pytest.raises(LeggedAmpError, match="no root"):
+        read_path(tmp_path / "rootless.npz", g1)
+
+
+def test_amp_for_hardware_is_written_in_the_leg_order_that_is_asked(tmp_path, trot, robot, run):
+    native.write(trot, tmp_path / "in.npz")
+    words = ["motions", "convert", tmp_path / "in.npz", "--out-leg-order", "FL", "FR", "RL", "RR", "--out"]
+    assert run(*words, tmp_path / "fork.txt")[0] == 0 and run(*words, tmp_path / "other.csv")[0] == 2
+    frames = np.array(json.loads((tmp_path / "fork.txt").read_text())["Frames"])
+    assert np.allclose(frames[:, 7:10], trot.joint_pos[:, 3:6]) and (frames[:, 20] > 0).all()
+    assert_same_motion(read_path(tmp_path / "fork.txt", robot), trot)
+
+
+def test_a_g1s_gmr_file_has_the_links_of_twist2s_own(corpus, g1):
+    path = min((corpus / "motions" / "gmr_pkl" / "twist2").glob("*.pkl"))
+    theirs, ours = MotionFile(path).fields.values, pickle.loads(encode(read_path(path, g1), g1, "gmr")[1])
+    assert ours["link_body_list"] == theirs["link_body_list"]
+    np.testing.assert_allclose(ours["local_body_pos"], theirs["local_body_pos"], atol=1e-3)
 
 
 def test_empty_feet_columns_need_the_leg_order(tmp_path, trot, kinematics):
@@ -256,6 +352,7 @@ def test_a_robot_with_y_up_is_read_with_its_own_model(tmp_path, run):
         ("gmr_pkl/twist2/*.pkl", "g1"),
         ("isaaclab_npz/g1/*.npz", "g1"),
         ("unitree_csv/g1/*.csv", "g1"),
+        ("joblib_pkl/*/[jS]*.pkl", "g1"),
         ("mimickit_pkl/g1_*.pkl", "g1"),
         ("mimickit_pkl/go2_*.pkl", "go2"),
     ],

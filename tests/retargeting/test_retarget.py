@@ -126,19 +126,18 @@ def test_a_person_is_not_made_to_crawl(tmp_path):
         retarget_text(tmp_path, mocap.walking_person(), "go2")
 
 
-def test_an_unknown_skeleton_gets_a_draft_that_works_once_filled_in(tmp_path, plain, g1, run):
-    names = "thigh_{} calf_{} foot_{} tip_{} upperarm_{} lowerarm_{} hand_{}"
-    (tmp_path / "odd.bvh").write_text(mocap.as_bvh(mocap.person(names=names, sides="lr")))
-    words = ["retarget", tmp_path / "odd.bvh", "--robot", "g1", "--out", tmp_path / "odd.npz", "--no-plot"]
-    draft = tmp_path / "odd.profile.yaml"
+def test_an_unknown_skeleton_is_mapped_and_its_profile_can_be_edited(tmp_path, plain, g1, run):
+    names = "{}Leg {}Shin {}Foot {}ToeBase {}Arm {}ForeArm {}Hand"
+    (tmp_path / "soma.bvh").write_text(mocap.as_bvh(mocap.person(names=names)))
+    words = ["retarget", tmp_path / "soma.bvh", "--robot", "g1", "--out", tmp_path / "soma.npz", "--no-plot"]
+    saved = tmp_path / "soma.profile.yaml"
     code, _, said = run(*words)
-    assert code == 2 and "Unmapped roles: left_toe, right_toe" in said
-    assert "no joint is given for left_toe" in run(*words, "--profile", draft)[2]
-    profile = parse_yaml(draft.read_text(), "")
-    profile["roles"] |= {"left_toe": "tip_l", "right_toe": "tip_r"}
-    draft.write_text(format_yaml(profile))
-    assert run(*words, "--profile", draft)[0] == 0
-    assert_same_motion(read_path(tmp_path / "odd.npz", g1), plain["g1"].clip)
+    assert code == 0 and "left_hip 'LeftLeg', left_knee 'LeftShin'" in said and str(saved) in said
+    assert_same_motion(read_path(tmp_path / "soma.npz", g1), plain["g1"].clip)
+    profile = parse_yaml(saved.read_text(), "")
+    profile["roles"]["left_toe"] = "LeftTip"
+    saved.write_text(format_yaml(profile))
+    assert "left_toe is 'LeftTip'" in run(*words, "--overwrite", "--profile", saved)[2]
 
 
 def test_a_folder_in_parallel_goes_on_past_a_bad_file(tmp_path, run):

@@ -6,8 +6,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from legged_amp.cli import options
+from legged_amp.configs.documents import validate
+from legged_amp.configs.motion_files import ReadSettings
 from legged_amp.errors import LeggedAmpError
 from legged_amp.files import write_bytes
+from legged_amp.motion_data.formats.remarks import tell_remarks
 from legged_amp.motion_data.paths import check_path
 
 if TYPE_CHECKING:
@@ -26,6 +29,12 @@ def add_parser(actions: Any) -> None:
     parser.add_argument("--overwrite", action="store_true", help="replace --out if it exists")
     formats = "native, amp_for_hardware (.txt, .json), unitree_csv (.csv), gmr (.pkl) or isaac_lab"
     parser.add_argument("--format", help=f"{formats}; by default it follows the extension")
+    parser.add_argument(
+        "--out-leg-order",
+        nargs="+",
+        metavar="LEG",
+        help="of an AMP_for_hardware file: FR FL RR RL, the original's, by default; FL FR RL RR for forks such as WMP",
+    )
     edits = parser.add_argument_group("changes, made in this order")
     edits.add_argument("--trim", nargs=2, metavar=("START", "END"), type=options.finite, help="keep these seconds")
     edits.add_argument("--split", action="store_true", help="save each usable segment, as CLIP_000.npz and so on")
@@ -47,15 +56,20 @@ def run(arguments: argparse.Namespace) -> int:
     from legged_amp.robots.kinematics import Kinematics
 
     out, format_name = check_path(arguments.out), choose_format(arguments.format, arguments.out)
+    legs = (
+        arguments.out_leg_order
+        and validate(ReadSettings, {"leg_order": arguments.out_leg_order}, "--out-leg-order").leg_order
+    )
     read = read_robot_clip(MotionFile(arguments.file), options.robot_of_files(arguments, settings), settings.read)
     log.info("%s: read as %s, for the robot '%s'.", arguments.file, read.format_name, read.robot.name)
-    for remark in read.remarks:
-        log.info("%s: %s.", arguments.file, remark)
+    tell_remarks(arguments.file, read.remarks)
     clips = _edited(read.clip, read.robot, arguments)
     paths = [out.parent / f"{out.stem}_{i:03d}{out.suffix}" for i in range(len(clips))] if arguments.split else [out]
     for path in paths:
         options.check_free(path, arguments.overwrite)
-    encoded = [encode(clip, read.robot, format_name, keep_rate=bool(arguments.resample)) for clip in clips]
+    encoded = [encode(clip, read.robot, format_name, bool(arguments.resample), legs) for clip in clips]
+    if format_name == "amp_for_hardware" and not legs:
+        log.info("%s: legs are written as FR FL RR RL (--out-leg-order sets another).", out)
     options.make_folder(out.parent)
     for path, (clip, data) in zip(paths, encoded, strict=True):
         write_bytes(path, data)

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from legged_amp.cli import options
+from legged_amp.cli.settings import add_setting_flags
 from legged_amp.errors import LeggedAmpError
 from legged_amp.motion_data.paths import check_path
 
@@ -19,6 +20,7 @@ def add_parser(actions: Any) -> None:
     parser = actions.add_parser("inspect", help=summary, description=summary, allow_abbrev=False)
     parser.add_argument("sources", metavar="SOURCE", nargs="+", help="a file, a folder or a name from the catalogue")
     options.add_reading_options(parser, "; by default the first built-in one that fits")
+    add_setting_flags(parser, only=("retarget.",))
     parser.add_argument("--json", action="store_true", help="print the figures as JSON, and nothing else")
     parser.add_argument(
         "--plot", metavar="PNG", type=Path, help="draw a picture; several are numbered PNG_000 and so on"
@@ -34,18 +36,20 @@ def run(arguments: argparse.Namespace) -> int:
     from legged_amp.motion_data.analysis.checks import ClipChecks
     from legged_amp.motion_data.analysis.inspection import INSPECTION_FORMAT_VERSION, describe_clip
     from legged_amp.motion_data.analysis.inspection_plot import draw_inspection
-    from legged_amp.motion_data.containers.motion_file import MotionFile
-    from legged_amp.motion_data.formats.folders import list_files, nothing_found
-    from legged_amp.retargeting.source_files import read_robot_clip
+    from legged_amp.motion_data.formats.folders import nothing_found
+    from legged_amp.retargeting.source_files import list_source
+    from legged_amp.retargeting.sources import read_for_inspection
     from legged_amp.robots.kinematics import Kinematics
+    from legged_amp.robots.loading import load_robot
 
-    robot, plot = options.robot_of_files(arguments, settings), arguments.plot and check_path(arguments.plot)
-    files = [listed for source in arguments.sources for listed in list_files(source)]
+    robots = load_robot(arguments.robot) if arguments.robot else None, options.robot_of_files(arguments, settings)
+    plot = arguments.plot and check_path(arguments.plot)
+    files = [listed for source in arguments.sources for listed in list_source(source)]
     clips: list[dict[str, Any]] = []
     errors = []
     for listed in files:
         try:
-            if read := listed.read(lambda path: read_robot_clip(MotionFile(path), robot, settings.read)):
+            if read := listed.read(lambda path: read_for_inspection(path, *robots, settings.read, settings.retarget)):
                 checks = ClipChecks(read.clip, Kinematics(read.robot))
                 if plot:
                     path = plot.parent / f"{plot.stem}_{len(clips):03d}{plot.suffix}" if len(files) > 1 else plot

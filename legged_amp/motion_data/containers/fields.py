@@ -1,5 +1,6 @@
 """A file's named values, taken out with their type and shape checked."""
 
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,15 @@ class Fields:
 
     def has(self, *keys: str) -> bool:
         return all(self.values.get(key) is not None for key in keys)
+
+    def key_like(self, pattern: str, is_text: bool = False) -> str | None:
+        """The first key that matches, in any case. With ``is_text``, of those that hold a list of names."""
+        for key, value in self.values.items():
+            if isinstance(key, str) and value is not None and re.fullmatch(pattern, key, re.IGNORECASE):
+                first = value[0] if isinstance(value, list) and value else value
+                if not is_text or (not isinstance(value, str) and _is_text(first)):
+                    return key
+        return None
 
     def numbers(self, key: str, *shape: int | None, finite: bool = True) -> np.ndarray:
         """``None`` in the shape is any length. The first axis counts frames."""
@@ -86,6 +96,10 @@ class Fields:
             raise self.error(
                 f"frame {index} has {sizes[index]} columns, and the others of {key} have {usual}. Repair or remove it."
             )
+
+
+def _is_text(value: Any) -> bool:
+    return isinstance(value, str | bytes) or (isinstance(value, np.ndarray) and value.dtype.kind in "US")
 
 
 def _size(row: Any) -> int:

@@ -18,6 +18,8 @@ from legged_amp.motion_data.paths import check_path
 from legged_amp.text import decode_text
 
 MAX_FILE_BYTES = 256 * MIB
+FBX_START, GLB_START = b"Kaydara FBX Binary", b"glTF"
+_ZIP_STARTS, _NPY_START = (b"PK\3\4", b"PK\5\6"), b"\x93NUMPY"
 _NOT_THE_FILE = {
     b"version https://git-lfs": "a Git LFS pointer, and not the file that it stands for. "
     "Run `git lfs install` and `git lfs pull` in its repository, or download the raw file.",
@@ -37,7 +39,8 @@ class MotionFile:
     @property
     def is_binary(self) -> bool:
         data = self.data
-        return data.startswith((b"PK\3\4", b"PK\5\6", b"\x93NUMPY")) or is_pickle(data) or is_compressed(data)
+        starts = (*_ZIP_STARTS, _NPY_START, FBX_START, GLB_START)
+        return data.startswith(starts) or is_pickle(data) or is_compressed(data) or is_c3d(data)
 
     @cached_property
     def text(self) -> str:
@@ -52,13 +55,15 @@ class MotionFile:
         values: Any = None
         if not self.is_binary:
             values = self._json() if re.search(r'"(Frames|FrameDuration|Skeleton)"\s*:', self.text) else None
-        elif self.data.startswith(b"PK"):
+        elif self.data.startswith(_ZIP_STARTS):
             values = read_archive(self.data, self.path)
         elif is_compressed(self.data):
             content = decompress(self.data, self.path)
             values = read_pickle(content, self.path) if is_pickle(content) else None
-        else:
-            values = (read_pickle if is_pickle(self.data) else read_npy)(self.data, self.path)
+        elif self.data.startswith(_NPY_START):
+            values = read_npy(self.data, self.path)
+        elif is_pickle(self.data):
+            values = read_pickle(self.data, self.path)
         return Fields(values if isinstance(values, dict) else {}, self.path)
 
     @cached_property
@@ -96,6 +101,11 @@ class MotionFile:
         if not isinstance(document, dict):
             raise LeggedAmpError(f"{self.path}: a list, not one clip. Save each clip in a file of its own.")
         return document
+
+
+def is_c3d(data: bytes) -> bool:
+    """Its first byte is the block at which its parameters start, which is early, and its second is 80."""
+    return len(data) > 1 and 0 < data[0] < 9 and data[1] == 0x50
 
 
 def _is_too_deep(document: Any) -> bool:

@@ -37,7 +37,7 @@ def read_pickle(
     stream, storages = io.BytesIO(data), storages or {}
     try:
         document = run_pickle(stream, stand_ins(stream, storages, keep_instances))
-        return _Builder(len(data) + sum(map(len, storages.values()))).build(document, 0)
+        return _Builder(len(data) + sum(map(len, storages.values())), keep_instances).build(document, 0)
     except Refused as error:
         raise NotDataError(
             f"{path}: the pickle holds {error}. Nothing in it was run. "
@@ -52,7 +52,8 @@ def read_pickle(
 class _Builder:
     """Turns stand-ins into arrays. A pickle can repeat a part many times for a few bytes, so all is counted."""
 
-    def __init__(self, file_size: int) -> None:
+    def __init__(self, file_size: int, is_lenient: bool) -> None:
+        self._is_lenient = is_lenient
         self._values_left = min(MAX_VALUES, 100_000 + 20 * file_size)
 
     def build(self, item: Any, depth: int) -> Any:
@@ -68,6 +69,8 @@ class _Builder:
         if isinstance(item, Array):
             return self._array(item, depth)
         if not isinstance(item, dict | list | tuple):
+            if self._is_lenient:
+                return None
             raise Refused("something other than data")
         self._count(len(item))
         if isinstance(item, dict):

@@ -26,8 +26,10 @@ class Layout:
     width: int
     first_line: int
     """Counting from 0."""
-    header: tuple[str, ...]
-    """The columns' names, if the file gives them."""
+    headers: tuple[tuple[str, ...], ...] = ()
+    """The lines above the rows that have a cell for each column."""
+    titles: tuple[str, ...] = ()
+    """The other lines above them."""
 
 
 def find_layout(text: str) -> Layout | None:
@@ -50,15 +52,29 @@ def find_layout(text: str) -> Layout | None:
     if not widths:
         return None
     width = widths.most_common(1)[0][0]
-    header: tuple[str, ...] = ()
+    headers: list[tuple[str, ...]] = []
+    titles: list[str] = []
     for index, cells, line in rows[: MAX_TITLE_LINES + 1]:
         counts_columns = [cell for cell in cells if cell] in ([*map(str, range(n))] for n in (width - 1, width))
         is_data = _count_numbers(cells) > width / 2 or _count_numbers(cells) == len(cells) > 2
         if is_data and not counts_columns and not _is_comment(line):
-            return Layout(delimiter, width, index, header)
-        if len(cells) == width and not header:
-            header = tuple(cell.lstrip("#% ") for cell in cells)
+            return Layout(delimiter, width, index, tuple(headers), tuple(titles))
+        if header := _header(line, delimiter, width):
+            headers.append(header)
+        else:
+            titles.append(line)
     return None
+
+
+def _header(line: str, delimiter: str, width: int) -> tuple[str, ...]:
+    """A header may have another delimiter than the rows, and may leave its last cells empty."""
+    for tried in (delimiter, *_DELIMITERS):
+        # Between spaces, a unit in brackets belongs to the name before it.
+        cells = _cells(re.sub(r" (?=[(\[])", "", line) if tried == " " else line, tried)
+        is_padded = tried != " " and line.count(tried) >= width - 1 and sum(map(bool, cells)) > 1
+        if len(cells) == width or (is_padded and len(cells) < width):
+            return tuple(cell.lstrip("#%/ ") for cell in cells) + ("",) * (width - len(cells))
+    return ()
 
 
 def read_rows(text: str, layout: Layout, path: Path) -> np.ndarray:

@@ -1,6 +1,7 @@
 """AMP_for_hardware's JSON clips. Nothing in a file states its leg order, so the feet columns decide it."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import permutations
 
@@ -12,7 +13,8 @@ from legged_amp.errors import LeggedAmpError
 from legged_amp.motion_data.clip import Clip
 from legged_amp.motion_data.containers.motion_file import MotionFile
 from legged_amp.motion_data.formats import json_frames
-from legged_amp.motion_data.formats.reading import UNITREE_LEGS, Evidence, Reading, leg_feet, leg_joints
+from legged_amp.motion_data.formats.reading import UNITREE_LEGS, Reading, leg_feet, leg_joints
+from legged_amp.motion_data.formats.remarks import Evidence
 from legged_amp.robots.kinematics import Kinematics
 from legged_amp.robots.loading import built_in_robot
 from legged_amp.robots.model import Robot
@@ -49,6 +51,8 @@ def read(reading: Reading) -> Clip:
         )
     reading.leg_joints(UNITREE_LEGS)
     if not frames[:, _FEET].any():
+        if reading.stated_joint_names():
+            return json_frames.clip_of(reading, None)
         if not asked:
             raise reading.error(
                 "its feet columns are empty, so kinematics cannot tell the order of its legs. Give it, as "
@@ -73,16 +77,16 @@ def read(reading: Reading) -> Clip:
     return json_frames.clip_of(reading, reading.leg_joints(fit.legs))
 
 
-def write(clip: Clip, robot: Robot) -> bytes:
-    """The original's dialect: legs FR FL RR RL, and feet and velocities in the root frame."""
-    joints = leg_joints(robot, UNITREE_LEGS)
+def write(clip: Clip, robot: Robot, legs: Sequence[str] = UNITREE_LEGS) -> bytes:
+    """Feet and velocities are in the root frame, as in the original."""
+    joints = leg_joints(robot, legs)
     if joints is None:
         raise LeggedAmpError(
             f"{clip.origin}: AMP_for_hardware holds four legs of three joints, which '{robot.name}' does not have. "
             "Choose another --format."
         )
     states = clip.states()
-    feet = Kinematics(robot, dtype=torch.float64).feet_b(states.joint_pos)[:, leg_feet(robot, UNITREE_LEGS)].flatten(1)
+    feet = Kinematics(robot, dtype=torch.float64).feet_b(states.joint_pos)[:, leg_feet(robot, legs)].flatten(1)
     columns = [
         states.root_pos_w,
         np.roll(clip.model_quat(robot), -1, 1),

@@ -15,4 +15,4 @@ def read(reading: Reading) -> Clip:
     joint_pos = reading.joints_by_name(names, fields.numbers("joint_positions", None, len(names)))
     root_pos = fields.numbers("root_position", len(joint_pos), 3)
     quat = fields.numbers("root_quaternion", len(joint_pos), 4)
-    return reading.clip(reading.stated_fps(fields.number("fps")), root_pos, quat, "xyzw", joint_pos)
+    return reading.clip(reading.fps_of(fields), root_pos, quat, "xyzw", joint_pos)

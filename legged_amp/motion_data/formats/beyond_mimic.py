@@ -4,7 +4,9 @@ import numpy as np
 
 from legged_amp.motion_data.clip import Clip
 from legged_amp.motion_data.containers.motion_file import MotionFile
-from legged_amp.motion_data.formats.reading import WRONG_M, Evidence, Reading, joint_order, link_errors
+from legged_amp.motion_data.formats.column_names import only_numbers_columns
+from legged_amp.motion_data.formats.reading import WRONG_M, Reading, joint_order, link_errors
+from legged_amp.motion_data.formats.remarks import Evidence
 
 _ORDERS = {"urdf": "the URDF's order, as mjlab saves them", "isaac": "breadth-first order, as Isaac Sim saves them"}
 
@@ -20,11 +22,11 @@ def read(reading: Reading) -> Clip:
     quats = fields.numbers("body_quat_w", *positions.shape[:2], 4)
     if not positions.shape[1]:
         raise reading.error("body_pos_w holds no bodies. Save at least the root.")
-    fps = reading.stated_fps(fields.number("fps"))
-    has_names = fields.has("joint_names")
+    fps = reading.fps_of(fields)
+    names = reading.stated_joint_names()
+    has_names = not only_numbers_columns(names)
     if has_names:
-        names = fields.names("joint_names")
-        joint_pos = reading.joints_by_name(names, fields.numbers("joint_pos", None, len(names)))
+        joint_pos = reading.joints(angles, names)
     clips, errors = {}, {}
     for name in _ORDERS:
         order = joint_order(robot, name)

@@ -1,6 +1,7 @@
 """The files behind what a user names: a file, a folder or a set of the catalogue."""
 
 import logging
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,9 +15,9 @@ from legged_amp.motion_data.paths import check_path
 
 log = logging.getLogger(__name__)
 
-_PAPERWORK = ("licen", "readme", "notice", "copying", "manifest", "thumbs.db", "desktop.ini", ".")
-_NOT_MOTIONS = (".png", ".jpg", ".gif", ".mp4", ".profile.yaml")
-_SURELY_MOTIONS = (".npz", ".npy", ".json", ".pkl", ".csv", ".bvh", ".amc")
+_PAPERWORK = re.compile(r"licen|readme|notice|copying|manifest|terms|thumbs\.db|desktop\.ini|.*\.bin$", re.IGNORECASE)
+_NOT_MOTIONS = (".png", ".jpg", ".jpeg", ".gif", ".mp4", ".profile.yaml")
+_SURELY_MOTIONS = (".npz", ".npy", ".json", ".pkl", ".csv", ".bvh", ".amc", ".fbx", ".glb", ".gltf", ".c3d")
 
 T = TypeVar("T")
 
@@ -43,8 +44,8 @@ class Listed:
             return None
 
 
-def list_files(source: str) -> list[Listed]:
-    """A local file or folder wins over a set of the same name."""
+def list_files(source: str, is_motion: Callable[[Path], bool]) -> list[Listed]:
+    """A local file or folder wins over a set of the same name. ``is_motion`` judges what is named like paperwork."""
     folder = fetch_set(source) if source in CATALOGUE and not Path(source).exists() else check_path(source)
     try:
         if not folder.is_dir():
@@ -54,10 +55,11 @@ def list_files(source: str) -> list[Listed]:
         raise LeggedAmpError(f"{folder}: cannot be read ({error.strerror}). Check the path and its rights.") from error
     listed = []
     for path in paths:
-        if path.name.lower().startswith(_PAPERWORK) or path.name.lower().endswith(_NOT_MOTIONS):
+        if path.name.startswith(".") or path.name.lower().endswith(_NOT_MOTIONS):
             continue
         if not path.is_dir():
-            listed.append(Listed(path, in_folder=True))
+            if not _PAPERWORK.match(path.name) or is_motion(path):
+                listed.append(Listed(path, in_folder=True))
         elif path.name != "characters":
             log.warning("%s: a folder inside a folder is not read. Name it too if it holds clips.", path)
     return listed

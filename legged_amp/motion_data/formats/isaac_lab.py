@@ -30,7 +30,7 @@ def read(reading: Reading) -> Clip:
     roots = [bodies.index(name) for name, link in robot.links.items() if name in bodies and link == root]
     if not roots:
         raise reading.misfit(f"body_names lacks '{robot.bodies[0].name}', the root of '{robot.name}'.")
-    fps = reading.stated_fps(fields.number("fps"))
+    fps = reading.fps_of(fields)
     hinged = reading.clip(fps, positions[:, roots[0]], quats[:, roots[0]], "wxyz", joint_pos)
     dialects = [hinged, replace(hinged, joint_pos=as_hinge_angles(robot, joint_pos))]
     errors = [link_errors(robot, clip, bodies, positions) for clip in dialects]

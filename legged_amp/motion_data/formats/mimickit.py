@@ -16,8 +16,8 @@ def recognises(file: MotionFile) -> bool:
 
 def read(reading: Reading) -> Clip:
     fields, robot = reading.file.fields, reading.robot
-    frames = fields.numbers("frames", None, None, finite=False)
-    if frames.shape[1] == 18 and robot.name in ("a1", "go1") and not reading.flags.leg_order:
+    frames, names = fields.numbers("frames", None, None, finite=False), reading.stated_joint_names()
+    if frames.shape[1] == 18 and robot.name in ("a1", "go1") and not (names or reading.flags.leg_order):
         raise reading.misfit(f"MimicKit's quadruped is the Go2. For a clip of '{robot.name}', give its --leg-order.")
     columns = 6 + np.argsort(robot.joints_in_model_order)
     for joints in find_ball_joints(robot) if frames.shape[1] == 6 + len(columns) else ():
@@ -28,7 +28,7 @@ def read(reading: Reading) -> Clip:
             link = robot.bodies[robot.joints[joints[0]].body].name
             reading.remarks.append(f"the rotation of '{link}' is NaN in {unturned.sum()} frame(s), and is read as none")
     frames = Fields({"frames": frames}, reading.file.path).numbers("frames", None, None)
-    joint_pos = as_hinge_angles(robot, reading.unnamed_joints(frames[:, 6:]))
+    joint_pos = as_hinge_angles(robot, reading.joints(frames[:, 6:], names))
     quat = Rotation.from_rotvec(frames[:, 3:6]).as_quat(scalar_first=True)
     notes = {"loops": np.array(fields.has("loop_mode") and fields.number("loop_mode") == 1)}
-    return reading.clip(reading.stated_fps(fields.number("fps")), frames[:, :3], quat, None, joint_pos, notes=notes)
+    return reading.clip(reading.fps_of(fields), frames[:, :3], quat, None, joint_pos, notes=notes)

@@ -14,9 +14,12 @@ def recognises(file: MotionFile) -> bool:
 
 
 def read(reading: Reading) -> Clip:
-    if not reading.flags.leg_order:
+    is_named = bool(reading.stated_joint_names())
+    if not (is_named or reading.flags.leg_order):
         reading.remarks.append("assumed the legs FR FL RR RL (--leg-order sets another)")
-    clip = json_frames.clip_of(reading, reading.leg_joints(reading.flags.leg_order or UNITREE_LEGS))
+    clip = json_frames.clip_of(
+        reading, None if is_named else reading.leg_joints(reading.flags.leg_order or UNITREE_LEGS)
+    )
     if reading.robot.model_frame != NO_TURN:
         # The Laikago's clips were made in PyBullet, which places a robot by its centre of mass, 5 cm off the origin.
         clip.root_pos[:] -= clip.root_turn.apply(np.array(reading.robot.bodies[0].centre_of_mass))

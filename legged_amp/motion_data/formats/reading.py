@@ -1,5 +1,6 @@
 """What every reader needs: the file, the robot, the user's flags, and the steps that formats share."""
 
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -9,8 +10,11 @@ from scipy.spatial.transform import Rotation
 from legged_amp.configs.motion_files import ReadSettings
 from legged_amp.errors import LeggedAmpError
 from legged_amp.motion_data.clip import Clip
+from legged_amp.motion_data.containers.fields import Fields
 from legged_amp.motion_data.containers.motion_file import MotionFile
+from legged_amp.motion_data.formats.column_names import find_joint_columns, is_in_degrees, only_numbers_columns
 from legged_amp.motion_data.formats.plausibility import MisfitError, OtherBodyError
+from legged_amp.motion_data.formats.remarks import Evidence
 from legged_amp.robots.frames import Frames
 from legged_amp.robots.model import NO_TURN, Robot
 from legged_amp.robots.roles import feet_by_leg
@@ -19,10 +23,8 @@ UNITREE_LEGS = ("FR", "FL", "RR", "RL")
 _CORNERS = {"FL": "front_left", "FR": "front_right", "RL": "hind_left", "RR": "hind_right"}
 CLOSE_M = 0.02
 WRONG_M = 0.06
-
-
-class Evidence(str):
-    """A remark that gives what was measured in a file. Unlike an assumption, it may go unsaid among many."""
+_JOINT_NAMES_KEY = r"(joint|dof|motor|actuator)s?_?(names?|list|order|labels)|joints|names"
+_QUAT_ORDER_KEY = r"(root_?)?(quat|quaternion|rot)_?(order|format|convention)"
 
 
 class Reading:
@@ -41,7 +43,7 @@ class Reading:
         **others: Any,
     ) -> Clip:
         """``joint_pos`` is in the robot's order. ``quat_order`` is the format's, or None if the file has settled it."""
-        if quat_order and (self.flags.quat_order or quat_order) == "xyzw":
+        if quat_order and self._quat_order(quat_order) == "xyzw":
             root_quat = np.roll(root_quat, 1, axis=1)
         robot = self.robot
         pos, quat, joints = map(np.array, (root_pos, root_quat, joint_pos))  # views would keep the file alive
@@ -51,6 +53,37 @@ class Reading:
             ours = clip.root_turn * Rotation.from_quat(robot.model_frame, scalar_first=True).inv()
             clip.root_quat_wxyz[:] = ours.as_quat(scalar_first=True)
         return clip
+
+    def _quat_order(self, usual: str) -> str:
+        key = self.file.fields.key_like(_QUAT_ORDER_KEY)
+        if self.flags.quat_order or not key:
+            if not self.flags.quat_order:
+                self.remarks.append(f"assumed quaternions in the order {usual} (--quat-order sets another)")
+            return self.flags.quat_order or usual
+        stated = re.sub(r"[\W_]", "", self.file.fields.text(key).lower())
+        if stated not in ("xyzw", "wxyz"):
+            raise self.error(f"{key} is {stated!r:.40}. Give --quat-order xyzw or wxyz.")
+        return stated
+
+    def fps_of(self, fields: Fields) -> float:
+        """From a key of the rate, of the step or of the frames' times."""
+        if key := fields.key_like("fps") or fields.key_like(r"frame_?rate|frequency"):
+            return self.stated_fps(fields.number(key))
+        if fields.has("dt"):
+            return self.stated_fps(self.rate_of_times(np.array([0, fields.number("dt")])))
+        if key := fields.key_like(r"t|times?|timestamps?"):
+            return self.stated_fps(self.rate_of_times(fields.numbers(key, None, finite=False)))
+        if self.flags.fps is None:
+            raise self.error("fps is missing. Save the file with it, or give --fps.")
+        return self.flags.fps
+
+    def rate_of_times(self, seconds: np.ndarray) -> float:
+        if not (len(seconds) > 1 and np.isfinite(seconds).all() and seconds[-1] > seconds[0]):
+            raise self.error("its time does not advance. Correct it, or remove it and give --fps.")
+        step = (seconds[-1] - seconds[0]) / (len(seconds) - 1)
+        for frame in np.flatnonzero(~(np.abs(np.diff(seconds) - step) < step / 2))[:1]:
+            raise self.error(f"its time is uneven at frame {frame + 1}. Resample it to one rate.")
+        return float(1 / step)
 
     def unstated_fps(self, usual: float) -> float:
         if self.flags.fps is None:
@@ -64,23 +97,52 @@ class Reading:
             )
         return fps
 
+    def stated_joint_names(self, fields: Fields | None = None) -> list[str]:
+        fields = fields or self.file.fields
+        key = fields.key_like(_JOINT_NAMES_KEY, is_text=True)
+        return fields.names(key) if key else []
+
+    def joints(self, values: np.ndarray, names: Sequence[str]) -> np.ndarray:
+        """By the file's names. If it has none, or a flag overrules ones that match nothing, by order."""
+        robot, found = self.robot, find_joint_columns(tuple(names), self.robot.joint_names)
+        is_ordered = self.flags.joint_order or (self.flags.leg_order and len(robot.feet) == 4)
+        is_whole = len(found) == len(robot.joints)
+        if not found and only_numbers_columns(names):
+            return self._unnamed_joints(_in_radians(values, names)[:, _by_number(names, values.shape[1])])
+        if not is_whole and values.shape[1] == len(robot.joints):
+            if is_ordered:
+                self.remarks.append(f"its names are not all those of '{robot.name}', so the flag's order is used")
+                return self._unnamed_joints(_in_radians(values, names))
+            unknown = [name for column, name in enumerate(names) if [column] not in found.values()]
+            lacking = [name for joint, name in enumerate(robot.joint_names) if joint not in found]
+            flag = "--leg-order, such as FR FL RR RL" if len(robot.feet) == 4 else "--joint-order urdf or isaac"
+            raise self.misfit(
+                f"it names joints that cannot be matched ({_some(unknown) or 'too few'}) to those of '{robot.name}' "
+                f"({_some(lacking)}). Name them as the URDF does, or give their order with {flag}."
+            )
+        return self.joints_by_name(names, values)
+
     def joints_by_name(self, names: Sequence[str], values: np.ndarray) -> np.ndarray:
         """A variant of the robot with more or fewer joints is read, as long as the legs are all there."""
-        given, wanted = [plain_name(name) for name in names], [plain_name(name) for name in self.robot.joint_names]
-        if repeated := [
-            name for name, plain in zip(names, given, strict=True) if plain in wanted and given.count(plain) > 1
-        ]:
-            raise self.error(f"the joint '{repeated[0]}' is listed twice. Give each joint one column.")
-        in_legs = {joint for foot in self.robot.feet for joint in self.robot.chain(foot.body)}
-        missing = {index: self.robot.joint_names[index] for index, name in enumerate(wanted) if name not in given}
+        robot, found = self.robot, find_joint_columns(tuple(names), self.robot.joint_names)
+        if len(names) != values.shape[1]:
+            raise self.error(f"it names {len(names)} joints, and has {values.shape[1]} columns of them. Give each one.")
+        for joint, columns in found.items():
+            if len(columns) > 1:
+                given = _some([names[column] for column in columns])
+                raise self.error(f"the joint '{robot.joint_names[joint]}' is listed twice ({given}). Keep one column.")
+        in_legs = {joint for foot in robot.feet for joint in robot.chain(foot.body)}
+        missing = {joint: name for joint, name in enumerate(robot.joint_names) if joint not in found}
         if in_legs & missing.keys():
-            raise self.misfit(f"it lacks joints of '{self.robot.name}' ({_some(list(missing.values()))}).")
+            problem = f"it lacks joints of '{robot.name}' ({_some(list(missing.values()))})."
+            raise self.misfit(problem) if found else self.other_body(problem)
         if missing:
             self.remarks.append(f"joints that the file lacks are held at 0: {_some(list(missing.values()))}")
-        if extra := [name for name, plain in zip(names, given, strict=True) if plain not in wanted]:
-            self.remarks.append(f"joints that '{self.robot.name}' lacks are left out: {_some(extra)}")
-        zeros = np.zeros(len(values))
-        return np.stack([values[:, given.index(name)] if name in given else zeros for name in wanted], 1)
+        if extra := [name for column, name in enumerate(names) if [column] not in found.values()]:
+            self.remarks.append(f"joints that '{robot.name}' lacks are left out: {_some(extra)}")
+        joint_pos = np.zeros((len(values), len(robot.joints)))
+        joint_pos[:, list(found)] = _in_radians(values, names)[:, [column for (column,) in found.values()]]
+        return joint_pos
 
     def joints_in_order(self, order: Sequence[int], values: np.ndarray) -> np.ndarray:
         """``order`` gives, for each column, the robot's joint."""
@@ -88,7 +150,7 @@ class Reading:
             raise self.other_body(f"it has {values.shape[1]} joints, and '{self.robot.name}' has {len(order)}.")
         return values[:, np.argsort(order)]
 
-    def unnamed_joints(self, values: np.ndarray) -> np.ndarray:
+    def _unnamed_joints(self, values: np.ndarray) -> np.ndarray:
         """In the order of the makers' model, unless a flag says otherwise."""
         if self.flags.leg_order and len(self.robot.feet) == 4:
             return self.joints_in_order(self.leg_joints(self.flags.leg_order), values)
@@ -160,8 +222,19 @@ def leg_feet(robot: Robot, legs: Sequence[str]) -> list[int]:
     return [feet[_CORNERS[leg]] for leg in legs]
 
 
-def plain_name(name: str) -> str:
-    return name.strip().lower().removesuffix("_joint")
+def _in_radians(values: np.ndarray, names: Sequence[str]) -> np.ndarray:
+    in_degrees = list(map(is_in_degrees, names))
+    return (
+        np.where(in_degrees, np.radians(values), values)
+        if any(in_degrees) and len(names) == values.shape[1]
+        else values
+    )
+
+
+def _by_number(names: Sequence[str], count: int) -> list[int]:
+    """A program that sorts its columns puts j10 before j2."""
+    numbers = [[int(digits) for digits in re.findall(r"\d{1,9}", name)] for name in names]
+    return sorted(range(count), key=numbers.__getitem__) if len(numbers) == count else list(range(count))
 
 
 def _some(names: list[str]) -> str:

@@ -9,13 +9,16 @@ from legged_amp.motion_data.containers.motion_file import MotionFile
 from legged_amp.motion_data.formats import (
     amp_for_hardware,
     amp_rsl_rl,
+    asap,
     beyond_mimic,
     gmr,
     isaac_lab,
+    loco_mujoco,
     mimickit,
     motion_imitation,
     native,
     tencent,
+    tienkung,
     unitree_csv,
 )
 from legged_amp.motion_data.formats.plug_ins import AddedFormats
@@ -44,9 +47,12 @@ _BUILT_IN = (
     Format.of(
         "motion_imitation", motion_imitation, "a1", foreign_robot="the Laikago (laikago_toes.urdf in pybullet_data)"
     ),
+    Format.of("TienKung-Lab", tienkung, "g1", foreign_robot="TienKung (tienkung2_lite.urdf)"),
     Format.of("AMP_for_hardware", amp_for_hardware, "a1"),
     Format.of("Isaac Lab", isaac_lab, "g1", "go2"),
     Format.of("BeyondMimic / mjlab", beyond_mimic, "g1", "go2"),
+    Format.of("LocoMuJoCo", loco_mujoco, "g1", "a1"),
+    Format.of("ASAP / PBHC", asap, "g1"),
     Format.of("GMR", gmr, "g1", "go2"),
     Format.of("MimicKit", mimickit, "g1", "go2"),
     Format.of("amp-rsl-rl", amp_rsl_rl, "g1", "go2"),
@@ -57,3 +63,7 @@ ADDED_FORMATS = AddedFormats[Format]("legged_amp.motion_formats")
 
 def all_formats() -> list[Format]:
     return [*ADDED_FORMATS.all(), *_BUILT_IN]
+
+
+def is_clip(file: MotionFile) -> bool:
+    return any(known.recognises(file) for known in all_formats())

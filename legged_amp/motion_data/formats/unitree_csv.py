@@ -1,17 +1,25 @@
 """Unitree's CSV clips: position, xyzw and the joints in the URDF's order, at 30 frames a second."""
 
 import io
-import re
+from functools import partial
 
 import numpy as np
 
 from legged_amp.motion_data.clip import Clip
 from legged_amp.motion_data.containers.motion_file import MotionFile
-from legged_amp.motion_data.formats.reading import Reading, plain_name
+from legged_amp.motion_data.formats.column_names import find_joint_columns, words_of
+from legged_amp.motion_data.formats.reading import Reading
+from legged_amp.motion_data.formats.table_header import (
+    Header,
+    find_root_columns,
+    is_time,
+    metres_in_unit,
+    read_header,
+    seconds_in_unit,
+)
 from legged_amp.robots.model import Robot
 
 FPS = 30.0
-_TIME = re.compile(r"(t|time|timestamp|seconds)([ _]*\(?s(ec)?\)?)?", re.IGNORECASE)
 
 
 def recognises(file: MotionFile) -> bool:
@@ -20,28 +28,53 @@ def recognises(file: MotionFile) -> bool:
 
 def read(reading: Reading) -> Clip:
     assert reading.file.layout
-    rows, header, fps = reading.file.rows, list(reading.file.layout.header), None
-    if len(rows) > 2 and (np.diff(rows[:, 0]) == 1).all():  # a spreadsheet's or a data frame's row numbers
-        rows, header = rows[:, 1:], header[1:]
-    if header and _TIME.fullmatch(header[0]) and len(rows) > 1:
-        fps = reading.stated_fps(_rate(rows[:, 0], reading))
-        rows, header = rows[:, 1:], header[1:]
-    known = {plain_name(name) for name in reading.robot.joint_names}
-    if any(plain_name(name) in known for name in header[:7]):
-        raise reading.error("its header has joints among the first seven columns. Put position and quaternion there.")
-    if any(plain_name(name) in known for name in header[7:]):
-        joint_pos = reading.joints_by_name(header[7:], rows[:, 7:])
-    else:
-        if header:
-            reading.remarks.append(f"its header names no joint of '{reading.robot.name}', and is not used for them")
-        joint_pos = reading.unnamed_joints(rows[:, 7:])
-    axes = [re.sub(r"\s*[(\[].*", "", name)[-1:].lower() for name in header[:7]]
-    if sorted(axes[:3]) == list("xyz") and sorted(axes[3:]) == list("wxyz"):
-        root_pos = rows[:, [axes.index(axis) for axis in "xyz"]]
-        quat, order = rows[:, [axes.index(axis, 3) for axis in "wxyz"]], None
-    else:
-        root_pos, quat, order = rows[:, :3], rows[:, 3:7], "xyzw"
-    return reading.clip(fps or reading.unstated_fps(FPS), root_pos, quat, order, joint_pos)
+    rows, header = reading.file.rows, read_header(reading.file.layout, reading.robot.joint_names)
+    fps, columns = _take_timing(rows, header, reading)
+    position, quat, quat_order = _find_root(columns, header.names, reading)
+    columns = [column for column in columns if column not in position + quat]
+    names = [header.names[column] for column in columns]
+    if header.listed_joints:
+        listed = find_joint_columns(tuple(header.listed_joints), reading.robot.joint_names).values()
+        names = [header.listed_joints[word] for word in sorted(word for words in listed for word in words)]
+    root_pos = rows[:, position] * [metres_in_unit(header.names[column]) for column in position]
+    return reading.clip(fps, root_pos, rows[:, quat], quat_order, reading.joints(rows[:, columns], names))
+
+
+def _take_timing(rows: np.ndarray, header: Header, reading: Reading) -> tuple[float, list[int]]:
+    """The frame rate, and the columns that hold neither time nor row numbers."""
+    counts_rows = (np.diff(rows, axis=0) == 1).all(0) & (len(rows) > 2)
+    rates, others = [], []
+    for column, name in enumerate(header.names):
+        unit, words = seconds_in_unit(name), words_of(name)
+        if is_time(name) and len(rows) > 1 and (unit or not counts_rows[column]):
+            rates.append(partial(reading.rate_of_times, rows[:, column] * (unit or 1)))
+        elif words[:1] == ("dt",):
+            rates.append(partial(reading.rate_of_times, rows[:, column].cumsum() * (unit or 1)))
+        elif words == ("fps",):
+            rates.append(rows[0, column].item)
+        elif not counts_rows[column]:
+            others.append(column)
+    if rates:
+        return reading.stated_fps(rates[0]()), others
+    if header.fps and not reading.flags.fps:
+        reading.remarks.append(f"its title says {header.fps:g} frames a second (--fps sets another)")
+        return header.fps, others
+    return reading.unstated_fps(FPS), others
+
+
+def _find_root(columns: list[int], names: list[str], reading: Reading) -> tuple[list[int], list[int], str | None]:
+    """The columns of the position and of the quaternion, and the order that is assumed of that."""
+    of_joints = {c for found in find_joint_columns(tuple(names), reading.robot.joint_names).values() for c in found}
+    free = [column for column in columns if column not in of_joints]
+    named = find_root_columns([names[column] for column in free])
+    position, quat = ([free[place] for place in places or ()] for places in named)
+    unnamed = [column for column in columns[:7] if column not in position + quat]
+    if len(free) < 7 or (not (position and quat) and (of_joints & {*unnamed} or len(unnamed + position + quat) != 7)):
+        raise reading.error(
+            "it has no root: no columns are named for a position and a quaternion, nor do seven come before the "
+            "joints. Add them, as x, y, z, qx, qy, qz, qw."
+        )
+    return position or unnamed[:3], quat or unnamed[-4:], None if quat else "xyzw"
 
 
 def write(clip: Clip, robot: Robot) -> bytes:
@@ -49,11 +82,3 @@ def write(clip: Clip, robot: Robot) -> bytes:
     stream = io.BytesIO()
     np.savetxt(stream, np.hstack(columns), "%.8f", ",")
     return stream.getvalue()
-
-
-def _rate(times: np.ndarray, reading: Reading) -> float:
-    step = (times[-1] - times[0]) / (len(times) - 1)
-    uneven = np.flatnonzero(~(np.abs(np.diff(times) - step) < step / 2))
-    if uneven.size:
-        raise reading.error(f"its time column is uneven at frame {uneven[0] + 1}. Resample it to one rate.")
-    return 1 / step

@@ -2,7 +2,7 @@
 
 import logging
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -34,8 +34,14 @@ def choose_format(asked: str | None, out: Path) -> str:
     raise LeggedAmpError(f"--format: '{asked}' cannot be written. {suggest(asked, _WRITERS)}")
 
 
-def encode(clip: Clip, robot: Robot, format_name: str, keep_rate: bool = False) -> tuple[Clip, bytes]:
+def encode(
+    clip: Clip, robot: Robot, format_name: str, keep_rate: bool = False, legs: Sequence[str] | None = None
+) -> tuple[Clip, bytes]:
     """The clip as it is stored, and the file's content."""
+    if legs:
+        if format_name != "amp_for_hardware":
+            raise LeggedAmpError(f"--out-leg-order is for amp_for_hardware, and this is {format_name}. Leave it out.")
+        return clip, amp_for_hardware.write(clip, robot, legs)
     if format_name == "unitree_csv" and not np.isclose(clip.fps, unitree_csv.FPS):
         if keep_rate:
             log.warning("A CSV does not state its rate, and other tools assume 30. Read it with --fps %g.", clip.fps)

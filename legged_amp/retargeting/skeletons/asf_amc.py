@@ -9,7 +9,7 @@ import numpy as np
 from legged_amp.configs.motion_files import ReadSettings
 from legged_amp.errors import LeggedAmpError
 from legged_amp.motion_data.containers.motion_file import MotionFile
-from legged_amp.retargeting.skeletons.skeleton import MAX_JOINTS, Pose, Skeleton, to_numbers, turn_about
+from legged_amp.retargeting.skeletons.skeleton import MAX_JOINTS, Pose, Skeleton, assumed_fps, to_numbers, turn_about
 
 _FPS = 120.0
 
@@ -47,9 +47,9 @@ def read(file: MotionFile, flags: ReadSettings) -> Skeleton:
         return turn @ bone.vector + columns @ np.reshape(shifts, (-1, 3)), turn
 
     remarks = (f"the skeleton is {asf.path.name}",)
-    assumed = () if flags.fps else (f"assumed {_FPS:g} frames a second, which the file does not state (--fps sets it)",)
+    fps, assumed = assumed_fps(_FPS, flags.fps)
     tree = [names.index(parent) if parent else -1 for parent in parents.values()]
-    return Skeleton(file.path, names, tree, len(values["root"]), flags.fps or _FPS, local_pose, None, remarks + assumed)
+    return Skeleton(file.path, names, tree, len(values["root"]), fps, local_pose, None, remarks + assumed)
 
 
 def _find_skeleton(path: Path) -> Path:

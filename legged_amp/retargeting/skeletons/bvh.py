@@ -39,7 +39,7 @@ def read(file: MotionFile, _: ReadSettings) -> Skeleton:
     joints = _read_hierarchy(file.text[: motion.start()], file)
     line = file.text.count("\n", 0, motion.end()) + 1
     (seconds,) = to_numbers([motion[2]], 1, f"{path}, line {line}")
-    rows = read_rows(file.text, Layout(" ", sum(len(joint.channels) for joint in joints), line, ()), path)
+    rows = read_rows(file.text, Layout(" ", sum(len(joint.channels) for joint in joints), line), path)
     if len(rows) != int(motion[1]):
         raise LeggedAmpError(
             f"{path}: it says 'Frames: {motion[1]}', and holds {len(rows)}. Copy it again, or correct that line."

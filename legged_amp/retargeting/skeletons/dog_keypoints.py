@@ -2,7 +2,7 @@
 
 from legged_amp.configs.motion_files import ReadSettings
 from legged_amp.motion_data.containers.motion_file import MotionFile
-from legged_amp.retargeting.skeletons.skeleton import Skeleton, skeleton_of_points
+from legged_amp.retargeting.skeletons.skeleton import Skeleton, assumed_fps, skeleton_of_points
 
 _FPS = 60.0
 _PARENTS = (-1, 0, 1, 2, 3, 4, 3, 6, 7, 8, 9, 3, 11, 12, 13, 14, 0, 16, 17, 18, 0, 20, 21, 22, 0, 24, 25)
@@ -14,6 +14,6 @@ def recognises(file: MotionFile) -> bool:
 
 def read(file: MotionFile, flags: ReadSettings) -> Skeleton:
     points = file.rows[:, -3 * len(_PARENTS) :].reshape(len(file.rows), -1, 3)  # after any column of row numbers
-    remarks = () if flags.fps else (f"assumed {_FPS:g} frames a second, which the file does not state (--fps sets it)",)
+    fps, remarks = assumed_fps(_FPS, flags.fps)
     names = [f"point {index}" for index in range(len(_PARENTS))]
-    return skeleton_of_points(file.path, names, _PARENTS, points, flags.fps or _FPS, remarks=remarks)
+    return skeleton_of_points(file.path, names, _PARENTS, points, fps, remarks=remarks)

@@ -8,7 +8,7 @@ from legged_amp.motion_data.containers.motion_file import MotionFile
 from legged_amp.motion_data.formats.folders import NoMotionError
 from legged_amp.motion_data.formats.plug_ins import AddedFormats
 from legged_amp.motion_data.formats.registry import ADDED_FORMATS
-from legged_amp.retargeting.skeletons import asf_amc, bvh, deepmimic, dog_keypoints, poselib
+from legged_amp.retargeting.skeletons import asf_amc, bvh, c3d, deepmimic, dog_keypoints, fbx, gltf, poselib, smpl
 from legged_amp.retargeting.skeletons.skeleton import Skeleton
 
 
@@ -24,6 +24,10 @@ BUILT_IN_SKELETON_FORMATS = tuple(
     SkeletonFormat(name, module.recognises, module.read)
     for name, module in {
         "BVH": bvh,
+        "FBX": fbx,
+        "glTF": gltf,
+        "C3D": c3d,
+        "SMPL (AMASS, GVHMR)": smpl,
         "ASF/AMC": asf_amc,
         "DeepMimic": deepmimic,
         "poselib": poselib,
@@ -40,7 +44,7 @@ def find_skeleton_format(file: MotionFile) -> SkeletonFormat | None:
     for own in ADDED_SKELETON_FORMATS.all():
         if own.recognises(file):
             return own
-    if any(module.is_skeleton(file) for module in (asf_amc, deepmimic, poselib)):
+    if any(module.is_skeleton(file) for module in (asf_amc, deepmimic, poselib, smpl)):
         raise NoMotionError(f"{file.path}: holds a skeleton, and no motion. Give a motion that goes with it.")
     return next((known for known in BUILT_IN_SKELETON_FORMATS if known.recognises(file)), None)
 

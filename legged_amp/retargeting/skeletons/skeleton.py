@@ -32,6 +32,10 @@ class Skeleton:
     unit_m: float | None = None
     """None if the format does not say."""
     remarks: tuple[str, ...] = ()
+    up_axis: str | None = None
+    """Such as "y" or "-z". None if the format does not say."""
+    may_drift: bool = False
+    """Whether such motion is often estimated from video, whose floor does not stay at one height."""
     _poses: dict[int, Pose] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
@@ -44,15 +48,23 @@ class Skeleton:
         if len(self.parents) != len(self.names) or any(not -1 <= p < i for i, p in enumerate(self.parents)):
             raise self._error("its joints do not form a tree with parents first. Export it again.")
 
-    def position(self, joint: int, offset: ArrayLike = (0, 0, 0)) -> np.ndarray:
-        """(frames, 3) of a point in a joint's frame."""
+    def pose(self, joint: int) -> Pose:
+        """In the world."""
         pose: Pose = np.zeros(3), np.eye(3)
         for index in self.lineage(joint)[::-1]:
             if index not in self._poses:
-                pos, turn = self.local_pose(index)
-                self._poses[index] = pose[0] + (pose[1] @ pos[..., None])[..., 0], pose[1] @ turn
+                with np.errstate(all="ignore"):
+                    pos, turn = self.local_pose(index)
+                    self._poses[index] = pose[0] + (pose[1] @ pos[..., None])[..., 0], pose[1] @ turn
+                if not all((np.abs(part) < 1e12).all() for part in self._poses[index]):
+                    raise self._error(f"{self.names[index]!r:.60} is at NaN, or hugely far away. Export it again.")
             pose = self._poses[index]
-        return np.broadcast_to(pose[0] + pose[1] @ np.asarray(offset, float), (self.frames, 3))
+        return pose
+
+    def position(self, joint: int, offset: ArrayLike = (0, 0, 0)) -> np.ndarray:
+        """(frames, 3) of a point in a joint's frame."""
+        pos, turn = self.pose(joint)
+        return np.broadcast_to(pos + turn @ np.asarray(offset, float), (self.frames, 3))
 
     def lineage(self, joint: int) -> list[int]:
         """The joint, its parent, and so on."""
@@ -103,6 +115,12 @@ def turn_of(quats_xyzw: np.ndarray, path: Path) -> np.ndarray:
     for frame in np.flatnonzero(np.abs(np.linalg.norm(quats_xyzw, axis=-1) - 1) > 0.7)[:1]:
         raise LeggedAmpError(f"{path}: a quaternion of frame {frame} is far from length 1. Check the columns.")
     return Rotation.from_quat(quats_xyzw).as_matrix()
+
+
+def assumed_fps(usual: float, given: float | None) -> tuple[float, tuple[str, ...]]:
+    """The rate of a file that does not state one, and the remark on it."""
+    remark = f"assumed {usual:g} frames a second, which the file does not state (--fps sets it)"
+    return (given, ()) if given else (usual, (remark,))
 
 
 def to_numbers(words: Sequence[str], count: int, where: str) -> np.ndarray:

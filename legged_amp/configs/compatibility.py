@@ -7,7 +7,6 @@ RENAMED = {"worlds": "randomization", "env.clip_start_share": "env.reference_sta
 AS_FIRST_RELEASED: dict[str, Any] = {
     "commands.acceleration": None,
     "reward.smoothness_weight": 0.0,
-    "policy.action_smoothing_seconds": 0.0,
     "policy.clip_targets": False,
     "warm_start.gravity_compensation": 0.0,
 }

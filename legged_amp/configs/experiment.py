@@ -11,10 +11,12 @@ from legged_amp.configs.values import (
     Count,
     Delay,
     Device,
+    Factor,
     Layers,
     NonNegative,
     Number,
     Positive,
+    PositiveFactor,
     PositiveRange,
     Range,
     Share,
@@ -22,6 +24,7 @@ from legged_amp.configs.values import (
     Speeds,
     Whole,
     as_list,
+    as_patterns,
     check_order,
 )
 
@@ -80,7 +83,7 @@ class RandomizationSettings(Settings):
     """Greatest error in each joint's zero, rad."""
     delay: Annotated[tuple[Delay, Delay], AfterValidator(check_order)] = (0.0, 0.0)
     """Range of seconds from sensing to acting."""
-    sensor_noise: NonNegative = 0.0
+    sensor_noise: Factor = 0.0
     """1 is noise of 0.1 rad/s on the gyroscope, 0.025 on gravity, 0.005 rad on angles and 0.5 rad/s on rates."""
     push: Annotated[NonNegative, Field(le=20)] = 0.0
     """Greatest change of horizontal velocity in a push, m/s."""
@@ -93,11 +96,11 @@ class ActuatorSettings(Settings):
     """Train and evaluate with the actuator model: the spec's joint friction, and torque that falls with speed."""
     deployed_gains: bool = False
     """Start from the spec's deployed_kp and deployed_kd, where it has them."""
-    kp: Positive | dict[str, Positive] | None = None
+    kp: Annotated[dict[str, PositiveFactor], BeforeValidator(as_patterns)] | None = None
     """Stiffness, N m/rad: one number, or by a part or pattern of the joints' names, as {calf: 40, F*_hip: 20}."""
-    kd: NonNegative | dict[str, NonNegative] | None = None
+    kd: Annotated[dict[str, Factor], BeforeValidator(as_patterns)] | None = None
     """Damping, N m s/rad, given in the same way. Later patterns win, and other joints keep the spec's."""
-    friction: NonNegative | dict[str, NonNegative] | None = None
+    friction: Annotated[dict[str, Factor], BeforeValidator(as_patterns)] | None = None
     """Joint friction of the actuator model, N m, given in the same way."""
 
 
@@ -163,7 +166,7 @@ class RewardSettings(Settings):
     """Share of the task reward for lifting each foot in time with the stride clock. Bipeds learn faster with it."""
     rhythm_lift: Annotated[Number, Field(gt=0, le=1)] = 0.2
     """How high that asks the feet to lift, as a share of the standing height."""
-    smoothness_weight: NonNegative = 0.25
+    smoothness_weight: Factor = 0.25
     """Weight of the penalty target_smoothness: the joint targets' squared second difference, rad^2."""
     terms: dict[str, Number] = Field(default_factory=dict)
     """Built-in or registered reward terms and their weights, added to the task reward. A penalty's is negative."""
@@ -192,11 +195,11 @@ class AmpSettings(Settings):
     """The discriminator's layer widths."""
     spectral_norm: bool = False
     """Spectral normalisation on every layer."""
-    gradient_penalty: NonNegative = 2.0
+    gradient_penalty: Factor = 2.0
     """Weight of the squared gradient at clip samples."""
-    weight_decay: NonNegative = 1e-4
+    weight_decay: Factor = 1e-4
     """Weight of the squared weights of all layers."""
-    output_penalty: NonNegative = 0.01
+    output_penalty: Factor = 0.01
     """Weight of the squared weights of the output layer."""
     learning_rate: Positive = 5e-4
     """Of the discriminator's own Adam."""
@@ -208,7 +211,7 @@ class AmpSettings(Settings):
     """Past policy windows that are kept. 0 turns replay off."""
     replay_share: Share = 0.5
     """Share of a step's policy windows that come from the replay."""
-    reward_coef: NonNegative = 1.0
+    reward_coef: Factor = 1.0
     """The greatest style reward."""
     blend: Literal["lerp", "additive"] = "lerp"
     """lerp is (1 - task_weight) style + task_weight task; additive is task control_dt + style_scale style."""
@@ -242,14 +245,12 @@ class PolicySettings(Settings):
     """Registered observations that the actor also sees."""
     clock: bool = True
     """Give the actor a stride clock that ticks at the clips' cadence."""
-    action_scale: Positive = 0.3
+    action_scale: PositiveFactor = 0.3
     """Radians of joint target per unit of action."""
-    action_limit: Positive = 5.0
+    action_limit: Annotated[Positive, Field(le=1e38)] = 5.0
     """Bound on each action."""
     bound: Literal["clip", "tanh"] = "clip"
     """Samples are always clipped to the limit. tanh also squashes the mean into it."""
-    action_smoothing_seconds: Annotated[NonNegative, Field(le=1)] = 0.0
-    """Time constant of a low-pass filter on the actions, in training and in the exported policy. 0 turns it off."""
     clip_targets: bool = True
     """Keep the joint targets within the joints' ranges, in training and in the exported policy."""
     averaging: Annotated[Number, Field(ge=0, lt=1)] = 0.995
@@ -259,7 +260,7 @@ class PolicySettings(Settings):
 class NoiseSettings(Settings):
     kind: Literal["learned", "state_dependent", "fixed", "scheduled"] = "scheduled"
     """Where the standard deviation of exploration comes from."""
-    std: Positive = 0.35
+    std: PositiveFactor = 0.35
     """Its value at the start, in units of action."""
     floor: Positive = 0.08
     """The least that a learned one can be, and where a scheduled one ends."""
@@ -316,7 +317,7 @@ class WarmStartSettings(Settings):
     """The cloned joint target is the clip's pose this much later."""
     gravity_compensation: Annotated[NonNegative, Field(le=2)] = 1.0
     """The cloned targets of a planted leg also lead by this share of the torque that carries the robot's weight."""
-    weight: NonNegative = 1.0
+    weight: Factor = 1.0
     """Weight of the behavior cloning loss in PPO's first iteration."""
     fade_iterations: Whole = 350
     """Iterations over which that weight falls to zero."""

@@ -28,10 +28,17 @@ def as_list(value: object) -> object:
     return [value] if isinstance(value, str | int | float) else value
 
 
+def as_patterns(value: object) -> object:
+    """One number is for every name."""
+    return value if isinstance(value, dict) else {"*": value}
+
+
 Number = Annotated[float, BeforeValidator(_refuse_boolean)]
 Positive = Annotated[Number, Field(gt=0)]
 NonNegative = Annotated[Number, Field(ge=0)]
 Share = Annotated[Number, Field(ge=0, le=1)]
+Factor = Annotated[Number, Field(ge=0, le=1e6)]
+PositiveFactor = Annotated[Number, Field(ge=1e-6, le=1e6)]
 Whole = Annotated[int, BeforeValidator(_refuse_boolean), Field(ge=0, lt=2**32)]
 Count = Annotated[Whole, Field(ge=1)]
 Range = Annotated[tuple[Number, Number], AfterValidator(check_order)]

@@ -83,7 +83,7 @@ class Environment:
         """In order: physics; reward, window and termination from the true last frame; new commands; resets; pushes."""
         task, interface, episode = self.task, self.task.interface, self._episode
         goal, last_action = interface.goal_in(self.actor_obs), interface.last_action(self.actor_obs)
-        actions = interface.applied(actions, last_action)
+        actions = interface.bounded(actions)
         targets = interface.joint_targets(actions, goal)
         motor_targets = self._disturbances.actuate(targets)
         self.simulator.step(motor_targets)

@@ -27,9 +27,8 @@ class ExpertActions:
         steps = -torch.arange(interface.history + 1, device=motion.device)
         ahead = motion.postures(moments, steps + self._lead_steps)
         targets = ahead.state.joint_pos + self._sag(ahead) if self._weight else ahead.state.joint_pos
-        applied = interface.action_for(targets)
-        frames = interface.frame_of(motion.postures(moments, steps[:-1]), applied[:, 1:])
-        return frames, interface.unfiltered(applied[:, 0], applied[:, 1])
+        actions = interface.action_for(targets)
+        return interface.frame_of(motion.postures(moments, steps[:-1]), actions[:, 1:]), actions[:, 0]
 
     def _sag(self, posture: Posture) -> Tensor:
         """How far the targets must lead for the planted feet to carry the robot: Jacobian times load, over kp."""

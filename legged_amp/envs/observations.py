@@ -24,9 +24,7 @@ class ActorInterface(nn.Module):
     _lower: Tensor
     _upper: Tensor
 
-    def __init__(
-        self, robot: Robot, settings: PolicySettings, control_dt: float, goal: Goal, mirror: Mirror | None
-    ) -> None:
+    def __init__(self, robot: Robot, settings: PolicySettings, goal: Goal, mirror: Mirror | None) -> None:
         super().__init__()
         self.goal = goal
         self.register_buffer("default_joint_pos", torch.tensor(robot.per_joint("default")), persistent=False)
@@ -38,7 +36,6 @@ class ActorInterface(nn.Module):
             settings.action_limit,
             settings.clip_targets,
         )
-        self._new_share = control_dt / (control_dt + settings.action_smoothing_seconds)
         self.history = settings.history
         self.num_joints = len(robot.joints)
         self.frame_widths = [3, 3, *[self.num_joints] * 3]
@@ -78,24 +75,18 @@ class ActorInterface(nn.Module):
         """The frames of an observation that the next one keeps."""
         return observation[..., self.goal.size : self.goal.size + (self.history - 1) * self.frame_size]
 
-    def applied(self, action: Tensor, last_action: Tensor) -> Tensor:
-        """Bounded and filtered. This is what the next frame holds, so the filter has no state of its own."""
-        action = action.clamp(-self._limit, self._limit)
-        return action if self._new_share == 1 else last_action + self._new_share * (action - last_action)
+    def bounded(self, action: Tensor) -> Tensor:
+        return action.clamp(-self._limit, self._limit)
 
-    def unfiltered(self, applied: Tensor, last_action: Tensor) -> Tensor:
-        """The action that the filter turns into ``applied``."""
-        return applied if self._new_share == 1 else last_action + (applied - last_action) / self._new_share
-
-    def joint_targets(self, applied: Tensor, goal: Tensor) -> Tensor:
-        targets = self.default_joint_pos + self._scale * applied
+    def joint_targets(self, action: Tensor, goal: Tensor) -> Tensor:
+        targets = self.default_joint_pos + self._scale * action
         if (offset := self.goal.pose_offset(goal)) is not None:
             targets = targets + offset
         return targets.maximum(self._lower).minimum(self._upper) if self._clips_targets else targets
 
     def action_for(self, joint_targets: Tensor) -> Tensor:
         """With no offset from the goal."""
-        return ((joint_targets - self.default_joint_pos) / self._scale).clamp(-self._limit, self._limit)
+        return self.bounded((joint_targets - self.default_joint_pos) / self._scale)
 
     def reflection(self, mirror: Mirror) -> Reflection:
         own = [self._own.reflection] if self._own else []

@@ -92,7 +92,7 @@ class RewardInputs(Sensors):
 
     @property
     def actions(self) -> Tensor:
-        """(robots, J): as applied, after their bound and filter, in units of ``policy.action_scale``."""
+        """(robots, J): within their bound, in units of ``policy.action_scale``."""
         return self._details.transition.actions[0]
 
     @property

@@ -31,5 +31,5 @@ class Controller(nn.Module):
         goal, goal_state = interface.goal(command, goal_state)
         frame = interface.frame(base_ang_vel, projected_gravity, joint_pos, joint_vel, last_action)
         observation = interface.observe(command, goal, frame, past)
-        action = interface.applied(self.actor(observation), last_action)
+        action = interface.bounded(self.actor(observation))
         return interface.joint_targets(action, goal), torch.cat([goal_state, action, interface.past(observation)], -1)

@@ -18,8 +18,7 @@ def with_actuator_settings(robot: Robot, settings: ActuatorSettings) -> Robot:
         deployed = {"kp": joint.deployed_kp, "kd": joint.deployed_kd}
         changes[joint.name] = {field: value for field, value in deployed.items() if value is not None}
     for field in ("kp", "kd", "friction"):
-        given = getattr(settings, field)
-        for pattern, value in (given if isinstance(given, dict) else {} if given is None else {"*": given}).items():
+        for pattern, value in (getattr(settings, field) or {}).items():
             for name in _matching(pattern, robot, field):
                 changes[name][field] = value
     joints = tuple(joint.model_copy(update=changes[joint.name]) for joint in robot.joints)

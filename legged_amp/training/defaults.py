@@ -20,7 +20,7 @@ _GPU_NETWORKS = {
     "amp.batch_size": 4096,
     "amp.replay_size": 250_000,
 }
-_ROBUST = {
+_ROBUST: dict[str, Any] = {
     "randomization.friction": (0.25, 1.25),
     "randomization.stiffness": (0.85, 1.15),
     "randomization.damping": (0.7, 1.3),
@@ -34,9 +34,14 @@ _ROBUST = {
     "eval.max_jitter": 0.02,
     "eval.delay": 0.01,
     "policy.history": 4,
-    "noise.iterations": 2500,
-    "noise.floor": 0.1,
+    "reward.smoothness_weight": 0.7,
+    "noise.std": 0.3,
+    "noise.iterations": 1400,
+    "until_passed.min_iterations": 1600,  # the exam has no pushes or slippery floors, which take longer to learn
+    "until_passed.max_iterations": 6000,
 }
+_SOFT_GAINS = {"policy.action_scale": 0.4}
+_ROBUST_COURSE_M_PER_S = {"go2": 1.5}  # its knees run out of torque at speed
 
 
 def with_defaults(experiment: Experiment, robot: Robot) -> Experiment:
@@ -55,6 +60,10 @@ def gpu_sizes(experiment: Experiment) -> dict[str, Any]:
 def _robust(experiment: Experiment, robot: Robot) -> dict[str, Any]:
     lightest = -min(0.05 * robot.mass, robot.bodies[0].mass / 2)
     settings = _ROBUST | {"randomization.payload": (round(lightest, 2), round(0.27 * robot.mass, 2))}
+    if any(robot.per_joint("deployed_kp")):
+        settings |= _SOFT_GAINS
+    if robot.name in _ROBUST_COURSE_M_PER_S:
+        settings["eval.course_speed"] = _ROBUST_COURSE_M_PER_S[robot.name]
     if can_shift_centre_of_mass(experiment.engine):
         return settings | {"randomization.centre_of_mass": round(0.1 * Kinematics(robot).standing_height, 3)}
     log.warning("Isaac Gym's GPU pipeline cannot move a centre of mass, so this robust run varies all but that.")

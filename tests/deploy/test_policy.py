@@ -50,7 +50,6 @@ def test_the_file_keeps_the_contract(finished_run, robot):
             "policy__history": 1,
             "policy__bound": "tanh",
             "noise__kind": "state_dependent",
-            "policy__action_smoothing_seconds": 0.02,
             "commands__acceleration": None,
         },
     ],

@@ -39,7 +39,6 @@ def test_a_term_is_added_by_its_weight_and_a_source_gives_the_commands(robot, tr
             reward__terms=terms,
             commands__source="like_a_car",
             env__reference_state_init=0,
-            policy__action_smoothing_seconds=0,
         )
         rewards.append(env.step(torch.ones(8, 12)).task_reward)
         assert not env.actor_obs[:, 1].any() and env.actor_obs[:, 2].any()

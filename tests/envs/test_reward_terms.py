@@ -8,7 +8,7 @@ from legged_amp.robots.state import RobotState
 from tests.envs.test_environment import Puppet
 from tests.support import tiny_env, tiny_trainer
 
-UNFILTERED = {"policy__action_smoothing_seconds": 0, "reward__smoothness_weight": 0, "env__reference_state_init": 0}
+PLAIN = {"reward__smoothness_weight": 0, "env__reference_state_init": 0}
 
 
 @pytest.fixture(autouse=True)
@@ -19,7 +19,7 @@ def _nothing_registered(monkeypatch):
 def costs(robot, trot, states, actions):
     """Each built-in penalty, of one robot that is put through the states."""
     settings = {"env__num_envs": 1, "env__episode_seconds": 1e4, "reward__terms": dict.fromkeys(PENALTIES, -1)}
-    env = tiny_env(robot, [trot], Puppet, **settings, **UNFILTERED)
+    env = tiny_env(robot, [trot], Puppet, **settings, **PLAIN)
     for env.simulator.pose, action in zip(states, actions, strict=True):
         step = env.step(torch.full((1, 12), action))
     return dict(zip(PENALTIES, (-step.reward_terms[0]).tolist(), strict=True))

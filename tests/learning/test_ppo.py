@@ -148,7 +148,6 @@ def test_actions_are_bounded_with_log_probabilities_of_the_unclipped_sample(robo
         RecordsTargets,
         policy__bound=bound,
         policy__action_limit=0.5,
-        policy__action_smoothing_seconds=0,
         **PLAIN,
     )
     ppo = trainer.ppo

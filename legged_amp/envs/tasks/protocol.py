@@ -60,7 +60,7 @@ class Task(ABC):
 
     def __init__(self, motion: ExpertMotion, policy: PolicySettings, goal: Goal) -> None:
         self.motion, self.robot, self.device, self.goal = motion, motion.robot, motion.device, goal
-        self.interface = ActorInterface(motion.robot, policy, motion.control_dt, goal, motion.mirror).to(motion.device)
+        self.interface = ActorInterface(motion.robot, policy, goal, motion.mirror).to(motion.device)
 
     # Setting up
 

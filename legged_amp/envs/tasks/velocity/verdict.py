@@ -33,7 +33,7 @@ def find_problems(figures: Figures) -> list[str]:
     if figures["jitter_rad"] > limits["jitter_rad"]:
         problems.append(
             f"The joint targets jitter by {figures['jitter_rad']:.3f} rad, where {limits['jitter_rad']:g} is allowed. "
-            "Train for longer, or raise policy.action_smoothing_seconds."
+            "Train for longer, or raise reward.smoothness_weight."
         )
     return problems
 

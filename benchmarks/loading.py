@@ -34,12 +34,13 @@ def write_copies(source: Path, folder: Path, suffix: str, hours: float) -> None:
 
 
 def load(folder: Path) -> str:
-    started = time.perf_counter()
+    started, processor = time.perf_counter(), time.process_time()
     prepared = prepare_new(load_experiment("a1", {"robot": "g1", "motions": [str(folder)]}))
     with torch_threads(1):  # as in a job
         Evaluator(prepared.task.experiment, prepared.task.robot, prepared.clips)
     seconds, peak = time.perf_counter() - started, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
-    return f"{sum(clip.duration for clip in prepared.clips) / 3600:.1f} hours in {seconds:.1f} s and {peak:.2f} GB"
+    hours, processor = sum(clip.duration for clip in prepared.clips) / 3600, time.process_time() - processor
+    return f"{hours:.1f} hours in {seconds:.1f} s ({processor:.1f} s of processor time) and {peak:.2f} GB"
 
 
 def main() -> None:

@@ -16,6 +16,8 @@ from legged_amp.robots.state import RobotState
 MAX_FRAMES = 500_000
 _FPS_RANGE = (5.0, 2000.0)
 _QUAT_NORM_TOLERANCE = 0.05
+_CONJUGATE = np.array([[1], [-1], [-1], [-1]])
+_PRODUCT = rotations.multiply(torch.eye(4)[:, None], torch.eye(4)).double().numpy().reshape(16, 4).T
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,28 +85,37 @@ class Clip:
         return (self.root_turn * Rotation.from_quat(robot.model_frame, scalar_first=True)).as_quat(scalar_first=True)
 
     def posture(self, kinematics: Kinematics) -> Posture:
-        packed = self.states().packed
-        packed[:, :2] -= packed[0, :2].clone()  # single precision would blur a clip far from the origin
-        return Posture(RobotState(packed.float()), kinematics)
+        # From the first frame's place, since single precision would blur a clip far from the origin.
+        return Posture(self._states(self.root_pos[0] * (1, 1, 0), np.float32), kinematics)
 
     def states(self) -> RobotState:
         """Every frame, in double precision, with velocities by central differences."""
-        pos, quat, joints = (
-            torch.tensor(values, dtype=torch.float64) for values in (self.root_pos, self.root_quat_wxyz, self.joint_pos)
-        )
-        quat = rotations.without_sign_flips(quat / quat.norm(dim=-1, keepdim=True))
-        index = torch.arange(len(pos))
-        before, after = (index - 1).clamp(min=0), (index + 1).clamp(max=len(pos) - 1)
-        seconds = (after - before).double()[:, None] / self.fps
-        turn_w = rotations.to_rotation_vector(rotations.multiply(quat[after], rotations.conjugate(quat[before])))
-        return RobotState.of(
-            pos,
-            quat,
-            (pos[after] - pos[before]) / seconds,
-            rotations.rotate_inverse(quat, turn_w / seconds),
-            joints,
-            (joints[after] - joints[before]) / seconds,
-        )
+        return self._states(np.zeros(3), np.float64)
+
+    def _states(self, origin: np.ndarray, dtype: type) -> RobotState:
+        # In numpy, since loading asks this of thousands of short clips, and each of torch's operations starts slowly.
+        pos, quat, joints = (np.asarray(t, float) for t in (self.root_pos, self.root_quat_wxyz, self.joint_pos))
+        quat = quat / np.sqrt(np.einsum("ij,ij->i", quat, quat))[:, None]
+        quat[1:] *= np.where(np.einsum("ij,ij->i", quat[1:], quat[:-1]) < 0, -1, 1).cumprod()[:, None]
+        lin_vel, joint_vel = (np.gradient(track, 1 / self.fps, axis=0) for track in (pos, joints))
+        parts = [pos - origin, quat, lin_vel, _angular_velocity(quat, self.fps), joints, joint_vel]
+        return RobotState(torch.from_numpy(np.concatenate(parts, 1, dtype=dtype)))
 
     def _error(self, problem: str) -> LeggedAmpError:
         return LeggedAmpError(f"{self.origin}: {problem}")
+
+
+def _angular_velocity(quat_wxyz: np.ndarray, fps: float) -> np.ndarray:
+    """In each frame's own axes, from the frame before it to the frame after."""
+    padded = np.concatenate([quat_wxyz[:1], quat_wxyz, quat_wxyz[-1:]]).T.copy()
+    before, now, after = padded[:, :-2], padded[:, 1:-1], padded[:, 2:]
+    turn = _product(_product(now * _CONJUGATE, after), _product(before * _CONJUGATE, now))
+    half_angle = np.arctan2(np.linalg.norm(turn[1:], axis=0), np.abs(turn[0]))
+    velocity = turn[1:] * np.copysign(fps / np.sinc(half_angle / np.pi), turn[0])
+    velocity[:, [0, -1]] *= 2  # over one step, not two
+    return velocity.T
+
+
+def _product(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """Of (4, frames) quaternions."""
+    return _PRODUCT @ (a[:, None] * b).reshape(16, -1)

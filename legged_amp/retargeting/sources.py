@@ -4,10 +4,11 @@ import logging
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from legged_amp.configs.loading import SYNTHETIC_PREFIX
 from legged_amp.configs.motion_files import ReadSettings, RetargetSettings
-from legged_amp.motion_data.analysis.checks import ClipChecks
+from legged_amp.motion_data.analysis.checks import ClipChecks, Finding
 from legged_amp.motion_data.clip import Clip
 from legged_amp.motion_data.containers.motion_file import MotionFile
 from legged_amp.motion_data.formats import native
@@ -18,13 +19,21 @@ from legged_amp.retargeting.cached import retarget_once
 from legged_amp.retargeting.pipeline import read_performer
 from legged_amp.retargeting.skeletons.registry import find_skeleton_format
 from legged_amp.retargeting.source_files import is_mocap, list_source, read_robot_clip
-from legged_amp.robots.kinematics import Kinematics
+from legged_amp.robots.kinematics import kinematics_of
 from legged_amp.robots.loading import built_in_robot
 from legged_amp.robots.model import Robot
 
 log = logging.getLogger(__name__)
 
 _MOST_LINES = 10
+
+
+class _Loaded(NamedTuple):
+    """Without the checks' own arrays, which hours of clips would have no room for."""
+
+    clip: Clip
+    remarks: tuple[str, ...]
+    findings: list[Finding]
 
 
 def load_clips(
@@ -36,7 +45,7 @@ def load_clips(
 ) -> list[Clip]:
     """Says what was assumed, and warns of what ``motions inspect`` would find. ``synthesize`` is given a gait."""
     clips: list[Clip] = []
-    read: list[tuple[Clip, tuple[str, ...]]] = []
+    read: list[_Loaded] = []
     for source in sources:
         if source.startswith(SYNTHETIC_PREFIX):
             clips += synthesize(source.removeprefix(SYNTHETIC_PREFIX))
@@ -45,18 +54,19 @@ def load_clips(
         if not any(results):
             raise nothing_found(source)
         read += filter(None, results)
-        clips += [clip for clip, _ in filter(None, results)]
+        clips += [loaded.clip for loaded in filter(None, results)]
     _tell_remarks(read)
-    _warn_of_faults([clip for clip, _ in read], Kinematics(robot))
+    _warn_of_faults(read)
     return clips
 
 
-def _read(path: Path, robot: Robot, flags: ReadSettings, settings: RetargetSettings) -> tuple[Clip, tuple[str, ...]]:
+def _read(path: Path, robot: Robot, flags: ReadSettings, settings: RetargetSettings) -> _Loaded:
     file = MotionFile(path)
     if is_mocap(file) or (flags.source_robot and native.robot_of(file) != robot.name):
-        return retarget_once(file, robot, flags, settings)
+        clip, remarks = retarget_once(file, robot, flags, settings)
+        return _Loaded(clip, remarks, ClipChecks(clip, kinematics_of(robot)).findings())
     read = read_robot_clip(file, robot, flags)
-    return read.clip, read.remarks
+    return _Loaded(read.clip, read.remarks, read.checks.findings())
 
 
 def read_for_inspection(
@@ -68,12 +78,13 @@ def read_for_inspection(
         return read_robot_clip(file, clips_robot, flags)
     robot = robot or built_in_robot("g1" if read_performer(file, True, flags, settings).is_biped else "go2")
     clip, remarks = retarget_once(file, robot, flags, settings)
-    return ClipFile(clip, robot, found.name, (*remarks, f"the figures are those of its retargeting to '{robot.name}'"))
+    remarks += (f"the figures are those of its retargeting to '{robot.name}'",)
+    return ClipFile(clip, robot, found.name, remarks, ClipChecks(clip, kinematics_of(robot)))
 
 
-def _tell_remarks(read: list[tuple[Clip, tuple[str, ...]]]) -> None:
+def _tell_remarks(read: list[_Loaded]) -> None:
     files = defaultdict(list)
-    for clip, remarks in read:
+    for clip, remarks, _ in read:
         for remark in remarks:
             files[remark].append(clip.origin)
     # Figures differ from file to file and can go unsaid. An assumption cannot.
@@ -82,8 +93,8 @@ def _tell_remarks(read: list[tuple[Clip, tuple[str, ...]]]) -> None:
             tell_remarks(origins[0] + f" and {len(origins) - 1} more" * (len(origins) > 1), [remark])
 
 
-def _warn_of_faults(clips: list[Clip], kinematics: Kinematics) -> None:
-    faulty = [(clip, findings) for clip in clips if (findings := ClipChecks(clip, kinematics).findings())]
+def _warn_of_faults(read: list[_Loaded]) -> None:
+    faulty = [(clip, findings) for clip, _, findings in read if findings]
     faulty.sort(key=lambda item: item[1][0].kind != "glitch")
     for clip, findings in faulty[:_MOST_LINES]:
         log.warning("%s: %s.", clip.origin, "; ".join(map(str, findings)))

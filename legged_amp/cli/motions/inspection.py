@@ -33,13 +33,11 @@ def run(arguments: argparse.Namespace) -> int:
     """A file that cannot be read does not stop the others."""
     settings = options.reading_settings(arguments)
 
-    from legged_amp.motion_data.analysis.checks import ClipChecks
     from legged_amp.motion_data.analysis.inspection import INSPECTION_FORMAT_VERSION, describe_clip
     from legged_amp.motion_data.analysis.inspection_plot import draw_inspection
     from legged_amp.motion_data.formats.folders import nothing_found
     from legged_amp.retargeting.source_files import list_source
     from legged_amp.retargeting.sources import read_for_inspection
-    from legged_amp.robots.kinematics import Kinematics
     from legged_amp.robots.loading import load_robot
 
     robots = load_robot(arguments.robot) if arguments.robot else None, options.robot_of_files(arguments, settings)
@@ -50,12 +48,11 @@ def run(arguments: argparse.Namespace) -> int:
     for listed in files:
         try:
             if read := listed.read(lambda path: read_for_inspection(path, *robots, settings.read, settings.retarget)):
-                checks = ClipChecks(read.clip, Kinematics(read.robot))
                 if plot:
                     path = plot.parent / f"{plot.stem}_{len(clips):03d}{plot.suffix}" if len(files) > 1 else plot
                     options.check_free(path, arguments.overwrite)
-                    draw_inspection(checks, read.robot, path)
-                clips.append(describe_clip(read, checks))
+                    draw_inspection(read.checks, read.robot, path)
+                clips.append(describe_clip(read))
                 if not arguments.json:
                     print(options.printable(_table(clips[-1])))
         except LeggedAmpError as error:

@@ -1,6 +1,7 @@
 """What is wrong with a clip that is readable: each fault with its frames."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy.ndimage import median_filter
@@ -46,7 +47,9 @@ class ClipChecks:
         self.glitches = self._find_glitches()
         self._is_smooth = ~self.glitches & (self._jump_sizes == 0)
         feet = kinematics.feet_w(self.posture.state)[..., :2].numpy()
-        self.foot_speeds = np.linalg.norm(np.diff(feet, axis=0, prepend=feet[:1]), axis=-1) * clip.fps
+        self.foot_velocities = np.diff(feet, axis=0, prepend=feet[:1]) * clip.fps
+        """(frames, feet, 2), horizontal."""
+        self.foot_speeds = np.linalg.norm(self.foot_velocities, axis=-1)
         down = self.soles < PLANTED_M
         self.planted = down & np.roll(down, 1, 0) & self._is_smooth[:, None]
         self.planted[0] = False
@@ -56,17 +59,17 @@ class ClipChecks:
         """Median horizontal speed of a foot whose sole is within 5 mm of the floor."""
         return float(np.median(self.foot_speeds[self.planted])) if self.planted.any() else None
 
-    @property
+    @cached_property
     def penetration(self) -> float:
         return float(max(0, -self.soles[~self.glitches].min(initial=0)))
 
-    @property
+    @cached_property
     def seam(self) -> float:
         """How much further a joint moves from the last frame to the first than in the steps on either side."""
         gap = np.abs(self.clip.joint_pos[0] - self.clip.joint_pos[-1])
         return float(gap.max()) if (gap - self._joint_steps[[1, -1]].max(0)).max() > _SEAM_RAD else 0.0
 
-    @property
+    @cached_property
     def floating(self) -> np.ndarray:
         aloft, long = self.soles.min(1) > _FLOATING_M, np.zeros_like(self.glitches)
         for first, last in find_spans(aloft):
@@ -113,7 +116,7 @@ class ClipChecks:
             others = int((by_joint > _LIMIT_SLACK_RAD).sum()) - 1
             name, worst = self._robot.joint_names[by_joint.argmax()], float(by_joint.max())
             text = f"{name} passes {what} by {worst:.3g} {unit}" + f" (and {others} more by less)" * (others > 0)
-            findings.append(Finding(kind, find_spans(excess.max(1) > _LIMIT_SLACK_RAD), worst, unit, text))
+            findings.append(Finding(kind, find_spans((excess > _LIMIT_SLACK_RAD).any(1)), worst, unit, text))
         return findings
 
     def _loop_seam(self) -> Finding:
@@ -133,8 +136,9 @@ class ClipChecks:
         )
         sizes = np.zeros(len(quat))
         for step, least in zip(steps, np.multiply(_LEAST_JUMPS, (self._size, 1, 1)), strict=True):
-            jumps = (step > least) & (step > _JUMP_RATIO * median_filter(step, 9, mode="reflect"))
-            sizes[1:] = np.maximum(sizes[1:], step * jumps)
+            if step.max() > least:
+                jumps = (step > least) & (step > _JUMP_RATIO * median_filter(step, 9, mode="reflect"))
+                sizes[1:] = np.maximum(sizes[1:], step * jumps)
         return sizes
 
     def _find_glitches(self) -> np.ndarray:

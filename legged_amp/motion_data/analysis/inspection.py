@@ -20,8 +20,8 @@ from legged_amp.robots.roles import feet_by_leg
 INSPECTION_FORMAT_VERSION = 1
 
 
-def describe_clip(read: ClipFile, checks: ClipChecks) -> dict[str, Any]:
-    clip = read.clip
+def describe_clip(read: ClipFile) -> dict[str, Any]:
+    clip, checks = read.clip, read.checks
     stretches = _stretches(clip, checks, Kinematics(read.robot))
     velocities = np.array([stretch["velocity"] for stretch in stretches]).T
     stepping = [stretch for stretch in stretches if stretch["cadence_hz"]] or stretches

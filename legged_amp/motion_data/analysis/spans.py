@@ -8,7 +8,7 @@ _MOST_SHOWN = 6
 
 
 def find_spans(mask: np.ndarray) -> list[Span]:
-    edges = np.flatnonzero(np.diff(mask, prepend=False, append=False)).reshape(-1, 2)
+    edges = np.flatnonzero(np.diff(np.concatenate([[False], mask, [False]]))).reshape(-1, 2)
     return [(first, after - 1) for first, after in edges.tolist()]
 
 

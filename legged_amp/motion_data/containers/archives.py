@@ -8,6 +8,7 @@ import re
 import zipfile
 import zlib
 from collections.abc import Mapping
+from functools import lru_cache
 from pathlib import Path
 from tokenize import TokenError
 from typing import Any
@@ -27,6 +28,7 @@ _DECOMPRESSORS: dict[bytes, Any] = {
     rb"BZh\d1AY": bz2.BZ2Decompressor,
     rb"\xfd7zXZ|\]\0\0": lambda: lzma.LZMADecompressor(memlimit=MAX_UNPACKED_BYTES),
 }
+_MAX_HEADER_BYTES = 20_000
 _SAVEZ_ARGUMENTS = ("file", "allow_pickle")
 
 
@@ -87,17 +89,28 @@ def _too_large(path: Path) -> LeggedAmpError:
 
 def read_npy(data: bytes, path: Path) -> Any:
     """An array, or the plain containers that stand pickled in its place."""
-    stream, header = io.BytesIO(data), np.lib.format
     try:
-        old_header = header.read_magic(stream) == (1, 0)
-        shape, _, dtype = (header.read_array_header_1_0 if old_header else header.read_array_header_2_0)(stream)
+        size_bytes = 2 if data[6:8] == b"\1\0" else 4
+        start = 8 + size_bytes + int.from_bytes(data[8 : 8 + size_bytes], "little")
+        shape, is_fortran, dtype = _read_header(data[: min(start, _MAX_HEADER_BYTES)])
         if dtype.hasobject:
-            return read_pickle(stream.read(), path)
-        if math.prod(shape) * max(1, dtype.itemsize) > len(data):  # numpy would first allocate what the header claims
+            return read_pickle(data[start:], path)
+        if (
+            min(shape, default=0) < 0
+            or math.prod(shape) * dtype.itemsize > len(data) - start
+            or math.prod(shape) > len(data)
+        ):
             raise ValueError("it is shorter than its header says")
-        return np.load(io.BytesIO(data), allow_pickle=False)
+        return np.ndarray(shape, dtype, data, start, order="F" if is_fortran else "C").copy("K")
     except _BAD_HEADER as error:
         raise LeggedAmpError(f"{path}: a damaged or cut-off array ({error}). Save or copy it again.") from error
+
+
+@lru_cache(256)
+def _read_header(header: bytes) -> tuple[tuple[int, ...], bool, np.dtype]:
+    """Remembered, since most are alike in a folder of clips, and parsing one takes longer than reading its array."""
+    stream, npy = io.BytesIO(header), np.lib.format
+    return (npy.read_array_header_1_0 if npy.read_magic(stream) == (1, 0) else npy.read_array_header_2_0)(stream)
 
 
 def pack_npz(arrays: Mapping[str, Any]) -> bytes:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from legged_amp.configs.motion_files import ReadSettings
 from legged_amp.errors import LeggedAmpError
+from legged_amp.motion_data.analysis.checks import ClipChecks
 from legged_amp.motion_data.clip import Clip
 from legged_amp.motion_data.containers.motion_file import MotionFile
 from legged_amp.motion_data.formats import native
@@ -27,6 +28,7 @@ class ClipFile:
     format_name: str
     remarks: tuple[str, ...]
     """What was assumed or decided in reading it."""
+    checks: ClipChecks
 
 
 def read_clip_file(file: MotionFile, robot: Robot | None, flags: ReadSettings) -> ClipFile:
@@ -54,8 +56,8 @@ def _find_format(file: MotionFile) -> Format:
 
 def _read(file: MotionFile, found: Format, robot: Robot, flags: ReadSettings) -> ClipFile:
     reading = Reading(file, robot, flags)
-    clip = fit_to_robot(found.read(reading), kinematics_of(robot))
-    return ClipFile(clip, robot, found.name, tuple(dict.fromkeys(reading.remarks)))
+    checks = fit_to_robot(found.read(reading), kinematics_of(robot))
+    return ClipFile(checks.clip, robot, found.name, tuple(dict.fromkeys(reading.remarks)), checks)
 
 
 def _read_for_any_robot(file: MotionFile, found: Format, flags: ReadSettings) -> ClipFile:

@@ -3,6 +3,7 @@
 pip install mink && python -m benchmarks.retargeting
 """
 
+import os
 import sys
 import time
 from importlib.metadata import distribution
@@ -19,6 +20,7 @@ from legged_amp.motion_data.analysis.checks import ClipChecks
 from legged_amp.motion_data.clip import Clip
 from legged_amp.motion_data.containers.motion_file import MotionFile
 from legged_amp.retargeting.pipeline import Retargeted, retarget_file
+from legged_amp.retargeting.quality import key_points
 from legged_amp.robots.frames import as_quat
 from legged_amp.robots.kinematics import Kinematics
 from legged_amp.robots.loading import built_in_robot
@@ -45,13 +47,27 @@ SETS = {
     "Laikago": ("a1", LAIKAGO, ["motion_imitation/dog_*pace.txt", "motion_imitation/dog_*trot.txt"]),
     "MAX": ("go2", "../robots/tencent_max/max.urdf", ["lifelike_json/*_ret.txt"]),
 }
+HUMAN_WALKS = [
+    "fbx/*/*.fbx",
+    "gltf/*.glb",
+    "c3d/*/*.c3d",
+    "smpl_npz/*/*walk*.npz",
+    "gvhmr_pt/*.pt",
+    "bvh/accad/*_[BC]*.bvh",
+]
 
 
 def retarget_timed(path: Path, robot: str, source_robot: Path | None = None) -> tuple[Retargeted, float]:
     """Seconds of processor time, reading included."""
     flags, model = ReadSettings(source_robot=source_robot and str(source_robot)), built_in_robot(robot)
-    started = time.process_time()
-    return retarget_file(MotionFile(path), model, flags, RetargetSettings()), time.process_time() - started
+    started = processor_seconds()
+    return retarget_file(MotionFile(path), model, flags, RetargetSettings()), processor_seconds() - started
+
+
+def processor_seconds() -> float:
+    """With those of a parser's process."""
+    times = os.times()
+    return time.process_time() + times.children_user + times.children_system
 
 
 def agreement_with_a_plain_rule(result: Retargeted) -> float:
@@ -85,6 +101,27 @@ def worst_of(name: str, motions: Path) -> dict[str, str]:
         "with a plain rule": f"{min(map(agreement_with_a_plain_rule, results)):.0%}",
         "key points, mm": f"{max(q.key_point_error_m for q in figures) * 1000:.0f}",
         "frames/s": f"{sum(len(result.clip.root_pos) for result in results) / sum(seconds):,.0f}",
+    }
+
+
+def human_walk(path: Path) -> dict[str, str]:
+    """A speed is the hips' path over each half second. The source's is scaled by the root of the size ratio."""
+    result, seconds = retarget_timed(path, "g1")
+    clip, quality, step = result.clip, result.quality, round(result.clip.fps / 2)
+    hips = np.mean([key_points(clip, result.anatomy)[f"{side}_hip"] for side in ("left", "right")], 0)
+
+    def speed(track: np.ndarray, fps: float) -> float:
+        return np.linalg.norm(np.diff(track[::step, :2], axis=0), axis=1).mean() * fps / step
+
+    return {
+        "clip": path.name,
+        "source, m/s": f"{speed(result.source.hips.mean(1), result.source.fps) * quality.scale**0.5:.2f}",
+        "G1, m/s": f"{speed(hips, clip.fps):.2f}",
+        "most tilt, degrees": f"{np.degrees(np.arccos(clip.root_turn.as_matrix()[:, 2, 2].min())):.0f}",
+        "skate, m/s": f"{quality.foot_skate:.3f}",
+        "penetration, mm": f"{quality.penetration_m * 1000:.1f}",
+        "key points, mm": f"{quality.key_point_error_m * 1000:.0f}",
+        "frames/s": f"{len(clip.root_pos) / seconds:,.0f}",
     }
 
 
@@ -136,6 +173,9 @@ def main() -> None:
     torch.set_num_threads(1)
     motions = corpus_folder() / "motions"
     print(markdown_table([worst_of(name, motions) for name in SETS]))
+    print(
+        "\n" + markdown_table([human_walk(path) for pattern in HUMAN_WALKS for path in sorted(motions.glob(pattern))])
+    )
     if find_spec("mink"):
         print("\n" + markdown_table(race(motions / "bvh/cmu_converted/02_01.bvh")))
 

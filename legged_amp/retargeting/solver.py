@@ -10,8 +10,8 @@ from scipy.linalg import solveh_banded
 from scipy.spatial.transform import Rotation
 from threadpoolctl import ThreadpoolController
 
+from legged_amp.retargeting.goal_kinematics import GoalKinematics, Reached
 from legged_amp.retargeting.goals import Goal
-from legged_amp.retargeting.point_kinematics import PointKinematics
 from legged_amp.robots.model import Robot
 
 _WINDOW_S, _OVERLAP_S = 6.0, 0.5
@@ -76,8 +76,8 @@ class _Window:
         frames: np.ndarray,
     ) -> None:
         self._root = root_pos[frames], root_turn[frames]
-        self._relative = [index for index, goal in enumerate(goals) if goal.start]
-        self._kinematics = PointKinematics(robot, [goal.point for goal in goals] + [g.start for g in goals if g.start])
+        goals = sorted(goals, key=lambda goal: goal.start is not None)
+        self._kinematics = GoalKinematics(robot, [goal.point for goal in goals], [g.start for g in goals if g.start])
         self._targets = np.stack([goal.target[frames] for goal in goals], 1)
         self._weights = np.stack([np.broadcast_to(goal.weight, len(root_pos))[frames] for goal in goals], 1)
         self._lowest = np.stack(
@@ -92,32 +92,34 @@ class _Window:
 
     def solve(self) -> np.ndarray:
         unknowns = np.tile(self._rest, (len(self._targets), 1))
+        reached = self._reach(unknowns)
         for stiffness in _STIFFNESS:
-            cost, gradient, band = self._evaluate(unknowns, stiffness, with_jacobian=True)
+            cost, gradient, band = self._evaluate(unknowns, reached, stiffness, with_jacobian=True)
             step = -solveh_banded(band, gradient.ravel(), lower=True, overwrite_ab=True, check_finite=False)
             step = step.reshape(unknowns.shape)
             step /= np.maximum(1, np.abs(step).max(1, keepdims=True) / _LARGEST_STEP)
+            reached = self._reach(unknowns + step)
             for _ in range(6):
-                if self._evaluate(unknowns + step, stiffness, with_jacobian=False)[0] <= cost:
+                if self._evaluate(unknowns + step, reached, stiffness, with_jacobian=False)[0] <= cost:
                     break
                 step /= 2
+                reached = self._reach(unknowns + step)
             unknowns += step
             if stiffness == 1 and np.abs(step).max() < _SETTLED:
                 break
         return unknowns
 
+    def _reach(self, unknowns: np.ndarray) -> Reached:
+        motion = _motion(unknowns, *self._root)
+        return self._kinematics.reach(motion.root_pos, motion.root_turn, motion.joint_pos)
+
     def _evaluate(
-        self, unknowns: np.ndarray, stiffness: float, with_jacobian: bool
+        self, unknowns: np.ndarray, reached: Reached, stiffness: float, with_jacobian: bool
     ) -> tuple[float, np.ndarray, np.ndarray]:
         """Half the squared residuals, their gradient, and the lower band of the Gauss-Newton matrix."""
-        motion, count = _motion(unknowns, *self._root), self._targets.shape[1]
-        poses = self._kinematics.poses(motion.root_pos, motion.root_turn, motion.joint_pos)
-        points = self._kinematics.points(poses)
-        reached = points[:, :count].copy()
-        reached[:, self._relative] -= points[:, count:]
-        errors = reached - self._targets
+        errors = reached.values - self._targets
         weights = np.minimum(self._weights, stiffness * _FLOOR)[..., None] ** 2 * np.ones(3)
-        sunk = np.minimum(reached[..., 2] - self._lowest, 0)
+        sunk = np.minimum(reached.values[..., 2] - self._lowest, 0)
         floor, limit = (stiffness * _FLOOR) ** 2, (stiffness * _LIMIT) ** 2
         beyond = unknowns - unknowns.clip(self._lower, self._upper)
         steps = np.diff(unknowns, axis=0)
@@ -131,7 +133,7 @@ class _Window:
         weighted_errors = weights * errors
         weighted_errors[..., 2] += floor * sunk
         weights[..., 2] += floor * (sunk < 0)
-        jacobian = self._jacobian(poses, points, count)
+        jacobian = self._kinematics.jacobian(reached)
         gradient = (
             (jacobian @ weighted_errors.mT.reshape(len(weighted_errors), -1, 1))[..., 0]
             + limit * beyond
@@ -146,12 +148,6 @@ class _Window:
         _add_differences(gradient, band, (-1, 1), limit * (too_fast != 0), too_fast)
         _add_differences(gradient, band, (1, -2, 1), self._smooth**2, bends)
         return cost, gradient, band.reshape(-1, 2 * size + 1).T
-
-    def _jacobian(self, poses: np.ndarray, points: np.ndarray, count: int) -> np.ndarray:
-        """Transposed: (frames, unknowns, 3 x goals)."""
-        jacobian = self._kinematics.jacobian(poses, points)
-        jacobian[..., self._relative] -= jacobian[..., count:]
-        return jacobian[..., :count].reshape(*jacobian.shape[:2], -1)
 
 
 def _add_differences(

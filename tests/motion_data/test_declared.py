@@ -99,8 +99,17 @@ def test_a_last_column_of_time_gives_the_rate(tmp_path, clip, robot, name, value
     assert read_path(table, robot).fps == pytest.approx(100)
 
 
-def test_a_title_gives_the_rate(tmp_path, clip, robot):
-    assert read_path(save_table(tmp_path / "a.csv", ["# fps: 50"], root_of(clip), clip.joint_pos), robot).fps == 50
+def test_a_header_may_have_a_label_and_no_cell_for_row_numbers(tmp_path, clip, robot):
+    header = " ".join(["# columns: x y z qw qx qy qz", *clip.joint_names[::-1], "air_time"])
+    frames = np.arange(len(clip.root_pos))
+    rows = np.column_stack([frames, clip.root_pos, clip.root_quat_wxyz, clip.joint_pos[:, ::-1], frames % 3])
+    np.savetxt(tmp_path / "a.csv", rows, "%.9g", ",", header=header, comments="")
+    assert_same_motion(read_path(tmp_path / "a.csv", robot), clip)
+
+
+def test_a_title_gives_the_rate_and_the_quaternions_order(tmp_path, clip, robot):
+    table = save_table(tmp_path / "a.csv", ["# fps: 50, wxyz"], clip.root_pos, clip.root_quat_wxyz, clip.joint_pos)
+    assert_same_motion(read_path(table, robot), replace(clip, fps=50))
 
 
 def test_names_that_match_nothing_are_refused_unless_a_flag_gives_the_order(tmp_path, clip, robot):
@@ -134,7 +143,10 @@ def test_a_table_without_a_root_says_so(tmp_path, clip, robot):
 
 @pytest.mark.parametrize("key", ["joint_names", "dof_names", "JointOrder", "joints"])
 def test_a_key_of_names_is_used_in_each_format(tmp_path, clip, robot, key):
-    named, joints = {key: [f"robot/{name}" for name in clip.joint_names[::-1]]}, clip.joint_pos[:, ::-1]
+    named, joints = (
+        {key: [f"robot/{name}" for name in ("floating_base", *clip.joint_names[::-1])]},
+        clip.joint_pos[:, ::-1],
+    )
     gmr = {
         "dt": 1 / 30,
         "root_pos": clip.root_pos,

@@ -52,6 +52,8 @@ def find_layout(text: str) -> Layout | None:
     if not widths:
         return None
     width = widths.most_common(1)[0][0]
+    firsts = [cells[0] for cells in numeric[-3:]]
+    counts_rows = len(firsts) == 3 and all(map(str.isdecimal, firsts)) and len(set(firsts)) == 3
     headers: list[tuple[str, ...]] = []
     titles: list[str] = []
     for index, cells, line in rows[: MAX_TITLE_LINES + 1]:
@@ -59,21 +61,24 @@ def find_layout(text: str) -> Layout | None:
         is_data = _count_numbers(cells) > width / 2 or _count_numbers(cells) == len(cells) > 2
         if is_data and not counts_columns and not _is_comment(line):
             return Layout(delimiter, width, index, tuple(headers), tuple(titles))
-        if header := _header(line, delimiter, width):
+        if header := _header(line, delimiter, width, counts_rows):
             headers.append(header)
         else:
             titles.append(line)
     return None
 
 
-def _header(line: str, delimiter: str, width: int) -> tuple[str, ...]:
-    """A header may have another delimiter than the rows, and may leave its last cells empty."""
+def _header(line: str, delimiter: str, width: int, counts_rows: bool) -> tuple[str, ...]:
+    """It may have its own delimiter, a label in front, empty last cells, or no cell over row numbers."""
+    line = re.sub(r"^[#%/ ]*\w+: ", "", line)
     for tried in (delimiter, *_DELIMITERS):
         # Between spaces, a unit in brackets belongs to the name before it.
         cells = _cells(re.sub(r" (?=[(\[])", "", line) if tried == " " else line, tried)
         is_padded = tried != " " and line.count(tried) >= width - 1 and sum(map(bool, cells)) > 1
         if len(cells) == width or (is_padded and len(cells) < width):
             return tuple(cell.lstrip("#%/ ") for cell in cells) + ("",) * (width - len(cells))
+        if counts_rows and len(cells) == width - 1:
+            return ("", *(cell.lstrip("#%/ ") for cell in cells))
     return ()
 
 

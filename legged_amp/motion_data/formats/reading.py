@@ -23,7 +23,7 @@ UNITREE_LEGS = ("FR", "FL", "RR", "RL")
 _CORNERS = {"FL": "front_left", "FR": "front_right", "RL": "hind_left", "RR": "hind_right"}
 CLOSE_M = 0.02
 WRONG_M = 0.06
-_JOINT_NAMES_KEY = r"(joint|dof|motor|actuator)s?_?(names?|list|order|labels)|joints|names"
+_JOINT_NAMES_KEY = r"(joint|dof|motor|actuator)s?_?(names?|list|order|labels)|joints"
 _QUAT_ORDER_KEY = r"(root_?)?(quat|quaternion|rot)_?(order|format|convention)"
 
 
@@ -105,6 +105,8 @@ class Reading:
     def joints(self, values: np.ndarray, names: Sequence[str]) -> np.ndarray:
         """By the file's names. If it has none, or a flag overrules ones that match nothing, by order."""
         robot, found = self.robot, find_joint_columns(tuple(names), self.robot.joint_names)
+        if len(names) > len(found) == values.shape[1]:  # a list of names may hold more, such as the floating base
+            return self.joints(values, [names[min(columns)] for columns in sorted(found.values())])
         is_ordered = self.flags.joint_order or (self.flags.leg_order and len(robot.feet) == 4)
         is_whole = len(found) == len(robot.joints)
         if not found and only_numbers_columns(names):

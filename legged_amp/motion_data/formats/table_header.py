@@ -4,6 +4,8 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
 from legged_amp.motion_data.containers.tables import Layout
 from legged_amp.motion_data.formats.column_names import (
     ANGLE_UNITS,
@@ -18,7 +20,7 @@ _SECONDS = dict.fromkeys(("s", "sec", "secs", "second", "seconds"), 1.0)
 _SECONDS |= dict.fromkeys(("ms", "msec", "millis", "milliseconds"), 1e-3)
 _SECONDS |= dict.fromkeys(("us", "usec", "microseconds"), 1e-6) | dict.fromkeys(("ns", "nsec", "nanoseconds"), 1e-9)
 _UNITS = {*_METRES, *_SECONDS, *ANGLE_UNITS}
-_TIME_WORDS = {"t", "time", "times", "timestamp", "timestamps", "stamp", "elapsed", "seconds"}
+_TIME_WORDS = {"t", "time", "times", "timestamp", "timestamps", "stamp", "elapsed", "clock"}
 _RATE = re.compile(
     r"(?i)(?:fps|(?:frame|sampl\w+)[ _]?rate)[\W_]{1,5}(?:hz\W{1,5})?(\d+(?:\.\d+)?)|(\d+(?:\.\d+)?) ?fps"
 )
@@ -31,6 +33,7 @@ class Header:
     listed_joints: list[str]
     """The words of a line that names joints, and does not line up with the columns."""
     fps: float | None
+    quat_order: str | None
 
 
 def read_header(layout: Layout, joints: tuple[str, ...]) -> Header:
@@ -45,9 +48,13 @@ def read_header(layout: Layout, joints: tuple[str, ...]) -> Header:
         names = max(rows, key=lambda row: (not only_numbers_columns(row), len(set(row))), default=names)
     names = [" ".join(cells).strip() for cells in zip(names, *units, strict=True)]
     listed = max((re.findall(r"[\w.]+", title)[:1000] for title in layout.titles), key=joints_in, default=[])
+    order = re.search(r"\b(wxyz|xyzw)\b", "\n".join(layout.titles).lower())
     rate = _RATE.search("\n".join(layout.titles))
     return Header(
-        names, listed if joints_in(listed) > max(2, joints_in(names)) else [], rate and float(rate[1] or rate[2])
+        names,
+        listed if joints_in(listed) > max(2, joints_in(names)) else [],
+        rate and float(rate[1] or rate[2]),
+        order and order[1],
     )
 
 
@@ -57,9 +64,12 @@ def _under_groups(groups: list[str], names: list[str]) -> list[str]:
     return [f"{(group := above or group)} {name}" for above, name in zip(groups, names, strict=True)]
 
 
-def is_time(name: str) -> bool:
+def is_time(name: str, values: np.ndarray) -> bool:
+    """A name that says more, such as "wall_time" or "air_time", counts only if the column rises throughout."""
     words = set(words_of(name))
-    return words - _SECONDS.keys() == {"t"} or bool(words & _TIME_WORDS - {"t"} and not words & {"step", "delta"})
+    if words <= _TIME_WORDS | _SECONDS.keys():
+        return bool(words)
+    return bool(words & _TIME_WORDS and words.isdisjoint("xyz") and (np.diff(values) > 0).all())
 
 
 def seconds_in_unit(name: str) -> float | None:

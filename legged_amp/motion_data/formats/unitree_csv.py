@@ -32,10 +32,9 @@ def read(reading: Reading) -> Clip:
     fps, columns = _take_timing(rows, header, reading)
     position, quat, quat_order = _find_root(columns, header.names, reading)
     columns = [column for column in columns if column not in position + quat]
-    names = [header.names[column] for column in columns]
-    if header.listed_joints:
-        listed = find_joint_columns(tuple(header.listed_joints), reading.robot.joint_names).values()
-        names = [header.listed_joints[word] for word in sorted(word for words in listed for word in words)]
+    names = header.listed_joints or [header.names[column] for column in columns]
+    if quat_order and header.quat_order and not reading.flags.quat_order:
+        quat, quat_order = [quat[header.quat_order.index(axis)] for axis in "wxyz"], None
     root_pos = rows[:, position] * [metres_in_unit(header.names[column]) for column in position]
     return reading.clip(fps, root_pos, rows[:, quat], quat_order, reading.joints(rows[:, columns], names))
 
@@ -46,7 +45,7 @@ def _take_timing(rows: np.ndarray, header: Header, reading: Reading) -> tuple[fl
     rates, others = [], []
     for column, name in enumerate(header.names):
         unit, words = seconds_in_unit(name), words_of(name)
-        if is_time(name) and len(rows) > 1 and (unit or not counts_rows[column]):
+        if is_time(name, rows[:, column]) and len(rows) > 1 and (unit or not counts_rows[column]):
             rates.append(partial(reading.rate_of_times, rows[:, column] * (unit or 1)))
         elif words[:1] == ("dt",):
             rates.append(partial(reading.rate_of_times, rows[:, column].cumsum() * (unit or 1)))

@@ -12,7 +12,7 @@ from statistics import mean
 
 from legged_amp.runs.metrics import read_metrics
 
-ROUNDS, ITERATIONS = 3, 20
+ROUNDS, ITERATIONS = 2, 15
 
 
 def main() -> None:

@@ -6,7 +6,6 @@ import pytest
 from legged_amp import LeggedAmpError, resources
 from legged_amp.files import atomic_write, read_bytes
 from legged_amp.learning.hardware import learner_threads
-from tests.support import tiny_experiment
 
 
 def test_a_failed_write_leaves_the_old_file_and_no_litter(tmp_path):
@@ -40,10 +39,10 @@ def test_cgroup_quota(tmp_path, membership, files, cores):
 
 
 @pytest.mark.parametrize(
-    ("affinity", "quota", "cores", "learner"), [(64, 3, 3, 3), (2, 16, 2, 2), (32, math.inf, 32, 8), (4, 0.2, 1, 1)]
+    ("affinity", "quota", "cores", "learner"), [(64, 6, 6, 3), (2, 16, 2, 1), (32, math.inf, 32, 8), (4, 0.2, 1, 1)]
 )
 def test_default_threads_follow_the_tighter_limit(monkeypatch, affinity, quota, cores, learner):
     monkeypatch.setattr(os, "sched_getaffinity", lambda pid: set(range(affinity)), raising=False)
     monkeypatch.setattr(resources, "cgroup_cpu_quota", lambda *paths: quota)
-    assert (resources.usable_cores(), learner_threads(tiny_experiment(threads__learner=None))) == (cores, learner)
-    assert learner_threads(tiny_experiment(threads__learner=5)) == 5
+    assert (resources.usable_cores(), learner_threads(None)) == (cores, learner)
+    assert learner_threads(5) == 5

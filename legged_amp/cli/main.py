@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from types import FrameType
 
 _INTERRUPTED = 128 + signal.SIGINT
+_SPINS_BEFORE_SLEEP = "2000"  # torch's threads otherwise spin for milliseconds, on cores that other work needs
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -22,6 +23,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     is_the_program = argv is None and threading.current_thread() is threading.main_thread()
     if is_the_program and signal.getsignal(signal.SIGINT) is signal.default_int_handler:
         signal.signal(signal.SIGINT, _interrupt)
+    if is_the_program and "OMP_WAIT_POLICY" not in os.environ:
+        os.environ.setdefault("GOMP_SPINCOUNT", _SPINS_BEFORE_SLEEP)
     try:
         from legged_amp.cli.dispatch import dispatch
 

@@ -357,7 +357,7 @@ class ThreadSettings(Settings):
     physics: Annotated[Count, Field(le=1024)] | None = None
     """null takes this rank's share of the cores that the job may use."""
     learner: Annotated[Count, Field(le=1024)] | None = None
-    """null takes the same, up to 8, past which small networks only slow down."""
+    """null takes half of those, up to 8, so that other work does not stall it."""
 
 
 class CheckpointSettings(Settings):

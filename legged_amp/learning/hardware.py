@@ -29,7 +29,8 @@ def uses_bf16(precision: str, device: torch.device) -> bool:
 
 
 def learner_threads(asked: int | None) -> int:
-    return asked or min(usable_cores(), _MOST_LEARNER_THREADS)
+    """Half the cores. Each small operation waits for all its threads, so one that shares a core stalls the rest."""
+    return asked or max(1, min(usable_cores() // 2, _MOST_LEARNER_THREADS))
 
 
 @contextmanager

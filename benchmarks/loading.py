@@ -21,6 +21,7 @@ from legged_amp.motion_data.containers.motion_file import MotionFile
 from legged_amp.motion_data.formats.clip_files import read_clip_file
 from legged_amp.motion_data.formats.writing import choose_format, encode
 from legged_amp.robots.loading import load_robot
+from legged_amp.training.assembly import build_task
 from legged_amp.training.preparation import prepare_new
 
 
@@ -37,7 +38,9 @@ def load(folder: Path) -> str:
     started, processor = time.perf_counter(), time.process_time()
     prepared = prepare_new(load_experiment("a1", {"robot": "g1", "motions": [str(folder)]}))
     with torch_threads(1):  # as in a job
-        Evaluator(prepared.task.experiment, prepared.task.robot, prepared.clips)
+        Evaluator(
+            build_task(prepared.experiment, prepared.task.robot, lambda: prepared.clips), prepared.experiment.engine
+        )
     seconds, peak = time.perf_counter() - started, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
     hours, processor = sum(clip.duration for clip in prepared.clips) / 3600, time.process_time() - processor
     return f"{hours:.1f} hours in {seconds:.1f} s ({processor:.1f} s of processor time) and {peak:.2f} GB"

@@ -190,3 +190,16 @@ def test_smpl_is_sent_to_retarget_but_a_clip_may_carry_its_poses(tmp_path, clip,
     assert code == 2 and "SMPL (AMASS" in said and "legged-amp retarget" in said
     native.write(replace(clip, notes=smpl), tmp_path / "both.npz")
     assert run("motions", "convert", tmp_path / "both.npz", "--out", tmp_path / "a.npz")[0] == 0
+
+
+def test_a_named_column_of_words_is_passed_over_but_one_of_dates_is_not(tmp_path, clip, robot):
+    header, *rows = (
+        save_table(tmp_path / "a.csv", [[*ROOT, *clip.joint_names[::-1]]], root_of(clip), clip.joint_pos[:, ::-1])
+        .read_text()
+        .splitlines()
+    )
+    (tmp_path / "a.csv").write_text("\n".join([f"gait,{header},note", *(f"slow trot,{row},ok" for row in rows)]))
+    assert_same_motion(read_path(tmp_path / "a.csv", robot), clip)
+    (tmp_path / "a.csv").write_text("\n".join([f"time,{header}", *(f"Dec 1 12:00:00,{row}" for row in rows)]))
+    with pytest.raises(LeggedAmpError, match="line 2, column 1"):
+        read_path(tmp_path / "a.csv", robot)

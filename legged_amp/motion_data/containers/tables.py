@@ -3,6 +3,7 @@
 import csv
 import re
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -16,6 +17,7 @@ _MAX_LINE_LENGTH = 100_000
 _LEAST_COLUMNS = 8
 _HUGE = 1e12
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?|[-+]?(nan|inf)", re.IGNORECASE | re.ASCII)
+_LABEL = re.compile(r"(?!(nan?|inf|null|none)$)[^\W\d]{2}[^\d]*", re.IGNORECASE)
 _EMPTY_LINE = re.compile(r'[\s,;|"]*')
 _DELIMITERS = (";", "|", "\t", ",", " ")
 
@@ -30,6 +32,8 @@ class Layout:
     """The lines above the rows that have a cell for each column."""
     titles: tuple[str, ...] = ()
     """The other lines above them."""
+    labels: tuple[int, ...] = ()
+    """Columns of words under a header, such as a gait's name. Rows and headers come without them."""
 
 
 def find_layout(text: str) -> Layout | None:
@@ -60,12 +64,23 @@ def find_layout(text: str) -> Layout | None:
         counts_columns = [cell for cell in cells if cell] in ([*map(str, range(n))] for n in (width - 1, width))
         is_data = _count_numbers(cells) > width / 2 or _count_numbers(cells) == len(cells) > 2
         if is_data and not counts_columns and not _is_comment(line):
-            return Layout(delimiter, width, index, tuple(headers), tuple(titles))
+            labels = _label_columns([cells for cells in numeric if len(cells) == width][-3:]) if headers else ()
+            named = tuple(tuple(_without(labels, header)) for header in headers)
+            return Layout(delimiter, width - len(labels), index, named, tuple(titles), labels)
         if header := _header(line, delimiter, width, counts_rows):
             headers.append(header)
         else:
             titles.append(line)
     return None
+
+
+def _label_columns(rows: list[list[str]]) -> tuple[int, ...]:
+    """A column with digits in it may be a time or an angle, and is never passed over."""
+    return tuple(column for column, cells in enumerate(zip(*rows, strict=True)) if all(map(_LABEL.fullmatch, cells)))
+
+
+def _without(labels: tuple[int, ...], cells: Sequence[str]) -> list[str]:
+    return [cell for column, cell in enumerate(cells) if column not in labels]
 
 
 def _header(line: str, delimiter: str, width: int, counts_rows: bool) -> tuple[str, ...]:
@@ -97,7 +112,7 @@ def _read_block(lines: list[str], numbers: list[int], layout: Layout, path: Path
     try:
         delimiter = None if layout.delimiter == " " else layout.delimiter
         rows = np.loadtxt([lines[index] for index in numbers], delimiter=delimiter, comments=None, ndmin=2)
-        if rows.shape[1] == layout.width and (np.abs(rows) < _HUGE).all():
+        if rows.shape[1] == layout.width and not layout.labels and (np.abs(rows) < _HUGE).all():
             return rows
     except ValueError:
         pass
@@ -106,16 +121,18 @@ def _read_block(lines: list[str], numbers: list[int], layout: Layout, path: Path
 
 def _read_line(line: str, layout: Layout, where: str) -> list[float]:
     cells = _cells(line[:_MAX_LINE_LENGTH], layout.delimiter)
-    if len(cells) != layout.width:
+    if len(_without(layout.labels, cells)) != layout.width:
         raise LeggedAmpError(
-            f"{where}: has {len(cells)} columns, where the rows should have {layout.width}. Repair or remove that line."
+            f"{where}: has {len(cells)} columns, where the rows should have {layout.width + len(layout.labels)}. "
+            "Repair or remove that line."
         )
+    cells = ["0" if column in layout.labels else cell for column, cell in enumerate(cells)]
     values = [float(cell.replace(",", ".")) if _NUMBER.fullmatch(cell) else np.nan for cell in cells]
     for column in np.flatnonzero(~(np.abs(values) < _HUGE))[:1]:
         raise LeggedAmpError(
             f"{where}, column {column + 1}: {cells[column]!r:.40} is not a finite number. Repair or remove that line."
         )
-    return values
+    return [value for column, value in enumerate(values) if column not in layout.labels]
 
 
 def _cells(line: str, delimiter: str) -> list[str]:

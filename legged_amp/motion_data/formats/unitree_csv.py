@@ -33,6 +33,8 @@ def read(reading: Reading) -> Clip:
     position, quat, quat_order = _find_root(columns, header.names, reading)
     columns = [column for column in columns if column not in position + quat]
     names = header.listed_joints or [header.names[column] for column in columns]
+    if header.listed_joints and len(find_joint_columns(tuple(names), reading.robot.joint_names)) > len(columns):
+        raise reading.error(f"its header names more joints than the {len(columns)} that its rows hold. Fill them in.")
     if quat_order and header.quat_order and not reading.flags.quat_order:
         quat, quat_order = [quat[header.quat_order.index(axis)] for axis in "wxyz"], None
     root_pos = rows[:, position] * [metres_in_unit(header.names[column]) for column in position]

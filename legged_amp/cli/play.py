@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 
 _TERRAINS = ("slope-up", "slope-down", "stairs-up", "stairs-down", "rough")
+_FOR_VIDEO = ("command", "style", "terrain", "seconds", "width")
 _LONGEST_S, _WIDTHS = 600, (160, 3840)
 
 
@@ -41,6 +42,7 @@ def add_parser(commands: Any) -> None:
         metavar=("FORWARD", "LEFT", "TURN"),
         help="for a run's video; repeat it for several in turn",
     )
+    add("--style", action="append", help="for the video of a run that has styles; repeat it for several in turn")
     add("--terrain", choices=_TERRAINS, help="for a run's video")
     add("--level", type=int, choices=range(1, 11), default=4, metavar="1-10", help="of that terrain; 4 by default")
     add("--source", metavar="FILE", type=Path, help="for a retargeted clip: show the file that it came from beside it")
@@ -79,10 +81,10 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _check_options(arguments: argparse.Namespace, is_run: bool) -> None:
-    unused = ("robot", "source") if is_run else ("command", "terrain", "best")
+    unused = ("robot", "source") if is_run else ("command", "style", "terrain", "best")
     for name in filter(vars(arguments).get, unused):
         raise LeggedAmpError(f"command line: --{name} is not for a {'run' if is_run else 'clip'}. Leave it out.")
-    for name in filter(vars(arguments).get, () if arguments.video else ("command", "terrain", "seconds", "width")):
+    for name in filter(vars(arguments).get, () if arguments.video else _FOR_VIDEO):
         raise LeggedAmpError(f"command line: --{name} is for a video. Add --video FILE, or leave it out.")
     if (arguments.seconds or 0) > _LONGEST_S or not _WIDTHS[0] <= (arguments.width or _WIDTHS[0]) <= _WIDTHS[1]:
         raise LeggedAmpError(
@@ -94,8 +96,8 @@ def _take_of_run(saved: "SavedRun", arguments: argparse.Namespace) -> "Take":
     from legged_amp.viewing.staging import take_of_policy
 
     tile = (arguments.terrain.replace("-", " "), arguments.level) if arguments.terrain else None
-    seconds, asked = arguments.seconds or 10, arguments.command or ()
-    return take_of_policy(saved.controller, saved.task, saved.experiment.engine, seconds, asked, tile)
+    seconds, asked, styles = arguments.seconds or 10, arguments.command or (), arguments.style or ()
+    return take_of_policy(saved.controller, saved.task, saved.experiment.engine, seconds, asked, tile, styles)
 
 
 def _takes_of_clips(saved: "SavedRun") -> dict[str, Callable[[], "Take"]]:

@@ -7,6 +7,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from legged_amp.configs.documents import Settings
 from legged_amp.configs.motion_files import ReadSettings, RetargetSettings
+from legged_amp.configs.motion_sources import MAX_STYLES, Style, style_of
 from legged_amp.configs.values import (
     Count,
     Delay,
@@ -177,6 +178,8 @@ class RewardSettings(Settings):
 
 
 class AmpSettings(Settings):
+    discriminator: bool = True
+    """false gives no style reward and trains no discriminator, and keeps the warm start and the clock."""
     frames: Annotated[Count, Field(le=64)] = 4
     """Frames in a window."""
     spacing: Annotated[Count, Field(le=64)] = 3
@@ -332,6 +335,8 @@ class EvalSettings(Settings):
     """Episodes per command in the last evaluation. Those on the way have one."""
     course_speed: Annotated[Positive, Field(le=100)] | None = None
     """Of the course of sudden stops and turns, m/s, within the trained range. null takes the top speed."""
+    style_speed: Speed | None = None
+    """At which each style is changed for each other, m/s. null takes the middle of the forward range."""
     max_jitter: Positive = 0.025
     """To pass: the most that the joint targets may carry above 10 Hz, rad RMS."""
     min_lift: NonNegative | None = None
@@ -431,7 +436,11 @@ class Experiment(Settings):
     robot: str
     """A built-in name or a spec file."""
     motions: Annotated[tuple[str, ...], BeforeValidator(as_list), Field(min_length=1)]
-    """Clip or mocap files, folders of them, names from the catalogue, or synthetic:GAIT."""
+    """Files, folders, catalogue names or synthetic:GAIT. STYLE=SOURCE names a style, and SOURCE@2 doubles a weight."""
+    styles: Annotated[tuple[Style, ...], BeforeValidator(as_list)] = ()
+    """Labels of clips, to serve as styles. Clips with other labels are left out."""
+    init: str | None = None
+    """A trained run to start from, for fine-tuning. It is only read."""
     task: str = "velocity"
     """What the policy is asked to do. velocity follows a commanded forward speed, sideways speed and yaw rate."""
     sim: str = "mujoco"
@@ -477,6 +486,16 @@ class Experiment(Settings):
     checkpoint: CheckpointSettings = CheckpointSettings()
     ranks: RankSettings = RankSettings()
     wandb: WandbSettings = WandbSettings()
+
+    @model_validator(mode="after")
+    def _check_styles(self) -> Self:
+        if len(self.style_names) > MAX_STYLES:
+            raise ValueError(f"{len(self.style_names)} styles are past the limit of {MAX_STYLES}. Name fewer")
+        return self
+
+    @property
+    def style_names(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys([*self.styles, *filter(None, map(style_of, self.motions))]))
 
     @property
     def engine(self) -> EngineSettings:

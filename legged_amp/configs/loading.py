@@ -9,6 +9,7 @@ from legged_amp.configs.catalogue import CATALOGUE
 from legged_amp.configs.compatibility import AS_FIRST_RELEASED, current_key
 from legged_amp.configs.documents import explain_unknown_key, leaf_fields, validate
 from legged_amp.configs.experiment import Experiment
+from legged_amp.configs.motion_sources import read_sources
 from legged_amp.configs.yaml_files import read_mapping
 from legged_amp.errors import LeggedAmpError, check_format_version, suggest
 from legged_amp.files import exists, user_path
@@ -62,7 +63,7 @@ def read_experiment_document(name_or_path: str, folder: Path = Path(), depth: in
     inherited = _nest(AS_FIRST_RELEASED) if is_a_runs else {}
     if base is not None:
         inherited = read_experiment_document(str(base), path.parent, depth + 1)
-    return _merge(inherited, _anchor_paths(_in_sections(document, path), path.parent))
+    return _merge(inherited, _anchor_paths(_in_sections(document, path), path.parent, path))
 
 
 def read_stored_experiment(document: dict[str, Any], where: object) -> Experiment:
@@ -98,7 +99,7 @@ def _nest(overrides: Mapping[str, Any]) -> dict[str, Any]:
             inside = [name for name in known if name.startswith(f"{key}.")]
             problem = f"'{key}' is a section. {suggest('', inside)}" if inside else None
             raise LeggedAmpError(f"command line: {problem or explain_unknown_key(Experiment, key.split('.'))}")
-    return _anchor_paths(_in_sections(overrides, "command line"), Path())
+    return _anchor_paths(_in_sections(overrides, "command line"), Path(), "command line")
 
 
 def _merge(under: dict[str, Any], over: dict[str, Any]) -> dict[str, Any]:
@@ -111,7 +112,7 @@ def _merge(under: dict[str, Any], over: dict[str, Any]) -> dict[str, Any]:
     return merged
 
 
-def _anchor_paths(document: dict[str, Any], folder: Path) -> dict[str, Any]:
+def _anchor_paths(document: dict[str, Any], folder: Path, where: object) -> dict[str, Any]:
     def anchored(name: Any) -> Any:
         is_path = isinstance(name, str) and name and not name.startswith(SYNTHETIC_PREFIX)
         if is_path and name in CATALOGUE and not exists(folder / name):
@@ -125,9 +126,13 @@ def _anchor_paths(document: dict[str, Any], folder: Path) -> dict[str, Any]:
     ):
         if isinstance(section, dict) and isinstance(section.get(key), str) and Path(section[key]).suffix:
             section[key] = anchored(section[key])
+    for section, key in ((document, "init"), (document.get("read"), "body_model")):
+        if isinstance(section, dict) and isinstance(section.get(key), str):
+            section[key] = os.path.realpath(user_path(section[key], folder))
     physics, motions = document.get("physics"), document.get("motions")
     if isinstance(physics, dict) and isinstance(python := physics.get("isaacgym_python"), str) and "/" in python:
         physics["isaacgym_python"] = str(user_path(python, folder).absolute())  # it may be a venv's link
-    if isinstance(motions, str | list | tuple):
-        document["motions"] = [anchored(name) for name in ([motions] if isinstance(motions, str) else motions)]
+    if isinstance(motions, str | list | tuple | dict):
+        entries = read_sources(motions, lambda name: os.path.exists(folder / os.path.expanduser(name)), where)  # noqa: PTH
+        document["motions"] = [str(entry.model_copy(update={"source": anchored(entry.source)})) for entry in entries]
     return document

@@ -26,6 +26,7 @@ class PolicyRunner:
     Attributes:
         joint_names: The order of every joint array, J long.
         control_dt: Seconds between steps.
+        styles: The K names that ``step`` chooses between. Empty for a policy with one style.
         metadata: The file's own, with ``default_joint_pos`` (rad), ``kp`` (N m/rad), ``kd`` (N m s/rad),
             ``effort_limit`` (N m) and ``armature`` (kg m^2) for each joint.
 
@@ -47,6 +48,7 @@ class PolicyRunner:
         check_format_version(path, self.metadata.get("format_version"), POLICY_FORMAT_VERSION)
         self.joint_names: list[str] = self.metadata["joint_names"]
         self.control_dt: float = self.metadata["control_dt"]
+        self.styles: list[str] = self.metadata.get("styles", [])
         self._widths = {entry.name: entry.shape[1] for entry in self._session.get_inputs()}
         self._other_inputs = self._widths.keys() - {*SENSOR_INPUTS, "state"}
         self._state: np.ndarray | None = None
@@ -62,6 +64,7 @@ class PolicyRunner:
         command: ArrayLike,
         joint_pos: ArrayLike,
         joint_vel: ArrayLike,
+        style: ArrayLike | None = None,
         **other_inputs: ArrayLike,
     ) -> np.ndarray:
         """One control step, for one robot's vectors or for a batch of rows.
@@ -72,15 +75,19 @@ class PolicyRunner:
             command: (3,) or (B, 3): forward m/s, leftward m/s and yaw rad/s. Only an exact zero stands still.
             joint_pos: (J,) or (B, J), rad, absolute.
             joint_vel: (J,) or (B, J), rad/s.
+            style: One of ``styles``, a name for each of B robots, or (K,) or (B, K) one-hot. None takes the first.
             **other_inputs: Any further inputs of the graph, by name. A velocity policy has none.
 
         Returns:
             (J,) or (B, J) absolute joint targets, rad.
 
         Raises:
-            ValueError: An input is missing, has the wrong shape or is not finite. The state is kept.
+            ValueError: An input is missing, has the wrong shape or is not finite, or a style is unknown. The state is
+                kept.
         """
         batch = np.shape(joint_pos)[:-1]
+        if self.styles or style is not None:
+            other_inputs["style"] = self._one_hot(self.styles[0] if style is None else style, batch)
         if other_inputs.keys() != self._other_inputs:
             raise ValueError(f"the policy's other inputs are {sorted(self._other_inputs)}, not {sorted(other_inputs)}")
         feed, sensed = {}, (base_ang_vel, projected_gravity, command, joint_pos, joint_vel)
@@ -97,3 +104,11 @@ class PolicyRunner:
             raise ValueError(f"the batch went from {len(state)} to {rows} robots; call reset() first")
         targets, self._state = self._session.run(OUTPUTS, feed | {"state": state})
         return targets.reshape(*batch, -1)
+
+    def _one_hot(self, style: ArrayLike, batch: tuple[int, ...]) -> np.ndarray:
+        given = np.asarray(style)
+        if given.dtype.kind != "U":
+            return given
+        if unknown := set(given.ravel().tolist()) - set(self.styles):
+            raise ValueError(f"the policy has no style {min(unknown)!r}; its styles are {self.styles}")
+        return np.broadcast_to(given, batch)[..., None] == np.array(self.styles)

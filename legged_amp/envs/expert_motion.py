@@ -11,7 +11,7 @@ from legged_amp.configs.experiment import AmpSettings
 from legged_amp.envs.reference_gaits import ReferenceGaits
 from legged_amp.errors import LeggedAmpError
 from legged_amp.motion_data.clip import Clip
-from legged_amp.motion_data.library import Moments, MotionLibrary
+from legged_amp.motion_data.library import Moments, MotionLibrary, by_style
 from legged_amp.robots.kinematics import CPU, Kinematics
 from legged_amp.robots.mirror import Mirror
 from legged_amp.robots.model import Robot
@@ -29,6 +29,7 @@ class ExpertMotion:
         control_dt: float,
         mirror: bool,
         device: torch.device = CPU,
+        styles: Sequence[str] = (),
     ) -> None:
         self.robot, self.control_dt, self.device = robot, control_dt, device
         self.kinematics = Kinematics(robot, device)
@@ -36,6 +37,8 @@ class ExpertMotion:
         self.features = Features(robot, amp.features)
         self.frames, self.spacing, self.span = amp.frames, amp.spacing, amp.span
         self.window_seconds = (amp.span - 1) * control_dt
+        self.styles = tuple(styles) if len(styles) > 1 else ()
+        """Those that a command chooses between."""
         self._read_clips = read_clips
 
     @cached_property
@@ -50,12 +53,14 @@ class ExpertMotion:
                     f"{clip.origin}: at {clip.duration:.3f} s the clip is shorter than the discriminator's window of "
                     f"{self.window_seconds:.3f} s. Use a longer clip, or lower amp.frames or amp.spacing."
                 )
-        return MotionLibrary(self.clips, Kinematics(self.robot), self.mirror, self.device)
+        return MotionLibrary(self.clips, Kinematics(self.robot), self.mirror, self.device, self.styles)
 
     @cached_property
-    def gaits(self) -> ReferenceGaits:
-        """On the CPU."""
-        return ReferenceGaits(self.clips, Kinematics(self.robot), self.mirror)
+    def gaits(self) -> list[ReferenceGaits]:
+        """On the CPU: one for each style, or one in all."""
+        return [
+            ReferenceGaits(clips, Kinematics(self.robot), self.mirror) for clips in by_style(self.clips, self.styles)
+        ]
 
     def postures(self, moments: Moments, steps: Tensor) -> Posture:
         """(moments, steps): the clips, that many control steps from the moments."""

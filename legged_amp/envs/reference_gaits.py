@@ -54,5 +54,10 @@ class ReferenceGaits:
 
     def pose_error(self, joint_pos: Tensor) -> float:
         """Mean over frames of the RMS joint distance to the nearest clip frame."""
-        nearest = [torch.cdist(joint_pos, poses).amin(1) for poses in self._poses.split(_POSES_AT_ONCE)]
-        return float(torch.stack(nearest).amin(0).mean()) / joint_pos.shape[-1] ** 0.5
+        return float(self.pose_distances(joint_pos).mean()) / joint_pos.shape[-1] ** 0.5
+
+    def pose_distances(self, joint_pos: Tensor) -> Tensor:
+        """From each of the (frames, J) poses to the nearest clip frame."""
+        return torch.stack([torch.cdist(joint_pos, poses).amin(1) for poses in self._poses.split(_POSES_AT_ONCE)]).amin(
+            0
+        )

@@ -53,7 +53,7 @@ class AmpPpo(ExtendedPpo):
         if mirror := env.task.motion.mirror:
             learn_from_mirror_images(self.actor, interface.reflection(mirror), mirror.joints)
             learn_from_mirror_images(self.critic, env.critic_reflection(mirror), mirror.scalar)
-        self._env, self._prior = env, prior
+        self._env, self._prior, self._has_discriminator = env, prior, settings.amp.discriminator
         # The additive blend is stated for a task reward that is multiplied by the control period.
         self._task_unit = env.control_dt if settings.amp.blend == "additive" else 1.0
 
@@ -85,7 +85,9 @@ class AmpPpo(ExtendedPpo):
         task_reward, windows, has_style = stacked("task_reward"), stacked("window"), stacked("has_style")
         terminated, truncated = stacked("terminated"), stacked("truncated")
         # Where the prior has no say, the task stands in for the style.
-        style_reward = torch.where(has_style, self._prior.style_reward(windows), task_reward)
+        has_style, style_reward = has_style & self._has_discriminator, task_reward
+        if self._has_discriminator:
+            style_reward = torch.where(has_style, self._prior.style_reward(windows), task_reward)
         ramped = torch.where(has_style, style_share * style_reward, style_reward)
         reward = self._prior.blend(task_reward * self._task_unit, ramped) / self._task_unit
 

@@ -27,12 +27,13 @@ from legged_amp.learning.saturation import SaturationWatch
 log = logging.getLogger(__name__)
 
 _FIRST_STYLE_SHARE = 0.25
+_MISLABELLED_SHARE = 0.25  # of the policy's windows
 _REPLAY = "replay."
 _LARGEST_WEIGHT = 1e4  # those of a sound network stay below about 10
 
 
 def build_prior(task: Task, settings: AmpSettings, bf16: bool) -> MotionPrior:
-    options = settings.model_dump(exclude={"spacing", "features", "conditioned", "ramp_iterations"})
+    options = settings.model_dump(exclude={"discriminator", "spacing", "features", "conditioned", "ramp_iterations"})
     return MotionPrior(len(task.window_labels), **options, bf16=bf16).to(task.device)
 
 
@@ -151,8 +152,12 @@ class Trainer:
         return {f"ppo/{name}": value for name, value in (losses | statistics).items()}
 
     def _update_prior(self, rollout: Rollout) -> dict[str, float]:
+        if not self._settings.amp.discriminator:
+            return {}
         windows = rollout.windows[rollout.has_style]
-        scores = self.prior.update(windows, self._task.sample_expert_windows)
+        mislabelled = self._task.sample_mislabelled_windows(1 + int(_MISLABELLED_SHARE * len(windows)))
+        fakes = windows if mislabelled is None else torch.cat([windows, mislabelled])
+        scores = self.prior.update(fakes, self._task.sample_expert_windows)
         if self._settings.amp.uses_style and (warning := self._saturation.check(scores, windows)):
             log.warning(warning)
         return {f"amp/{name}": value for name, value in scores.items()}

@@ -1,7 +1,8 @@
 """All of a run's clips, stored once, and sampled by time and weight."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import chain
 
 import torch
 from torch import Tensor
@@ -29,11 +30,21 @@ class Moments:
     """Place in the stride, from 0 to 1."""
 
 
+def by_style(clips: Sequence[Clip], styles: Sequence[str]) -> list[Sequence[Clip]]:
+    """All the clips for each style, with no weight on those of another. A clip with no label serves every style."""
+    return [[c if c.label in (None, style) else replace(c, weight=0) for c in clips] for style in styles] or [clips]
+
+
 class MotionLibrary:
     """A clip is drawn in proportion to its weight, whatever its length, and then a time in it uniformly."""
 
     def __init__(
-        self, clips: Sequence[Clip], kinematics: Kinematics, mirror: Mirror | None, device: torch.device = CPU
+        self,
+        clips: Sequence[Clip],
+        kinematics: Kinematics,
+        mirror: Mirror | None,
+        device: torch.device = CPU,
+        styles: Sequence[str] = (),
     ) -> None:
         if not sum(clip.weight for clip in clips) > 0:
             raise LeggedAmpError(f"{clips[0].origin}: every clip has weight 0. Give at least one a weight above 0.")
@@ -48,32 +59,36 @@ class MotionLibrary:
         self._fps, self._duration = torch.tensor(timing, dtype=torch.float64, device=device).T
         self._reflect: Reflection | None = mirror.state.to(device) if mirror else None
 
-        segments = split_into_segments(clips, kinematics, mirror)
-        self.rhythms = find_rhythms(segments, kinematics, mirror)
-        self._segment_rhythm = torch.tensor([(r.cadence_hz, r.start_phase) for r in self.rhythms], device=device)
+        groups = [split_into_segments(own, kinematics, mirror) for own in by_style(clips, styles)]
+        self.rhythms = [find_rhythms(group, kinematics, mirror) for group in groups]
+        """For each style."""
+        segments, rhythms = list(chain(*groups)), list(chain(*self.rhythms))
+        self._segment_rhythm = torch.tensor([(r.cadence_hz, r.start_phase) for r in rhythms], device=device)
         self._segment_clip = torch.tensor([segment.clip for segment in segments], device=device)
         self._segment_mirrored = torch.tensor([segment.mirrored for segment in segments], device=device)
         self._segment_ends = torch.tensor([segment.ends for segment in segments], device=device)
         self._segment_twist = torch.stack([segment.twist for segment in segments]).to(device)
-        chances = torch.tensor([segment.weight for segment in segments], dtype=torch.float64)
-        steady = chances * torch.tensor([rhythm.cadence_hz > 0 for rhythm in self.rhythms])
+        weights = (torch.tensor([[segment.weight for segment in group]], dtype=torch.float64) for group in groups)
+        chances = torch.block_diag(*weights)
+        steady = chances * torch.tensor([rhythm.cadence_hz > 0 for rhythm in rhythms])
         self._odds, self._steady_odds = (
-            (shares.cumsum(0) / shares.cumsum(0)[-1]).float().to(device)[:-1]
-            for shares in (chances, steady if steady.any() else chances)
+            (shares.cumsum(1) / shares.cumsum(1)[:, -1:]).float()[:, :-1].contiguous().to(device)
+            for shares in (chances, torch.where(steady.any(1, keepdim=True), steady, chances))
         )
 
-    def sample(self, count: int, after: float = 0.0) -> Moments:
-        """Moments at least ``after`` seconds into their clips."""
-        return self._moments(self._draw_segments(count), after)
+    def sample(self, count: int, after: float = 0.0, style: Tensor | None = None) -> Moments:
+        """Moments at least ``after`` seconds into their clips. ``style`` is (count, styles), one-hot."""
+        return self._moments(_of_style(self._draw_segments(count), style), after)
 
     def sample_near(self, commands: Tensor, after: float = 0.0, steady: bool = False) -> Moments:
         """For each command, the moment nearest in velocity among a few that are drawn by weight.
 
-        ``steady`` draws only those that have a rhythm, if any do.
+        A command is a velocity, and then any one-hot style. ``steady`` draws only moments with a rhythm, if any have.
         """
-        pool = self._draw_segments(len(commands) + _CANDIDATES - 1, steady)
-        candidates = pool.unfold(0, _CANDIDATES, 1)
-        distance = twist_distance(self._segment_twist[pool].unfold(0, _CANDIDATES, 1).mT, commands[:, None])
+        pool, style = self._draw_segments(len(commands) + _CANDIDATES - 1, steady), commands[:, 3:]
+        candidates = _of_style(pool.unfold(1, _CANDIDATES, 1), style)
+        twists = _of_style(self._segment_twist[pool].unfold(1, _CANDIDATES, 1), style).mT
+        distance = twist_distance(twists, commands[:, None, :3])
         nearest = (distance + _TIE_M_PER_S * torch.rand_like(distance)).argmin(1, keepdim=True)
         return self._moments(candidates.gather(1, nearest)[:, 0], after)
 
@@ -92,7 +107,8 @@ class MotionLibrary:
         return RobotState(torch.where(moments.mirrored[:, None, None], self._reflect(state.packed), state.packed))
 
     def _draw_segments(self, count: int, steady: bool = False) -> Tensor:
-        draws = torch.rand(count, device=self._frames.device)
+        """(styles, count)"""
+        draws = torch.rand(len(self._odds), count, device=self._frames.device)
         return torch.searchsorted(self._steady_odds if steady else self._odds, draws, right=True)
 
     def _moments(self, segments: Tensor, after: float) -> Moments:
@@ -103,3 +119,10 @@ class MotionLibrary:
         time = after + share * (duration - after)
         phase = (start_phase + cadence * (time - start * duration)) % 1
         return Moments(clip, time, self._segment_mirrored[segments], phase.float())
+
+
+def _of_style(values: Tensor, style: Tensor | None) -> Tensor:
+    """From (styles, rows, ...) to each row's own."""
+    if style is None or len(values) == 1:
+        return values[0]
+    return values[style.argmax(1), torch.arange(len(style), device=style.device)]

@@ -3,11 +3,13 @@
 import logging
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 from legged_amp.configs.loading import SYNTHETIC_PREFIX
 from legged_amp.configs.motion_files import ReadSettings, RetargetSettings
+from legged_amp.configs.motion_sources import MotionSource
 from legged_amp.motion_data.analysis.checks import ClipChecks, Finding
 from legged_amp.motion_data.clip import Clip
 from legged_amp.motion_data.containers.motion_file import MotionFile
@@ -37,7 +39,7 @@ class _Loaded(NamedTuple):
 
 
 def load_clips(
-    sources: Sequence[str],
+    sources: Sequence[MotionSource],
     robot: Robot,
     flags: ReadSettings,
     settings: RetargetSettings,
@@ -46,15 +48,18 @@ def load_clips(
     """Says what was assumed, and warns of what ``motions inspect`` would find. ``synthesize`` is given a gait."""
     clips: list[Clip] = []
     read: list[_Loaded] = []
-    for source in sources:
-        if source.startswith(SYNTHETIC_PREFIX):
-            clips += synthesize(source.removeprefix(SYNTHETIC_PREFIX))
-            continue
-        results = [listed.read(lambda path: _read(path, robot, flags, settings)) for listed in list_source(source)]
-        if not any(results):
-            raise nothing_found(source)
-        read += filter(None, results)
-        clips += [loaded.clip for loaded in filter(None, results)]
+    for entry in sources:
+        if (source := entry.source).startswith(SYNTHETIC_PREFIX):
+            found = synthesize(source.removeprefix(SYNTHETIC_PREFIX))
+        else:
+            results = [file.read(lambda path: _read(path, robot, flags, settings)) for file in list_source(source)]
+            if not any(results):
+                raise nothing_found(source)
+            read += filter(None, results)
+            found = [loaded.clip for loaded in filter(None, results)]
+        if entry.style or entry.weight != 1:
+            found = [replace(c, label=entry.style or c.label, weight=entry.weight * c.weight) for c in found]
+        clips += found
     _tell_remarks(read)
     _warn_of_faults(read)
     return clips

@@ -25,7 +25,8 @@ from legged_amp.sim.protocol import Simulator
 def build_task(
     experiment: Experiment, robot: Robot, read_clips: Callable[[], Sequence[Clip]], device: torch.device = CPU
 ) -> Task:
-    motion = ExpertMotion(robot, read_clips, experiment.amp, experiment.env.control_dt, experiment.mirror, device)
+    dt, styles = experiment.env.control_dt, experiment.style_names
+    motion = ExpertMotion(robot, read_clips, experiment.amp, dt, experiment.mirror, device, styles)
     return find_task(experiment.task).of(experiment, motion)
 
 

@@ -22,6 +22,8 @@ def diagnose(
     task: Task, amp: AmpSettings, prior_state: Mapping[str, Any], evaluation: Evaluation
 ) -> tuple[str, list[Giveaway]]:
     """A few sentences, and the features that most give the policy away."""
+    if not amp.discriminator:
+        return "This run trained no discriminator.", []
     windows = []
     for command, states in evaluation.styled:
         if amp.span <= len(states.packed):

@@ -45,6 +45,8 @@ class PolicyPanel:
                 gui.add_slider(s.label, min(s.low, 0), max(s.high, 0.05), 0.05, 0.0, disabled=s.low == s.high == 0)
                 for s in self._steering.sliders
             ]
+            styles = self._steering.styles
+            self._style = gui.add_dropdown("Style", styles) if styles else None
             self._measured = gui.add_text("Measured", "", disabled=True, hint="as the sliders are, over a second")
             self._state = gui.add_text("State", "", disabled=True)
             self._push = gui.add_slider("Push, m/s", 0.1, 3.0, 0.1, 1.0)
@@ -58,7 +60,8 @@ class PolicyPanel:
     def advance(self) -> None:
         if self._engine.value != self._engine_in_use:
             self._switch_engine(self._engine.value)
-        drive, command = self._drive, self._steering.command([round(slider.value, 2) for slider in self._sliders])
+        values = [round(slider.value, 2) for slider in self._sliders]
+        drive, command = self._drive, self._steering.command(values, self._style.value if self._style else None)
         heading = rotations.heading(drive.posture.state.root_quat_w)
         while self._clicks:
             click = self._clicks.popleft()

@@ -34,10 +34,15 @@ def take_of_policy(
     seconds: float,
     asked: Sequence[Sequence[float]] = (),
     tile: tuple[str, int] | None = None,
+    styles: Sequence[str] = (),
 ) -> Take:
     """The commands, by default the task's tour, share the time equally. ``tile`` is a kind and a level of terrain."""
     kinematics, steering = Kinematics(task.robot), task.steering()
-    commands = [steering.command(values) for values in asked] or steering.tour(on_terrain=bool(tile))
+    # The shorter of the two lists holds its last entry.
+    commands = [
+        steering.command(asked[: turn + 1][-1], *styles[: turn + 1][-1:])
+        for turn in range(max(len(asked), len(styles)) if asked else 0)
+    ] or steering.tour(bool(tile), styles)
     dt, count = engine.control_dt, max(2, round(seconds * FPS))
     options, start, patch = evaluation_options(engine, 1), exam_starts(kinematics, 1, 1), None
     if tile:

@@ -29,6 +29,11 @@ class Goal(nn.Module, ABC):
     def command_size(self) -> int:
         return COMMAND_SIZE + sum(self.other_inputs.values())
 
+    @property
+    def labels(self) -> list[str]:
+        """Of its part of the observation. Fine-tuning carries weights over by these."""
+        return [f"goal {index}" for index in range(self.size)]
+
     @abstractmethod
     def forward(self, command: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
         """The (robots, size) observation now, and the state a control step later."""

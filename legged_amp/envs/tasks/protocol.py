@@ -126,6 +126,10 @@ class Task(ABC):
         """(count, frames, len(window_labels)): what the discriminator is to call real."""
         return self.motion.windows(self.motion.library.sample(count, self.motion.window_seconds))
 
+    def sample_mislabelled_windows(self, count: int) -> Tensor | None:
+        """Expert windows under wrong conditions. They are shown as fakes, or the discriminator may ignore those."""
+        return None
+
     def demonstrations(self, count: int) -> Demonstrations | None:
         """None leaves out the warm start."""
         return None

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from legged_amp.envs.reference_gaits import ReferenceGait
+from legged_amp.errors import LeggedAmpError, suggest
 from legged_amp.robots.posture import Posture
 
 Command = tuple[float, ...]
@@ -24,17 +25,23 @@ class Steering:
 
     sliders: Sequence[Slider] = ()
     """One for each of the command's first values."""
+    styles: Sequence[str] = ()
+    """To choose from. The command ends in the choice, one-hot."""
 
     def __init__(self, command_size: int) -> None:
         self._command_size = command_size
 
-    def command(self, values: Sequence[float]) -> Command:
-        """From its first values, as the sliders or a command line give them."""
-        return (*values, *[0.0] * (self._command_size - len(values)))
+    def command(self, values: Sequence[float], style: str | None = None) -> Command:
+        """From its first values, as the sliders or a command line give them. The first style is the default."""
+        if style is not None and style not in self.styles:
+            known = suggest(style, self.styles) if self.styles else "It has only one, so leave that out."
+            raise LeggedAmpError(f"The policy has no style '{style}'. {known}")
+        chosen = [float(name == (style or self.styles[0])) for name in self.styles]
+        return (*values, *[0.0] * (self._command_size - len(values) - len(chosen)), *chosen)
 
-    def tour(self, on_terrain: bool = False) -> list[Command]:
-        """What a video shows, in turn."""
-        return [self.command(())]
+    def tour(self, on_terrain: bool = False, styles: Sequence[str] = ()) -> list[Command]:
+        """What a video shows, in turn: by default of every style."""
+        return [self.command((), style) for style in styles or self.styles] or [self.command(())]
 
     def measured(self, posture: Posture) -> Tensor:
         """What the robot does, in the terms of a command's first values."""

@@ -1,29 +1,44 @@
-"""Velocity commands: forward m/s, leftward m/s and yaw rad/s."""
+"""Velocity commands: forward m/s, leftward m/s and yaw rad/s, and then any one-hot style."""
 
 import torch
 from torch import Tensor
 
 from legged_amp.configs.experiment import CommandSettings
 from legged_amp.envs.extensions import COMMAND_SOURCES
+from legged_amp.envs.tasks.goal import COMMAND_SIZE
 
 # Which parts of a command are used, and how often. Uniform draws would never ask for a straight line.
 _KINDS = {(1, 0, 0): 8, (1, 0, 1): 3, (1, 1, 1): 4, (1, 1, 0): 1, (0, 0, 1): 2, (0, 1, 0): 2}
 
 
 class CommandSampler:
-    def __init__(self, settings: CommandSettings, device: torch.device) -> None:
+    def __init__(self, settings: CommandSettings, device: torch.device, styles: int = 0) -> None:
         self._low, self._high = torch.tensor(list(settings.ranges.values()), device=device).T
         reach = torch.tensor(list(settings.ranges.values()))
         # A kind whose parts all have the range 0 to 0 would be a command to stand.
         kinds = [kind for kind in _KINDS if (torch.tensor(kind) * reach.T).clamp(*reach.T).any()] or [*_KINDS]
         self._kinds = torch.tensor([kind for kind in kinds for _ in range(_KINDS[kind])], device=device)
         self._stand_share, self._source = settings.stand_share, settings.source
+        self._styles = torch.eye(styles, device=device)
 
     def check_source(self) -> None:
         if self._source:
             COMMAND_SOURCES.find(self._source)
 
     def moving(self, count: int) -> Tensor:
+        return self._with_styles(self._velocities(count))
+
+    def sample(self, count: int) -> Tensor:
+        velocity = self._velocities(count)
+        return self._with_styles(velocity * (torch.rand(count, 1, device=velocity.device) >= self._stand_share))
+
+    def _with_styles(self, velocity: Tensor) -> Tensor:
+        if not len(self._styles):
+            return velocity
+        drawn = torch.randint(len(self._styles), (len(velocity),), device=velocity.device)
+        return torch.cat([velocity, self._styles[drawn]], 1)
+
+    def _velocities(self, count: int) -> Tensor:
         device = self._low.device
         if name := self._source:
             return COMMAND_SOURCES.checked(name, COMMAND_SOURCES.find(name)(count, device), (count, 3)).to(device)
@@ -31,9 +46,6 @@ class CommandSampler:
         used = self._kinds[torch.randint(len(self._kinds), (count,), device=device)]
         return (values * used).clamp(self._low, self._high)
 
-    def sample(self, count: int) -> Tensor:
-        return self.moving(count) * (torch.rand(count, 1, device=self._low.device) >= self._stand_share)
-
 
 def is_zero(command: Tensor) -> Tensor:
-    return ~command.any(-1)
+    return ~command[..., :COMMAND_SIZE].any(-1)

@@ -21,7 +21,8 @@ class Course:
         self._manoeuvres, self._kinematics = manoeuvres, clips.kinematics
         strides = torch.tensor([_stride_seconds(manoeuvre, clips) for manoeuvre in manoeuvres]).reshape(-1, 1)
         change = _CHANGE_SECONDS - strides * torch.arange(_POINTS_OF_A_STRIDE) / _POINTS_OF_A_STRIDE
-        since_change = control_dt * torch.arange(steps) - change.reshape(-1, 1)
+        self.since_change = since_change = control_dt * torch.arange(steps) - change.reshape(-1, 1)
+        """(trials, steps), s."""
         self._is_settled = (since_change >= _SETTLING_SECONDS)[..., None]
         pairs = (
             torch.tensor([(manoeuvre.before, manoeuvre.after) for manoeuvre in manoeuvres]).float().reshape(-1, 2, 3)
@@ -30,8 +31,8 @@ class Course:
         self.commands: Tensor = torch.where((since_change >= 0)[..., None], after, before)
         """(trials, steps, 3)."""
 
-    def grade(self, recording: Recording) -> list[Figures]:
-        """A row for each manoeuvre, with the worst of its trials."""
+    def grade(self, recording: Recording, also_needs: Tensor | bool = True) -> list[Figures]:
+        """A row for each manoeuvre, with the worst of its trials. ``also_needs`` has a value for each trial."""
         if not self._manoeuvres:
             return []
         posture, settled = Posture(recording.states, self._kinematics), self._is_settled
@@ -39,7 +40,7 @@ class Course:
         tilt = (-posture.gravity_b[..., 2]).amin(1).clamp(-1, 1).acos().rad2deg()
         speed_error, yaw_rate_error, fell = errors[:, :2].norm(dim=1), errors[:, 2].abs(), recording.fallen.any(1)
         within = (tilt <= MAX_TILT_DEGREES) & (speed_error <= MAX_SPEED_ERROR) & (yaw_rate_error <= MAX_YAW_RATE_ERROR)
-        rates = {"success_rate": within & ~fell, "fall_rate": fell}
+        rates = {"success_rate": within & ~fell & also_needs, "fall_rate": fell}
         worst = {"tilt_degrees": tilt, "speed_error": speed_error, "yaw_rate_error": yaw_rate_error}
         return [
             {"name": manoeuvre.name, "from": [*map(float, manoeuvre.before)], "to": [*map(float, manoeuvre.after)]}

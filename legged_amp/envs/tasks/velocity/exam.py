@@ -9,13 +9,13 @@ from torch import Tensor
 from legged_amp.configs.experiment import CommandSettings, EvalSettings
 from legged_amp.envs.reference_gaits import ReferenceGaits
 from legged_amp.envs.starts import exam_starts
-from legged_amp.envs.tasks.exam import Evaluation, Exam, Figures, Recording, Trials
+from legged_amp.envs.tasks.exam import Exam, Figures, Recording, Trials
 from legged_amp.envs.tasks.steering import Command
 from legged_amp.envs.tasks.velocity.course import Course
 from legged_amp.envs.tasks.velocity.measures import follows, jitter, length_scale, measure_episode
 from legged_amp.envs.tasks.velocity.plots import GaitSample, VelocityEvaluation
 from legged_amp.envs.tasks.velocity.trials import course, steady_commands, terrain_command
-from legged_amp.envs.tasks.velocity.verdict import criteria_met, find_problems
+from legged_amp.envs.tasks.velocity.verdict import judged
 from legged_amp.motion_data.analysis.gait import measure_gait
 from legged_amp.robots.posture import Posture
 from legged_amp.robots.state import RobotState
@@ -24,8 +24,8 @@ _EPISODE_SECONDS, _MEASURED_SECONDS = 8.0, 6.0
 _MIN_LIFT_M, _MAX_LANDINGS = 0.03, 1.2
 _JITTER_SPEED_SHARE = 2 / 3
 _TERRAIN_HEADING_RAD = 0.3
-_OUTCOME = ("success_rate", "fall_rate", "speed_error", "yaw_rate_error")
-_STYLE = (
+OUTCOME = ("success_rate", "fall_rate", "speed_error", "yaw_rate_error")
+LIKENESS = (
     *("cost_of_transport", "cadence_hz", "reference_cadence_hz", "cadence_ratio", "phase_cosine", "duty_factor"),
     *("reference_duty_factor", "foot_clearance_m", "reference_foot_clearance_m", "pose_error_rad", "dtw_error_rad"),
     "foot_slip",
@@ -38,10 +38,10 @@ class VelocityExam(Exam):
 
     def __init__(self, ranges: CommandSettings, settings: EvalSettings, clips: ReferenceGaits, dt: float) -> None:
         self._ranges, self._clips, self._kinematics, self._dt = ranges, clips, clips.kinematics, dt
-        self._steps, self._measured = round(_EPISODE_SECONDS / dt), slice(-round(_MEASURED_SECONDS / dt), None)
+        self.steps, self._measured = round(_EPISODE_SECONDS / dt), slice(-round(_MEASURED_SECONDS / dt), None)
         self._commands: list[Command] = list(settings.commands or steady_commands(ranges))
         self._references = [clips.nearest_gait(torch.tensor(c)) if any(c) else None for c in self._commands]
-        self._course = Course(course(ranges, settings.course_speed), clips, dt, self._steps)
+        self._course = Course(course(ranges, settings.course_speed), clips, dt, self.steps)
         self._jitter_speed = float(np.clip(_JITTER_SPEED_SHARE * max(ranges.forward, key=abs), *ranges.forward))
         usual_lift = _MIN_LIFT_M * length_scale(self._kinematics.standing_height)
         self._limits = {
@@ -69,7 +69,7 @@ class VelocityExam(Exam):
         success = follows(speed_error, errors[:, 2].abs()) & ~fell
         return {"success_rate": success, "fall_rate": fell, "speed_error": speed_error}
 
-    def grade(self, trials: Trials, recording: Recording) -> Evaluation:
+    def grade(self, trials: Trials, recording: Recording) -> VelocityEvaluation:
         steady = len(trials.commands) - len(self._course.commands) - 1
         episodes, measured = steady // len(self._commands), recording[:, self._measured]
         rows, samples = [], []
@@ -84,26 +84,22 @@ class VelocityExam(Exam):
         manoeuvres = self._course.grade(recording[steady + 1 :])
         figures = {
             "episodes": steady,
-            **_means(rows, _OUTCOME),
-            **_means(_upright(moving or rows), _STYLE),
+            **means(rows, OUTCOME),
+            **means(_upright(moving or rows), LIKENESS),
             "course_success_rate": float(np.mean([row["success_rate"] for row in manoeuvres])) if manoeuvres else None,
             "jitter_rad": jitter(measured.joint_targets[steady], self._dt),
-            "foot_lift_m": min(_known(per_command, "foot_lift_m"), default=None),
-            "landings_per_stride": max(_known(per_command, "landings_per_stride"), default=None),
+            "foot_lift_m": min(known(per_command, "foot_lift_m"), default=None),
+            "landings_per_stride": max(known(per_command, "landings_per_stride"), default=None),
             "limits": self._limits,
             "feet": [foot.name for foot in self._kinematics.robot.feet],
             "per_command": per_command,
             "course": manoeuvres,
         }
-        met = criteria_met(figures)
-        figures |= {"passed": all(met.values()), "criteria": met, "problems": find_problems(figures)}
-        success = figures["success_rate"] + (figures["course_success_rate"] or 0)
-        score = [figures["passed"], success, sum(met.values()), -figures["fall_rate"], -figures["speed_error"]]
         styled = [(torch.tensor(sample.command).float(), sample.states) for sample in samples if any(sample.command)]
-        return VelocityEvaluation(figures, [*map(float, score)], styled, gaits=samples, robot=self._kinematics.robot)
+        return VelocityEvaluation(*judged(figures), styled, gaits=samples, robot=self._kinematics.robot)
 
     def _held(self, commands: Sequence[Command], episodes: int) -> Trials:
-        held = torch.tensor(commands).float().repeat_interleave(episodes, 0)[:, None].expand(-1, self._steps, -1)
+        held = torch.tensor(commands).float().repeat_interleave(episodes, 0)[:, None].expand(-1, self.steps, -1)
         return Trials(exam_starts(self._kinematics, len(commands), episodes), held)
 
 
@@ -113,8 +109,8 @@ def _summarise(rows: list[Figures], first: GaitSample) -> Figures:
     return {
         "command": list(first.command),
         "velocity": np.mean([row["velocity"] for row in rows], 0).tolist(),
-        **_means(rows, _OUTCOME),
-        **_means(_upright(rows), (*_STYLE, *_CLEANNESS)),
+        **means(rows, OUTCOME),
+        **means(_upright(rows), (*LIKENESS, *_CLEANNESS)),
         "stepping": stepping,
         "footfall_phase": ((np.angle(turns) / (2 * np.pi)).round(3) % 1).round(3).tolist() if stepping else None,
         "reference_footfall_phase": (reference.gait.phases.round(3) % 1).tolist() if reference else None,
@@ -127,9 +123,9 @@ def _upright(rows: list[Figures]) -> list[Figures]:
     return [row for row in rows if not row["fall_rate"]] or rows
 
 
-def _known(rows: list[Figures], key: str) -> list[float]:
+def known(rows: list[Figures], key: str) -> list[float]:
     return [row[key] for row in rows if row.get(key) is not None]
 
 
-def _means(rows: list[Figures], keys: Sequence[str]) -> Figures:
-    return {key: float(np.mean(values)) if (values := _known(rows, key)) else None for key in keys}
+def means(rows: list[Figures], keys: Sequence[str]) -> Figures:
+    return {key: float(np.mean(values)) if (values := known(rows, key)) else None for key in keys}

@@ -1,7 +1,10 @@
 """What the actor sees of a velocity command."""
 
+from collections.abc import Sequence
+from typing import Any
+
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from legged_amp.envs.tasks.goal import COMMAND_SIZE, Goal
 from legged_amp.envs.tasks.velocity.clock import StrideClock
@@ -11,33 +14,56 @@ _PER_ACCELERATION = (1.0, 1.0, 2.0)
 
 
 class VelocityGoal(Goal):
-    """The velocity to follow now, and the stride clock. Its state is the clock's phase and, if it eases, that velocity.
+    """The velocity to follow now, the stride clock and any style. Its state is the phase and any eased velocity.
 
     Easing keeps the clock and the prior at work while the robot brakes. A sudden zero would stop both at full speed.
     """
 
     _greatest_change: Tensor
 
-    def __init__(self, num_feet: int, control_dt: float, acceleration: float | None) -> None:
+    def __init__(
+        self, num_feet: int, control_dt: float, acceleration: float | None, styles: Sequence[str] = ()
+    ) -> None:
         super().__init__()
         self.clock, self.eases = StrideClock(num_feet, control_dt), acceleration is not None
-        self.size, self.state_size = COMMAND_SIZE + self.clock.signal_size, 1 + COMMAND_SIZE * self.eases
+        self.other_clocks = nn.ModuleList(StrideClock(num_feet, control_dt) for _ in styles[1:])
+        self.styles, self.other_inputs = list(styles), {"style": len(styles)} if styles else {}
+        self._parts = [COMMAND_SIZE, num_feet, num_feet, len(styles)]
+        self.size, self.state_size = sum(self._parts), 1 + COMMAND_SIZE * self.eases
         change = (acceleration or 0) * control_dt * torch.tensor(_PER_ACCELERATION)
         self.register_buffer("_greatest_change", change, persistent=False)
 
+    @property
+    def clocks(self) -> list[Any]:
+        """One for each style. They share the phase, so that a change of style keeps the front legs in step."""
+        return [self.clock, *self.other_clocks]
+
+    @property
+    def labels(self) -> list[str]:
+        return [*super().labels[: sum(self._parts[:-1])], *(f"style {name}" for name in self.styles)]
+
     def forward(self, command: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
+        velocity, style = command[..., :COMMAND_SIZE], command[..., COMMAND_SIZE:]
         if self.eases:
             before = state[..., 1:]
-            command = command.maximum(before - self._greatest_change).minimum(before + self._greatest_change)
-        signal, phase = self.clock(command, state[..., :1])
-        return torch.cat([command, signal], -1), self.state_of(phase, command)
+            velocity = velocity.maximum(before - self._greatest_change).minimum(before + self._greatest_change)
+        if not self.styles:
+            signal, phase = self.clock(velocity, state[..., :1])
+            return torch.cat([velocity, signal], -1), self.state_of(phase, velocity)
+        ticks = torch.stack([torch.cat(clock(velocity, state[..., :1]), -1) for clock in self.clocks], -1)
+        chosen = (ticks * style[..., None, :]).sum(-1)
+        return torch.cat([velocity, chosen[..., :-1], style], -1), self.state_of(chosen[..., -1:], velocity)
 
-    def state_of(self, phase: Tensor, velocity: Tensor) -> Tensor:
-        return torch.cat([phase, velocity], -1) if self.eases else phase
+    def state_of(self, phase: Tensor, command: Tensor) -> Tensor:
+        return torch.cat([phase, command[..., :COMMAND_SIZE]], -1) if self.eases else phase
 
-    def split(self, observation: Tensor) -> tuple[Tensor, Tensor]:
-        """The velocity, and the cosine of each foot's phase."""
-        return observation[..., :COMMAND_SIZE], observation[..., COMMAND_SIZE:].chunk(2, -1)[0]
+    def split(self, observation: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """The velocity, the cosine of each foot's phase, and the one-hot style."""
+        velocity, cosines, _, style = observation.split(self._parts, -1)
+        return velocity, cosines, style
 
     def reflection(self, mirror: Mirror) -> Reflection:
-        return Reflection.join(mirror.twist, mirror.per_foot, mirror.per_foot)
+        return Reflection.join(mirror.twist, mirror.per_foot, mirror.per_foot, *[mirror.scalar] * len(self.styles))
+
+    def metadata(self) -> dict[str, Any]:
+        return {"styles": self.styles} if self.styles else {}

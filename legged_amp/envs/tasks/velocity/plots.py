@@ -29,6 +29,10 @@ class GaitSample:
     gait: Gait
     reference: ReferenceGait | None
     states: RobotState
+    style: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.style} at {describe_command(self.command)}".strip()
 
 
 @dataclass(kw_only=True)
@@ -51,11 +55,15 @@ class VelocityEvaluation(Evaluation):
 
 
 def draw_by_speed(runs: Mapping[str, Figures]) -> Figure:
-    figure = Figure(figsize=(13, 3.5 + 0.22 * math.ceil(min(len(runs), _MOST_NAMED) / 2)), layout="constrained")
+    lines: dict[str, list[Figures]] = {}
+    for name, figures in runs.items():
+        for row in sorted(figures["per_command"], key=lambda row: row["command"]):
+            if not any(row["command"][1:]):
+                lines.setdefault(f"{name}, {row['style']}" if "style" in row else name, []).append(row)
+    figure = Figure(figsize=(13, 3.5 + 0.22 * math.ceil(min(len(lines), _MOST_NAMED) / 2)), layout="constrained")
     speed, cost, cadence = figure.subplots(1, 3)
     speed.axline((0, 0), slope=1, color="0.6", linestyle=":", label="as commanded, or as in the clips")
-    for index, (name, figures) in enumerate(runs.items()):
-        rows = sorted((r for r in figures["per_command"] if not any(r["command"][1:])), key=lambda r: r["command"])
+    for index, (name, rows) in enumerate(lines.items()):
         asked, colour = [row["command"][0] for row in rows], f"C{index % 10}"
         label = " " + name[-60:].replace("$", r"\$") if index < _MOST_NAMED else None  # "_" would hide it
         speed.plot(asked, [row["velocity"][0] for row in rows], "o-", color=colour, label=label)
@@ -103,7 +111,7 @@ def _draw_joints(evaluation: VelocityEvaluation) -> Figure | None:
     figure.supxlabel("share of a stride", fontsize=10)
     figure.supylabel("angle, rad", fontsize=10)
     labels = [
-        f"policy at {describe_command(sample.command)}",
+        f"policy {sample}",
         "clip " + sample.reference.name[-70:].replace("$", r"\$"),
     ]
     figure.legend(lines, labels, loc="outside upper center", ncols=2, frameon=False)
@@ -115,7 +123,7 @@ def _draw_footfalls(figure: Figure | SubFigure, evaluation: VelocityEvaluation) 
     figure.suptitle("Footfalls (bars: foot on the floor) at commands of (forward m/s, left m/s, yaw rad/s)")
     feet = evaluation.figures["feet"]
     for (above, below), sample in zip(figure.subplots(2, len(samples), squeeze=False).T, samples, strict=True):
-        _draw_bars(above, "policy", f"at {describe_command(sample.command)}", sample.gait, feet, "C0")
+        _draw_bars(above, "policy", str(sample), sample.gait, feet, "C0")
         if sample.reference:
             _draw_bars(below, "nearest clip", _shortened(sample.reference.name), sample.reference.gait, feet, "C1")
         else:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from legged_amp.envs.tasks.exam import Figures, Picture, Summary, Table, shown
 from legged_amp.envs.tasks.velocity.plots import draw_by_speed
-from legged_amp.envs.tasks.velocity.verdict import describe_command
+from legged_amp.envs.tasks.velocity.verdict import describe_command, describe_row
 
 _CADENCE_MARGIN, _LEAST_PHASE_COSINE = 0.15, 0.7
 _OUTCOME = {
@@ -22,6 +22,9 @@ _STYLE = {
     "cost_of_transport": ("cost of transport", ".2f"),
 }
 _COURSE = _OUTCOME | {"tilt_degrees": ("tilt deg", ".0f")}
+_CHANGE = _COURSE | {"seconds": ("seconds", ".1f")}
+_EACH_STYLE = {key: (_OUTCOME | _STYLE)[key] for key in ("success_rate", "fall_rate", "phase_cosine", "pose_error_rad")}
+_EACH_STYLE |= {"cadence_ratio": ("cadence ratio", ".2f"), "course_success_rate": ("course", ".0%")}
 
 
 class VelocitySummary(Summary):
@@ -60,17 +63,26 @@ class VelocitySummary(Summary):
                 f"It passes {round((figures['course_success_rate'] or 0) * trials)} of the course's {trials} trials. "
             )
             sentences.append(f"{course * bool(trials)}Its joint targets jitter by {figures['jitter_rad']:.3f} rad.")
+        if changes := figures.get("style_changes"):
+            made = sum(row["success_rate"] == 1 for row in changes)
+            sentences.append(
+                f"It makes {made} of the {len(changes)} changes between its {len(figures['styles'])} styles."
+            )
         return sentences + _on_style(figures["per_command"]) + figures["problems"]
 
     def tables(self, figures: Figures) -> list[Table]:
-        rows = [*((describe_command(row["command"]), row) for row in figures["per_command"]), ("all", figures)]
+        rows = [*((describe_row(row), row) for row in figures["per_command"]), ("all", figures)]
         heading = "forward, left, turn"
         tables = [
             _table(f"From rest: {figures['episodes']} steady episodes", heading, _STEADY, rows),
             _table("The gait beside the nearest clip", heading, _STYLE, [r for r in rows if r[1]["cadence_hz"]]),
         ]
-        if manoeuvres := [(row["name"], row) for row in figures.get("course", ())]:
+        if manoeuvres := [(describe_row(row), row) for row in figures.get("course", ())]:
             tables.append(_table("The course: sudden changes of command", "manoeuvre", _COURSE, manoeuvres))
+        if changes := figures.get("style_changes"):
+            tables.append(_table("Styles", "style", _EACH_STYLE, [(row["style"], row) for row in figures["styles"]]))
+            title = f"Changes of style at {describe_command(changes[0]['command'])}"
+            tables.append(_table(title, "change", _CHANGE, [(row["name"], row) for row in changes]))
         return tables
 
     def comparison(self, runs: Mapping[str, Figures]) -> Picture:
@@ -81,7 +93,7 @@ class VelocitySummary(Summary):
 def _on_style(per_command: list[Figures]) -> list[str]:
     straight = [row for row in per_command if row["phase_cosine"] is not None and not any(row["command"][1:])]
     unlike = [
-        describe_command(row["command"])
+        describe_row(row)
         for row in straight
         if abs(row["cadence_ratio"] - 1) > _CADENCE_MARGIN or row["phase_cosine"] < _LEAST_PHASE_COSINE
     ]

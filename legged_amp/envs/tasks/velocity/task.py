@@ -17,12 +17,15 @@ from legged_amp.configs.experiment import (
 from legged_amp.envs.expert_actions import ExpertActions
 from legged_amp.envs.expert_motion import ExpertMotion
 from legged_amp.envs.starts import Starts, history_in_clips
+from legged_amp.envs.tasks.exam import Exam
+from legged_amp.envs.tasks.goal import COMMAND_SIZE
 from legged_amp.envs.tasks.protocol import Demonstrations, Memory, Outcome, Task, with_conditions
 from legged_amp.envs.tasks.velocity.commands import CommandSampler, is_zero
 from legged_amp.envs.tasks.velocity.exam import VelocityExam
 from legged_amp.envs.tasks.velocity.goal import VelocityGoal
 from legged_amp.envs.tasks.velocity.rewards import VelocityReward
 from legged_amp.envs.tasks.velocity.steering import VelocitySteering
+from legged_amp.envs.tasks.velocity.styles_exam import StylesExam
 from legged_amp.envs.tasks.velocity.summary import VelocitySummary
 from legged_amp.motion_data.analysis.coverage import describe_uncovered, narrow_to_clips
 from legged_amp.motion_data.analysis.segments import split_into_segments
@@ -54,15 +57,18 @@ class VelocityTask(Task):
     goal: VelocityGoal
 
     def __init__(self, motion: ExpertMotion, settings: VelocitySettings) -> None:
-        dt, commands = motion.control_dt, settings.commands
-        super().__init__(motion, settings.policy, VelocityGoal(len(motion.robot.feet), dt, commands.acceleration))
+        dt, commands, styles = motion.control_dt, settings.commands, motion.styles
+        goal = VelocityGoal(len(motion.robot.feet), dt, commands.acceleration, styles)
+        super().__init__(motion, settings.policy, goal)
         self._settings, self._has_clock = settings, settings.policy.clock and settings.uses_style
-        self._commands = CommandSampler(commands, self.device)
+        self._commands = CommandSampler(commands, self.device, len(styles))
         self._reward = VelocityReward(settings.reward, motion.kinematics, self._has_clock)
         self._expert = ExpertActions(motion, self.interface, settings.warm_start)
         self._change_chance = dt / commands.hold_seconds
         self._smoothing = dt / (dt + settings.reward.smoothing_seconds)
-        self.condition_labels = tuple(f"command {name}" for name in commands.ranges) if settings.conditioned else ()
+        labels = [*(f"command {name}" for name in commands.ranges), *(f"style {name}" for name in styles)]
+        self._first_condition = 0 if settings.conditioned else COMMAND_SIZE
+        self.condition_labels = tuple(labels[self._first_condition :])
 
     @classmethod
     def of(cls, experiment: Experiment, motion: ExpertMotion) -> Self:
@@ -89,20 +95,24 @@ class VelocityTask(Task):
     def prepare_training(self) -> None:
         rhythms = self.motion.library.rhythms
         self._commands.check_source()
-        if self._has_clock:
-            self.goal.clock.fit(rhythms, self.motion.kinematics.standing_height)
+        for clock, own in zip(self.goal.clocks, rhythms, strict=True) if self._has_clock else ():
+            clock.fit(own, self.motion.kinematics.standing_height)
 
     def advice(self) -> list[str]:
-        settings, rhythms, advice = self._settings, self.motion.library.rhythms, []
-        if settings.uses_style and (uncovered := describe_uncovered(settings.commands, rhythms)):
-            advice.append(
-                f"Commands lie outside what the clips cover: {'; '.join(uncovered)}. There the gait is the policy's "
-                f"own guess.{'' if settings.commands_from_clips else ' Add clips, or use --commands-from-clips.'}"
-            )
-        if self._has_clock and not any(rhythm.cadence_hz for rhythm in rhythms):
-            advice.append(
-                "No clip shows a whole, steady stride, so the actor has no stride clock and will learn more slowly."
-            )
+        settings, advice = self._settings, []
+        whose = [f" of '{style}'" for style in self.motion.styles] or [""]
+        for of_style, rhythms in zip(whose, self.motion.library.rhythms, strict=True):
+            if settings.uses_style and (uncovered := describe_uncovered(settings.commands, rhythms)):
+                fix = "" if settings.commands_from_clips else " Add clips, or use --commands-from-clips."
+                advice.append(
+                    f"Commands lie outside what the clips{of_style} cover: {'; '.join(uncovered)}. "
+                    f"There the gait is the policy's own guess.{fix}"
+                )
+            if self._has_clock and not any(rhythm.cadence_hz for rhythm in rhythms):
+                advice.append(
+                    f"No clip{of_style} shows a whole, steady stride, so the actor has no stride clock and will learn "
+                    "more slowly."
+                )
         return advice
 
     def draw_starts(self, count: int) -> Starts:
@@ -112,7 +122,7 @@ class VelocityTask(Task):
         in_clip = torch.rand(count, 1, device=self.device) < self._settings.reference_state_init
         history = history_in_clips(self.motion, moments, in_clip[:, 0])
         memory = {"smoothed_twist": history.twist_b.mean(1)} | (
-            {"followed": command * in_clip} if self.goal.eases else {}
+            {"followed": command[:, :COMMAND_SIZE] * in_clip} if self.goal.eases else {}
         )
         goal_state = self.goal.state_of(moments.phase[:, None], command) * in_clip
         return Starts(history, self._expert(moments)[0] * in_clip[..., None], command, goal_state, memory)
@@ -121,17 +131,24 @@ class VelocityTask(Task):
         return self._commands.sample(count)
 
     def next_command(self, command: Tensor, drawn: Tensor) -> Tensor:
-        return torch.where(torch.rand(len(command), 1, device=self.device) < self._change_chance, drawn, command)
+        """Velocity and style change independently."""
+        changes = torch.rand(len(command), 1, device=self.device) < self._change_chance
+        if styles := len(self.motion.styles):
+            restyles = torch.rand(len(command), 1, device=self.device) < self._change_chance * styles / (styles - 1)
+            changes = torch.cat([changes.expand(-1, COMMAND_SIZE), restyles.expand(-1, styles)], 1)
+        return torch.where(changes, drawn, command)
 
     def outcome(self, goal: Tensor, posture: Posture, memory: Memory) -> Outcome:
-        (velocity, foot_signal), twist = self.goal.split(goal), memory["smoothed_twist"]
+        (velocity, foot_signal, style), twist = self.goal.split(goal), memory["smoothed_twist"]
         if self.goal.eases:  # the error is smoothed, or the robot would have to run ahead of an easing command
             twist += velocity - memory["followed"]
             memory["followed"].copy_(velocity)
         twist.lerp_(posture.twist_b, self._smoothing)
         reward = self._reward(velocity, twist, posture, foot_signal)
         # Few clips show standing, so there the prior has no say.
-        return Outcome(reward, posture.has_fallen, ~is_zero(velocity), self.conditions(velocity))
+        return Outcome(
+            reward, posture.has_fallen, ~is_zero(velocity), self.conditions(torch.cat([velocity, style], -1))
+        )
 
     def privileged(self, goal: Tensor, posture: Posture, memory: Memory) -> Tensor:
         parts = [posture.lin_vel_b, posture.height[..., None], memory["smoothed_twist"], posture.sole_heights]
@@ -141,14 +158,27 @@ class VelocityTask(Task):
         return Reflection.join(mirror.vector, mirror.scalar, mirror.twist, mirror.per_foot, mirror.scalar)
 
     def conditions(self, command: Tensor) -> Tensor:
-        return command[:, : len(self.condition_labels)]
+        return command[:, self._first_condition :]
 
     def sample_expert_windows(self, count: int) -> Tensor:
-        if not self._settings.conditioned:
+        if not self.condition_labels:
             return super().sample_expert_windows(count)
-        commands = self._commands.moving(count)
-        moments = self.motion.library.sample_near(commands, self.motion.window_seconds)
-        return with_conditions(self.motion.windows(moments), commands)
+        commands, library, after = self._commands.moving(count), self.motion.library, self.motion.window_seconds
+        if self._settings.conditioned:
+            moments = library.sample_near(commands, after)
+        else:
+            moments = library.sample(count, after, commands[:, COMMAND_SIZE:])
+        return with_conditions(self.motion.windows(moments), self.conditions(commands))
+
+    def sample_mislabelled_windows(self, count: int) -> Tensor | None:
+        if not (styles := len(self.motion.styles)):
+            return None
+        windows = self.sample_expert_windows(count)
+        wrong = (
+            windows[:, :1, -styles:].argmax(-1) + torch.randint(1, styles, (count, 1), device=self.device)
+        ) % styles
+        windows[..., -styles:] = wrong[..., None] == torch.arange(styles, device=self.device)
+        return windows
 
     def demonstrations(self, count: int) -> Demonstrations:
         command = self._commands.sample(count)
@@ -163,8 +193,13 @@ class VelocityTask(Task):
         action = action * (strength + _GROWTH).clamp(max=1) * ~stands
         return Demonstrations(command, goal, frames * strength[..., None], action)
 
-    def exam(self) -> VelocityExam:
-        return VelocityExam(self._settings.commands, self._settings.eval, self.motion.gaits, self.motion.control_dt)
+    def exam(self) -> Exam:
+        settings, motion = self._settings, self.motion
+        if motion.styles:
+            gaits = dict(zip(motion.styles, motion.gaits, strict=True))
+            return StylesExam(settings.commands, settings.eval, gaits, motion.control_dt)
+        return VelocityExam(settings.commands, settings.eval, motion.gaits[0], motion.control_dt)
 
     def steering(self) -> VelocitySteering:
-        return VelocitySteering(self._settings.commands, self.motion.gaits)
+        settings = self._settings
+        return VelocitySteering(settings.commands, self.motion.gaits, self.motion.styles, settings.eval.style_speed)

@@ -9,6 +9,7 @@ from legged_amp.envs.tasks.steering import Command
 
 STAND: Command = (0.0, 0.0, 0.0)
 MAX_SPEED_ERROR, MAX_YAW_RATE_ERROR = 0.15, 0.2
+CHANGE_OF_STYLE_S = 2.0
 _SPEED_STEP, _MOST_SPEEDS = 0.4, 10
 _COURSE_YAW_RATE = 0.8
 _TERRAIN_M_PER_S = 0.5  # crosses a tile in an episode
@@ -63,6 +64,13 @@ def course(settings: CommandSettings, speed: float | None) -> list[Manoeuvre]:
         ahead = _trained(settings, STAND)[0]
         manoeuvres.append(Manoeuvre("reverse sideways", (ahead, left, 0), (ahead, right, 0)))
     return [m for m in manoeuvres if m.before != m.after and all(_is_trained(settings, c) for c in (m.before, m.after))]
+
+
+def style_command(settings: CommandSettings, speed: float | None) -> Command:
+    """At which styles are changed: by default the middle of the longer way, forward or back."""
+    low, high = settings.forward
+    usual = (max(low, 0) + high) / 2 if high >= -low else (low + min(high, 0)) / 2
+    return _trained(settings, (usual if speed is None else speed, 0, 0))
 
 
 def terrain_command(settings: CommandSettings) -> Command:

@@ -5,12 +5,22 @@ from collections.abc import Sequence
 
 from legged_amp.envs.tasks.exam import Figures
 from legged_amp.envs.tasks.velocity.course import MAX_TILT_DEGREES
-from legged_amp.envs.tasks.velocity.trials import MAX_SPEED_ERROR, MAX_YAW_RATE_ERROR
+from legged_amp.envs.tasks.velocity.trials import CHANGE_OF_STYLE_S, MAX_SPEED_ERROR, MAX_YAW_RATE_ERROR
 
 
-def criteria_met(figures: Figures) -> dict[str, bool]:
+def judged(figures: Figures) -> tuple[Figures, list[float]]:
+    """The figures with their verdict, and the score."""
+    met = _criteria_met(figures)
+    figures = figures | {"passed": all(met.values()), "criteria": met, "problems": _find_problems(figures)}
+    success = sum(figures.get(f"{part}success_rate") or 0 for part in ("", "course_", "style_change_"))
+    score = [figures["passed"], success, sum(met.values()), -figures["fall_rate"], -figures["speed_error"]]
+    return figures, [*map(float, score)]
+
+
+def _criteria_met(figures: Figures) -> dict[str, bool]:
     rows, limits = figures["per_command"], figures["limits"]
-    return {
+    styles = {"styles": figures["style_change_success_rate"] == 1} if "styles" in figures else {}
+    return styles | {
         "steady": figures["success_rate"] == 1 and not any(map(_steps_at_rest, rows)),
         "course": all(row["success_rate"] == 1 for row in figures["course"]),
         "jitter": figures["jitter_rad"] <= limits["jitter_rad"],
@@ -19,16 +29,19 @@ def criteria_met(figures: Figures) -> dict[str, bool]:
     }
 
 
-def find_problems(figures: Figures) -> list[str]:
+def _find_problems(figures: Figures) -> list[str]:
     """None for a policy that passes."""
     found: dict[str, list[str]] = {}
     limits = figures["limits"]
     for row in figures["per_command"]:
         if problem := _steady_problem(row) or _gait_problem(row, limits):
-            found.setdefault(problem, []).append(describe_command(row["command"]))
+            found.setdefault(problem, []).append(describe_row(row))
     for row in figures["course"]:
         if row["success_rate"] < 1:
-            found.setdefault(_course_problem(row), []).append(row["name"])
+            found.setdefault(_course_problem(row), []).append(describe_row(row))
+    for row in figures.get("style_changes", ()):
+        if row["success_rate"] < 1:
+            found.setdefault(_style_problem(row), []).append(row["name"])
     problems = [problem.format(", ".join(places)) for problem, places in found.items()]
     if figures["jitter_rad"] > limits["jitter_rad"]:
         problems.append(
@@ -40,6 +53,11 @@ def find_problems(figures: Figures) -> list[str]:
 
 def describe_command(command: Sequence[float]) -> str:
     return "({:g}, {:g}, {:g})".format(*command)
+
+
+def describe_row(row: Figures) -> str:
+    """Of a steady command or a manoeuvre."""
+    return f"{row.get('style', '')} {row.get('name') or describe_command(row['command'])}".strip()
 
 
 def _steps_at_rest(row: Figures) -> bool:
@@ -69,6 +87,14 @@ def _course_problem(row: Figures) -> str:
     if row["tilt_degrees"] > MAX_TILT_DEGREES:
         return "The policy tips too far on the course, at: {}. Train for longer, or lower commands.acceleration."
     return "The policy does not settle on the new command, at: {}. Train for longer, or raise commands.acceleration."
+
+
+def _style_problem(row: Figures) -> str:
+    if row["fall_rate"]:
+        return "The policy falls as it changes style: {}. Train for longer, or lower commands.hold_seconds."
+    if row["seconds"] is None or row["seconds"] > CHANGE_OF_STYLE_S:
+        return "The policy does not show the change of style: {}. Train for longer, or give styles that differ more."
+    return "The policy loses the command as it changes style: {}. Train for longer, or change eval.style_speed."
 
 
 def _steady_problem(row: Figures) -> str | None:

@@ -1,0 +1,69 @@
+"""An entry of ``motions``: a source, with the style that it shows and a weight, as ``STYLE=SOURCE@WEIGHT``."""
+
+import re
+from collections.abc import Callable
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, Field
+
+from legged_amp.configs.documents import Settings, validate
+from legged_amp.configs.values import Factor
+
+MAX_STYLES = 16
+_STYLE = r"\w(?:[\w .+-]{0,38}[\w+])?"
+_WEIGHT = r"-?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
+
+
+def _check_style(name: str) -> str:
+    if not re.fullmatch(_STYLE, name):
+        raise ValueError(f"{name!r:.60} cannot name a style. Use up to 40 letters, digits, spaces, dots and dashes")
+    return name
+
+
+Style = Annotated[str, Field(coerce_numbers_to_str=True), AfterValidator(_check_style)]
+
+
+class MotionSource(Settings):
+    source: str
+    style: Style | None = None
+    weight: Factor = 1.0
+    """A factor on each of its clips' own."""
+
+    def __str__(self) -> str:
+        return f"{self.style}=" * bool(self.style) + self.source + f"@{self.weight:g}" * (self.weight != 1)
+
+
+def parse_source(text: str, is_file: Callable[[str], bool], where: object = "'motions'") -> MotionSource:
+    """A name that exists is a file, whatever signs it holds."""
+    parts = {"source": text}
+    for key, pattern in (
+        ("style", rf"(?P<part>{_STYLE})=(?P<rest>.+)"),
+        ("weight", rf"(?P<rest>.+)@(?P<part>{_WEIGHT})"),
+    ):
+        found = re.fullmatch(pattern, parts["source"], re.DOTALL)
+        unweighted = re.sub(rf"@{_WEIGHT}$", "", parts["source"]) if key == "style" else parts["source"]
+        if found and not is_file(parts["source"]) and not is_file(unweighted):
+            parts |= {key: found["part"], "source": found["rest"]}
+    return validate(MotionSource, parts, f"{where}: {text:.200}")
+
+
+def style_of(text: str) -> str | None:
+    """Of an entry whose path has been made absolute, so that no file has to be looked for."""
+    return parse_source(text, lambda name: name.startswith("/")).style
+
+
+def read_sources(motions: Any, is_file: Callable[[str], bool], where: object) -> list[MotionSource]:
+    """From a list of texts and mappings, or a mapping from styles to sources or from sources to weights."""
+    if isinstance(motions, list | tuple):
+        return [source for entry in motions for source in read_sources(entry, is_file, where)]
+    if isinstance(motions, str):
+        return [parse_source(motions, is_file, where)]
+    if not isinstance(motions, dict) or motions.keys() & MotionSource.model_fields.keys():
+        return [validate(MotionSource, motions, f"{where}: in 'motions'")]
+    entries = []
+    for key, value in motions.items():
+        if isinstance(value, int | float):
+            entries.append(parse_source(str(key), is_file, where).model_dump() | {"weight": value})
+        else:
+            entries += [source.model_dump() | {"style": key} for source in read_sources(value, is_file, where)]
+    return [validate(MotionSource, entry, f"{where}: in 'motions'") for entry in entries]

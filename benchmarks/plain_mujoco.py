@@ -20,7 +20,8 @@ PACKAGE = "package://example-robot-data/"
 PHYSICS_DT, SECONDS, SETTLING_SECONDS = 0.002, 8.0, 2.0
 FULL_TORQUE_SHARE = 0.45
 
-Command = tuple[float, float, float]
+Command = tuple[float, ...]
+"""Forward, left and turn, and then any one-hot style."""
 
 
 @dataclass(frozen=True)
@@ -70,10 +71,11 @@ class PlainMujoco:
             mujoco.mj_kinematics(model, data)
             turn = data.xmat[1].reshape(3, 3)
             lowest, uprightness = min(lowest, data.qpos[2]), min(uprightness, turn[2, 2])
-            sensors = {
+            asked = command if step * dt >= change_seconds else before
+            sensors = ({"style": asked[3:]} if asked[3:] else {}) | {
                 "base_ang_vel": data.qvel[3:6],
                 "projected_gravity": -turn[2],
-                "command": command if step * dt >= change_seconds else before,
+                "command": asked[:3],
                 "joint_pos": data.qpos[self.angles],
                 "joint_vel": data.qvel[self.rates],
             }

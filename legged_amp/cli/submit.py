@@ -124,6 +124,7 @@ def _check_inputs(runs: list["PlannedRun"], resume: bool) -> None:
     from legged_amp.robots.loading import load_robot
     from legged_amp.runs.folder import RunFolder
     from legged_amp.sim.engines import check_engine_name
+    from legged_amp.training.fine_tuning import Origin
     from legged_amp.training.inputs import experiment_clips
 
     for planned in runs:
@@ -133,8 +134,10 @@ def _check_inputs(runs: list["PlannedRun"], resume: bool) -> None:
             if planned.file.exists():
                 raise LeggedAmpError(f"{planned.folder}: is already submitted. Choose another --out, or add --resume.")
     experiments = [planned.experiment for planned in runs if not RunFolder(planned.folder).config.exists()]
-    for experiment in {(e.robot, e.motions, e.read, e.retarget): e for e in experiments}.values():
+    for experiment in {(e.robot, e.motions, e.styles, e.read, e.retarget): e for e in experiments}.values():
         experiment_clips(experiment, load_robot(experiment.robot))
+    for path in {experiment.init for experiment in experiments if experiment.init}:
+        Origin(path)
 
 
 def _minutes(text: str) -> int:

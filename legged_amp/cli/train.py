@@ -17,7 +17,7 @@ log = logging.getLogger(__name__)
 
 def add_parser(commands: Any) -> None:
     summary = "train a policy, evaluate it and export it"
-    usage = "%(prog)s EXPERIMENT [--motions SOURCE...] [--out RUN] [--resume] [--section.key VALUE ...]"
+    usage = "%(prog)s EXPERIMENT [--motions SOURCE...] [--init RUN] [--out RUN] [--resume] [--section.key VALUE ...]"
     parser = commands.add_parser("train", help=summary, description=summary, usage=usage, allow_abbrev=False)
     parser.add_argument(
         "experiment",

@@ -7,6 +7,7 @@ RENAMED = {"worlds": "randomization", "env.clip_start_share": "env.reference_sta
 AS_FIRST_RELEASED: dict[str, Any] = {
     "commands.acceleration": None,
     "reward.smoothness_weight": 0.0,
+    "amp.stretch_clips": False,
     "policy.clip_targets": False,
     "warm_start.gravity_compensation": 0.0,
 }

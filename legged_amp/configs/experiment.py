@@ -194,6 +194,8 @@ class AmpSettings(Settings):
     """What a frame holds, from: height, gravity, lin_vel, ang_vel, joint_pos, joint_vel, feet, clearance."""
     conditioned: bool = True
     """Show the discriminator the command too, and pair each command with the clips nearest in velocity."""
+    stretch_clips: bool = True
+    """Also learn from the clips' steady gaits, stretched to the commands that they do not show. Not for flat feet."""
     hidden: Layers = (256, 128)
     """The discriminator's layer widths."""
     spectral_norm: bool = False

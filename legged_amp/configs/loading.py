@@ -133,6 +133,6 @@ def _anchor_paths(document: dict[str, Any], folder: Path, where: object) -> dict
     if isinstance(physics, dict) and isinstance(python := physics.get("isaacgym_python"), str) and "/" in python:
         physics["isaacgym_python"] = str(user_path(python, folder).absolute())  # it may be a venv's link
     if isinstance(motions, str | list | tuple | dict):
-        entries = read_sources(motions, lambda name: os.path.exists(folder / os.path.expanduser(name)), where)  # noqa: PTH
+        entries = read_sources(motions, lambda name: exists(user_path(name, folder)), where)
         document["motions"] = [str(entry.model_copy(update={"source": anchored(entry.source)})) for entry in entries]
     return document

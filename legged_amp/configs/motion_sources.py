@@ -30,7 +30,7 @@ class MotionSource(Settings):
     """A factor on each of its clips' own."""
 
     def __str__(self) -> str:
-        return f"{self.style}=" * bool(self.style) + self.source + f"@{self.weight:g}" * (self.weight != 1)
+        return f"{self.style}=" * bool(self.style) + self.source + f"@{self.weight:.12g}" * (self.weight != 1)
 
 
 def parse_source(text: str, is_file: Callable[[str], bool], where: object = "'motions'") -> MotionSource:

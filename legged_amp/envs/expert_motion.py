@@ -39,6 +39,8 @@ class ExpertMotion:
         self.window_seconds = (amp.span - 1) * control_dt
         self.styles = tuple(styles) if len(styles) > 1 else ()
         """Those that a command chooses between."""
+        self.derive_clips: Callable[[], Sequence[Clip]] = tuple
+        """A task may set it, to add to the library. Evaluation compares with the real clips alone."""
         self._read_clips = read_clips
 
     @cached_property
@@ -53,7 +55,8 @@ class ExpertMotion:
                     f"{clip.origin}: at {clip.duration:.3f} s the clip is shorter than the discriminator's window of "
                     f"{self.window_seconds:.3f} s. Use a longer clip, or lower amp.frames or amp.spacing."
                 )
-        return MotionLibrary(self.clips, Kinematics(self.robot), self.mirror, self.device, self.styles)
+        clips = [*self.clips, *self.derive_clips()]
+        return MotionLibrary(clips, Kinematics(self.robot), self.mirror, self.device, self.styles)
 
     @cached_property
     def gaits(self) -> list[ReferenceGaits]:

@@ -31,7 +31,7 @@ class ActorInterface(nn.Module):
         self.register_buffer("_down", torch.tensor([0.0, 0.0, -1.0]), persistent=False)
         self.register_buffer("_lower", torch.tensor(robot.per_joint("lower")) + _INSIDE_RAD, persistent=False)
         self.register_buffer("_upper", torch.tensor(robot.per_joint("upper")) - _INSIDE_RAD, persistent=False)
-        self._scale, self._limit, self._clips_targets = (
+        self.action_scale, self._limit, self._clips_targets = (
             settings.action_scale,
             settings.action_limit,
             settings.clip_targets,
@@ -43,6 +43,12 @@ class ActorInterface(nn.Module):
         self.frame_size = sum(self.frame_widths)
         self._own = OwnObservations(settings.observations, robot, mirror) if settings.observations else None
         self.size = goal.size + self.history * self.frame_size + (self._own.size if self._own else 0)
+
+    @property
+    def labels(self) -> list[str]:
+        """Of the observation's values."""
+        frames = [f"frame {age} {index}" for age in range(self.history) for index in range(self.frame_size)]
+        return [*self.goal.labels, *frames, *(self._own.labels if self._own else ())]
 
     def frame(
         self, ang_vel_b: Tensor, gravity_b: Tensor, joint_pos: Tensor, joint_vel: Tensor, last_action: Tensor
@@ -79,14 +85,14 @@ class ActorInterface(nn.Module):
         return action.clamp(-self._limit, self._limit)
 
     def joint_targets(self, action: Tensor, goal: Tensor) -> Tensor:
-        targets = self.default_joint_pos + self._scale * action
+        targets = self.default_joint_pos + self.action_scale * action
         if (offset := self.goal.pose_offset(goal)) is not None:
             targets = targets + offset
         return targets.maximum(self._lower).minimum(self._upper) if self._clips_targets else targets
 
     def action_for(self, joint_targets: Tensor) -> Tensor:
         """With no offset from the goal."""
-        return self.bounded((joint_targets - self.default_joint_pos) / self._scale)
+        return self.bounded((joint_targets - self.default_joint_pos) / self.action_scale)
 
     def reflection(self, mirror: Mirror) -> Reflection:
         own = [self._own.reflection] if self._own else []

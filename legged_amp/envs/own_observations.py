@@ -22,8 +22,12 @@ class OwnObservations(nn.Module):
         self._functions = {name: OBSERVATIONS.find(name) for name in names}
         self._widths, self._is_mirrored = [3, 3, 3, *[len(robot.joints)] * 2], mirror is not None
         example = Sensors(*torch.zeros(7, sum(self._widths)).split(self._widths, -1))
-        width = sum(OBSERVATIONS.checked(name, f(example), (7, None)).shape[1] for name, f in self._functions.items())
-        self.size = width * (2 if mirror else 1)
+        sizes = {
+            name: OBSERVATIONS.checked(name, f(example), (7, None)).shape[1] for name, f in self._functions.items()
+        }
+        views = ("own", "mirrored") if mirror else ("own",)
+        self.labels = [f"{view} {name} {index}" for view in views for name in sizes for index in range(sizes[name])]
+        self.size, width = len(self.labels), sum(sizes.values())
         self.reflection = Reflection(torch.arange(self.size).roll(width), torch.ones(self.size))
         if mirror:
             reflect = Reflection.join(mirror.twist, mirror.spin, mirror.vector, mirror.joints, mirror.joints)

@@ -30,27 +30,36 @@ class ReferenceGaits:
     def __init__(self, clips: Sequence[Clip], kinematics: Kinematics, mirror: Mirror | None) -> None:
         self.kinematics, self._mirror = kinematics, mirror
         self._names = [Path(clip.origin).name for clip in clips]
-        self._segments = split_into_segments(clips, kinematics, mirror)
-        self._twists = torch.stack([segment.twist for segment in self._segments])
+        self.segments = split_into_segments(clips, kinematics, mirror)
+        self.twists = torch.stack([segment.twist for segment in self.segments])
+        self._measured: dict[int, ReferenceGait] = {}
         used = [clip for clip in clips if clip.weight]
         stride = 1 + sum(len(clip.joint_pos) for clip in used) // _MOST_POSES
         poses = torch.cat([torch.tensor(clip.joint_pos[::stride], dtype=torch.float32) for clip in used])
         self._poses = torch.cat([poses, mirror.joints(poses)]) if mirror else poses
 
-    def nearest_gait(self, command: Tensor) -> ReferenceGait | None:
+    def nearest_gait(self, command: Tensor, travelling: bool = False) -> ReferenceGait | None:
         """The stretch of clip nearest in velocity that steps steadily. A shuffle serves only if none does."""
         unsteady = None
-        for tried, index in enumerate(twist_distance(self._twists, command).argsort(stable=True).tolist()):
-            segment = self._segments[index]
-            states = segment.states(self._mirror)
-            gait = measure_gait(states, segment.source.fps, self.kinematics)
-            found = ReferenceGait(self._names[segment.clip] + " (mirrored)" * segment.mirrored, gait, states)
-            if gait.is_steady:
+        for tried, index in enumerate(twist_distance(self.twists, command).argsort(stable=True).tolist()):
+            found = self._gait_of(index)
+            if travelling and not found.gait.travels:
+                continue
+            if found.gait.is_steady:
                 return found
-            unsteady = unsteady or (found if gait.is_stepping else None)
+            unsteady = unsteady or (found if found.gait.is_stepping else None)
             if unsteady and tried >= _MOST_TRIED:
                 break
         return unsteady
+
+    def _gait_of(self, index: int) -> ReferenceGait:
+        if index not in self._measured:
+            segment = self.segments[index]
+            name, states = self._names[segment.clip] + " (mirrored)" * segment.mirrored, segment.states(self._mirror)
+            self._measured[index] = ReferenceGait(
+                name, measure_gait(states, segment.source.fps, self.kinematics), states
+            )
+        return self._measured[index]
 
     def pose_error(self, joint_pos: Tensor) -> float:
         """Mean over frames of the RMS joint distance to the nearest clip frame."""
@@ -58,6 +67,5 @@ class ReferenceGaits:
 
     def pose_distances(self, joint_pos: Tensor) -> Tensor:
         """From each of the (frames, J) poses to the nearest clip frame."""
-        return torch.stack([torch.cdist(joint_pos, poses).amin(1) for poses in self._poses.split(_POSES_AT_ONCE)]).amin(
-            0
-        )
+        nearest = [torch.cdist(joint_pos, poses).amin(1) for poses in self._poses.split(_POSES_AT_ONCE)]
+        return torch.stack(nearest).amin(0)

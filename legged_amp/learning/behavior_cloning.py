@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from copy import deepcopy
 from typing import Any
 
 import torch
@@ -11,11 +12,11 @@ from torch import Tensor
 from legged_amp.configs.experiment import WarmStartSettings
 from legged_amp.envs.observations import ActorInterface
 from legged_amp.envs.tasks.protocol import Demonstrations
-from legged_amp.learning.networks import network_output
+from legged_amp.learning.networks import DeterministicActor, network_output
 
 POOL_SIZE = 32_768
 _BATCH_SIZE = 256
-_LEARNING_RATE = 3e-3
+_LEARNING_RATE, _FINE_TUNING_RATE = 3e-3, 1e-3
 _STEPS_BETWEEN_POLLS = 20
 # Physics will not follow the clips, so the sensors are blurred heavily and the clone leans on the goal.
 # Angular velocity, gravity, joint angles, joint rates, last action.
@@ -23,12 +24,22 @@ _SENSOR_NOISE = (0.35, 0.03, 0.14, 2.8, 0.7)
 
 
 class BehaviorCloning:
+    """For a trained actor, ``is_new`` marks the demonstrations to clone. On the others it keeps its own answers."""
+
     def __init__(
-        self, settings: WarmStartSettings, pool: Demonstrations, interface: ActorInterface, actor: MLPModel, bf16: bool
+        self,
+        settings: WarmStartSettings,
+        pool: Demonstrations,
+        interface: ActorInterface,
+        actor: MLPModel,
+        bf16: bool,
+        is_new: Tensor | None = None,
     ) -> None:
+        self._is_new, self._rate = is_new, _LEARNING_RATE if is_new is None else _FINE_TUNING_RATE
+        self._trained = None if is_new is None else deepcopy(DeterministicActor(actor)).requires_grad_(False)
         self._settings, self._pool, self._interface = settings, pool, interface
         self._actor, self._bf16, self._steps = actor, bf16, 0
-        self._optimizer = torch.optim.Adam(actor.mlp.parameters(), _LEARNING_RATE, fused=True)
+        self._optimizer = torch.optim.Adam(actor.mlp.parameters(), self._rate, fused=True)
         self._noise = (
             torch.tensor(_SENSOR_NOISE).repeat_interleave(torch.tensor(interface.frame_widths)).to(pool.action)
         )
@@ -40,11 +51,11 @@ class BehaviorCloning:
     def clone(self, should_stop: Callable[[], bool]) -> None:
         """Goes on from where it was stopped."""
         # Many samples, so that the first rollouts shift the statistics slowly under the cloned network.
-        for _ in range(0 if self._steps else 16):
+        for _ in range(0 if self._steps or self._trained else 16):
             self._actor.obs_normalizer.update(self._sample(8192)[0])
         while not self.is_done:
             fading = (1 + math.cos(math.pi * self._steps / self._settings.steps)) / 2
-            self._optimizer.param_groups[0]["lr"] = _LEARNING_RATE * fading
+            self._optimizer.param_groups[0]["lr"] = self._rate * fading
             self._optimizer.zero_grad()
             self.loss().backward()
             self._optimizer.step()
@@ -77,4 +88,7 @@ class BehaviorCloning:
         )
         jitter, offset = torch.randn_like(frames), torch.randn_like(frames[:, :1])
         frames = frames + self._noise * (jitter + offset)
-        return self._interface.observe(command, goal, frames[:, 0], frames[:, 1:].flatten(1)), action
+        observation = self._interface.observe(command, goal, frames[:, 0], frames[:, 1:].flatten(1))
+        if self._trained and self._is_new is not None:
+            action = torch.where(self._is_new[rows, None], action, self._trained(observation))
+        return observation, action

@@ -26,7 +26,10 @@ class ObservationNormalizer(EmpiricalNormalization):
         store_as(self, {"_mean": "mean", "_var": "variance", "_std": "std"})
 
     def update(self, values: Tensor) -> None:
-        super().update(torch.cat([values, self._reflect.to(values.device)(values)]) if self._reflect else values)
+        super().update(self.with_images(values))
+
+    def with_images(self, values: Tensor) -> Tensor:
+        return torch.cat([values, self._reflect.to(values.device)(values)]) if self._reflect else values
 
 
 def build_actor(policy: PolicySettings, noise: NoiseSettings, interface: ActorInterface) -> MLPModel:

@@ -23,32 +23,49 @@ from legged_amp.learning.controller import Controller
 from legged_amp.learning.hardware import learner_threads, torch_threads, uses_bf16
 from legged_amp.learning.networks import AveragedActor
 from legged_amp.learning.saturation import SaturationWatch
+from legged_amp.learning.transfer import Inheritance, inherit, unfamiliar
 
 log = logging.getLogger(__name__)
 
 _FIRST_STYLE_SHARE = 0.25
 _MISLABELLED_SHARE = 0.25  # of the policy's windows
+_LEAST_NEW_SHARE = 0.02  # of the demonstrations, for fine-tuning to begin with behavior cloning
+_NOT_THE_PRIORS = {"discriminator", "spacing", "features", "conditioned", "stretch_clips", "ramp_iterations"}
 _REPLAY = "replay."
 _LARGEST_WEIGHT = 1e4  # those of a sound network stay below about 10
 
 
 def build_prior(task: Task, settings: AmpSettings, bf16: bool) -> MotionPrior:
-    options = settings.model_dump(exclude={"discriminator", "spacing", "features", "conditioned", "ramp_iterations"})
-    return MotionPrior(len(task.window_labels), **options, bf16=bf16).to(task.device)
+    return MotionPrior(len(task.window_labels), **settings.model_dump(exclude=_NOT_THE_PRIORS), bf16=bf16).to(
+        task.device
+    )
+
+
+def _is_worth_cloning(is_new: Tensor) -> bool:
+    """By the demonstrations of all ranks, so that they agree."""
+    counts = torch.stack([is_new.sum(), torch.ones_like(is_new).sum()]).float()
+    all_reduce_sum([counts])
+    return bool(counts[0] > _LEAST_NEW_SHARE * counts[1])
 
 
 class Trainer:
-    def __init__(self, env: Environment, settings: LearnerSettings) -> None:
+    def __init__(self, env: Environment, settings: LearnerSettings, inheritance: Inheritance | None = None) -> None:
         self.env, self._task, self._settings = env, env.task, settings
         task, bf16 = env.task, uses_bf16(settings.precision, env.task.device)
         self._threads = learner_threads(settings.threads)
         self.prior = build_prior(task, settings.amp, bf16)
         self.ppo = AmpPpo(env, self.prior, settings, bf16)
+        if inheritance:
+            inherit(self.ppo.actor, self.ppo.critic, inheritance, task.interface, (env.actor_obs, env.critic_obs))
+            self.prior.load_state_dict(inheritance.prior, strict=False)
         self._averaged_actor = AveragedActor(self.ppo.actor)
         self._controller = Controller(task.interface, self._averaged_actor.module)
         self._warm_start: BehaviorCloning | None = None
         if settings.warm_start.steps and settings.amp.uses_style and (pool := task.demonstrations(POOL_SIZE)):
-            self._warm_start = BehaviorCloning(settings.warm_start, pool, task.interface, self.ppo.actor, bf16)
+            is_new = unfamiliar(pool, task.interface, inheritance) if inheritance else None
+            if is_new is None or _is_worth_cloning(is_new):
+                actor = self.ppo.actor
+                self._warm_start = BehaviorCloning(settings.warm_start, pool, task.interface, actor, bf16, is_new)
         self._saturation = SaturationWatch(self.prior, task)
         self._episode_rewards = torch.zeros(env.num_envs, device=task.device)
 

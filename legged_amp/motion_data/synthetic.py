@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass
-from itertools import product
 
 import numpy as np
 import torch
@@ -12,6 +11,7 @@ from legged_amp import rotations
 from legged_amp.configs.experiment import CommandSettings, SyntheticSettings
 from legged_amp.errors import LeggedAmpError, suggest
 from legged_amp.motion_data.clip import MAX_FRAMES, Clip
+from legged_amp.motion_data.stepping import REACHED_M, command_grid, reach, travel
 from legged_amp.robots.kinematics import Kinematics
 from legged_amp.robots.model import Robot
 
@@ -39,7 +39,6 @@ _CROUCH = 0.97
 _MAX_STROKE = (1.05, 0.5)  # how far a planted foot may travel under the body: fore-aft, and sideways
 _CADENCE_GAIN = 0.17
 _FRAMES_PER_STRIDE = 40
-_IK_TOLERANCE_M = 1e-6
 
 
 def generate_gait(
@@ -71,12 +70,12 @@ def generate_gait(
     mid_stance = times[:, None] + (stride + pattern.duty_factor / 2 - strides) / cadence
     footholds = []
     for when in (mid_stance, mid_stance + 1 / cadence):
-        pos, quat = _travel(twist, when)
+        pos, quat = travel(twist, when)
         footholds.append(pos + rotations.rotate(quat, stance_feet))
     feet_w = torch.lerp(footholds[0], footholds[1], (swing**2 * (3 - 2 * swing))[..., None])
     feet_w[..., 2] = kinematics.foot_radius + lift * height * torch.sin(torch.pi * swing)
 
-    root_pos, root_quat = _travel(twist, times)
+    root_pos, root_quat = travel(twist, times)
     root_pos[:, 2] = height * (1 if gait == "stand" else _CROUCH)
     feet_b = rotations.rotate_inverse(root_quat[:, None], feet_w - root_pos[:, None])
     return Clip(
@@ -95,11 +94,7 @@ def cover_commands(robot: Robot, gait: str, commands: CommandSettings, lift: flo
     """One gait at a grid of velocities that spans the commands."""
     if gait == "stand":
         return [generate_gait(robot, gait)]
-    axes = [
-        np.linspace(low, high, min(most, 1 + math.ceil((high - low) / step - 1e-6))).tolist()
-        for (low, high), step, most in zip(commands.ranges.values(), (0.3, 0.3, 1.0), (9, 3, 3), strict=True)
-    ]
-    return [generate_gait(robot, gait, twist, 1.5, lift=lift) for twist in product(axes[0], axes[1], axes[2])]
+    return [generate_gait(robot, gait, twist, 1.5, lift=lift) for twist in command_grid(commands)]
 
 
 def _corners(robot: Robot, feet: Tensor) -> Tensor:
@@ -123,29 +118,12 @@ def _natural_cadence(pattern: _Pattern, twist: tuple[float, float, float], feet:
     return max(natural, pattern.duty_factor * math.hypot(along / _MAX_STROKE[0], across / _MAX_STROKE[1]) / height)
 
 
-def _travel(twist: tuple[float, float, float], times: Tensor) -> tuple[Tensor, Tensor]:
-    """The root's pose along the arc of a steady twist."""
-    yaw = twist[2] * times
-    chord = (times * torch.sinc(yaw / (2 * torch.pi)))[..., None] * times.new_tensor([*twist[:2], 0])
-    return rotations.rotate(rotations.from_yaw(yaw / 2), chord), rotations.from_yaw(yaw)
-
-
 def _solve_joints(kinematics: Kinematics, feet_b: Tensor, name: str) -> Tensor:
-    """Damped Gauss-Newton on all frames at once, from the standing pose, so that knees keep their bend."""
-    lower, upper = (feet_b.new_tensor(kinematics.robot.per_joint(end)) for end in ("lower", "upper"))
-    joint_pos = kinematics.default_joint_pos.repeat(len(feet_b), 1)
-    identity = torch.eye(len(lower), dtype=feet_b.dtype)
-    nudge = 1e-6
-    for _ in range(60):
-        reached = kinematics.feet_b(joint_pos).flatten(1)
-        error = feet_b.flatten(1) - reached
-        if error.abs().max() < _IK_TOLERANCE_M:
-            return joint_pos
-        slopes = (kinematics.feet_b(joint_pos[:, None] + nudge * identity).flatten(2) - reached[:, None]) / nudge
-        damping = (0.01 * kinematics.standing_height) ** 2 * identity
-        step = torch.linalg.solve(slopes @ slopes.mT + damping, slopes @ error[..., None])[..., 0]
-        joint_pos = (joint_pos + step.clamp(-0.3, 0.3)).clamp(lower, upper)
-    raise LeggedAmpError(
-        f"{name}: the feet of '{kinematics.robot.name}' fall {error.abs().max() * 1000:.1f} mm short of this gait. "
-        "Lower the speed, raise the cadence, or give the robot a standing pose with more bend in the knees."
-    )
+    """From the standing pose, so that knees keep their bend."""
+    joint_pos, miss = reach(kinematics, feet_b, kinematics.default_joint_pos.repeat(len(feet_b), 1))
+    if miss > REACHED_M:
+        raise LeggedAmpError(
+            f"{name}: the feet of '{kinematics.robot.name}' fall {miss * 1000:.1f} mm short of this gait. "
+            "Lower the speed, raise the cadence, or give the robot a standing pose with more bend in the knees."
+        )
+    return joint_pos

@@ -16,7 +16,7 @@ from legged_amp.runs.migration import from_format_1
 log = logging.getLogger(__name__)
 
 CHECKPOINT_FORMAT_VERSION = 2
-_BEST = "best.pt"
+_BEST, _INIT = "best.pt", "init.pt"
 
 
 def save_checkpoint(folder: Path, iteration: int, state: dict[str, Any], keep: int) -> None:
@@ -33,6 +33,17 @@ def save_best_checkpoint(folder: Path, state: dict[str, Any]) -> None:
 
 def find_best_checkpoint(folder: Path) -> dict[str, Any] | None:
     return _read(folder / _BEST)
+
+
+def save_init(folder: Path, state: dict[str, Any]) -> None:
+    _write(folder / _INIT, state)
+
+
+def load_init(folder: Path) -> dict[str, Any]:
+    """What a fine-tuned run took from its origin, which may have changed or gone since."""
+    if state := _read(folder / _INIT):
+        return state
+    raise LeggedAmpError(f"{folder / _INIT}: is missing or damaged. Put it back, or start from this run with --init.")
 
 
 def describe_last_checkpoint(folder: Path) -> str:

@@ -26,6 +26,7 @@ from legged_amp.motion_data.clip import Clip
 from legged_amp.motion_data.containers.motion_file import MotionFile
 from legged_amp.motion_data.formats import native
 from legged_amp.robots.model import ROBOT_FORMAT_VERSION, Robot
+from legged_amp.runs.checkpoints import save_init
 from legged_amp.runs.metrics import read_metrics
 
 EVAL_FORMAT_VERSION = 1
@@ -120,7 +121,9 @@ class RunFolder:
         with held:
             yield
 
-    def create(self, experiment: Experiment, robot: Robot, clips: Sequence[Clip]) -> list[Clip]:
+    def create(
+        self, experiment: Experiment, robot: Robot, clips: Sequence[Clip], init: dict[str, Any] | None = None
+    ) -> list[Clip]:
         """Returns the clips under their names in the folder."""
         self.check_unused()
         self._unfinished.touch()
@@ -131,6 +134,8 @@ class RunFolder:
             native.write(clip, self._clips / name)
         write_text(self._clip_list, json.dumps({"format_version": 1, "clips": names}, indent=1))
         write_text(self._robot, robot.model_dump_json())
+        if init:
+            save_init(self.checkpoints, init)
         self.write_experiment(experiment)
         return [replace(clip, origin=str(self._clips / name)) for clip, name in zip(clips, names, strict=True)]
 

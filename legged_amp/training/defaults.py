@@ -1,4 +1,4 @@
-"""Defaults that depend on the robot, the machine or ``robust``. They never replace what a user or a preset gave."""
+"""Defaults that depend on the robot, the machine, ``robust`` or ``init``. They never replace what was given."""
 
 import logging
 from typing import Any
@@ -9,6 +9,7 @@ from legged_amp.learning.hardware import learner_device
 from legged_amp.robots.kinematics import Kinematics
 from legged_amp.robots.model import Robot
 from legged_amp.sim.engines import can_shift_centre_of_mass, engine_device
+from legged_amp.training.fine_tuning import Origin
 
 log = logging.getLogger(__name__)
 
@@ -44,11 +45,14 @@ _SOFT_GAINS = {"policy.action_scale": 0.4}
 _ROBUST_COURSE_M_PER_S = {"go2": 1.5}  # its knees run out of torque at speed
 
 
-def with_defaults(experiment: Experiment, robot: Robot) -> Experiment:
+def with_defaults(experiment: Experiment, robot: Robot, origin: Origin | None = None) -> Experiment:
     given = flatten(experiment.model_dump(exclude_unset=True))
+
+    def filled(defaults: dict[str, Any]) -> Experiment:
+        return with_overrides(experiment, {key: value for key, value in defaults.items() if key not in given})
+
     defaults = gpu_sizes(experiment) | (_robust(experiment, robot) if experiment.robust else {})
-    unset = {key: value for key, value in defaults.items() if key not in given}
-    return with_overrides(experiment, unset)
+    return filled(defaults | (origin.defaults(filled(defaults)) if origin else {}))
 
 
 def gpu_sizes(experiment: Experiment) -> dict[str, Any]:

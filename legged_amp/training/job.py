@@ -12,6 +12,7 @@ from legged_amp.envs.tasks.exam import Evaluation, Figures
 from legged_amp.errors import DivergenceError, EngineError
 from legged_amp.learning.hardware import torch_threads
 from legged_amp.learning.trainer import Trainer
+from legged_amp.learning.transfer import Inheritance
 from legged_amp.resources import resident_bytes
 from legged_amp.runs.checkpoints import describe_last_checkpoint, load_latest_checkpoint
 from legged_amp.runs.folder import RunFolder
@@ -49,7 +50,8 @@ def train(prepared: Prepared, run: RunFolder, resume: bool, ranks: Ranks, report
         stack.enter_context(torch_threads(1))
         seed_rank(experiment.seed, ranks.rank)
         simulator = stack.enter_context(closing(build_simulator(experiment, task.robot, ranks.rank)))
-        trainer = Trainer(build_environment(experiment, task, simulator, ranks.rank), experiment.learner)
+        inheritance = Inheritance(**prepared.init["inheritance"]) if prepared.init else None
+        trainer = Trainer(build_environment(experiment, task, simulator, ranks.rank), experiment.learner, inheritance)
         progress = Progress(**checkpoint["progress"]) if checkpoint else Progress()
         if checkpoint:
             restore_snapshot(trainer, checkpoint, ranks, run, experiment.sim, experiment.seed)
@@ -60,7 +62,7 @@ def train(prepared: Prepared, run: RunFolder, resume: bool, ranks: Ranks, report
         if ranks.is_first:
             if resume:
                 run.write_experiment(experiment)
-            clips = prepared.clips if resume else run.create(experiment, task.robot, prepared.clips)
+            clips = prepared.clips if resume else run.create(experiment, task.robot, prepared.clips, prepared.init)
             recorder = stack.enter_context(closing(Recorder(experiment, task.robot, clips, run, progress.iteration)))
         ranks.start_training(task.device, experiment.ranks.timeout_seconds)
         trainer.broadcast_weights()

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import torch
@@ -18,11 +18,13 @@ from legged_amp.motion_data.clip import Clip
 from legged_amp.robots.actuators import with_actuator_settings
 from legged_amp.robots.loading import load_robot
 from legged_amp.robots.model import Robot
+from legged_amp.runs.checkpoints import load_init
 from legged_amp.runs.folder import RunFolder
 from legged_amp.runs.weights_and_biases import check_wandb_installed
 from legged_amp.sim.engines import can_shift_centre_of_mass
 from legged_amp.training.assembly import build_task
 from legged_amp.training.defaults import with_defaults
+from legged_amp.training.fine_tuning import Origin
 from legged_amp.training.inputs import experiment_clips
 from legged_amp.training.memory import check_memory
 
@@ -34,31 +36,41 @@ class Prepared:
     experiment: Experiment
     task: Task
     clips: list[Clip]
+    init: dict[str, Any] | None = None
+    """For fine-tuning: the ``origin`` and the ``inheritance``, as the run stores them."""
 
     @classmethod
-    def of(cls, experiment: Experiment, robot: Robot, clips: list[Clip]) -> "Prepared":
+    def of(
+        cls, experiment: Experiment, robot: Robot, clips: list[Clip], init: dict[str, Any] | None = None
+    ) -> "Prepared":
         device = learner_device(experiment.engine)
         if device.type == "cuda":
             torch.cuda.set_device(device)
         task = build_task(experiment, robot, lambda: clips, device)
         task.prepare_training()
-        return cls(experiment, task, clips)
+        return cls(experiment, task, clips, init)
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Another rank builds its task anew, on its own device."""
-        return Prepared.of, (self.experiment, self.task.robot, self.clips)
+        return Prepared.of, (self.experiment, self.task.robot, self.clips, self.init)
 
 
 @torch_threads(1)  # many small operations, where more threads only wait for each other
 def prepare_new(experiment: Experiment) -> Prepared:
     robot = load_robot(experiment.robot)
-    experiment = with_defaults(experiment, robot)
+    origin = Origin(experiment.init) if experiment.init else None
+    experiment = with_defaults(experiment, robot, origin)
+    if origin:
+        origin.check(experiment, robot)
     with_gains = with_actuator_settings(robot, experiment.actuators)
     clips = experiment_clips(experiment, robot)
     prepared = _prepare(find_task(experiment.task).resolve(experiment, robot, clips), with_gains, clips)
     for advice in prepared.task.advice():
         log.warning("%s", advice)
-    return prepared
+    if origin is None:
+        return prepared
+    inheritance = origin.inheritance(prepared.experiment, prepared.task)
+    return replace(prepared, init={"origin": origin.record, "inheritance": vars(inheritance)})
 
 
 @torch_threads(1)
@@ -77,9 +89,9 @@ def prepare_resumed(run: RunFolder, name_or_path: str, overrides: Mapping[str, A
     for key, (old, new) in fixed_changes(stored, experiment).items():
         raise LeggedAmpError(
             f"{run.config}: the run has {key} = {old}, and cannot be resumed with {new}. "
-            f"Leave out --{key}, or start a new run."
+            f"Leave out --{key}, or start a new run from this one: give --init {run.path} and another --out."
         )
-    return _prepare(experiment, robot, clips)
+    return replace(_prepare(experiment, robot, clips), init=load_init(run.checkpoints) if stored.init else None)
 
 
 def _prepare(experiment: Experiment, robot: Robot, clips: list[Clip]) -> Prepared:

@@ -35,12 +35,12 @@ class SavedRun:
         actor = DeterministicActor(build_actor(experiment.policy, experiment.noise, self.task.interface))
         self.controller = Controller(self.task.interface, actor).requires_grad_(False)
         restore_parts({"policy": self.controller}, checkpoint, run)
-        self._progress, self._prior_state = checkpoint["progress"], checkpoint.get("prior", {})
+        self.checkpoint = checkpoint
 
     @torch_threads(1)
     def evaluation(self, episodes: int) -> Evaluation:
         evaluation = Evaluator(self.task, self.experiment.engine).evaluate(self.controller, episodes)
-        evaluation.figures["training"] = self._progress
+        evaluation.figures["training"] = self.checkpoint["progress"]
         return evaluation
 
     @torch_threads(1)
@@ -53,7 +53,7 @@ class SavedRun:
         return figures
 
     def diagnose(self, evaluation: Evaluation) -> tuple[str, list[Giveaway]]:
-        return diagnose(self.task, self.experiment.amp, self._prior_state, evaluation)
+        return diagnose(self.task, self.experiment.amp, self.checkpoint.get("prior", {}), evaluation)
 
     def export(self) -> None:
         export_policy(self.controller, self.robot, self.experiment.env.control_dt, self._run.policy)

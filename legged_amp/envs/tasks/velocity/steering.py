@@ -56,6 +56,5 @@ class VelocitySteering(Steering):
 
     def ghost(self, command: Command) -> ReferenceGait | None:
         velocity, style = command[:COMMAND_SIZE], command[COMMAND_SIZE:]
-        return (
-            self._gaits[style.index(1) if style else 0].nearest_gait(torch.tensor(velocity)) if any(velocity) else None
-        )
+        gaits = self._gaits[style.index(1) if style else 0]
+        return gaits.nearest_gait(torch.tensor(velocity)) if any(velocity) else None

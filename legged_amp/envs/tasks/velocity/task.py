@@ -1,6 +1,7 @@
 """The velocity task."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Self
 
 import torch
@@ -25,6 +26,7 @@ from legged_amp.envs.tasks.velocity.exam import VelocityExam
 from legged_amp.envs.tasks.velocity.goal import VelocityGoal
 from legged_amp.envs.tasks.velocity.rewards import VelocityReward
 from legged_amp.envs.tasks.velocity.steering import VelocitySteering
+from legged_amp.envs.tasks.velocity.stretched_clips import can_stretch, stretched_clips
 from legged_amp.envs.tasks.velocity.styles_exam import StylesExam
 from legged_amp.envs.tasks.velocity.summary import VelocitySummary
 from legged_amp.motion_data.analysis.coverage import describe_uncovered, narrow_to_clips
@@ -48,6 +50,7 @@ class VelocitySettings:
     eval: EvalSettings
     reference_state_init: float
     conditioned: bool
+    stretches_clips: bool
     uses_style: bool
     commands_from_clips: bool
 
@@ -64,6 +67,8 @@ class VelocityTask(Task):
         self._commands = CommandSampler(commands, self.device, len(styles))
         self._reward = VelocityReward(settings.reward, motion.kinematics, self._has_clock)
         self._expert = ExpertActions(motion, self.interface, settings.warm_start)
+        if settings.stretches_clips:
+            motion.derive_clips = partial(stretched_clips, motion, commands)
         self._change_chance = dt / commands.hold_seconds
         self._smoothing = dt / (dt + settings.reward.smoothing_seconds)
         labels = [*(f"command {name}" for name in commands.ranges), *(f"style {name}" for name in styles)]
@@ -76,6 +81,7 @@ class VelocityTask(Task):
             *(experiment.commands, experiment.reward, experiment.policy, experiment.warm_start, experiment.eval),
             reference_state_init=experiment.env.reference_state_init,
             conditioned=experiment.amp.conditioned,
+            stretches_clips=experiment.amp.stretch_clips and can_stretch(motion.robot),
             uses_style=experiment.amp.uses_style,
             commands_from_clips=experiment.commands_from_clips,
         )
@@ -101,12 +107,17 @@ class VelocityTask(Task):
     def advice(self) -> list[str]:
         settings, advice = self._settings, []
         whose = [f" of '{style}'" for style in self.motion.styles] or [""]
-        for of_style, rhythms in zip(whose, self.motion.library.rhythms, strict=True):
-            if settings.uses_style and (uncovered := describe_uncovered(settings.commands, rhythms)):
+        for of_style, rhythms, gaits in zip(whose, self.motion.library.rhythms, self.motion.gaits, strict=True):
+            if settings.uses_style and (uncovered := describe_uncovered(settings.commands, gaits.segments)):
+                guess = (
+                    "stretched from the nearest clip"
+                    if len(rhythms) > len(gaits.segments)
+                    else "the policy's own guess"
+                )
                 fix = "" if settings.commands_from_clips else " Add clips, or use --commands-from-clips."
                 advice.append(
                     f"Commands lie outside what the clips{of_style} cover: {'; '.join(uncovered)}. "
-                    f"There the gait is the policy's own guess.{fix}"
+                    f"There the gait is {guess}.{fix}"
                 )
             if self._has_clock and not any(rhythm.cadence_hz for rhythm in rhythms):
                 advice.append(

@@ -1,0 +1,48 @@
+"""What synthetic and stretched gaits share: the velocities to show, the root's path, and inverse kinematics."""
+
+import math
+from itertools import product
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from legged_amp import rotations
+from legged_amp.configs.experiment import CommandSettings
+from legged_amp.robots.kinematics import Kinematics
+
+Twist = tuple[float, float, float]
+"""Forward m/s, leftward m/s and yaw rad/s."""
+REACHED_M = 1e-6
+
+
+def command_grid(commands: CommandSettings) -> list[Twist]:
+    forward, leftward, turning = (
+        np.linspace(low, high, min(most, 1 + math.ceil((high - low) / step - 1e-6))).tolist()
+        for (low, high), step, most in zip(commands.ranges.values(), (0.3, 0.3, 1.0), (9, 3, 3), strict=True)
+    )
+    return list(product(forward, leftward, turning))
+
+
+def travel(twist: Twist, times: Tensor) -> tuple[Tensor, Tensor]:
+    """The root's pose along the arc of a steady twist."""
+    yaw = twist[2] * times
+    chord = (times * torch.sinc(yaw / (2 * torch.pi)))[..., None] * times.new_tensor([*twist[:2], 0])
+    return rotations.rotate(rotations.from_yaw(yaw / 2), chord), rotations.from_yaw(yaw)
+
+
+def reach(kinematics: Kinematics, feet_b: Tensor, joint_pos: Tensor, passes: int = 60) -> tuple[Tensor, float]:
+    """Angles near ``joint_pos`` for (frames, feet, 3) places, by damped Gauss-Newton, and the worst miss in metres."""
+    lower, upper = (feet_b.new_tensor(kinematics.robot.per_joint(end)) for end in ("lower", "upper"))
+    identity = torch.eye(len(lower), dtype=feet_b.dtype)
+    nudge = 1e-6
+    for _ in range(passes):
+        reached = kinematics.feet_b(joint_pos).flatten(1)
+        error = feet_b.flatten(1) - reached
+        if error.abs().max() < REACHED_M:
+            break
+        slopes = (kinematics.feet_b(joint_pos[:, None] + nudge * identity).flatten(2) - reached[:, None]) / nudge
+        damping = (0.01 * kinematics.standing_height) ** 2 * identity
+        step = torch.linalg.solve(slopes @ slopes.mT + damping, slopes @ error[..., None])[..., 0]
+        joint_pos = (joint_pos + step.clamp(-0.3, 0.3)).clamp(lower, upper)
+    return joint_pos, float(error.abs().max())

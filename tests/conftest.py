@@ -29,7 +29,9 @@ settings.load_profile("seeded")
 def pytest_collection_modifyitems(items):
     """Keep what is slow to make, a trained run or Warp's kernels, on one worker."""
     for item in items:
-        if "walking_run" in item.fixturenames or "warp" in item.name:
+        if "styled_run" in item.fixturenames:
+            item.add_marker(pytest.mark.xdist_group("styles"))
+        elif "walking_run" in item.fixturenames or "warp" in item.name:
             item.add_marker(pytest.mark.xdist_group("warp" if "warp" in item.name else "walking"))
 
 
@@ -146,6 +148,16 @@ def finished_run(tmp_path_factory):
     """A short run. Tests that change it work on a copy."""
     folder = tmp_path_factory.mktemp("runs") / "first run é"
     assert main(["train", "a1", "--out", str(folder), "--max-iterations", "3", *TINY_FLAGS]) == 0
+    return folder
+
+
+@pytest.fixture(scope="session")
+def styled_run(tmp_path_factory):
+    """A short run with two styles, at one speed."""
+    folder = tmp_path_factory.mktemp("runs") / "styles"
+    words = "--motions pace=synthetic:pace trot=synthetic:trot --commands.forward 0.8 0.8 --commands.sideways 0 0"
+    words += " --commands.yaw_rate 0 0 --max-iterations 2"
+    assert main(["train", "a1", "--out", str(folder), *words.split(), *TINY_FLAGS]) == 0
     return folder
 
 

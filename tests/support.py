@@ -29,6 +29,7 @@ TINY = {
     "warm_start.steps": 5,
     "amp.replay_size": 500,
     "amp.batch_size": 64,
+    "amp.stretch_clips": False,
     "eval.episodes": 1,
     "eval.physics_dt": 0.0035,
     "eval.commands": [[0, 0, 0], [0.8, 0, 0]],

@@ -76,6 +76,19 @@ def make_folder(path: Path) -> None:
         raise LeggedAmpError(f"{path}: the folder cannot be made ({error.strerror}). Choose another.") from error
 
 
+def files_in_folder(sources: list[Path], folder: Path, suffix: str) -> list[Path]:
+    """A result for each source, under its name."""
+    if folder.suffix.lower() in (".npz", ".txt", ".json", ".csv", ".pkl") and not folder.is_dir():
+        raise LeggedAmpError(f"{folder}: one file cannot hold several clips. Give a folder as --out.")
+    paths: dict[str, Path] = {}
+    for source in sources:
+        name = source.stem
+        while name.lower() in paths:  # walk.bvh and walk.amc, or one name in two folders
+            name += "_" + (source.suffix[1:] or "again")
+        paths[name.lower()] = folder / f"{name}{suffix}"
+    return list(paths.values())
+
+
 def printable(text: str) -> str:
     """A file's name or content must not be able to steer the terminal."""
     return "".join(c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in text)

@@ -3,7 +3,6 @@
 import argparse
 import json
 import logging
-from collections import Counter
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -90,15 +89,6 @@ def _destinations(files: list["Listed"], out: Path) -> list[Path]:
             )
         options.make_folder(out.parent)
         return [out]
-    if out.suffix.lower() == ".npz" and not out.is_dir():
-        raise LeggedAmpError(f"{out}: one file cannot hold several clips. Give a folder as --out.")
+    paths = options.files_in_folder([listed.path for listed in files], out, ".npz")
     options.make_folder(out)
-    seen: Counter[str] = Counter()
-    paths = []
-    for listed in files:
-        name = listed.path.stem
-        while seen[name.lower()]:  # walk.bvh and walk.amc, or one name in two folders
-            name += "_" + (listed.path.suffix[1:] or "again")
-        seen[name.lower()] += 1
-        paths.append(out / f"{name}.npz")
     return paths

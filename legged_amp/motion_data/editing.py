@@ -1,5 +1,6 @@
 """Changes to a clip. Each returns a new one."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -11,6 +12,7 @@ from legged_amp import rotations
 from legged_amp.errors import LeggedAmpError
 from legged_amp.motion_data.analysis.checks import ClipChecks
 from legged_amp.motion_data.analysis.spans import Span, find_spans
+from legged_amp.motion_data.analysis.timeline import find_timeline, spans_by_gait
 from legged_amp.motion_data.clip import MAX_FRAMES, Clip
 from legged_amp.robots.kinematics import Kinematics
 from legged_amp.robots.mirror import Mirror
@@ -108,6 +110,17 @@ def usable_spans(clip: Clip, kinematics: Kinematics, off_floor_is_usable: bool =
         usable &= ~checks.floating & (checks.soles.min(1) > -_DEEPEST_SOLE * kinematics.standing_height)
     shortest = min(_SHORTEST_PART_S * clip.fps, len(usable) - 1)
     return [(first, last) for first, last in find_spans(usable) if last - first >= shortest]
+
+
+def cut_by_gait(clip: Clip, kinematics: Kinematics, usable: list[Span], keep: Sequence[str] | None) -> list[Clip]:
+    """Labelled pieces, by default of all but standing. They share the clip's weight by their lengths."""
+    found = list(spans_by_gait(find_timeline(ClipChecks(clip, kinematics), kinematics, usable)))
+    kept = [(gait, span) for gait, span in found if (gait in keep if keep else gait not in ("stand", "faulty"))]
+    if not kept:
+        shown = ", ".join(sorted({gait for gait, _ in found}))
+        raise LeggedAmpError(f"{clip.origin}: nothing is left, since it only shows: {shown}. Name that with --keep.")
+    share = clip.weight / sum(last - first for _, (first, last) in kept)
+    return [replace(cut(clip, span), label=gait, weight=share * (span[1] - span[0])) for gait, span in kept]
 
 
 def _notes_at(clip: Clip, rows: np.ndarray) -> dict[str, np.ndarray]:

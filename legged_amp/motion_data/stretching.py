@@ -66,10 +66,13 @@ def _about_the_mean_path(states: RobotState, times: Tensor) -> tuple[Tensor, Ten
 def _longer_strokes(points: Tensor, old: Tensor, new: Tensor) -> Tensor:
     """A planted foot moves with the floor, so its place along the stroke tells the time until mid-stance."""
     middle = points.mean(0)
-    across = torch.stack([-middle[:, 1], middle[:, 0]], 1)
-    before, after = (twist[:2] + twist[2] * across for twist in (old, new))
+    before, after = (twist[:2] + twist[2] * _to_the_left(middle) for twist in (old, new))
     seconds = ((points - middle) * before).sum(-1, keepdim=True) / before.square().sum(-1, keepdim=True).clamp(min=0.01)
-    return seconds * (after - before)
+    return seconds * (after - before) + seconds**2 / 2 * _to_the_left(new[2] * after - old[2] * before)
+
+
+def _to_the_left(vectors: Tensor) -> Tensor:
+    return torch.stack([-vectors[..., 1], vectors[..., 0]], -1)
 
 
 def _put_on_floor(heights: Tensor, kinematics: Kinematics) -> None:

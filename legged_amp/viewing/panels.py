@@ -61,7 +61,8 @@ class PolicyPanel:
         if self._engine.value != self._engine_in_use:
             self._switch_engine(self._engine.value)
         values = [round(slider.value, 2) for slider in self._sliders]
-        drive, command = self._drive, self._steering.command(values, self._style.value if self._style else None)
+        style = self._style.value if self._style else None
+        drive, command = self._drive, self._steering.command(values, style)
         heading = rotations.heading(drive.posture.state.root_quat_w)
         while self._clicks:
             click = self._clicks.popleft()
@@ -76,8 +77,11 @@ class PolicyPanel:
         self._recent.append(self._steering.measured(drive.posture)[0].numpy())
         self._measured.value = ", ".join(f"{value:.2f}" for value in np.mean(self._recent, 0).round(2) + 0.0)
         poses = poses_of(drive.posture.state)
-        self._state.value = "{} in {}, at {:.1f}, {:.1f} m".format(
-            "fallen" if drive.fell else "upright", self._engine_in_use, *(poses[0, :2].round(1) + 0.0)
+        self._state.value = "{} in {}, at {:.1f}, {:.1f} m{}".format(
+            "fallen" if drive.fell else "upright",
+            self._engine_in_use,
+            *(poses[0, :2].round(1) + 0.0),
+            f", {style}" * bool(style),
         )
         self._stage.show(poses[0], self._ghost(command, poses, heading.numpy()))
 

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 from legged_amp import LeggedAmpError
 from legged_amp.configs.motion_files import ReadSettings, RetargetSettings
+from legged_amp.configs.motion_sources import MotionSource
 from legged_amp.motion_data.formats import native
 from legged_amp.motion_data.synthetic import generate_gait
 from legged_amp.retargeting.sources import load_clips
@@ -66,7 +67,7 @@ def test_an_impossible_path_is_refused_in_one_line(tmp_path, monkeypatch, clip, 
         code, _, said = run(*(path if word == "?" else word for word in line.split()))
         assert code == 2 and said.count("\n") == 1 and path[:1] in said, line
     with pytest.raises(LeggedAmpError, match="path"):
-        load_clips([path], robot, ReadSettings(), RetargetSettings(), list)
+        load_clips([MotionSource(source=path)], robot, ReadSettings(), RetargetSettings(), list)
     assert [found.name for found in tmp_path.iterdir()] == ["in.npz"]
 
 

@@ -75,6 +75,6 @@ def test_the_synthetic_default_covers_its_commands_and_a_gap_is_named(robot, kin
 def test_of_very_many_segments_a_spread_is_studied_and_starts_use_those(robot, kinematics, monkeypatch):
     monkeypatch.setattr(rhythm, "_MOST_STUDIED", 2)
     library = MotionLibrary([generate_gait(robot, "trot", (0.5, 0, 0), seconds=10)], kinematics, Mirror(robot))
-    assert [bool(found.cadence_hz) for found in library.rhythms] == [True, False, False, False, True] * 2
+    assert [bool(found.cadence_hz) for found in library.rhythms[0]] == [True, False, False, False, True] * 2
     times = library.sample_near(torch.zeros(200, 3), steady=True).time
     assert ((times <= 2) | (times >= 8)).all() and (library.sample(200).time - 5).abs().min() < 1

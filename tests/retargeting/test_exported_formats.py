@@ -14,6 +14,7 @@ from scipy.spatial.transform import Rotation
 
 from legged_amp import LeggedAmpError
 from legged_amp.configs.motion_files import ReadSettings, RetargetSettings
+from legged_amp.configs.motion_sources import MotionSource
 from legged_amp.motion_data.containers.motion_file import MotionFile
 from legged_amp.retargeting.pipeline import read_performer
 from legged_amp.retargeting.skeletons import smpl_body
@@ -255,7 +256,7 @@ def test_a_folder_of_each_serves_training_and_inspection(tmp_path, g1, run):
     for save in (save_amass, save_gvhmr, save_fbx, save_glb, save_c3d):
         save(takes / save.__name__)
     np.savez(takes / "shape.npz", betas=np.zeros(16))
-    clips = load_clips([str(takes)], g1, ReadSettings(), RetargetSettings(), list)
+    clips = load_clips([MotionSource(source=str(takes))], g1, ReadSettings(), RetargetSettings(), list)
     assert [clip.root_pos[-1, 0] / clip.duration for clip in clips] == pytest.approx([0.82] * 5, abs=0.05)
     code, out, _ = run("motions", "inspect", takes, "--robot", "g1", "--json")
     assert code == 0 and [clip["format"][:4] for clip in json.loads(out)["clips"]] == [

@@ -76,6 +76,7 @@ def test_the_watch_sees_each_kind_of_wait(sin):
     "hard",
     [
         {},
+        {"motions": ["a=synthetic:trot", "b=synthetic:pace"]},
         {
             "robust": True,
             "terrain__levels": 1,
@@ -92,6 +93,7 @@ def test_a_rollout_stays_on_its_device_and_reads_nothing(robot, trot, hard):
     with Watch(META) as watch:
         rollout = trainer.ppo.compute_rewards(trainer.ppo.collect())
         clips = trainer.env.task.sample_expert_windows(16)
+        trainer.env.task.sample_mislabelled_windows(16)
     assert watch.count > 1000 and not watch.faults
     assert rollout.windows.is_meta and clips.is_meta and all(buffer.is_meta for buffer in trainer.prior.buffers())
 

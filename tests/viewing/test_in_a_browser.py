@@ -95,6 +95,14 @@ def test_a_policy_is_steered_pushed_and_moved_to_another_engine(page, walking_ru
         expect(control(page, "State")).to_have_value(re.compile("upright in pybullet"))
 
 
+def test_a_style_is_chosen(page, styled_run):
+    with viewer(page, styled_run):
+        expect(control(page, "State")).to_have_value(re.compile("pace$"))
+        control(page, "Style").click()
+        page.get_by_role("option", name="trot").click()
+        expect(control(page, "State")).to_have_value(re.compile("trot$"))
+
+
 def test_a_retargeted_clip_is_scrubbed_beside_its_source(page, tmp_path, run):
     (tmp_path / "walk.bvh").write_text(walking_person(seconds=1.5))
     assert run("retarget", tmp_path / "walk.bvh", "--robot", "g1", "--out", tmp_path / "walk.npz")[0] == 0

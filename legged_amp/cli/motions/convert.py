@@ -2,13 +2,15 @@
 
 import argparse
 import logging
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from legged_amp.cli import options
 from legged_amp.configs.documents import validate
 from legged_amp.configs.motion_files import ReadSettings
-from legged_amp.errors import LeggedAmpError
+from legged_amp.configs.motion_sources import MotionSource
+from legged_amp.errors import JobError, LeggedAmpError, suggest
 from legged_amp.files import write_bytes
 from legged_amp.motion_data.formats.remarks import tell_remarks
 from legged_amp.motion_data.paths import check_path
@@ -21,11 +23,11 @@ log = logging.getLogger(__name__)
 
 
 def add_parser(actions: Any) -> None:
-    summary = "read a motion file, change it as asked, and save it"
+    summary = "read motion files, change or cut them as asked, and save them"
     parser = actions.add_parser("convert", help=summary, description=summary, allow_abbrev=False)
-    parser.add_argument("file", metavar="FILE", type=Path)
+    parser.add_argument("sources", metavar="SOURCE", nargs="+", help="a file, a folder or a name from the catalogue")
     options.add_reading_options(parser, "; by default the first built-in one that fits")
-    parser.add_argument("--out", required=True, metavar="CLIP.npz", type=Path)
+    parser.add_argument("--out", required=True, type=Path, help="CLIP.npz for one file, or a folder for several")
     parser.add_argument("--overwrite", action="store_true", help="replace --out if it exists")
     formats = "native, amp_for_hardware (.txt, .json), unitree_csv (.csv), gmr (.pkl) or isaac_lab"
     parser.add_argument("--format", help=f"{formats}; by default it follows the extension")
@@ -38,73 +40,127 @@ def add_parser(actions: Any) -> None:
     edits = parser.add_argument_group("changes, made in this order")
     edits.add_argument("--trim", nargs=2, metavar=("START", "END"), type=options.finite, help="keep these seconds")
     edits.add_argument("--split", action="store_true", help="save each usable segment, as CLIP_000.npz and so on")
+    edits.add_argument("--by-gait", action="store_true", help="cut by the timeline of `motions inspect`, and label")
+    edits.add_argument("--keep", nargs="+", metavar="GAIT", help="of those pieces; by default all but stand")
     smooth = {"nargs": "?", "const": 0.02, "metavar": "SECONDS", "type": options.positive}
     edits.add_argument("--smooth", help="blur over this standard deviation; 0.02 by default", **smooth)
     edits.add_argument("--resample", metavar="FPS", type=options.positive, help="to this many frames a second")
     edits.add_argument("--floor", action="store_true", help="move the root so that the lowest foot meets the floor")
     edits.add_argument("--mirror", action="store_true", help="swap left and right")
+    edits.add_argument("--label", metavar="NAME", help="which can serve as a style")
+    edits.add_argument("--weight", type=options.finite, help="how often training draws it, against other clips")
     parser.set_defaults(run=run)
 
 
 def run(arguments: argparse.Namespace) -> int:
+    """A file that cannot be converted does not stop the others."""
     settings = options.reading_settings(arguments)
 
-    from legged_amp.motion_data.analysis.checks import ClipChecks
     from legged_amp.motion_data.containers.motion_file import MotionFile
-    from legged_amp.motion_data.formats.writing import choose_format, encode
-    from legged_amp.retargeting.source_files import read_robot_clip
-    from legged_amp.robots.kinematics import Kinematics
+    from legged_amp.motion_data.formats.folders import nothing_found
+    from legged_amp.motion_data.formats.writing import choose_format, suffix_of
+    from legged_amp.retargeting.source_files import list_source, read_robot_clip
 
-    out, format_name = check_path(arguments.out), choose_format(arguments.format, arguments.out)
+    files = [listed for source in arguments.sources for listed in list_source(source)]
+    out, robot = check_path(arguments.out), options.robot_of_files(arguments, settings)
+    is_one_file = (
+        len(files) == 1 and not files[0].in_folder and not (arguments.by_gait and not out.suffix) and not out.is_dir()
+    )
+    format_name = choose_format(arguments.format, out if is_one_file else Path())
+    paths = [out] if is_one_file else options.files_in_folder([f.path for f in files], out, suffix_of(format_name))
+    _check_options(arguments, format_name)
+    converted, failed = [], 0
+    for listed, path in zip(files, paths, strict=True):
+        try:
+            if read := listed.read(lambda file: read_robot_clip(MotionFile(file), robot, settings.read)):
+                log.info("%s: read as %s, for the robot '%s'.", listed.path, read.format_name, read.robot.name)
+                tell_remarks(listed.path, read.remarks)
+                _save(_edited(read.clip, read.robot, arguments), read.robot, path, format_name, arguments)
+                converted.append(read.robot.name)
+        except JobError:
+            raise
+        except LeggedAmpError as error:
+            log.error("%s", error)
+            failed += 1
+    if not converted and not failed:
+        raise nothing_found(" ".join(arguments.sources))
+    if converted and settings.read.source_robot not in (None, arguments.robot):
+        log.warning(
+            "It is still a clip of '%s'. To carry it over, use: legged-amp retarget FILE --robot %s --source-robot %s "
+            "--out CLIP.npz",
+            converted[0],
+            arguments.robot or "ROBOT",
+            settings.read.source_robot,
+        )
+    if failed and len(files) > 1:
+        log.error("%d file(s) were converted, and %d were not.", len(converted), failed)
+    return 2 if failed else 0
+
+
+def _check_options(arguments: argparse.Namespace, format_name: str) -> None:
+    from legged_amp.motion_data.analysis.timeline import GAIT_NAMES
+
+    if arguments.keep and not arguments.by_gait:
+        raise LeggedAmpError("command line: --keep chooses among the pieces of --by-gait. Add that.")
+    for gait in set(arguments.keep or ()) - set(GAIT_NAMES):
+        raise LeggedAmpError(f"--keep: no stretch is ever called '{gait}'. {suggest(gait, GAIT_NAMES)}")
+    if arguments.label is not None and format_name != "native":
+        raise LeggedAmpError(f"command line: {format_name} has no place for --label. Save as .npz, or leave it out.")
+    validate(MotionSource, {"source": "", "style": arguments.label, "weight": arguments.weight or 0}, "command line")
+
+
+def _save(clips: list["Clip"], robot: "Robot", out: Path, format_name: str, arguments: argparse.Namespace) -> None:
+    from legged_amp.motion_data.analysis.checks import ClipChecks
+    from legged_amp.motion_data.formats.writing import encode
+    from legged_amp.robots.kinematics import kinematics_of
+
     legs = (
         arguments.out_leg_order
         and validate(ReadSettings, {"leg_order": arguments.out_leg_order}, "--out-leg-order").leg_order
     )
-    read = read_robot_clip(MotionFile(arguments.file), options.robot_of_files(arguments, settings), settings.read)
-    log.info("%s: read as %s, for the robot '%s'.", arguments.file, read.format_name, read.robot.name)
-    tell_remarks(arguments.file, read.remarks)
-    clips = _edited(read.clip, read.robot, arguments)
-    paths = [out.parent / f"{out.stem}_{i:03d}{out.suffix}" for i in range(len(clips))] if arguments.split else [out]
+    marks = [f"_{index:03d}" + f"_{clip.label}" * arguments.by_gait for index, clip in enumerate(clips)]
+    paths = (
+        [out.parent / f"{out.stem}{mark}{out.suffix}" for mark in marks]
+        if arguments.split or arguments.by_gait
+        else [out]
+    )
     for path in paths:
         options.check_free(path, arguments.overwrite)
-    encoded = [encode(clip, read.robot, format_name, bool(arguments.resample), legs) for clip in clips]
+    encoded = [encode(clip, robot, format_name, bool(arguments.resample), legs) for clip in clips]
     if format_name == "amp_for_hardware" and not legs:
         log.info("%s: legs are written as FR FL RR RL (--out-leg-order sets another).", out)
     options.make_folder(out.parent)
     for path, (clip, data) in zip(paths, encoded, strict=True):
         write_bytes(path, data)
         print(options.printable(f"{path}: {clip.summary}"))
-        for finding in ClipChecks(clip, Kinematics(read.robot)).findings():
+        for finding in ClipChecks(clip, kinematics_of(robot)).findings():
             log.warning("%s: %s.", path, finding)
-    if settings.read.source_robot not in (None, arguments.robot):
-        log.warning(
-            "It is still a clip of '%s'. To carry it over, use: legged-amp retarget FILE --robot %s --source-robot %s "
-            "--out CLIP.npz",
-            read.robot.name,
-            arguments.robot or "ROBOT",
-            settings.read.source_robot,
-        )
-    return 0
 
 
 def _edited(clip: "Clip", robot: "Robot", arguments: argparse.Namespace) -> list["Clip"]:
     from legged_amp.motion_data import editing
-    from legged_amp.robots.kinematics import Kinematics
+    from legged_amp.robots.kinematics import kinematics_of
 
-    kinematics = Kinematics(robot)
+    kinematics = kinematics_of(robot)
+    clip = clip if arguments.weight is None else replace(clip, weight=arguments.weight)
     parts = [editing.trim(clip, *arguments.trim) if arguments.trim else clip]
-    if arguments.split:
+    if arguments.split or arguments.by_gait:
         spans = editing.usable_spans(parts[0], kinematics, off_floor_is_usable=arguments.floor)
         if not spans:
             raise LeggedAmpError(
                 f"{clip.origin}: no second of it is usable. See why with `legged-amp motions inspect`, or add --floor."
             )
         log.info("Usable: frames %s.", ", ".join(f"{first}-{last}" for first, last in spans))
-        parts = [editing.cut(parts[0], span) for span in spans]
+        if arguments.by_gait:
+            parts = editing.cut_by_gait(parts[0], kinematics, spans, arguments.keep)
+        else:
+            parts = [editing.cut(parts[0], span) for span in spans]
     if arguments.smooth:
         parts = [editing.smooth(part, arguments.smooth) for part in parts]
     if arguments.resample:
         parts = [editing.resample(part, arguments.resample) for part in parts]
     if arguments.floor:
         parts = [editing.put_on_floor(part, kinematics) for part in parts]
-    return [editing.mirror(part, robot) for part in parts] if arguments.mirror else parts
+    if arguments.mirror:
+        parts = [editing.mirror(part, robot) for part in parts]
+    return [replace(part, label=arguments.label) for part in parts] if arguments.label else parts

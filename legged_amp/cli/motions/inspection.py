@@ -3,7 +3,7 @@
 import argparse
 import json
 import logging
-from collections import Counter
+from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +13,8 @@ from legged_amp.errors import LeggedAmpError
 from legged_amp.motion_data.paths import check_path
 
 log = logging.getLogger(__name__)
+
+_MOST_STRETCHES = 200
 
 
 def add_parser(actions: Any) -> None:
@@ -69,14 +71,18 @@ def run(arguments: argparse.Namespace) -> int:
 
 def _table(clip: dict[str, Any]) -> str:
     spans = {name: f"{low:.2f} to {high:.2f}" for name, (low, high) in clip["velocity_range"].items()}
-    gaits = Counter(stretch["gait"] for stretch in clip["stretches"])
-    others = "; also " + ", ".join(sorted(gaits.keys() - {clip["gait"]})) if len(gaits) > 1 else ""
+    timeline, seconds = clip["timeline"], defaultdict[str, float](float)
+    for stretch in timeline:
+        seconds[stretch["gait"]] += stretch["seconds"][1] - stretch["seconds"][0]
+    shares = ", ".join(f"{gait} {seconds[gait]:.1f} s" for gait in sorted(seconds, key=lambda gait: -seconds[gait]))
     rows = [
         ("format", f"{clip['format']}, for the robot '{clip['robot']}'"),
         *(("note", remark) for remark in clip["remarks"]),
         ("duration", f"{clip['duration_s']:.2f} s: {clip['frames']} frames at {clip['fps']:.5g} a second"),
         ("velocity", "forward {forward} m/s, leftward {sideways} m/s, yaw {yaw_rate} rad/s".format(**spans)),
-        ("gait", clip["gait"] + f" at {clip['cadence_hz']:.2f} Hz" * bool(clip["cadence_hz"]) + others),
+        ("gait", clip["gait"] + f" at {clip['cadence_hz']:.2f} Hz" * bool(clip["cadence_hz"])),
+        *[("label", clip["label"])] * bool(clip["label"]),
+        *([("timeline", shares), *(("", line) for line in _timeline(timeline))] if len(timeline) > 1 else ()),
         ("foot skate", "no foot is planted" if clip["foot_skate"] is None else f"{clip['foot_skate']:.3f} m/s"),
         ("penetration", f"{clip['penetration_m'] * 1000:.0f} mm"),
         ("loop seam", f"jumps {clip['seam_rad']:.2f} rad" if clip["seam_rad"] else "smooth"),
@@ -84,3 +90,15 @@ def _table(clip: dict[str, Any]) -> str:
     ]
     rows += [] if clip["findings"] else [("faults", "none")]
     return "\n".join([clip["file"], *(f"  {label:12} {text}" for label, text in rows)])
+
+
+def _timeline(stretches: list[dict[str, Any]]) -> list[str]:
+    lines = []
+    for stretch in stretches[:_MOST_STRETCHES]:
+        (start, end), (forward, leftward, yaw_rate) = stretch["seconds"], stretch["velocity"]
+        what = " ".join(filter(None, [stretch["gait"], stretch["direction"]])) + f", {stretch['turn']}" * bool(
+            stretch["turn"]
+        )
+        speeds = f"{forward:5.2f} m/s forward {leftward:5.2f} left {yaw_rate:5.2f} rad/s"
+        lines.append(f"{start:6.1f} to {end:6.1f} s  {what:26} {speeds * (stretch['gait'] != 'faulty')}".rstrip())
+    return lines + [f"and {len(stretches) - len(lines)} more, which --json lists"] * (len(stretches) > len(lines))

@@ -7,25 +7,33 @@ from typing import Any
 import numpy as np
 
 from legged_amp.motion_data.analysis.checks import ClipChecks
-from legged_amp.motion_data.analysis.gait import Gait, measure_gait
+from legged_amp.motion_data.analysis.gait import measure_gait
+from legged_amp.motion_data.analysis.gait_names import name_gait
 from legged_amp.motion_data.analysis.segments import split_into_segments
 from legged_amp.motion_data.analysis.spans import find_spans
+from legged_amp.motion_data.analysis.timeline import find_timeline
 from legged_amp.motion_data.clip import Clip
-from legged_amp.motion_data.editing import cut
+from legged_amp.motion_data.editing import cut, usable_spans
 from legged_amp.motion_data.formats.clip_files import ClipFile
 from legged_amp.robots.kinematics import Kinematics
-from legged_amp.robots.model import Robot
-from legged_amp.robots.roles import feet_by_leg
 
 INSPECTION_FORMAT_VERSION = 1
 
 
 def describe_clip(read: ClipFile) -> dict[str, Any]:
-    clip, checks = read.clip, read.checks
-    stretches = _stretches(clip, checks, Kinematics(read.robot))
+    clip, checks, kinematics = read.clip, read.checks, Kinematics(read.robot)
+    stretches = _stretches(clip, checks, kinematics)
+    timeline = find_timeline(checks, kinematics, usable_spans(clip, kinematics, off_floor_is_usable=True))
+    frames: Counter[str] = Counter()
+    for stretch in timeline:
+        frames[stretch.gait] += stretch.frames[1] - stretch.frames[0] + 1
     velocities = np.array([stretch["velocity"] for stretch in stretches]).T
     stepping = [stretch for stretch in stretches if stretch["cadence_hz"]] or stretches
     gait = Counter(stretch["gait"] for stretch in stepping).most_common(1)[0][0]
+    cadence_hz = float(np.median([stretch["cadence_hz"] for stretch in stepping if stretch["gait"] == gait]))
+    del frames["faulty"]
+    if gait == "irregular" and len(stretches) > 1 and frames:  # a take that changes pace keeps to no cadence for long
+        gait = frames.most_common(1)[0][0]
     return {
         "file": clip.origin,
         "format": read.format_name,
@@ -39,12 +47,15 @@ def describe_clip(read: ClipFile) -> dict[str, Any]:
             for name, values in zip(("forward", "sideways", "yaw_rate"), velocities, strict=True)
         },
         "gait": gait,
-        "cadence_hz": float(np.median([stretch["cadence_hz"] for stretch in stepping if stretch["gait"] == gait])),
+        "cadence_hz": cadence_hz,
         "foot_skate": checks.skate,
         "penetration_m": checks.penetration,
         "loops": clip.loops,
         "seam_rad": checks.seam,
+        "label": clip.label,
+        "weight": clip.weight,
         "stretches": stretches,
+        "timeline": [asdict(stretch) for stretch in timeline],
         "findings": [
             {key.replace("spans", "frames"): value for key, value in asdict(finding).items()} | {"text": str(finding)}
             for finding in checks.findings()
@@ -69,20 +80,3 @@ def _stretches(clip: Clip, checks: ClipChecks, kinematics: Kinematics) -> list[d
             }
         )
     return rows
-
-
-def name_gait(gait: Gait, robot: Robot) -> str:
-    if not gait.is_stepping:
-        return "stand"
-    if not gait.keeps_rhythm or len(robot.feet) not in (2, 4):
-        return "irregular"
-    phases = (gait.phases if gait.travels else gait.lift_times)[list(feet_by_leg(robot).values())]
-    together = np.cos(2 * np.pi * (phases[:, None] - phases))
-    if len(phases) == 2:
-        return "hop" if together[0, 1] > 0 else "run" if gait.duty_factor < 0.42 else "walk"
-    across, along = (together[0, 1] + together[2, 3]) / 2, (together[0, 2] + together[1, 3]) / 2
-    if across > 0.8:
-        return "hop" if along > 0.5 else "bound"
-    if across > -0.5:
-        return "gallop"
-    return "pace" if along > 0.6 else "trot" if along < -0.6 else "walk"

@@ -34,6 +34,10 @@ def choose_format(asked: str | None, out: Path) -> str:
     raise LeggedAmpError(f"--format: '{asked}' cannot be written. {suggest(asked, _WRITERS)}")
 
 
+def suffix_of(format_name: str) -> str:
+    return next((suffix for suffix, name in _BY_SUFFIX.items() if name == format_name), ".npz")
+
+
 def encode(
     clip: Clip, robot: Robot, format_name: str, keep_rate: bool = False, legs: Sequence[str] | None = None
 ) -> tuple[Clip, bytes]:

@@ -85,7 +85,7 @@ def test_a_pages_commands_run(page, users_folder, finished_run, run, monkeypatch
     if corpus.exists():
         monkeypatch.setenv("LEGGED_AMP_MIRROR", str(corpus))
         shutil.copy(corpus / "motions" / "motion_imitation" / "dog_pace.txt", ".")
-    if "--out runs/dog" not in page.read_text():
+    if "--out runs/dog " not in page.read_text().replace("\n", " "):
         shutil.copytree(finished_run, "runs/dog")
     for words in commands_in(page):
         line = " ".join(words)

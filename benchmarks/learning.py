@@ -17,6 +17,9 @@ from benchmarks.clip_sets import CLIP_SETS, settings_for
 from benchmarks.summary import summarise
 from benchmarks.tables import markdown_table
 
+_NO_DISCRIMINATOR: dict[str, object] = {"amp.discriminator": False}
+_NO_CLOCK: dict[str, object] = {"policy.clock": False}
+_NO_WARM_START: dict[str, object] = {"warm_start.steps": 0}
 VARIANTS: dict[str, dict[str, object]] = {
     "default": {},
     "task-only": {"amp.task_weight": 1},
@@ -24,8 +27,13 @@ VARIANTS: dict[str, dict[str, object]] = {
     "low-penalty": {"amp.gradient_penalty": 0.5},
     "high-penalty": {"amp.gradient_penalty": 10},
     "spectral-norm": {"amp.spectral_norm": True},
-    "no-warm-start": {"warm_start.steps": 0},
-    "no-clock": {"policy.clock": False},
+    "no-discriminator": _NO_DISCRIMINATOR,
+    "no-clock": _NO_CLOCK,
+    "no-warm-start": _NO_WARM_START,
+    "discriminator-alone": _NO_CLOCK | _NO_WARM_START,
+    "clock-alone": _NO_DISCRIMINATOR | _NO_WARM_START,
+    "warm-start-alone": _NO_DISCRIMINATOR | _NO_CLOCK,
+    "no-stretching": {"amp.stretch_clips": False},
     "trust-region": {"trust_region.enabled": True},
     "wide-clip": {"ppo.clip": 0.44},  # the control: about the trust region's width at a typical sample
     "pybullet": {"sim": "pybullet"},

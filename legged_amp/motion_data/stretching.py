@@ -1,7 +1,6 @@
 """A steady gait at another velocity: its strides are rescaled and steered, and planted feet stay planted."""
 
 import math
-import os
 
 import numpy as np
 import torch
@@ -13,8 +12,7 @@ from legged_amp.motion_data.stepping import Twist, reach, travel
 from legged_amp.robots.kinematics import Kinematics
 from legged_amp.robots.state import RobotState
 
-LEAST_LIFT = float(os.environ.get("X_LIFT", 0.22))  # of the standing height
-_SLOW = float(os.environ.get("X_SLOW", 0.0))
+LEAST_LIFT = 0.22  # of the standing height
 _FLOOR_QUANTILE, _TOP_QUANTILE = 0.2, 0.98
 _MOST_RAISED, _MOST_QUICKENED = 3.0, 1.6
 _PASSES = 6
@@ -32,7 +30,7 @@ def stretch_gait(name: str, states: RobotState, fps: float, twist: Twist, kinema
         [root[:, None], root[:, None] + rotations.rotate(turn[:, None], kinematics.feet_b(states.joint_pos))], 1
     )
     gain = math.hypot(*twist[:2]) / float(own_twist[:2].norm())
-    quickening = min(max(gain, 1) ** 0.5, _MOST_QUICKENED) * (1 + _SLOW * max(0, 1 - gain))
+    quickening = min(max(gain, 1) ** 0.5, _MOST_QUICKENED)
     points[..., :2] += _longer_strokes(points[..., :2], own_twist, times.new_tensor(twist) / quickening)
     _put_on_floor(points[..., 2], kinematics)
     root, feet = points[:, 0], points[:, 1:]

@@ -8,6 +8,7 @@ AS_FIRST_RELEASED: dict[str, Any] = {
     "commands.acceleration": None,
     "reward.smoothness_weight": 0.0,
     "amp.stretch_clips": False,
+    "retarget.add_travel": False,
     "policy.clip_targets": False,
     "warm_start.gravity_compensation": 0.0,
 }

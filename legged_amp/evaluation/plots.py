@@ -48,7 +48,7 @@ def _terms(metrics: Sequence[dict[str, Any]]) -> dict[str, str]:
 
 def draw_series(axes: Axes, title: str, series: dict[str, str], metrics: Sequence[dict[str, Any]]) -> None:
     for key, label in series.items():
-        rows = [row for row in metrics if row.get(key) is not None]
+        rows = [row for row in metrics if key in row and "seconds" in row]
         minutes, marker = [row["seconds"] / 60 for row in rows], "o" if len(rows) < 50 else ""
         if rows:
             axes.plot(minutes, [row[key] for row in rows], marker=marker, ms=3, label=label)

@@ -81,7 +81,7 @@ def _read(path: Path) -> tuple[list[dict[str, Any]], list[bytes]]:
 def _row(line: bytes) -> dict[str, Any] | None:
     try:
         row = json.loads(line)
-        is_whole = type(row["iteration"]) is int and {"steps", "seconds"} <= row.keys()
+        is_whole = type(row["iteration"]) is int and "steps" in row
         return row if is_whole and all(map(math.isfinite, row.values())) else None
     except (ValueError, TypeError, KeyError, OverflowError, RecursionError):
         return None

@@ -118,7 +118,8 @@ def test_a_setting_that_a_stored_run_lacks_is_off_there():
     assert stored == load_experiment(str(REPOSITORY / "tests/stored/run_1/config.yaml"))
     had = set(map(current_key, flatten(read_mapping(REPOSITORY / "tests/stored/run_1/config.yaml"))))
     later = {key: value for key, value in flatten(stored.model_dump()).items() if key not in had}
-    assert {key: value for key, value in later.items() if value and not is_free_on_resume(key)} == {"task": "velocity"}
+    always_so = {"task": "velocity", "amp.discriminator": True}
+    assert {key: value for key, value in later.items() if value and not is_free_on_resume(key)} == always_so
 
 
 @given(st.floats(allow_nan=False, allow_infinity=False), st.text(st.sampled_from("01e.:-_ ynul#é"), max_size=5))

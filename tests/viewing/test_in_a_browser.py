@@ -40,16 +40,9 @@ def page(browser):
     page.close()
 
 
-def heed_ctrl_c():
-    """Tests that are run in the background inherit an order to ignore it."""
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
-
-
 @contextmanager
 def viewer(page, *words):
-    with subprocess.Popen(
-        [*COMMAND, "play", *words], stdout=subprocess.PIPE, text=True, preexec_fn=heed_ctrl_c
-    ) as server:
+    with subprocess.Popen([*COMMAND, "play", *words], stdout=subprocess.PIPE, text=True) as server:
         try:
             page.goto(server.stdout.readline().split()[1] + "?fixedDpr=0.5")
             listening = [c for c in psutil.Process(server.pid).net_connections() if c.status == psutil.CONN_LISTEN]

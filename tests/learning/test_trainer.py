@@ -85,7 +85,8 @@ def test_episode_reward_is_summed_across_iterations(robot, trot):
 
 def test_saturation_is_reported_with_the_offset_feature(robot, trot, caplog):
     floating = replace(trot, root_pos=np.add(trot.root_pos, [0, 0, 0.12]))
-    trainer = tiny_trainer(robot, [floating], env__num_envs=32, env__reference_state_init=0, amp__updates=4)
+    settings = {"amp__features": ["height", "gravity", "joint_pos", "feet"], "amp__updates": 4}
+    trainer = tiny_trainer(robot, [floating], env__num_envs=32, env__reference_state_init=0, **settings)
     for iteration in range(80):
         trainer.iterate(iteration)
     assert caplog.text.count("saturated") == 1

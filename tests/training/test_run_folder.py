@@ -38,7 +38,7 @@ def without_results(folder):
 
 
 def cut_short(path):
-    path.write_text(path.read_text().partition("amp:\n  frames")[0])
+    path.write_text(path.read_text().partition("\namp:\n")[0])
 
 
 DAMAGE = {

@@ -77,12 +77,9 @@ class PolicyPanel:
         self._recent.append(self._steering.measured(drive.posture)[0].numpy())
         self._measured.value = ", ".join(f"{value:.2f}" for value in np.mean(self._recent, 0).round(2) + 0.0)
         poses = poses_of(drive.posture.state)
-        self._state.value = "{} in {}, at {:.1f}, {:.1f} m{}".format(
-            "fallen" if drive.fell else "upright",
-            self._engine_in_use,
-            *(poses[0, :2].round(1) + 0.0),
-            f", {style}" * bool(style),
-        )
+        x, y = poses[0, :2].round(1) + 0.0
+        where = f"{'fallen' if drive.fell else 'upright'} in {self._engine_in_use}, at {x:.1f}, {y:.1f} m"
+        self._state.value = f"{where}, {style}" if style else where
         self._stage.show(poses[0], self._ghost(command, poses, heading.numpy()))
 
     def close(self) -> None:

@@ -37,6 +37,8 @@ TINY = {
     "threads.learner": 1,
 }
 TINY_FLAGS = [word for key, value in TINY.items() for word in (f"--{key}", json.dumps(value))]
+# For a process of its own, which would otherwise spend seconds on synthetic clips for every command.
+FEW_CLIPS = ["--commands.forward", "0.4", "0.4", "--commands.sideways", "0", "0"]
 
 
 def tiny_experiment(**overrides):

@@ -22,11 +22,10 @@ from legged_amp.motion_data.formats import native
 from legged_amp.motion_data.formats.writing import choose_format, encode
 from legged_amp.viewing import viewer
 from tests.mocap import walking_person
-from tests.support import REPOSITORY, TINY_FLAGS, amp_for_hardware_document, quadruped_mjcf
+from tests.support import FEW_CLIPS, REPOSITORY, TINY_FLAGS, amp_for_hardware_document, quadruped_mjcf
 
 PAGES = [REPOSITORY / "README.md", *sorted((REPOSITORY / "docs").glob("*.md"))]
 BRIEF = ["--max-iterations", "1", *TINY_FLAGS, "--eval.commands", "[[0.4, 0, 0]]", "--eval.physics_dt", "0.004"]
-FEW_CLIPS = ["--commands.forward", "0.4", "0.4", "--commands.sideways", "0", "0"]
 SHORTENED = {
     "train": [*BRIEF, *FEW_CLIPS],
     "submit": [*BRIEF, *FEW_CLIPS],

@@ -9,11 +9,11 @@ import torch
 
 from legged_amp.runs.checkpoints import load_latest_checkpoint
 from legged_amp.runs.metrics import read_metrics
-from tests.support import TINY_FLAGS, checkpoint_hash, logged_iterations
+from tests.support import FEW_CLIPS, TINY_FLAGS, checkpoint_hash, logged_iterations
 
 PYTHON = shlex.quote(sys.executable)
 TORCHRUN = f"{PYTHON} -m torch.distributed.run --master-addr 127.0.0.1"
-TRAIN = f"-m legged_amp train a1 --resume {shlex.join(TINY_FLAGS)}"
+TRAIN = "-m legged_amp train a1 --resume"
 # Two ranks by hand, so that each one's own exit code is seen.
 BY_HAND = "export WORLD_SIZE=2 MASTER_ADDR=127.0.0.1 MASTER_PORT=29500"
 UNTIL_TRAINING = "until [ -s run/metrics.jsonl ]; do kill -0 $first || exit 9; sleep 0.1; done"
@@ -23,8 +23,9 @@ def shell(on_loopback, folder, script):
     return subprocess.run([*on_loopback, "bash", "-c", script], cwd=folder, capture_output=True, text=True, timeout=400)
 
 
-def test_two_ranks_agree_resume_exactly_as_two_nodes_and_go_on_as_one(tmp_path, on_loopback, run):
-    every = "--max-iterations 8 --checkpoint.interval_seconds 0.001 --checkpoint.keep 9"
+def test_two_ranks_agree_resume_exactly_as_two_nodes_and_go_on_as_one(tmp_path, on_loopback, run, no_export):
+    every = "--max-iterations 8 --checkpoint.interval_seconds 0.001 --checkpoint.keep 9 "
+    every += shlex.join([*TINY_FLAGS, *FEW_CLIPS])
     done = shell(on_loopback, tmp_path, f"{TORCHRUN} --nproc-per-node 2 {TRAIN} --out whole {every}")
     assert done.returncode == 0 and done.stdout.count("From rest") == done.stderr.count("with 2 ranks") == 1, (
         done.stderr

@@ -11,7 +11,7 @@ import pytest
 from legged_amp.runs import checkpoints
 from legged_amp.training import memory, recorder
 from legged_amp.training.stopping import Stopper
-from tests.support import COMMAND, TINY_FLAGS, checkpoint_hash, logged_iterations, wait_for
+from tests.support import COMMAND, FEW_CLIPS, TINY_FLAGS, checkpoint_hash, logged_iterations, wait_for
 
 HARD = [
     "go2-rough",
@@ -60,6 +60,7 @@ def test_stops_in_the_warm_start_and_later_change_no_bit(tmp_path, run, monkeypa
 def test_a_kill_and_a_cut_checkpoint_change_no_bit(tmp_path, run):
     whole, broken = tmp_path / "whole", tmp_path / "broken"
     words = ["train", "a1", *TINY_FLAGS, "--checkpoint.interval_seconds", "0.2", "--eval.interval", "0", "--resume"]
+    words += FEW_CLIPS
     job = subprocess.Popen([*COMMAND, *words, "--out", broken, "--max-iterations", "9999"])
     try:
         wait_for(lambda: len(list(broken.glob("checkpoints/iteration*"))) >= 2, job)

@@ -12,7 +12,9 @@ from legged_amp.cluster.plan import plan_runs
 from legged_amp.configs.loading import load_experiment
 from legged_amp.configs.yaml_files import format_yaml, parse_yaml
 from legged_amp.resources import cgroup_memory_limit
-from tests.support import COMMAND, REPOSITORY, TINY_FLAGS, logged_iterations
+from tests.support import COMMAND, FEW_CLIPS, REPOSITORY, TINY_FLAGS, logged_iterations
+
+BRIEF = [*TINY_FLAGS, *FEW_CLIPS]
 
 
 def test_a_dry_run_prints_the_script_and_writes_nothing(tmp_path, run):
@@ -88,7 +90,7 @@ def test_local_runs_log_to_wandb_offline_with_no_network_and_no_opengl(tmp_path,
     environment = os.environ | {"MUJOCO_GL": "no such library", "WANDB_ERROR_REPORTING": "false"}
     wandb = ["--wandb.project", "test", "--wandb.offline"]
     done = subprocess.run(
-        [*on_loopback, *COMMAND, *words, *wandb, *TINY_FLAGS], env=environment, capture_output=True, timeout=400
+        [*on_loopback, *COMMAND, *words, *wandb, *BRIEF], env=environment, capture_output=True, timeout=400
     )
     logs = "".join(path.read_text() for path in tmp_path.glob("jobs/*/*.out"))
     assert done.returncode == 0 and "steps/s" in logs and "s left" in logs and "\x1b" not in logs, (done.stderr, logs)
@@ -103,7 +105,7 @@ def test_local_runs_log_to_wandb_offline_with_no_network_and_no_opengl(tmp_path,
 def test_a_real_slurm_requeues_a_job_when_warned_and_when_pre_empted(tmp_path, on_loopback):
     if not shutil.which("slurmctld") or os.geteuid():
         pytest.skip("needs Slurm's packages, and root")
-    submit = shlex.join([*COMMAND, "submit", "a1", "--out", "out", "--cpus", "1", "--max-minutes", "0.15", *TINY_FLAGS])
+    submit = shlex.join([*COMMAND, "submit", "a1", "--out", "out", "--cpus", "1", "--max-minutes", "0.15", *BRIEF])
     script = f"""
         {submit} --partition absent --out refused; [ $? = 2 ] || exit 1
         {submit} --partition main --seeds 7 || exit 1

@@ -1,4 +1,5 @@
 import io
+import json
 import re
 import shutil
 import signal
@@ -54,6 +55,13 @@ def viewer(page, *words):
             server.kill()
 
 
+def without_meshes(run, folder):
+    """A copy that is drawn by its colliders, since software is slow to draw meshes. The G1's below are drawn."""
+    spec = shutil.copytree(run, folder / "run") / "robot.json"
+    spec.write_text(json.dumps(json.loads(spec.read_text()) | {"model_file": None}))
+    return spec.parent
+
+
 def control(page, label):
     """The box in a label's row. A slider's is its number."""
     return page.locator(f"xpath=//label[starts-with(., '{label}')]/following::input[not(@type='hidden')]").first
@@ -72,8 +80,8 @@ def coloured_share(page, channel):
     return (pixels[..., channel] - pixels[..., 2 - channel] > 70).mean()
 
 
-def test_a_policy_is_steered_pushed_and_moved_to_another_engine(page, walking_run):
-    with viewer(page, walking_run):
+def test_a_policy_is_steered_pushed_and_moved_to_another_engine(page, walking_run, tmp_path):
+    with viewer(page, without_meshes(walking_run, tmp_path)):
         expect(control(page, "State")).to_have_value(re.compile("upright in mujoco, at 0.0"))
         assert coloured_share(page, 2) < 0.001
         enter(page, "Forward", "0.8")
@@ -88,8 +96,8 @@ def test_a_policy_is_steered_pushed_and_moved_to_another_engine(page, walking_ru
         expect(control(page, "State")).to_have_value(re.compile("upright in pybullet"))
 
 
-def test_a_style_is_chosen(page, styled_run):
-    with viewer(page, styled_run):
+def test_a_style_is_chosen(page, styled_run, tmp_path):
+    with viewer(page, without_meshes(styled_run, tmp_path)):
         expect(control(page, "State")).to_have_value(re.compile("pace$"))
         control(page, "Style").click()
         page.get_by_role("option", name="trot").click()

@@ -6,11 +6,13 @@ from dataclasses import replace
 import numpy as np
 from scipy.interpolate import CubicSpline
 from scipy.ndimage import grey_opening, maximum_filter1d, median_filter
+from scipy.spatial.transform import Rotation
 
 from legged_amp.configs.motion_files import RetargetSettings
 from legged_amp.errors import LeggedAmpError
 from legged_amp.motion_data.editing import blur
 from legged_amp.motion_data.formats.remarks import Doubt
+from legged_amp.retargeting.floor_tilt import find_floor_slope
 from legged_amp.retargeting.performer import Performer
 from legged_amp.retargeting.units import find_unit
 from legged_amp.retargeting.up_axis import axis_name, find_up_axis
@@ -31,7 +33,7 @@ def standardise(source: Performer, settings: RetargetSettings, unit_m: float | N
         raise LeggedAmpError(f"{source.origin}: its legs have no length. Check the skeleton and its profile.")
     source = _in_metres(_without_stray_ends(_without_stutter(source)), settings.unit, unit_m)
     source = _upright(source, settings.up_axis, up_axis)
-    return _densified(_without_treadmill(_without_drift(source), settings.add_travel))
+    return _densified(_without_treadmill(_without_drift(_without_tilt(source)), settings.add_travel))
 
 
 def _mapped(source: Performer, change: Callable[[np.ndarray], np.ndarray], *remarks: str, **others: float) -> Performer:
@@ -109,6 +111,16 @@ def _upright(source: Performer, asked: str | None, declared: str | None) -> Perf
     remark = f"{axis_name(up)} is up, and it starts facing about {axis_name(facing)}"
     remark += ", in left-handed axes" * bool(is_left_handed) + " (--up-axis sets another)" * (not source.is_robot)
     return _mapped(source, lambda track: (track - start) @ axes.T, remark, *doubts)
+
+
+def _without_tilt(source: Performer) -> Performer:
+    """Half a degree is enough for the feet to miss the floor at one end of a walk."""
+    slope = None if source.may_drift or source.is_robot else find_floor_slope(source)
+    if slope is None:
+        return source
+    level = Rotation.align_vectors((0, 0, 1), np.append(-slope, 1))[0]
+    remark = f"its floor is tilted by {np.degrees(level.magnitude()):.1f} degrees, and is levelled"
+    return _mapped(source, level.apply, remark)
 
 
 def _without_drift(source: Performer) -> Performer:

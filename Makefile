@@ -35,7 +35,9 @@ demo: $(DEMO_INSTALLED)
 	$(BIN)/legged-amp train a1 --out $(DEMO)
 	$(BIN)/legged-amp report $(DEMO)
 
+# Compiled first, for where Python keeps no bytecode by itself: the tests start many processes.
 test: install
+	$(BIN)/python -m compileall -q legged_amp
 	$(BIN)/python -m pytest --numprocesses 2 --dist loadgroup
 
 test-slow: install

@@ -1,3 +1,4 @@
+import gc
 import os
 import shutil
 import signal
@@ -24,6 +25,7 @@ from tests.support import REPOSITORY, TINY_FLAGS, retarget_path
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
+gc.set_threshold(50_000)  # by default, a tenth of the time goes on looking through torch's and ONNX's modules
 
 
 @pytest.hookimpl(tryfirst=True)

@@ -113,11 +113,11 @@ def test_a_real_slurm_requeues_a_job_when_warned_and_when_pre_empted(tmp_path, o
         job=$(squeue -h -o %A)
         scancel --signal USR2 $job
         until scontrol show job $job | grep -q Restarts=1; do [ -n "$(squeue -h)" ] || exit 1; sleep 0.5; done
-        hurry() {{ [ -n "$(squeue -h)" ] && {{ scontrol update JobId=$job StartTime=now 2>/dev/null; sleep 0.2; }} }}
+        queued() {{ [ -n "$(squeue -h)" ] && sleep 0.2; }}
         logged=$(wc -l <out/seed=7/metrics.jsonl)
-        until [ $(wc -l <out/seed=7/metrics.jsonl) -gt $logged ]; do hurry || exit 1; done
+        until [ $(wc -l <out/seed=7/metrics.jsonl) -gt $logged ]; do queued || exit 1; done
         srun --partition urgent --cpus-per-task 2 true
-        while hurry; do :; done
+        while queued; do :; done
         scontrol show job $job | grep JobState=COMPLETED && scontrol show job $job | grep Restarts=2
     """
     done = subprocess.run(

@@ -23,6 +23,7 @@ _LIMIT_MARGIN_RAD, _SPEED_MARGIN = 0.01, 0.95
 _STIFFNESS = (0.03, 0.03, 0.03, 0.1, 0.1, 0.3, 0.3) + (1.0,) * 20  # stiff goals come in gently, or knees would flip
 _LARGEST_STEP = 0.5
 _SETTLED = 2e-3
+_LEAST_GAIN = 1e-3  # of the cost: a joint that rests on its limit keeps stepping, and gains nothing
 _blas = cache(ThreadpoolController)
 
 
@@ -100,12 +101,13 @@ class _Window:
             step /= np.maximum(1, np.abs(step).max(1, keepdims=True) / _LARGEST_STEP)
             reached = self._reach(unknowns + step)
             for _ in range(6):
-                if self._evaluate(unknowns + step, reached, stiffness, with_jacobian=False)[0] <= cost:
+                gain = cost - self._evaluate(unknowns + step, reached, stiffness, with_jacobian=False)[0]
+                if gain >= 0:
                     break
                 step /= 2
                 reached = self._reach(unknowns + step)
             unknowns += step
-            if stiffness == 1 and np.abs(step).max() < _SETTLED:
+            if stiffness == 1 and (np.abs(step).max() < _SETTLED or 0 <= gain < _LEAST_GAIN * cost):
                 break
         return unknowns
 

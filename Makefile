@@ -7,7 +7,7 @@ DEMO := runs/demo-$(shell date +%Y%m%d-%H%M%S)
 
 DEMO_INSTALLED := .venv/.installed-for-demo
 
-.PHONY: install python38 demo test test-slow check format
+.PHONY: install python38 demo test test-system test-slow check format
 
 install: $(INSTALLED)
 
@@ -39,6 +39,9 @@ demo: $(DEMO_INSTALLED)
 test: install
 	$(BIN)/python -m compileall -q legged_amp
 	$(BIN)/python -m pytest --numprocesses 2 --dist loadgroup
+
+test-system: install
+	$(BIN)/python -m pytest --numprocesses 2 --dist loadgroup -m system
 
 test-slow: install
 	$(BIN)/python -m pytest -m slow

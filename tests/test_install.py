@@ -5,6 +5,8 @@ import shutil
 import subprocess
 import sys
 
+import pytest
+
 from tests.support import FEW_CLIPS, REPOSITORY, TINY_FLAGS
 
 
@@ -36,6 +38,7 @@ def package_files(site):
     return {path.relative_to(site): path.read_bytes() for path in site.glob("legged_amp/**/*") if path.is_file()}
 
 
+@pytest.mark.system
 def test_a_wheel_and_a_clone_install_the_same_package_and_it_trains(tmp_path):
     site, from_git = (install(tmp_path / kind, kind) for kind in ("wheel", "git"))
     assert package_files(site) == package_files(from_git) and (from_git / "bin" / "legged-amp").is_file()

@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import sys
 
+import pytest
 import torch
 
 from legged_amp.runs.checkpoints import load_latest_checkpoint
@@ -23,6 +24,7 @@ def shell(on_loopback, folder, script):
     return subprocess.run([*on_loopback, "bash", "-c", script], cwd=folder, capture_output=True, text=True, timeout=400)
 
 
+@pytest.mark.system
 def test_two_ranks_agree_resume_exactly_as_two_nodes_and_go_on_as_one(tmp_path, on_loopback, run, no_export):
     every = "--max-iterations 8 --checkpoint.interval_seconds 0.001 --checkpoint.keep 9 "
     every += shlex.join([*TINY_FLAGS, *FEW_CLIPS])
@@ -49,6 +51,7 @@ def test_two_ranks_agree_resume_exactly_as_two_nodes_and_go_on_as_one(tmp_path, 
     assert code == 0 and "ranks 2 to 1" in said and logged_iterations(broken) == [*range(1, 10)]
 
 
+@pytest.mark.system
 def test_a_signal_to_one_rank_stops_both_and_a_stalled_rank_ends_the_other(tmp_path, on_loopback, finished_run):
     shutil.copytree(finished_run, tmp_path / "run")
     start = (

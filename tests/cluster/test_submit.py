@@ -72,6 +72,7 @@ def test_a_submitted_experiment_reads_back_and_its_minutes_count_across_requeues
     assert read == runs[0].experiment and (read.max_minutes, read.max_total_minutes) == (None, 29)
 
 
+@pytest.mark.system
 def test_local_runs_log_to_wandb_offline_with_no_network_and_no_opengl(tmp_path, on_loopback):
     words = [
         "submit",
@@ -102,6 +103,7 @@ def test_local_runs_log_to_wandb_offline_with_no_network_and_no_opengl(tmp_path,
         assert b"reward/task" in next(folder.glob("wandb/offline-run-*/*.wandb")).read_bytes()
 
 
+@pytest.mark.system
 def test_a_real_slurm_requeues_a_job_when_warned_and_when_pre_empted(tmp_path, on_loopback):
     if not shutil.which("slurmctld") or os.geteuid():
         pytest.skip("needs Slurm's packages, and root")
@@ -113,11 +115,17 @@ def test_a_real_slurm_requeues_a_job_when_warned_and_when_pre_empted(tmp_path, o
         job=$(squeue -h -o %A)
         scancel --signal USR2 $job
         until scontrol show job $job | grep -q Restarts=1; do [ -n "$(squeue -h)" ] || exit 1; sleep 0.5; done
-        queued() {{ [ -n "$(squeue -h)" ] && sleep 0.2; }}
+        hurry() {{
+            if [ -n "$(squeue -h -t PENDING)" ]; then
+                sleep 2  # a node refuses a job that starts in the second in which its credential was revoked
+                scontrol update JobId=$job StartTime=now 2>/dev/null
+            fi
+            [ -n "$(squeue -h)" ] && sleep 0.2
+        }}
         logged=$(wc -l <out/seed=7/metrics.jsonl)
-        until [ $(wc -l <out/seed=7/metrics.jsonl) -gt $logged ]; do queued || exit 1; done
+        until [ $(wc -l <out/seed=7/metrics.jsonl) -gt $logged ]; do hurry || exit 1; done
         srun --partition urgent --cpus-per-task 2 true
-        while queued; do :; done
+        while hurry; do :; done
         scontrol show job $job | grep JobState=COMPLETED && scontrol show job $job | grep Restarts=2
     """
     done = subprocess.run(

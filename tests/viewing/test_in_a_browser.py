@@ -80,6 +80,7 @@ def coloured_share(page, channel):
     return (pixels[..., channel] - pixels[..., 2 - channel] > 70).mean()
 
 
+@pytest.mark.system
 def test_a_policy_is_steered_pushed_and_moved_to_another_engine(page, walking_run, tmp_path):
     with viewer(page, without_meshes(walking_run, tmp_path)):
         expect(control(page, "State")).to_have_value(re.compile("upright in mujoco, at 0.0"))
@@ -96,6 +97,7 @@ def test_a_policy_is_steered_pushed_and_moved_to_another_engine(page, walking_ru
         expect(control(page, "State")).to_have_value(re.compile("upright in pybullet"))
 
 
+@pytest.mark.system
 def test_a_style_is_chosen(page, styled_run, tmp_path):
     with viewer(page, without_meshes(styled_run, tmp_path)):
         expect(control(page, "State")).to_have_value(re.compile("pace$"))
@@ -104,6 +106,7 @@ def test_a_style_is_chosen(page, styled_run, tmp_path):
         expect(control(page, "State")).to_have_value(re.compile("trot$"))
 
 
+@pytest.mark.system
 def test_a_retargeted_clip_is_scrubbed_beside_its_source(page, tmp_path, run):
     (tmp_path / "walk.bvh").write_text(walking_person(seconds=1.5))
     assert run("retarget", tmp_path / "walk.bvh", "--robot", "g1", "--out", tmp_path / "walk.npz")[0] == 0
@@ -116,6 +119,7 @@ def test_a_retargeted_clip_is_scrubbed_beside_its_source(page, tmp_path, run):
         wait_for(lambda: coloured_share(page, 0) == 0)
 
 
+@pytest.mark.system
 def test_a_report_is_whole_by_itself_and_names_stay_text(page, finished_run, tmp_path, run, monkeypatch):
     monkeypatch.setattr(report, "_VIDEO_SECONDS", 0.2)
     monkeypatch.setenv("MUJOCO_GL", "disable")

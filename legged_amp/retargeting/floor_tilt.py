@@ -22,7 +22,7 @@ def find_floor_slope(source: Performer) -> np.ndarray | None:
     across = prints[:, :2] - prints[:, :2].mean(0)
 
     def misfit(unknowns: np.ndarray) -> np.ndarray:
-        """Each foot's marker has its own height. A straight path shows no slope to its side, so that is held at none."""
+        """Each foot's marker has its own height. A straight path shows no slope to its side, so that stays at none."""
         slope, heights = unknowns[:2], unknowns[2:]
         return np.append(across @ slope + heights[legs] - prints[:, 2], 0.3 * slope)
 

@@ -15,11 +15,19 @@ from legged_amp.amp.replay import Replay, draw_rows
 from legged_amp.amp.stored_names import store_as
 
 _LARGEST_FEATURE = 1e6
-_TUNED: dict[str, Any] = {"frames": 4, "gradient_penalty": 2.0, "task_weight": 0.65}
+_LEAST_SCORE_STD = 0.05  # below this, differences between scores are noise
+_TUNED: dict[str, Any] = {
+    "frames": 4,
+    "gradient_penalty": 1.0,
+    "updates": 3,
+    "task_weight": 0.55,
+    "standardize_reward": True,
+}
 _STORED_NAMES = {
     "_normalizer": "normalizer",
     "_discriminator": "discriminator",
     "_replay": "replay",
+    "_policy_scores": "policy_scores",
     "_extra_state": "training_state",
     "_u": "left_vector",
     "_v": "right_vector",
@@ -54,10 +62,13 @@ class MotionPrior(nn.Module):
         task_weight: For lerp, from 0 to 1.
         style_scale: For additive.
         bf16: Run the hidden layers in bfloat16.
+        standardize_reward: Reward a window by how it scores beside the policy's windows of the last ``update``.
 
     Raises:
         ValueError: An argument is out of its range.
     """
+
+    _policy_scores: Tensor | None  # their mean and standard deviation
 
     def __init__(
         self,
@@ -79,6 +90,7 @@ class MotionPrior(nn.Module):
         task_weight: float = 0.5,
         style_scale: float = 0.02,
         bf16: bool = False,
+        standardize_reward: bool = False,
     ) -> None:
         super().__init__()
         if blend not in ("lerp", "additive"):
@@ -92,6 +104,7 @@ class MotionPrior(nn.Module):
         self._normalizer = Normalizer(num_features)
         self._discriminator = Discriminator(frames * num_features, hidden, spectral_norm, bf16)
         self._replay = Replay(replay_size, frames, num_features)
+        self.register_buffer("_policy_scores", torch.tensor([0.0, 1.0]) if standardize_reward else None)
         self._optimizer = torch.optim.Adam(self._discriminator.parameters(), learning_rate, fused=True)
         self._window_shape = (frames, num_features)
         self._penalties = (gradient_penalty, weight_decay, output_penalty)
@@ -129,13 +142,19 @@ class MotionPrior(nn.Module):
     def style_reward(self, windows: Tensor) -> Tensor:
         """``reward_coef * max(0, 1 - (score - 1)^2 / 4)``; 0 for a window that holds NaN.
 
+        With ``standardize_reward`` it is ``reward_coef * sigmoid((score - mean) / std)``, by the policy's own scores.
+
         Args:
             windows: (..., frames, num_features), raw.
 
         Returns:
             (...,) rewards for one step, from 0 to ``reward_coef``.
         """
-        return self._reward_coef * (1 - (self.score(windows) - 1).square() / 4).clamp(min=0).nan_to_num(0)
+        scores = self.score(windows)
+        if self._policy_scores is None:
+            return self._reward_coef * (1 - (scores - 1).square() / 4).clamp(min=0).nan_to_num(0)
+        mean, std = self._policy_scores
+        return self._reward_coef * ((scores - mean) / std).sigmoid().nan_to_num(0)
 
     def blend(self, task_reward: Tensor, style_reward: Tensor) -> Tensor:
         """The reward to learn from, in the shape of the two that are given.
@@ -178,6 +197,8 @@ class MotionPrior(nn.Module):
             for name, value in self._step(policy_batch, clip_batch).items():
                 figures[name] += value.item() / self._updates
         self._replay.add(sample[: len(fresh)])
+        if self._policy_scores is not None:
+            self._policy_scores.copy_(_mean_and_std(self.score(sample).detach(), otherwise=self._policy_scores))
         return dict(figures)
 
     def get_extra_state(self) -> dict[str, Any]:
@@ -223,6 +244,15 @@ class MotionPrior(nn.Module):
                 f"windows have shape {tuple(windows.shape)}; it must end in (frames, features) = {self._window_shape}"
             )
         return windows.to(self._normalizer.mean)
+
+
+def _mean_and_std(scores: Tensor, otherwise: Tensor) -> Tensor:
+    """Over all ranks, which may have no scores between them."""
+    sums = torch.stack([torch.ones_like(scores), scores, scores.square()]).sum(1)
+    all_reduce_sum([sums])
+    mean, mean_square = sums[1:] / sums[0]
+    std = (mean_square - mean.square()).clamp(min=_LEAST_SCORE_STD**2).sqrt()
+    return torch.where(sums[0] > 0, torch.stack([mean, std]), otherwise)
 
 
 def _is_usable(windows: Tensor) -> Tensor:

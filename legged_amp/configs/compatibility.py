@@ -7,7 +7,11 @@ RENAMED = {"worlds": "randomization", "env.clip_start_share": "env.reference_sta
 AS_FIRST_RELEASED: dict[str, Any] = {
     "commands.acceleration": None,
     "reward.smoothness_weight": 0.0,
+    "reward.progress": False,
+    "reward.tapping_weight": 0.0,
     "amp.stretch_clips": False,
+    "amp.mend_clips": False,
+    "amp.standardize_reward": False,
     "retarget.add_travel": False,
     "policy.clip_targets": False,
     "warm_start.gravity_compensation": 0.0,

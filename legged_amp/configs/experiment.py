@@ -159,10 +159,14 @@ class RewardSettings(Settings):
     """Speed error, m/s, at which that reward falls to 1/e."""
     yaw_rate_tolerance: Positive = 0.5
     """Yaw rate error, rad/s, at which that reward falls to 1/e."""
-    yaw_rate_weight: Share = 0.25
+    yaw_rate_weight: Share = 0.3
     """The yaw rate's share of the task reward. Speed has the rest."""
     smoothing_seconds: NonNegative = 0.4
     """Time constant of the velocity that is compared with the command, so that a gait may sway."""
+    progress: bool = True
+    """Scale the task reward by the share of the commanded speed that is reached, so that it is nowhere flat."""
+    tapping_weight: Factor = 0.5
+    """Cost of a foot that lands just after it lifted, or lifts just after it landed."""
     rhythm_weight: Share = 0.0
     """Share of the task reward for lifting each foot in time with the stride clock. Bipeds learn faster with it."""
     rhythm_lift: Annotated[Number, Field(gt=0, le=1)] = 0.2
@@ -196,11 +200,13 @@ class AmpSettings(Settings):
     """Show the discriminator the command too, and pair each command with the clips nearest in velocity."""
     stretch_clips: bool = True
     """Also learn from the clips' steady gaits, stretched to the commands that they do not show. Not for flat feet."""
+    mend_clips: bool = True
+    """With stretch_clips: take the skate out of stretched gaits, and add a mended copy of each gait that has any."""
     hidden: Layers = (256, 128)
     """The discriminator's layer widths."""
     spectral_norm: bool = False
     """Spectral normalisation on every layer."""
-    gradient_penalty: Factor = 2.0
+    gradient_penalty: Factor = 1.0
     """Weight of the squared gradient at clip samples."""
     weight_decay: Factor = 1e-4
     """Weight of the squared weights of all layers."""
@@ -208,7 +214,7 @@ class AmpSettings(Settings):
     """Weight of the squared weights of the output layer."""
     learning_rate: Positive = 5e-4
     """Of the discriminator's own Adam."""
-    updates: Count = 2
+    updates: Count = 3
     """Discriminator steps an iteration."""
     batch_size: Annotated[Count, Field(le=1_000_000)] = 512
     """Windows of each kind, clip and policy, in a step."""
@@ -218,9 +224,11 @@ class AmpSettings(Settings):
     """Share of a step's policy windows that come from the replay."""
     reward_coef: Factor = 1.0
     """The greatest style reward."""
+    standardize_reward: bool = True
+    """Reward a window by how it scores beside the policy's other windows, so that the reward is never flat."""
     blend: Literal["lerp", "additive"] = "lerp"
     """lerp is (1 - task_weight) style + task_weight task; additive is task control_dt + style_scale style."""
-    task_weight: Share = 0.65
+    task_weight: Share = 0.55
     """For lerp. 1 trains on the task reward alone, with no warm start or clock."""
     style_scale: NonNegative = 0.02
     """For additive. 0 trains on the task reward alone, with no warm start or clock."""

@@ -42,7 +42,7 @@ class ReferenceGaits:
         """The stretch of clip nearest in velocity that steps steadily. A shuffle serves only if none does."""
         unsteady = None
         for tried, index in enumerate(twist_distance(self.twists, command).argsort(stable=True).tolist()):
-            found = self._gait_of(index)
+            found = self.gait_of(index)
             if travelling and not found.gait.travels:
                 continue
             if found.gait.is_steady:
@@ -52,7 +52,8 @@ class ReferenceGaits:
                 break
         return unsteady
 
-    def _gait_of(self, index: int) -> ReferenceGait:
+    def gait_of(self, index: int) -> ReferenceGait:
+        """Of one of the ``segments``."""
         if index not in self._measured:
             segment = self.segments[index]
             name, states = self._names[segment.clip] + " (mirrored)" * segment.mirrored, segment.states(self._mirror)

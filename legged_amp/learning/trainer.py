@@ -30,7 +30,10 @@ log = logging.getLogger(__name__)
 _FIRST_STYLE_SHARE = 0.25
 _MISLABELLED_SHARE = 0.25  # of the policy's windows
 _LEAST_NEW_SHARE = 0.02  # of the demonstrations, for fine-tuning to begin with behavior cloning
-_NOT_THE_PRIORS = {"discriminator", "spacing", "features", "conditioned", "stretch_clips", "ramp_iterations"}
+_NOT_THE_PRIORS = {
+    *("discriminator", "spacing", "features", "conditioned"),
+    *("stretch_clips", "mend_clips", "ramp_iterations"),
+}
 _REPLAY = "replay."
 _LARGEST_WEIGHT = 1e4  # those of a sound network stay below about 10
 

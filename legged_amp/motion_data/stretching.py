@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 import torch
+from scipy.ndimage import gaussian_filter1d
 from torch import Tensor
 
 from legged_amp import rotations
@@ -15,13 +16,20 @@ from legged_amp.robots.state import RobotState
 LEAST_LIFT = 0.22  # of the standing height
 _FLOOR_QUANTILE, _TOP_QUANTILE = 0.2, 0.98
 _MOST_RAISED, _MOST_QUICKENED = 3.0, 1.6
+_CADENCE_SHARE, _MOST_LENGTHENED = 1 / 3, 1.4
 _PASSES = 6
+_PLANTED_BELOW_M, _LIFTED_ABOVE_M = 0.0075, 0.0225
+_DRIFT_SECONDS = 0.25
 
 
-def stretch_gait(name: str, states: RobotState, fps: float, twist: Twist, kinematics: Kinematics) -> Clip:
+def stretch_gait(
+    name: str, states: RobotState, fps: float, twist: Twist, kinematics: Kinematics, mend: bool = True
+) -> Clip:
     """``states`` are a few strides that travel. Each foot is also put on the floor, and low steps are raised.
 
-    Half of a gain in speed comes from the cadence. A slower gait keeps its cadence, since slow steps tip a robot over.
+    Part of a gain in speed comes from the cadence. A slower gait keeps its cadence, since slow steps tip a robot over.
+    ``mend`` also stops planted feet from skating, keeps the body within the legs' reach, calms it at lower speeds, and
+    stays nearer to the gait's own cadence.
     """
     states = RobotState(states.packed.double())
     times = torch.arange(len(states.packed), dtype=torch.float64) / fps
@@ -30,9 +38,16 @@ def stretch_gait(name: str, states: RobotState, fps: float, twist: Twist, kinema
         [root[:, None], root[:, None] + rotations.rotate(turn[:, None], kinematics.feet_b(states.joint_pos))], 1
     )
     gain = math.hypot(*twist[:2]) / float(own_twist[:2].norm())
-    quickening = min(max(gain, 1) ** 0.5, _MOST_QUICKENED)
+    quickening = max(gain**_CADENCE_SHARE, gain / _MOST_LENGTHENED) if mend else gain**0.5
+    quickening = min(max(quickening, 1), _MOST_QUICKENED)
+    if mend:
+        points[:, 0], turn = _calmed(root, turn, min(gain, 1) ** 0.5)
     points[..., :2] += _longer_strokes(points[..., :2], own_twist, times.new_tensor(twist) / quickening)
     _put_on_floor(points[..., 2], kinematics)
+    if mend:
+        # Lifted out of the floor with its feet, the body may be so high that the legs have no stroke left.
+        points[:, 0, 2] -= (points[:, 0, 2].mean() - root[:, 2].mean().clamp(min=kinematics.standing_height)).relu()
+        points[:, 1:, :2] += _against_skate(points[:, 1:], times.new_tensor(twist) / quickening, fps, kinematics)
     root, feet = points[:, 0], points[:, 1:]
     joint_pos, _ = reach(
         kinematics, rotations.rotate_inverse(turn[:, None], feet - root[:, None]), states.joint_pos, _PASSES
@@ -59,6 +74,24 @@ def _about_the_mean_path(states: RobotState, times: Tensor) -> tuple[Tensor, Ten
     root = torch.cat([sway - sway.mean(0), states.root_pos_w[:, 2:]], 1)
     twist = torch.cat([steps.mean(0) / times[1], times.new_tensor([yaw_rate])])
     return twist, root, rotations.multiply(rotations.conjugate(frame), states.root_quat_w)
+
+
+def _calmed(root: Tensor, turn: Tensor, share: float) -> tuple[Tensor, Tensor]:
+    """With that share of the body's bounce, sway and rocking."""
+    turn = torch.where(turn[:, :1] < 0, -turn, turn)
+    return root.mean(0).lerp(root, share), torch.nn.functional.normalize(turn.mean(0).lerp(turn, share), dim=1)
+
+
+def _against_skate(feet: Tensor, twist: Tensor, fps: float, kinematics: Kinematics) -> Tensor:
+    """The horizontal shifts that hold each planted foot still. What it slid, it now covers in the air."""
+    soles, places = (feet[..., 2] - kinematics.foot_radius)[..., None], feet[..., :2]
+    lifted = ((soles - _PLANTED_BELOW_M) / (_LIFTED_ABOVE_M - _PLANTED_BELOW_M)).clamp(0, 1)
+    lifted = (lifted[1:] + lifted[:-1]) / 2
+    skate = (1 - lifted) * (places.diff(dim=0) + (twist[:2] + twist[2] * _to_the_left(places[1:])) / fps)
+    steps = lifted * skate.sum(0) / lifted.sum(0).clamp(min=1) - skate
+    shifts = torch.cat([steps[:1] * 0, steps.cumsum(0)])
+    # Strides differ, so the shifts wander, and the feet would wander from under the body.
+    return shifts - torch.from_numpy(gaussian_filter1d(shifts.numpy(), _DRIFT_SECONDS * fps, axis=0))
 
 
 def _longer_strokes(points: Tensor, old: Tensor, new: Tensor) -> Tensor:

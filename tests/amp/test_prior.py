@@ -194,14 +194,16 @@ def test_the_released_defaults_stay_and_the_tuned_ones_are_the_settings():
     released = {name: p.default for name, p in inspect.signature(MotionPrior).parameters.items()}
     assert (released["frames"], released["gradient_penalty"], released["task_weight"]) == (2, 10, 0.5)
     settings = {name: value for name, value in AmpSettings() if name in released}
-    clips, policy = torch.randn(2, 1024, 4, 3)
+    clips, policy = torch.randn(2, 2048, 4, 3)
     outcomes = []
     for make in (lambda: MotionPrior.tuned(3), lambda: MotionPrior(3, **settings)):
         torch.manual_seed(0)
         prior = make()
-        outcomes.append((prior.update(policy, lambda count: clips), prior.blend(torch.ones(()), torch.zeros(()))))
+        outcomes.append(
+            (prior.update(policy, lambda count: clips[:count]), prior.blend(torch.ones(()), torch.zeros(())))
+        )
     assert outcomes[0] == outcomes[1]
-    assert MotionPrior.tuned(3, frames=2).score(policy[:, :2]).shape == (1024,)
+    assert MotionPrior.tuned(3, frames=2).score(policy[:, :2]).shape == (2048,)
 
 
 def test_a_state_that_the_first_release_stored_loads():
@@ -212,3 +214,18 @@ def test_a_state_that_the_first_release_stored_loads():
     prior.load_state_dict(stored)
     assert torch.equal(prior.state_dict()["normalizer.mean"], stored["_normalizer.mean"])
     assert prior.state_dict()["replay.added"] == stored["_replay._extra_state"] > 0
+
+
+def test_a_standardized_reward_ranks_windows_where_the_plain_one_is_flat():
+    plain, standardized = (
+        linear_prior(torch.ones(2, 3), -9, learning_rate=0, standardize_reward=flag) for flag in (False, True)
+    )
+    policy = gaussian(0)(1024).double()
+    for prior in (plain, standardized):
+        prior.update(policy, gaussian(0))
+    rewards, scores = standardized.style_reward(policy), standardized.score(policy)
+    assert plain.style_reward(policy).median() == 0
+    assert torch.allclose(rewards, ((scores - scores.mean()) / scores.std()).sigmoid(), atol=0.04)
+    assert torch.allclose(standardized.style_reward(policy[:1]), rewards[:1])
+    standardized.update(policy[:0], gaussian(0))
+    assert torch.allclose(standardized.style_reward(policy), rewards, atol=0.04)

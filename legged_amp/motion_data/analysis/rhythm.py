@@ -15,6 +15,7 @@ from legged_amp.robots.mirror import Mirror
 
 _SAME_VELOCITY_M_PER_S = 0.15
 _SAME_CADENCE_RATIO = 1.3
+_SAME_PHASE_COSINE = 0.7  # or a gallop and its mirror image would pass for one gait, and blend into a bound
 _MOST_STUDIED = 600
 
 
@@ -52,7 +53,7 @@ def _prevailing(rhythms: list[Rhythm]) -> list[Rhythm]:
     def neighbours(index: int) -> tuple[np.ndarray, np.ndarray]:
         """The steady segments near this one in velocity: those of its gait, and the others."""
         near = np.flatnonzero((twist_distance(twists, twists[index]).numpy() < _SAME_VELOCITY_M_PER_S) & (cadences > 0))
-        alike = np.cos(cmath.tau * (offsets[near] - offsets[index])).min(1) > 0
+        alike = np.cos(cmath.tau * (offsets[near] - offsets[index])).min(1) > _SAME_PHASE_COSINE
         alike &= np.abs(np.log(cadences[near] / cadences[index])) < np.log(_SAME_CADENCE_RATIO)
         return near[alike], near[~alike]
 

@@ -9,6 +9,12 @@ from legged_amp.envs.tasks.goal import COMMAND_SIZE
 
 # Which parts of a command are used, and how often. Uniform draws would never ask for a straight line.
 _KINDS = {(1, 0, 0): 8, (1, 0, 1): 3, (1, 1, 1): 4, (1, 1, 0): 1, (0, 0, 1): 2, (0, 1, 0): 2}
+_PASSING_SHARE = 0.25
+
+
+def slowest_velocity(settings: CommandSettings) -> Tensor:
+    """Of those that are commanded. Unless it is zero, easing leads through slower ones that never are."""
+    return torch.zeros(COMMAND_SIZE).clamp(*torch.tensor(list(settings.ranges.values())).T)
 
 
 class CommandSampler:
@@ -19,6 +25,7 @@ class CommandSampler:
         kinds = [kind for kind in _KINDS if (torch.tensor(kind) * reach.T).clamp(*reach.T).any()] or [*_KINDS]
         self._kinds = torch.tensor([kind for kind in kinds for _ in range(_KINDS[kind])], device=device)
         self._stand_share, self._source = settings.stand_share, settings.source
+        self._passes_slower = settings.acceleration is not None and bool(slowest_velocity(settings).any())
         self._styles = torch.eye(styles, device=device)
 
     def check_source(self) -> None:
@@ -31,6 +38,13 @@ class CommandSampler:
     def sample(self, count: int) -> Tensor:
         velocity = self._velocities(count)
         return self._with_styles(velocity * (torch.rand(count, 1, device=velocity.device) >= self._stand_share))
+
+    def as_eased(self, commands: Tensor) -> Tensor:
+        """With some slowed to what the robot is asked for on its way from rest."""
+        if not self._passes_slower:
+            return commands
+        share = (torch.rand_like(commands[:, :1]) / _PASSING_SHARE).clamp(max=1)
+        return torch.cat([commands[:, :COMMAND_SIZE] * share, commands[:, COMMAND_SIZE:]], 1)
 
     def _with_styles(self, velocity: Tensor) -> Tensor:
         if not len(self._styles):

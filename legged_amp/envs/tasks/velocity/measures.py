@@ -30,6 +30,10 @@ def length_scale(standing_height: float) -> float:
     return standing_height / float(np.clip(standing_height, *_DOG_HEIGHTS_M))
 
 
+def landing_height(standing_height: float) -> float:
+    return STEP_HEIGHT_M * min(1, length_scale(standing_height))
+
+
 def jitter(joint_targets: Tensor, control_dt: float) -> float:
     """RMS over all joints of the (steps, J) targets' content above 10 Hz, rad."""
     steps = len(joint_targets)
@@ -78,11 +82,10 @@ def measure_episode(
         "jitter_rad": jitter(measured.joint_targets, 1 / gait.fps),
     }
     if any(command):
-        strides, landing_height = gait.cadence_hz * len(soles) / gait.fps, STEP_HEIGHT_M
-        landing_height *= min(1, length_scale(kinematics.standing_height))
+        strides = gait.cadence_hz * len(soles) / gait.fps
         figures |= {
             "foot_lift_m": lift(soles),
-            "landings_per_stride": landings_per_stride(soles, strides, landing_height),
+            "landings_per_stride": landings_per_stride(soles, strides, landing_height(kinematics.standing_height)),
         }
     if any(command[:2]):
         weight, speed = kinematics.robot.mass * GRAVITY, max(math.hypot(*velocity[:2]), 1e-3)

@@ -11,6 +11,7 @@ from legged_amp.robots.posture import Posture
 _SIDEWAYS_SHARE = 0.35
 _STAND_POSE_RAD = 0.4
 _STAND_LIFT_M = 0.05
+_PROGRESS_SHARE, _PROGRESS_OF_AT_LEAST_M_PER_S = 0.3, 1.0
 _SWING_ABOVE, _RHYTHM_SHARPNESS = 0.2, 4.0
 
 
@@ -33,7 +34,13 @@ def tracking(command: Tensor, twist: Tensor, settings: RewardSettings) -> Tensor
     errors = (twist - command).abs()
     forward, leftward = torch.exp(errors[..., :2] / -settings.speed_tolerance).unbind(-1)
     turning = torch.exp(errors[..., 2] / -settings.yaw_rate_tolerance)
-    return forward.lerp(leftward, _SIDEWAYS_SHARE).lerp(turning, settings.yaw_rate_weight)
+    reward = forward.lerp(leftward, _SIDEWAYS_SHARE).lerp(turning, settings.yaw_rate_weight)
+    if not settings.progress:
+        return reward
+    # Far below a fast command the peak is out of sight, and going straight on the spot would earn half of the reward.
+    speed = command[..., :2].norm(dim=-1).clamp(min=_PROGRESS_OF_AT_LEAST_M_PER_S)
+    progress = (1 - errors[..., :2].norm(dim=-1) / speed).clamp(min=0)
+    return progress * reward.lerp(progress, _PROGRESS_SHARE)
 
 
 def rhythm(posture: Posture, signal: Tensor, lift_m: float) -> Tensor:

@@ -29,6 +29,7 @@ from legged_amp.envs.tasks.velocity.steering import VelocitySteering
 from legged_amp.envs.tasks.velocity.stretched_clips import can_stretch, stretched_clips
 from legged_amp.envs.tasks.velocity.styles_exam import StylesExam
 from legged_amp.envs.tasks.velocity.summary import VelocitySummary
+from legged_amp.envs.tasks.velocity.tapping import Tapping
 from legged_amp.motion_data.analysis.coverage import describe_uncovered, narrow_to_clips
 from legged_amp.motion_data.analysis.segments import split_into_segments
 from legged_amp.motion_data.clip import Clip
@@ -51,6 +52,7 @@ class VelocitySettings:
     reference_state_init: float
     conditioned: bool
     stretches_clips: bool
+    mends_clips: bool
     uses_style: bool
     commands_from_clips: bool
 
@@ -66,9 +68,10 @@ class VelocityTask(Task):
         self._settings, self._has_clock = settings, settings.policy.clock and settings.uses_style
         self._commands = CommandSampler(commands, self.device, len(styles))
         self._reward = VelocityReward(settings.reward, motion.kinematics, self._has_clock)
+        self._tapping = Tapping(motion.kinematics.standing_height, dt)
         self._expert = ExpertActions(motion, self.interface, settings.warm_start)
         if settings.stretches_clips:
-            motion.derive_clips = partial(stretched_clips, motion, commands)
+            motion.derive_clips = partial(stretched_clips, motion, commands, settings.mends_clips)
         self._change_chance = dt / commands.hold_seconds
         self._smoothing = dt / (dt + settings.reward.smoothing_seconds)
         labels = [*(f"command {name}" for name in commands.ranges), *(f"style {name}" for name in styles)]
@@ -82,6 +85,7 @@ class VelocityTask(Task):
             reference_state_init=experiment.env.reference_state_init,
             conditioned=experiment.amp.conditioned,
             stretches_clips=experiment.amp.stretch_clips and can_stretch(motion.robot),
+            mends_clips=experiment.amp.mend_clips,
             uses_style=experiment.amp.uses_style,
             commands_from_clips=experiment.commands_from_clips,
         )
@@ -135,6 +139,8 @@ class VelocityTask(Task):
         memory = {"smoothed_twist": history.twist_b.mean(1)} | (
             {"followed": command[:, :COMMAND_SIZE] * in_clip} if self.goal.eases else {}
         )
+        if self._settings.reward.tapping_weight:
+            memory["air_time"] = self._tapping.settled_air_time(history.sole_heights[:, -1])
         goal_state = self.goal.state_of(moments.phase[:, None], command) * in_clip
         return Starts(history, self._expert(moments)[0] * in_clip[..., None], command, goal_state, memory)
 
@@ -156,6 +162,8 @@ class VelocityTask(Task):
             memory["followed"].copy_(velocity)
         twist.lerp_(posture.twist_b, self._smoothing)
         reward = self._reward(velocity, twist, posture, foot_signal)
+        if weight := self._settings.reward.tapping_weight:
+            reward = reward - weight * self._tapping(posture.sole_heights, memory["air_time"])
         # Few clips show standing, so there the prior has no say.
         return Outcome(
             reward, posture.has_fallen, ~is_zero(velocity), self.conditions(torch.cat([velocity, style], -1))
@@ -174,7 +182,8 @@ class VelocityTask(Task):
     def sample_expert_windows(self, count: int) -> Tensor:
         if not self.condition_labels:
             return super().sample_expert_windows(count)
-        commands, library, after = self._commands.moving(count), self.motion.library, self.motion.window_seconds
+        commands = self._commands.as_eased(self._commands.moving(count))
+        library, after = self.motion.library, self.motion.window_seconds
         if self._settings.conditioned:
             moments = library.sample_near(commands, after)
         else:
@@ -192,7 +201,7 @@ class VelocityTask(Task):
         return windows
 
     def demonstrations(self, count: int) -> Demonstrations:
-        command = self._commands.sample(count)
+        command = self._commands.as_eased(self._commands.sample(count))
         moments = self.motion.library.sample_near(command, steady=self._has_clock)
         frames, action = self._expert(moments)
         # Frames are zero at rest. A faint copy of the gait is answered with a stronger one, so that walking grows

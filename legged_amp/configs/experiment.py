@@ -165,13 +165,13 @@ class RewardSettings(Settings):
     """Time constant of the velocity that is compared with the command, so that a gait may sway."""
     progress: bool = True
     """Scale the task reward by the share of the commanded speed that is reached, so that it is nowhere flat."""
-    tapping_weight: Factor = 0.5
+    tapping_weight: Factor = 0.8
     """Cost of a foot that lands just after it lifted, or lifts just after it landed."""
     rhythm_weight: Share = 0.0
     """Share of the task reward for lifting each foot in time with the stride clock. Bipeds learn faster with it."""
     rhythm_lift: Annotated[Number, Field(gt=0, le=1)] = 0.2
     """How high that asks the feet to lift, as a share of the standing height."""
-    smoothness_weight: Factor = 0.25
+    smoothness_weight: Factor = 0.35
     """Weight of the penalty target_smoothness: the joint targets' squared second difference, rad^2."""
     terms: dict[str, Number] = Field(default_factory=dict)
     """Built-in or registered reward terms and their weights, added to the task reward. A penalty's is negative."""

@@ -35,7 +35,7 @@ _ROBUST: dict[str, Any] = {
     "eval.max_jitter": 0.02,
     "eval.delay": 0.01,
     "policy.history": 4,
-    "reward.smoothness_weight": 0.7,
+    "reward.smoothness_weight": 0.9,
     "noise.std": 0.3,
     "noise.iterations": 1400,
     "until_passed.min_iterations": 1600,  # the exam has no pushes or slippery floors, which take longer to learn

@@ -33,6 +33,9 @@ VARIANTS: dict[str, dict[str, object]] = {
     "discriminator-alone": _NO_CLOCK | _NO_WARM_START,
     "clock-alone": _NO_DISCRIMINATOR | _NO_WARM_START,
     "warm-start-alone": _NO_DISCRIMINATOR | _NO_CLOCK,
+    "plain-style-reward": {"amp.standardize_reward": False},
+    "no-mending": {"amp.mend_clips": False},
+    "no-progress": {"reward.progress": False},
     "no-stretching": {"amp.stretch_clips": False},
     "trust-region": {"trust_region.enabled": True},
     "wide-clip": {"ppo.clip": 0.44},  # the control: about the trust region's width at a typical sample

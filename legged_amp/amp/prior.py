@@ -152,7 +152,7 @@ class MotionPrior(nn.Module):
         """
         scores = self.score(windows)
         if self._policy_scores is None:
-            return self._reward_coef * (1 - (scores - 1).square() / 4).clamp(min=0).nan_to_num(0)
+            return self._reward_coef * least_squares_reward(scores)
         mean, std = self._policy_scores
         return self._reward_coef * ((scores - mean) / std).sigmoid().nan_to_num(0)
 
@@ -244,6 +244,10 @@ class MotionPrior(nn.Module):
                 f"windows have shape {tuple(windows.shape)}; it must end in (frames, features) = {self._window_shape}"
             )
         return windows.to(self._normalizer.mean)
+
+
+def least_squares_reward(scores: Tensor) -> Tensor:
+    return (1 - (scores - 1).square() / 4).clamp(min=0).nan_to_num(0)
 
 
 def _mean_and_std(scores: Tensor, otherwise: Tensor) -> Tensor:

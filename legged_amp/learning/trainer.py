@@ -10,7 +10,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from legged_amp.amp.prior import MotionPrior
+from legged_amp.amp.prior import MotionPrior, least_squares_reward
 from legged_amp.amp.ranks import all_reduce_sum, broadcast_from_first_rank
 from legged_amp.configs.experiment import AmpSettings, LearnerSettings
 from legged_amp.envs.environment import Environment
@@ -182,6 +182,14 @@ class Trainer:
             log.warning(warning)
         return {f"amp/{name}": value for name, value in scores.items()}
 
+    @torch.no_grad()
+    def _logged_style(self, rollout: Rollout) -> tuple[Tensor, Tensor]:
+        """A sum and a count. A standardized reward stays near a half, so the last step's plain one stands for it."""
+        amp, style, counts = self._settings.amp, rollout.style_reward, rollout.has_style
+        if amp.standardize_reward and amp.discriminator:
+            style, counts = amp.reward_coef * least_squares_reward(self.prior.score(rollout.windows[-1])), counts[-1]
+        return (style * counts).sum(), counts.sum()
+
     def _summarise(self, rollout: Rollout) -> dict[str, float]:
         ended = rollout.terminated | rollout.truncated
         total = self._episode_rewards.sum() + rollout.reward.sum()
@@ -195,7 +203,7 @@ class Trainer:
             "reward/total": (rollout.reward.sum(), ended.numel()),
             "reward/task": (rollout.task_reward.sum(), ended.numel()),
             **{f"reward/terms/{name}": (term, ended.numel()) for name, term in terms},
-            "reward/style": ((rollout.style_reward * rollout.has_style).sum(), rollout.has_style.sum()),
+            "reward/style": self._logged_style(rollout),
             "reward/episode": ((total - self._episode_rewards.sum()) * self.env.control_dt, ended.sum()),
             "terrain/level": (levels.sum(), len(levels)),
         }

@@ -91,6 +91,7 @@ def test_saturation_is_reported_with_the_offset_feature(robot, trot, caplog):
         trainer.iterate(iteration)
     assert caplog.text.count("saturated") == 1
     assert "given away by: height" in caplog.text
+    assert trainer.iterate(80)["reward/style"] < 0.2  # though the standardized reward is about a half
 
 
 def test_evaluating_leaves_training_as_it_was(robot, trot):

@@ -77,7 +77,7 @@ def _gait_problem(row: Figures, limits: Figures) -> str | None:
         lift = f"{100 * limits['foot_lift_m']:.2g} cm"
         return f"A foot lifts less than {lift} at {{}}. Train for longer, or set reward.rhythm_weight."
     if _taps(row, limits):
-        return "A foot lands more than once a stride at {}. Train for longer, or set reward.rhythm_weight."
+        return "A foot lands more than once a stride at {}. Train for longer, or raise reward.tapping_weight."
     return None
 
 

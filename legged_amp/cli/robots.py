@@ -67,12 +67,16 @@ def _check(name_or_path: str) -> int:
     from legged_amp.sim.standing import try_standing
 
     robot = load_robot(name_or_path)
+    size = f"{robot.mass:.1f} kg, {len(robot.joints)} joints, {len(robot.feet)} feet"
+    if len(robot.feet) == 2 and not any(foot.corners for foot in robot.feet):
+        untried = "It is a biped on point feet, which cannot stand without a policy, so its pose is not tried."
+        print(printable(f"{name_or_path}: {robot.name}, {size}. {untried}"))
+        return 0
     standing = try_standing(robot)
     if not standing.stands:
         raise LeggedAmpError(
             f"{name_or_path}: the robot does not stand: {standing.description}. Correct the feet, the default pose, "
             "kp or effort_limit in that file, and try it with `legged-amp robots check`."
         )
-    size = f"{robot.mass:.1f} kg, {len(robot.joints)} joints, {len(robot.feet)} feet"
     print(printable(f"{name_or_path}: {robot.name}, {size}. It stands: {standing.description}."))
     return 0

@@ -1,6 +1,8 @@
 """A URDF or MJCF as one body for each hinge. MuJoCo's compiler reads the file, and fixed links are merged here."""
 
 from collections import Counter, defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -44,7 +46,20 @@ def compile_file(path: Path) -> Any:
     """An MJCF with its meshes. Raises ValueError."""
     editable = mujoco.MjSpec.from_file(str(path))
     editable.compiler.fusestatic = editable.compiler.discardvisual = False
+    for pair in list(editable.pairs):  # they often name a floor that only a scene file has
+        editable.delete(pair)
     return editable.compile()
+
+
+def weighed_by_meshes(mjcf: ElementTree.Element, path: Path) -> list[str]:
+    """The bodies that take mass from a mesh."""
+    with _refusing(path):
+        editable = _parse(mjcf)
+    return [
+        body.name
+        for body in editable.bodies[1:]
+        if not body.explicitinertial and any(geom.meshname and geom.mass != 0 and geom.density for geom in body.geoms)
+    ]
 
 
 def body_tree_of(model: Any, path: Path, velocity_limits: dict[str, float], model_frame: Quaternion = NO_TURN) -> Robot:
@@ -86,15 +101,27 @@ def body_tree_of(model: Any, path: Path, velocity_limits: dict[str, float], mode
     )
 
 
+def _parse(document: ElementTree.Element) -> Any:
+    return mujoco.MjSpec.from_string(ElementTree.tostring(document, encoding="unicode"))
+
+
 def _compile(document: ElementTree.Element, path: Path) -> Any:
-    try:
-        editable = mujoco.MjSpec.from_string(ElementTree.tostring(document, encoding="unicode"))
+    with _refusing(path):
+        editable = _parse(document)
+        for geom in [geom for geom in editable.geoms if geom.meshname or geom.hfieldname]:
+            editable.delete(geom)
         editable.compiler.fusestatic = False  # it can crash the interpreter, and it loses the links' frames
         editable.compiler.balanceinertia = True
         if document.tag == "robot":  # in URDF a link with no <inertial> weighs nothing, whatever its colliders
             editable.compiler.inertiafromgeom = mujoco.mjtInertiaFromGeom.mjINERTIAFROMGEOM_FALSE
         editable.compiler.boundmass = editable.compiler.boundinertia = MASSLESS_KG / 100
         return editable.compile()
+
+
+@contextmanager
+def _refusing(path: Path) -> Iterator[None]:
+    try:
+        yield
     except ValueError as error:
         cause = " ".join(str(error).split())
         raise LeggedAmpError(f"{path}: not a usable model ({cause}). Correct that element.") from error

@@ -3,11 +3,15 @@
 from itertools import product
 
 import numpy as np
+from scipy.spatial import ConvexHull
 
 from legged_amp.robots.frames import Frames, as_matrix
 from legged_amp.robots.model import Collider, Foot, Robot
 
 _SOLE_THICKNESS_M = 0.01
+_STEEPEST_SOLE_RAD = 0.7
+_BALANCED_WITHIN_M = 0.005
+_UP = np.array([0.0, 0.0, 1.0])
 
 
 def at_zero(robot: Robot) -> Frames:
@@ -40,19 +44,39 @@ def _extremes(collider: Collider) -> list[tuple[float, ...]]:
 
 def find_feet(robot: Robot) -> tuple[Foot, ...]:
     pose, ends = at_zero(robot), limb_ends(robot)
-    bottoms = {body: points[:, 2] - points[:, 3] for body, points in ends.items()}
-    floor, feet = min(bottom.min() for bottom in bottoms.values()), []
-    for body, bottom in bottoms.items():
-        if bottom.min() > floor + 0.2 * abs(floor):
-            continue
-        sole = ends[body][bottom < bottom.min() + _SOLE_THICKNESS_M]
+    bottoms = {body: (points[:, 2] - points[:, 3]).min() for body, points in ends.items()}
+    floor, feet = min(bottoms.values()), []
+    lowest = [body for body, bottom in bottoms.items() if bottom <= floor + 0.2 * abs(floor)]
+    for body in lowest:
+        points, has_ankle = ends[body], len(robot.leg_chain(body, lowest)) > 3  # without one, a leg stands on a point
+        heights = points[:, :3] @ (_sole_normal(points) if has_ankle else _UP) - points[:, 3]
+        sole = points[heights < heights.min() + _SOLE_THICKNESS_M]
         sole = sole[sole[:, 3] == sole[:, 3].max()]
         local = (sole[:, :3] - pose.origins[0, body]) @ pose.turns[0, body]
-        is_flat = len(sole) > 1 and len(robot.chain(body)) > 3  # without an ankle, a leg stands on a point
-        corners = tuple(local[:8].tolist()) if is_flat else ()
+        corners = tuple(local[:8].tolist()) if has_ankle and len(sole) > 1 else ()
         name = robot.bodies[body].name
         feet.append(Foot(name=name, body=body, pos=local.mean(0), radius=sole[0, 3], corners=corners))
     return tuple(feet)
+
+
+def _sole_normal(points: np.ndarray) -> np.ndarray:
+    """Upwards from the largest face that the (x, y, z, radius) spheres could stand on, which need not be level."""
+    bottoms = points[:, :3] - points[:, 3:] * _UP
+    # Widened and given a top, so that a sole that is a line or a plane has a hull too.
+    solid = np.concatenate([bottoms + shift for shift in _SOLE_THICKNESS_M * np.array([(0, 1, 0), (0, -1, 0), _UP])])
+    hull = ConvexHull(solid, qhull_options="QJ")
+    normals, (a, b, c) = -hull.equations[:, :3], solid[hull.simplices].swapaxes(0, 1)
+    areas = (normals @ normals.T > 0.9999) @ np.linalg.norm(np.cross(b - a, c - a), axis=1)
+    areas *= normals @ _UP > np.cos(_STEEPEST_SOLE_RAD)
+    return normals[areas.argmax()] if areas.any() else _UP
+
+
+def is_wheel(robot: Robot, foot: Foot) -> bool:
+    """It can turn round and round about a sideways axis, on which it is balanced."""
+    joint = robot.joints[robot.joint_index_of_body(foot.body)]
+    off_axis = np.linalg.norm(np.cross(robot.bodies[foot.body].centre_of_mass, joint.axis))
+    is_sideways = abs((at_zero(robot).turns[0, foot.body] @ joint.axis)[1]) > 0.7
+    return bool(joint.upper - joint.lower > 2 * np.pi and is_sideways and off_axis < _BALANCED_WITHIN_M)
 
 
 def limbs_hang_along_y(robot: Robot) -> bool:

@@ -5,9 +5,9 @@ from pathlib import Path
 from xml.etree.ElementTree import Element
 
 from legged_amp.errors import LeggedAmpError
-from legged_amp.robots.body_tree import MASSLESS_KG, body_tree_of, compile_file, read_body_tree
+from legged_amp.robots.body_tree import MASSLESS_KG, body_tree_of, compile_file, read_body_tree, weighed_by_meshes
 from legged_amp.robots.model import Robot
-from legged_amp.robots.model_files import read_xml, strip_mjcf, strip_urdf, unsound_inertias
+from legged_amp.robots.model_files import missing_mjcf_meshes, read_xml, strip_mjcf, strip_urdf, unsound_inertias
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,12 @@ def read_makers_model(path: Path) -> MakersModel:
     if document.tag not in ("robot", "mujoco"):
         raise LeggedAmpError(f"{path}: starts with <{document.tag}>, not <robot> or <mujoco>. Give a URDF or an MJCF.")
     model = _read_urdf(document, path) if document.tag == "robot" else _read_mjcf(document, path)
+    names = [body.name for body in model.robot.bodies]
     for body in model.robot.bodies:
+        if body.mass < MASSLESS_KG and names.count(body.name) > 1:
+            raise LeggedAmpError(
+                f"{path}: the body '{body.name}' has several hinges. Nest a body for each, with a small <inertial>."
+            )
         if body.mass < MASSLESS_KG:
             raise LeggedAmpError(
                 f"{path}: the moving link '{body.name}' has no mass. Give it an <inertial>, or each hinge a body."
@@ -47,9 +52,15 @@ def _read_urdf(urdf: Element, path: Path) -> MakersModel:
 def _read_mjcf(mjcf: Element, path: Path) -> MakersModel:
     ties = [tag for tag in ("equality", "tendon") if mjcf.find(f"{tag}/*") is not None]
     remarks = [f"The model's <{tag}> is left out: every joint moves by itself." for tag in ties]
-    weighed_by_mesh = strip_mjcf(mjcf, path)
+    strip_mjcf(mjcf, path)
+    weighed_by_mesh = weighed_by_meshes(mjcf, path)
     if not weighed_by_mesh:
         return MakersModel(read_body_tree(mjcf, path), [], remarks)
+    if missing := missing_mjcf_meshes(path):
+        raise LeggedAmpError(
+            f"{path}: each of {', '.join(weighed_by_mesh)} takes its mass from a mesh, and these files are missing: "
+            f"{', '.join(missing)}. Put them back, or give each of those bodies an <inertial>."
+        )
     try:
         return MakersModel(body_tree_of(compile_file(path), path, {}), [], remarks)
     except ValueError as error:

@@ -18,7 +18,7 @@ from legged_amp.files import MIB
 from legged_amp.robots.body_tree import compile_file
 from legged_amp.robots.frames import as_matrix
 from legged_amp.robots.model import Link, Robot
-from legged_amp.robots.model_files import read_xml
+from legged_amp.robots.model_files import missing_mjcf_meshes, read_xml
 
 GREY = (0.62, 0.64, 0.68)
 _LARGEST_MESH = 256 * MIB
@@ -102,7 +102,7 @@ def _of_mjcf(path: Path, purpose: str, missing: list[str]) -> Iterator[tuple[Any
     try:
         model = compile_file(path)
     except ValueError as error:
-        missing.append(" ".join(str(error).split()))
+        missing += missing_mjcf_meshes(path) or [" ".join(str(error).split())]
         return
     geoms = [model.geom(index) for index in np.flatnonzero(model.geom_type == mujoco.mjtGeom.mjGEOM_MESH)]
     solid = [geom for geom in geoms if geom.contype[0] or geom.conaffinity[0]]

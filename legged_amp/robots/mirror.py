@@ -65,19 +65,33 @@ def _reflect_limbs(robot: Robot) -> tuple[Reflection, Reflection]:
         joints = [robot.joint_names.index(twin.removeprefix("-")) for twin in stated]
         signs = [-1.0 if twin.startswith("-") else 1.0 for twin in stated]
     else:
-        joints = _pair_up(robot, anchors, comparable, robot.joint_names)
+        # An anchor may lie anywhere along its axis, so what a joint carries tells left from right.
+        off_axis = np.linalg.norm(np.cross(anchors[:, None] * _FLIP_Y - anchors, axes), axis=-1)
+        loads = _carried_centres(robot, pose)
+        joints = _pair_up(robot, loads, comparable & (off_axis <= _TOLERANCE_M), robot.joint_names)
         signs = [float(np.sign(alignment[joint, twin])) for joint, twin in enumerate(joints)]
 
     centres = np.array([origins[foot.body] + turns[foot.body] @ foot.pos for foot in robot.feet])
-    feet = _pair_up(robot, centres, np.array(True), [foot.name for foot in robot.feet])
+    feet = _pair_up(robot, centres, _from_images(centres) <= _TOLERANCE_M, [foot.name for foot in robot.feet])
     return Reflection.of(signs, joints), Reflection.of([1] * len(feet), feet)
 
 
+def _carried_centres(robot: Robot, pose: Frames) -> np.ndarray:
+    """For each joint, the middle of the bodies that it moves."""
+    centres = np.concatenate([pose.point(index, body.centre_of_mass) for index, body in enumerate(robot.bodies)])
+    moves = np.array([np.isin(range(len(robot.joints)), robot.chain(body)) for body in range(len(centres))]).T
+    return moves @ centres / moves.sum(1, keepdims=True)
+
+
+def _from_images(points: np.ndarray) -> np.ndarray:
+    return np.linalg.norm(points[:, None] * _FLIP_Y - points, axis=-1)
+
+
 def _pair_up(robot: Robot, points: np.ndarray, comparable: np.ndarray, names: Sequence[str]) -> list[int]:
-    distance = np.where(comparable, np.linalg.norm(points[:, None] * _FLIP_Y - points, axis=-1), np.inf)
+    distance = np.where(comparable, _from_images(points), np.inf)
     twins = distance.argmin(1)
     for index, twin in enumerate(twins):
-        if distance[index, twin] > _TOLERANCE_M or twins[twin] != index:
+        if not comparable[index, twin] or twins[twin] != index:
             raise LeggedAmpError(
                 f"Robot '{robot.name}': in the default pose '{names[index]}' has no mirror image on the other side. "
                 "Make the pose symmetric, or train with --mirror false."

@@ -1,5 +1,6 @@
 """The one model of a robot that every engine is built from. Run folders store it as ``robot.json``."""
 
+from collections.abc import Iterable
 from typing import Literal
 
 from pydantic import Field
@@ -129,3 +130,9 @@ class Robot(Settings):
     def chain(self, body: int) -> list[int]:
         """Indices of the joints between a body and the root, the body's own first."""
         return [self.joint_index_of_body(body), *self.chain(self.bodies[body].parent)] if body else []
+
+    def leg_chain(self, body: int, foot_bodies: Iterable[int] = ()) -> list[int]:
+        """A foot's ``chain`` without the waist or spine that it shares with other feet: these, or else the robot's."""
+        others = {*(foot_bodies or (foot.body for foot in self.feet))} - {body}
+        shared = {joint for other in others for joint in self.chain(other)}
+        return [joint for joint in self.chain(body) if joint not in shared]

@@ -76,23 +76,27 @@ def read_velocity_limits(urdf: Element) -> dict[str, float]:
     return {name: limit for name, limit in limits.items() if 0 < limit < 1e6}
 
 
-def strip_mjcf(mjcf: Element, path: Path) -> list[str]:
-    """Leave the body tree, its motors and primitive colliders. Returns the bodies that lose mass with their meshes."""
+def strip_mjcf(mjcf: Element, path: Path) -> None:
+    """Leave the body tree, its motors and its geoms."""
     _inline_includes(mjcf, path)
     for element in [child for child in mjcf if child.tag not in ("compiler", "default", "worldbody", "actuator")]:
         mjcf.remove(element)
     for actuators in mjcf.findall("actuator"):
         actuators[:] = [motor for motor in actuators if "joint" in motor.attrib and motor.tag != "plugin"]
-    weighed = [
-        body.get("name", "") for body in mjcf.iterfind(".//body/geom[@mesh]/..") if body.find("inertial") is None
-    ]
     for parent in list(mjcf.iter()):
         parent.attrib.pop("material", None)
         for child in list(parent):
-            needs_asset = child.tag == "geom" and ("mesh" in child.attrib or "hfield" in child.attrib)
-            if needs_asset or child.tag in ("site", "camera", "light", "attach", "plugin", "flexcomp", "composite"):
+            if child.tag in ("site", "camera", "light", "attach", "plugin", "flexcomp", "composite"):
                 parent.remove(child)
-    return weighed
+
+
+def missing_mjcf_meshes(path: Path) -> list[str]:
+    mjcf = read_xml(path)
+    _inline_includes(mjcf, path)
+    options = {key: value for compiler in mjcf.iter("compiler") for key, value in compiler.items()}
+    folder = path.parent / options.get("meshdir", options.get("assetdir", ""))
+    files = (mesh.attrib["file"] for mesh in mjcf.iterfind("asset/mesh[@file]"))
+    return [file for file in dict.fromkeys(files) if not (folder / file).is_file()]
 
 
 def _inline_includes(mjcf: Element, path: Path) -> None:

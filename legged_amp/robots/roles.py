@@ -34,7 +34,7 @@ def find_roles(robot: Robot) -> dict[str, Link]:
     roles: dict[str, Link] = {}
     for leg, index in legs.items():
         foot = robot.feet[index]
-        bodies = _path_to(robot, foot.body)
+        bodies = [robot.joints[joint].body for joint in robot.leg_chain(foot.body)[::-1]]
         if len(legs) == 2:
             roles |= _limb(robot, bodies, None, [f"{leg}_{part}" for part in ("hip", "knee", "ankle")])
         else:

@@ -10,7 +10,7 @@ import numpy as np
 from legged_amp.errors import LeggedAmpError
 from legged_amp.robots.adding.shapes import rounded, simple_colliders, with_mesh_colliders
 from legged_amp.robots.adding.stance import Leg, standing_pose
-from legged_amp.robots.feet import at_zero, find_feet, limbs_hang_along_y
+from legged_amp.robots.feet import find_feet, is_wheel, limbs_hang_along_y
 from legged_amp.robots.frames import as_matrix, as_quat
 from legged_amp.robots.makers_model import read_makers_model
 from legged_amp.robots.meshes import read_meshes
@@ -44,10 +44,9 @@ def infer_spec(path: Path, name: str, reference: str) -> Inferred:
         )
     robot, legs = _with_feet(with_mesh_colliders(model.robot, meshes), path, remarks)
     length = float(np.mean([leg.length for leg in legs]))
-    posed = (j.model_copy(update={"default": a}) for j, a in zip(robot.joints, standing_pose(robot, legs), strict=True))
-    robot = robot.model_copy(update={"joints": tuple(posed)})
     twins = _mirror_map(robot, remarks)
-    joints = [_joint(joint, robot, length, twins.get(joint.name)) for joint in robot.joints]
+    robot = _posed(robot, standing_pose(robot, legs), twins)
+    joints = _with_equal_gains([_joint(joint, robot, length, twins.get(joint.name)) for joint in robot.joints])
     if guessed := [joint.name for joint in joints if joint.effort_limit]:
         remarks.append(
             f"{len(guessed)} joint(s), such as {guessed[0]}, have no effort limit or a placeholder. "
@@ -70,6 +69,7 @@ def _with_feet(robot: Robot, path: Path, remarks: list[str]) -> tuple[Robot, lis
     if limbs_hang_along_y(robot):
         raise LeggedAmpError(f"{path}: the model has Y up. Add a root link that has Z up and X forward.")
     feet = find_feet(robot)
+    robot = robot.model_copy(update={"feet": feet})
     legs = [Leg(robot, foot) for foot in feet]
     if len(legs) not in (2, 4) or any(len(leg.hinges) < 2 for leg in legs):
         raise LeggedAmpError(
@@ -79,9 +79,34 @@ def _with_feet(robot: Robot, path: Path, remarks: list[str]) -> tuple[Robot, lis
         )
     if not all(foot.radius or foot.corners for foot in feet):
         remarks.append("The feet have no collider, so their size and place are guesses. Check 'feet' in the spec.")
-    ups = at_zero(robot).turns[0, :, 2]
-    feet = tuple(rounded(leg.foot, ups[leg.foot.body], leg.length) for leg in legs)
-    return robot.model_copy(update={"feet": feet}), [Leg(robot, foot) for foot in feet]
+    if wheels := [foot.name for foot in feet if is_wheel(robot, foot)]:
+        remarks.append(
+            f"The feet are wheels: {', '.join(wheels)}. A policy holds each at an angle, so it can step but not roll. "
+            "Make their joints fixed in the model."
+        )
+    robot = robot.model_copy(update={"feet": tuple(rounded(leg.foot, leg.level[2], leg.length) for leg in legs)})
+    return robot, [Leg(robot, foot) for foot in robot.feet]
+
+
+def _posed(robot: Robot, pose: np.ndarray, twins: dict[str, str]) -> Robot:
+    """Each leg is solved by itself, so twins are given their mean."""
+    angles, joints = dict(zip(robot.joint_names, pose, strict=True)), []
+    for joint in robot.joints:
+        twin = twins.get(joint.name, joint.name)
+        image = -angles[twin[1:]] if twin.startswith("-") else angles[twin]
+        default = float(np.clip(round((angles[joint.name] + image) / 2, 3) + 0.0, joint.lower, joint.upper))
+        joints.append(joint.model_copy(update={"default": default}))
+    return robot.model_copy(update={"joints": tuple(joints)})
+
+
+def _with_equal_gains(joints: list[JointSpec]) -> list[JointSpec]:
+    """Makers' limits sometimes differ between left and right. Twins get the weaker one's gains."""
+    by_name = {joint.name: joint for joint in joints}
+    weaker = [min(j, by_name[(j.mirror or j.name).removeprefix("-")], key=lambda j: (j.kp, j.name)) for j in joints]
+    return [
+        j.model_copy(update={"kp": w.kp, "kd": w.kd, "armature": w.armature})
+        for j, w in zip(joints, weaker, strict=True)
+    ]
 
 
 def _mirror_map(robot: Robot, remarks: list[str]) -> dict[str, str]:

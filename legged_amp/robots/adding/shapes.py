@@ -5,11 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from legged_amp.robots.frames import Frames
+from legged_amp.robots.frames import Frames, as_matrix, as_quat
 from legged_amp.robots.meshes import Mesh
 from legged_amp.robots.model import NO_TURN, Collider, Foot, Robot
 
 _LEAST_FOOT_RADIUS, _SOLE_RADIUS, _LIMB_RADIUS = 0.02, 0.007, 0.035  # in leg lengths
+_TRUNK_SHARE = 0.8  # so that a raised thigh clears it
 
 
 def with_mesh_colliders(robot: Robot, meshes: Sequence[Mesh]) -> Robot:
@@ -31,11 +32,11 @@ def rounded(foot: Foot, up: np.ndarray, leg_length: float) -> Foot:
 
 
 def simple_colliders(robot: Robot, leg_length: float) -> list[tuple[int, Collider]]:
-    """A trunk between the legs, and a rod for each long part of a leg. They clear each other in any usual pose."""
+    """A trunk, and a rod for each long part of a leg. They clear each other in any usual pose."""
     radius, pose = _LIMB_RADIUS * leg_length, Frames.at_default(robot)
     rods, tops = [], []
     for foot in robot.feet:
-        bodies = [robot.joints[joint].body for joint in robot.chain(foot.body)]
+        bodies = [robot.joints[joint].body for joint in robot.leg_chain(foot.body)]
         ends = [foot.pos, *(robot.bodies[body].pos for body in bodies)]
         long = [
             (body, np.array(end))
@@ -46,9 +47,27 @@ def simple_colliders(robot: Robot, leg_length: float) -> list[tuple[int, Collide
             (body, _capsule(0.2 * end, 0.75 * end, min(radius, max(foot.radius, radius / 2)))) for body, end in long
         ]
         tops.append(pose.origins[0, long[-1][0] if long else foot.body])
+    if len(robot.feet) == 2:
+        return [_upright_trunk(robot, pose, radius), *rods]
     low, high = np.min(tops, 0), np.max(tops, 0)
     half = np.maximum((high - low) / 2 * [1, 0.5, 0], [3 * radius, radius, 3 * radius])
     return [(0, Collider(shape="box", size=tuple(half), pos=tuple((low + high) / 2), quat=NO_TURN)), *rods]
+
+
+def _upright_trunk(robot: Robot, pose: Frames, least_half: float) -> tuple[int, Collider]:
+    """A box of about the inertia of the heaviest body that is no leg, cut off at the hips."""
+    legs = [[robot.joints[joint].body for joint in robot.leg_chain(foot.body)] for foot in robot.feet]
+    index = max(set(range(len(robot.bodies))).difference(*legs), key=lambda index: robot.bodies[index].mass)
+    body, turn, origin = robot.bodies[index], pose.turns[0, index], pose.origins[0, index]
+    moments = np.square(turn @ as_matrix(body.inertia_quat)) @ body.inertia
+    half = np.maximum(_TRUNK_SHARE * np.sqrt(1.5 * (moments.sum() - 2 * moments).clip(0) / body.mass), least_half)
+    centre = origin + turn @ body.centre_of_mass
+    bottom = max(centre[2] - half[2], *(pose.origins[0, leg[-1], 2] for leg in legs))
+    half[2] = max((centre[2] + half[2] - bottom) / 2, least_half)
+    centre[2] = bottom + half[2]
+    return index, Collider(
+        shape="box", size=tuple(half), pos=tuple((centre - origin) @ turn), quat=tuple(as_quat(turn.T))
+    )
 
 
 def _fit(vertices: np.ndarray, flat: bool) -> Collider:

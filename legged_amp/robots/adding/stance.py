@@ -2,6 +2,7 @@
 
 import numpy as np
 from scipy.optimize import least_squares
+from scipy.spatial.transform import Rotation
 
 from legged_amp.robots.feet import at_zero
 from legged_amp.robots.frames import Frames
@@ -16,13 +17,22 @@ class Leg:
     """Its hip and knee are the first two joints that swing the foot fore and aft."""
 
     def __init__(self, robot: Robot, foot: Foot) -> None:
-        self.foot, self.joints = foot, robot.chain(foot.body)[::-1]
+        self.foot, self.joints = foot, robot.leg_chain(foot.body)[::-1]
         pose, joints = at_zero(robot), [robot.joints[index] for index in self.joints]
         pitching = [joint.body for joint in joints if abs((pose.turns[0, joint.body] @ joint.axis)[1]) > 0.7]
         self.hinges = pitching[:2]
         points = np.array([*pose.origins[0, pitching], pose.point(foot.body, foot.pos)[0]])
         self.hip, self.foot_at_zero = points[0], points[-1]
         self.length = float(np.linalg.norm(np.diff(points[:, ::2], axis=0), axis=1).sum())
+        turn = pose.turns[0, foot.body]
+        self.level = _levelling(np.array(foot.spheres) @ turn.T) @ turn
+        """The foot's orientation with its sole flat on the floor."""
+
+
+def _levelling(corners: np.ndarray) -> np.ndarray:
+    corners = corners - corners.mean(0)
+    slopes = np.linalg.lstsq(corners[:, :2], corners[:, 2], rcond=0.01)[0]
+    return Rotation.align_vectors([[0, 0, 1]], [[*-slopes, 1]])[0].as_matrix()
 
 
 def standing_pose(robot: Robot, legs: list[Leg]) -> np.ndarray:
@@ -48,7 +58,7 @@ def standing_pose(robot: Robot, legs: list[Leg]) -> np.ndarray:
 def _solve(
     robot: Robot, leg: Leg, target: np.ndarray, knee_side: float, low: np.ndarray, high: np.ndarray
 ) -> np.ndarray:
-    foot, level = leg.foot, at_zero(robot).turns[0, leg.foot.body]
+    foot, level = leg.foot, leg.level
 
     def frames(angles: np.ndarray) -> Frames:
         joint_pos = np.zeros((1, len(robot.joints)))

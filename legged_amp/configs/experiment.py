@@ -159,7 +159,7 @@ class RewardSettings(Settings):
     """Speed error, m/s, at which that reward falls to 1/e."""
     yaw_rate_tolerance: Positive = 0.5
     """Yaw rate error, rad/s, at which that reward falls to 1/e."""
-    yaw_rate_weight: Share = 0.3
+    yaw_rate_weight: Share = 0.35
     """The yaw rate's share of the task reward. Speed has the rest."""
     smoothing_seconds: NonNegative = 0.4
     """Time constant of the velocity that is compared with the command, so that a gait may sway."""

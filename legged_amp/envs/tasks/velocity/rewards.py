@@ -5,6 +5,7 @@ from torch import Tensor
 
 from legged_amp.configs.experiment import RewardSettings
 from legged_amp.envs.tasks.velocity.commands import is_zero
+from legged_amp.motion_data.analysis.segments import twist_distance
 from legged_amp.robots.kinematics import Kinematics
 from legged_amp.robots.posture import Posture
 
@@ -39,7 +40,7 @@ def tracking(command: Tensor, twist: Tensor, settings: RewardSettings) -> Tensor
         return reward
     # Far below a fast command the peak is out of sight, and going straight on the spot would earn half of the reward.
     speed = command[..., :2].norm(dim=-1).clamp(min=_PROGRESS_OF_AT_LEAST_M_PER_S)
-    progress = (1 - errors[..., :2].norm(dim=-1) / speed).clamp(min=0)
+    progress = (1 - twist_distance(twist, command) / speed).clamp(min=0)
     return progress * reward.lerp(progress, _PROGRESS_SHARE)
 
 

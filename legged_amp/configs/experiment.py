@@ -58,7 +58,7 @@ class PhysicsSettings(Settings):
     device: Device = "auto"
     """Where warp or isaacgym runs. auto follows the main device if that is given, and else prefers a GPU."""
     contacts_per_env: Annotated[Count, Field(le=1000)] = 16
-    """For warp: room for contacts, pooled over all environments."""
+    """For warp and isaacgym: room for contacts, pooled over all environments."""
     isaacgym_python: str | None = None
     """The interpreter that has Isaac Gym. null takes LEGGED_AMP_ISAACGYM_PYTHON, or else python3.8."""
     patience_seconds: Positive = 120.0
@@ -159,7 +159,7 @@ class RewardSettings(Settings):
     """Speed error, m/s, at which that reward falls to 1/e."""
     yaw_rate_tolerance: Positive = 0.5
     """Yaw rate error, rad/s, at which that reward falls to 1/e."""
-    yaw_rate_weight: Share = 0.35
+    yaw_rate_weight: Share = 0.3
     """The yaw rate's share of the task reward. Speed has the rest."""
     smoothing_seconds: NonNegative = 0.4
     """Time constant of the velocity that is compared with the command, so that a gait may sway."""

@@ -29,3 +29,9 @@ def test_only_a_short_swing_or_stance_costs(heights, taps):
     air_time = tapping.settled_air_time(soles[0])
     cost = sum(float(tapping(now, air_time)) for now in soles)
     assert cost > 0.7 if taps else cost == 0
+
+
+def test_progress_counts_a_missed_turn_and_not_a_gaits_own_yaw():
+    speed_alone = RewardSettings(yaw_rate_weight=0)
+    straight, turning = torch.tensor([1.0, 0, 0]), torch.tensor([1.0, 0, 1])
+    assert tracking(straight, turning, speed_alone) == 1 and tracking(turning, straight, speed_alone) < 0.7

@@ -5,7 +5,7 @@ from torch import Tensor
 
 from legged_amp.configs.experiment import RewardSettings
 from legged_amp.envs.tasks.velocity.commands import is_zero
-from legged_amp.motion_data.analysis.segments import twist_distance
+from legged_amp.motion_data.analysis.segments import TWIST_TO_SPEED
 from legged_amp.robots.kinematics import Kinematics
 from legged_amp.robots.posture import Posture
 
@@ -39,9 +39,15 @@ def tracking(command: Tensor, twist: Tensor, settings: RewardSettings) -> Tensor
     if not settings.progress:
         return reward
     # Far below a fast command the peak is out of sight, and going straight on the spot would earn half of the reward.
-    speed = command[..., :2].norm(dim=-1).clamp(min=_PROGRESS_OF_AT_LEAST_M_PER_S)
-    progress = (1 - twist_distance(twist, command) / speed).clamp(min=0)
+    progress = _progress(command, errors)
     return progress * reward.lerp(progress, _PROGRESS_SHARE)
+
+
+def _progress(command: Tensor, errors: Tensor) -> Tensor:
+    # Only a turn that was asked for counts: a gallop yaws, and would be traded for a steadier gait.
+    missed_turn = torch.minimum(errors[..., 2], command[..., 2].abs()) * TWIST_TO_SPEED[2]
+    missed = torch.hypot(errors[..., :2].norm(dim=-1), missed_turn)
+    return (1 - missed / command[..., :2].norm(dim=-1).clamp(min=_PROGRESS_OF_AT_LEAST_M_PER_S)).clamp(min=0)
 
 
 def rhythm(posture: Posture, signal: Tensor, lift_m: float) -> Tensor:

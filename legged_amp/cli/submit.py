@@ -5,6 +5,7 @@ import logging
 import math
 import re
 import shlex
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -65,8 +66,11 @@ def run(arguments: argparse.Namespace) -> int:
         print("" if arguments.local else executors.job_script(resources, logs, len(runs)), end="")
         print("\n".join(f"# Run {index}: legged-amp {shlex.join(words)}" for index, words in enumerate(lines)))
         return 0
+    if sys.platform == "win32":
+        raise LeggedAmpError("submit needs the signals of Linux or macOS. On Windows use train, or submit from WSL.")
     if not arguments.local:
         executors.check_slurm()
+    gpus = executors.share_gpus(resources) if arguments.local else []
     _check_inputs(runs, arguments.resume)
     make_folder(logs)
     for planned in runs:
@@ -75,7 +79,7 @@ def run(arguments: argparse.Namespace) -> int:
     if not arguments.local:
         for job, planned in zip(executors.submit_to_slurm(tasks, resources, logs), runs, strict=True):
             print(f"Job {job}: {planned.folder}")
-    elif failures := [str(path) for path in executors.run_locally(tasks, resources, logs) if path]:
+    elif failures := [str(path) for path in executors.run_locally(tasks, resources.ranks, gpus, logs) if path]:
         raise JobError(f"{len(failures)} of {len(runs)} runs failed. Their logs say why: {', '.join(failures)}")
     print(printable(f"Logs: {logs}\nTo compare the runs: legged-amp summarise {shlex.quote(str(out))}"))
     return 0

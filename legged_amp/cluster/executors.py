@@ -1,17 +1,19 @@
 """Hand tasks to Slurm, or run them on this machine."""
 
 import logging
+import os
 import re
 import shutil
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import cycle, islice
 from pathlib import Path
 from typing import Any
 
 import submitit
 
-from legged_amp.cluster.task import WARNING_SECONDS, TrainingTask
+from legged_amp.cluster.task import VISIBLE_GPUS, WARNING_SECONDS, TrainingTask, run_on_gpus
 from legged_amp.errors import LeggedAmpError
 
 log = logging.getLogger(__name__)
@@ -67,19 +69,36 @@ def submit_to_slurm(tasks: Sequence[TrainingTask], resources: Resources, logs: P
     return [job.job_id for job in jobs]
 
 
-def run_locally(tasks: Sequence[TrainingTask], resources: Resources, logs: Path) -> list[Path | None]:
-    """Waits for them all. Returns the log of each that failed, and None for the others."""
+def share_gpus(resources: Resources) -> list[str | None]:
+    """CUDA_VISIBLE_DEVICES for each run that goes at once on this machine. They share GPUs only if there are too few."""
+    asked, at_once = os.environ.get(VISIBLE_GPUS), resources.at_once or 1
+    if not resources.gpus:
+        return [asked] * at_once
+    gpus = _numbered_gpus() if asked is None else [name.strip() for name in asked.split(",") if name.strip()]
+    if len(gpus) < resources.gpus:
+        limit = "torch sees" if asked is None else f"{VISIBLE_GPUS} names"
+        raise LeggedAmpError(f"command line: --gpus is {resources.gpus}, and {limit} {len(gpus)}. Ask for fewer.")
+    turns = cycle(gpus)
+    return [",".join(islice(turns, resources.gpus)) for _ in range(at_once)]
+
+
+def _numbered_gpus() -> list[str]:
+    import torch
+
+    return [str(index) for index in range(torch.cuda.device_count())]
+
+
+def run_locally(tasks: Sequence[TrainingTask], ranks: int, gpus: Sequence[str | None], logs: Path) -> list[Path | None]:
+    """As many at once as ``gpus`` has shares. Returns the log of each that failed, and None for the others."""
     executor = submitit.LocalExecutor(logs / "%j")
-    executor.update_parameters(
-        timeout_min=_A_YEAR_IN_MINUTES,
-        gpus_per_node=resources.gpus,
-        tasks_per_node=resources.ranks,
-        stderr_to_stdout=True,
-    )
+    executor.update_parameters(timeout_min=_A_YEAR_IN_MINUTES, tasks_per_node=ranks, stderr_to_stdout=True)
     jobs: list[Any] = []
-    while (running := sum(not job.done() for job in jobs)) or len(jobs) < len(tasks):
-        if len(jobs) < len(tasks) and running < (resources.at_once or 1):
-            jobs.append(executor.submit(tasks[len(jobs)]))
+    holders: dict[int, Any] = {}
+    while len(jobs) < len(tasks) or not all(job.done() for job in jobs):
+        free = [share for share in range(len(gpus)) if share not in holders or holders[share].done()]
+        if len(jobs) < len(tasks) and free:
+            holders[free[0]] = executor.submit(run_on_gpus, tasks[len(jobs)], gpus[free[0]])
+            jobs.append(holders[free[0]])
             log.info("Run %d of %d has started. Its log: %s", len(jobs), len(tasks), jobs[-1].task(0).paths.stdout)
         time.sleep(0.2)
     return [job.task(0).paths.stdout if job.exception() else None for job in jobs]
@@ -112,6 +131,12 @@ def _slurm(resources: Resources, logs: Path) -> _Slurm:
         array_parallelism=resources.at_once or 256,
         stderr_to_stdout=True,
         wckey=None,
+        srun_args=_repeated_for_srun(resources),
         additional_parameters={"requeue": True} | {key: value or True for key, value in resources.sbatch.items()},
     )
     return executor
+
+
+def _repeated_for_srun(resources: Resources) -> list[str]:
+    """Slurm 22.05 to 23.02 does not hand the job's cores for each task on to its steps."""
+    return [f"--cpus-per-task={resources.sbatch.get('cpus-per-task', resources.cpus_per_rank)}"]

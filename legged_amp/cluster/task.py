@@ -12,8 +12,8 @@ import submitit
 
 WARNING_SECONDS = 60
 """How long before its time limit a job is told to stop."""
-_STOPPED = {code for n in (signal.SIGTERM, signal.SIGUSR1, signal.SIGUSR2) for code in (128 + n, -n)}
 _WAIT_FOR_WARNING_S = 10
+VISIBLE_GPUS = "CUDA_VISIBLE_DEVICES"
 
 
 class TrainingTask:
@@ -31,7 +31,7 @@ class TrainingTask:
             [sys.executable, "-P", "-m", "legged_amp", *self._words], stdin=subprocess.DEVNULL
         )
         code = self._wait(float("inf"))
-        if code in _STOPPED:
+        if any(code in (128 + n, -n) for n in (signal.SIGTERM, signal.SIGUSR1, signal.SIGUSR2)):
             if job.global_rank:
                 return  # a failure here could end the first task before it has requeued the job
             time.sleep(_WAIT_FOR_WARNING_S)  # on pre-emption, SIGTERM can come before the signal that requeues
@@ -52,3 +52,10 @@ class TrainingTask:
         while self._child.poll() is None and time.monotonic() < deadline:
             time.sleep(0.1)
         return self._child.returncode
+
+
+def run_on_gpus(task: TrainingTask, visible: str | None) -> None:
+    """submitit's local executor overwrites the variable, and knows GPUs only as numbers from 0."""
+    os.environ.pop(VISIBLE_GPUS, None)
+    os.environ.update({} if visible is None else {VISIBLE_GPUS: visible})
+    task()

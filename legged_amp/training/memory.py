@@ -18,19 +18,27 @@ _FIXED_BYTES = 250e6  # evaluation, export and plots, beyond what is loaded by n
 _ENGINE_BYTES_PER_BODY = {"mujoco": 300, "warp": 6_000, "pybullet": 60_000, "isaacgym": 40_000}
 
 
-def estimate_bytes(experiment: Experiment, task: Task) -> dict[str, float]:
-    """By the setting that each part grows with. The factors count the copies that are alive at the peak."""
+Parts = dict[tuple[str, ...], float]
+_ENVS, _STEPS, _MINI_BATCHES = "env.num_envs", "ppo.steps", "ppo.mini_batches"
+
+
+def estimate_bytes(experiment: Experiment, task: Task) -> Parts:
+    """By the settings that each part depends on. The factors count the copies that are alive at the peak."""
     observed = task.interface.size
     policy, amp, ppo, envs = experiment.policy, experiment.amp, experiment.ppo, experiment.env.num_envs
     window, samples = amp.frames * len(task.window_labels), envs * ppo.steps
     floats = {
-        "env.num_envs": samples * (9 * observed + 4 * window) + envs * amp.span * 12 * len(task.window_labels),
-        "ppo.mini_batches": samples / ppo.mini_batches * 3 * (sum(policy.hidden) + sum(policy.critic_hidden)),
-        "amp.replay_size": 3 * amp.replay_size * window,
-        "amp.batch_size": amp.batch_size * (12 * amp.updates * window + 8 * sum(amp.hidden)),
-        "policy.hidden": 14 * _weights(observed, *policy.hidden),
-        "policy.critic_hidden": 12 * _weights(observed, *policy.critic_hidden),
-        "amp.hidden": 10 * _weights(window, *amp.hidden),
+        (_ENVS,): envs * amp.span * 12 * len(task.window_labels),
+        (_ENVS, _STEPS): samples * (9 * observed + 4 * window),
+        (_ENVS, _STEPS, _MINI_BATCHES): samples
+        / ppo.mini_batches
+        * 3
+        * (sum(policy.hidden) + sum(policy.critic_hidden)),
+        ("amp.replay_size",): 3 * amp.replay_size * window,
+        ("amp.batch_size",): amp.batch_size * (12 * amp.updates * window + 8 * sum(amp.hidden)),
+        ("policy.hidden",): 14 * _weights(observed, *policy.hidden),
+        ("policy.critic_hidden",): 12 * _weights(observed, *policy.critic_hidden),
+        ("amp.hidden",): 10 * _weights(window, *amp.hidden),
     }
     return {key: 4.0 * count for key, count in floats.items()}
 
@@ -38,24 +46,38 @@ def estimate_bytes(experiment: Experiment, task: Task) -> dict[str, float]:
 def check_memory(experiment: Experiment, task: Task) -> None:
     learner = estimate_bytes(experiment, task)
     engine = experiment.env.num_envs * len(task.robot.bodies) * _ENGINE_BYTES_PER_BODY[experiment.sim]
-    needs: dict[str, dict[str, float]] = {"cpu": {}} | {str(task.device): learner}
+    needs: dict[str, Parts] = {"cpu": {}} | {str(task.device): learner}
     if torch.cuda.is_available() or engine_device(experiment.engine) == "cpu":
         parts = needs.setdefault(engine_device(experiment.engine), {})
-        parts["env.num_envs"] = parts.get("env.num_envs", 0) + engine
+        parts[_ENVS,] = parts.get((_ENVS,), 0) + engine
     for device, parts in needs.items():
-        needed = sum(parts.values())
+        needed, copies = sum(parts.values()), 1
         if device == "cpu":
-            needed, free, place = (needed + _FIXED_BYTES) * ranks_on_this_node(), available_bytes(), "memory"
+            copies = ranks_on_this_node()
+            needed, free, place = (needed + _FIXED_BYTES) * copies, available_bytes(), "memory"
         else:
             free, place = torch.cuda.mem_get_info(device)[0], f"memory on {device}"
         estimate = f"about {needed / _GIB:.1f} GiB more {place}, and {free / _GIB:.1f} GiB is free"
         if needed > free:
-            key = max(parts, key=lambda key: parts[key], default="env.num_envs")
-            raise LeggedAmpError(
-                f"The run needs {estimate}. {'Raise' if key == 'ppo.mini_batches' else 'Lower'} {key}, "
-                "or give the job more memory."
-            )
+            raise LeggedAmpError(f"The run needs {estimate}. {_advice(parts, (needed - free) / copies)}")
         log.info("The run needs %s.", estimate)
+
+
+def _advice(parts: Parts, excess: float) -> str:
+    """Names only settings that can save the excess: each alone if it can, and else the fewest together."""
+    if sum(parts.values()) <= excess:
+        return "No setting saves that much, so give the job more memory."
+
+    def saving(*keys: str) -> float:
+        return sum(size for settings, size in parts.items() if set(keys) & set(settings))
+
+    keys = list(dict.fromkeys(key for settings in parts for key in settings))
+    chosen = [key for key in keys if saving(key) > excess]
+    conjunction = " or " if chosen else " and "
+    while saving(*chosen) <= excess:
+        chosen.append(max(keys, key=lambda key: saving(*chosen, key)))
+    changes = conjunction.join(f"{'raise' if key == _MINI_BATCHES else 'lower'} {key}" for key in chosen)
+    return f"{changes.capitalize()}, or give the job more memory."
 
 
 def _weights(*widths: int) -> int:

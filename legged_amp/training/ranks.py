@@ -3,10 +3,12 @@
 import hashlib
 import logging
 import os
+import re
 import traceback
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from datetime import timedelta
+from pathlib import Path
 from typing import Any, TypeVar
 
 import torch
@@ -16,6 +18,7 @@ from torch import Tensor
 from legged_amp.errors import LeggedAmpError, RankError
 
 _SET_UP = timedelta(minutes=30)  # the first rank may be downloading and retargeting, and engines may be compiling
+_PEER_IS_GONE = re.compile(r"(?i)closed by|reset by|broken pipe|timed? ?out|remote process exited|failed to recv")
 
 Result = TypeVar("Result")
 
@@ -34,17 +37,17 @@ class Ranks:
             return
         if not self.is_first:
             logging.getLogger("legged_amp").setLevel(logging.ERROR)
+        has_met = False
         try:
             self._store = next(dist.rendezvous("env://", timeout=_SET_UP))[0]
             self._form_group("setting up", "gloo", _SET_UP)
+            has_met = True
             yield
         except (RuntimeError, ValueError) as error:
-            if not any("distributed" in frame.filename for frame in traceback.extract_tb(error.__traceback__)):
+            if not _is_from_torch_distributed(error):
                 raise
-            raise RankError(
-                f"Rank {self.rank} of {self.size} has lost the others: one died, or stalled for longer than "
-                f"ranks.timeout_seconds. See their logs, then add --resume. ({str(error).splitlines()[0]:.300})"
-            ) from error
+            said = " ".join(str(error).split())
+            raise RankError(f"Rank {self.rank} of {self.size} {_diagnosis(said, has_met)} ({said:.400})") from error
         finally:
             if dist.is_initialized():
                 dist.destroy_process_group()
@@ -90,6 +93,31 @@ class Ranks:
         # torchrun's store outlives a restart of its workers.
         store = dist.PrefixStore(f"{stage} {os.environ.get('TORCHELASTIC_RESTART_COUNT', 0)}", self._store)
         dist.init_process_group(backend, store=store, rank=self.rank, world_size=self.size, timeout=timeout)
+
+
+def _is_from_torch_distributed(error: Exception) -> bool:
+    files = [Path(frame.filename) for frame in traceback.extract_tb(error.__traceback__)]
+    return isinstance(error, dist.DistError) or any(file.is_relative_to(Path(dist.__file__).parent) for file in files)
+
+
+def _diagnosis(said: str, has_met: bool) -> str:
+    if not has_met:
+        address, port = (os.environ.get(name, "unset") for name in ("MASTER_ADDR", "MASTER_PORT"))
+        return (
+            f"could not meet the others at MASTER_ADDR {address}, MASTER_PORT {port}. Check that every rank started, "
+            "that all nodes reach that address, and that the port is free. GLOO_SOCKET_IFNAME chooses the interface."
+        )
+    if _PEER_IS_GONE.search(said):
+        return (
+            "has lost the others: one died, or stalled for longer than ranks.timeout_seconds. "
+            "See their logs, then add --resume."
+        )
+    if "nccl" in said.lower():
+        return (
+            "failed in NCCL. Check that each rank has a GPU of its own, and run with NCCL_DEBUG=INFO for the cause. "
+            "NCCL_SOCKET_IFNAME chooses the interface."
+        )
+    return "failed in torch.distributed. Run with TORCH_DISTRIBUTED_DEBUG=DETAIL for the cause."
 
 
 def hash_of(tensors: Iterable[Tensor]) -> str:

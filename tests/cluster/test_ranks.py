@@ -7,9 +7,12 @@ import sys
 
 import pytest
 import torch
+import torch.distributed as dist
 
+from legged_amp.errors import RankError
 from legged_amp.runs.checkpoints import load_latest_checkpoint
 from legged_amp.runs.metrics import read_metrics
+from legged_amp.training.ranks import Ranks
 from tests.support import FEW_CLIPS, TINY_FLAGS, checkpoint_hash, logged_iterations
 
 PYTHON = shlex.quote(sys.executable)
@@ -68,3 +71,29 @@ def test_a_signal_to_one_rank_stops_both_and_a_stalled_rank_ends_the_other(tmp_p
     assert done.stdout.split() == ["138", "138", "1", "1"], done.stderr
     assert "ranks 1 to 2" in done.stderr and done.stderr.count("has lost the others") == 2
     assert "Traceback" not in done.stderr
+
+
+def test_ranks_that_cannot_meet_are_told_the_address(monkeypatch):
+    monkeypatch.setenv("WORLD_SIZE", "2")
+    monkeypatch.setenv("RANK", "0")
+    monkeypatch.setenv("MASTER_ADDR", "127.0.0.1")
+    monkeypatch.delenv("MASTER_PORT", raising=False)
+    with pytest.raises(RankError, match=r"could not meet .* 127.0.0.1, MASTER_PORT unset"), Ranks().joined():
+        pass
+
+
+@pytest.mark.parametrize(
+    ("error", "kind", "message"),
+    [
+        (dist.DistBackendError("NCCL error: invalid usage\nDuplicate GPU"), RankError, "NCCL_DEBUG.*Duplicate GPU"),
+        (dist.DistBackendError("NCCL: remote process exited"), RankError, "lost the others"),
+        (dist.DistError("Something new"), RankError, "failed in torch.distributed"),
+        (ValueError("Timed out, but ours"), ValueError, "^Timed out, but ours"),
+    ],
+)
+def test_a_failure_among_ranks_is_called_what_it_is(monkeypatch, error, kind, message):
+    monkeypatch.setenv("WORLD_SIZE", "2")
+    monkeypatch.setattr(dist, "rendezvous", lambda *_, **__: iter([[None]]))
+    monkeypatch.setattr(Ranks, "_form_group", lambda *_: None)
+    with pytest.raises(kind, match=message), Ranks().joined():
+        raise error

@@ -4,10 +4,13 @@ import os
 import shlex
 import shutil
 import subprocess
+import sys
+from functools import partial
 
 import pytest
 from matplotlib.image import imread
 
+from legged_amp.cluster import executors
 from legged_amp.cluster.plan import plan_runs
 from legged_amp.configs.loading import load_experiment
 from legged_amp.configs.yaml_files import format_yaml, parse_yaml
@@ -41,7 +44,8 @@ def test_a_dry_run_prints_the_script_and_writes_nothing(tmp_path, run):
     asked = {line.removeprefix("#SBATCH --") for line in script.splitlines() if line.startswith("#SBATCH")}
     wanted = {"partition=gpu", "nodes=2", "gpus-per-node=4", "ntasks-per-node=4", "time=1560", "array=0-5%6", "requeue"}
     assert code == 0 and wanted | {"account='my lab'"} <= asked and script.count("# Run ") == 6
-    assert shlex.split(next(line for line in script.splitlines() if line.startswith("srun")))[-1] == str(out / "jobs")
+    srun = shlex.split(next(line for line in script.splitlines() if line.startswith("srun")))
+    assert srun[-1] == str(out / "jobs") and "--cpus-per-task=2" in srun
     assert not list(tmp_path.iterdir())
 
 
@@ -168,3 +172,53 @@ def test_the_tightest_memory_limit_counts(tmp_path):
     for name, text in (("job/memory.max", "4096"), ("job/step/memory.max", "max"), ("member", "0::/job/step")):
         (tmp_path / name).write_text(text)
     assert cgroup_memory_limit(tmp_path, tmp_path / "member") == 4096
+
+
+@pytest.mark.parametrize(
+    ("visible", "gpus", "seen"),
+    [("GPU-a,5,7", 2, ["GPU-a,5", "7,GPU-a"]), ("3", 0, ["3", "3"]), (None, 0, ["unset", "unset"])],
+)
+def test_local_runs_keep_to_the_users_gpus(tmp_path, monkeypatch, visible, gpus, seen):
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", visible or "")
+    if visible is None:
+        monkeypatch.delenv("CUDA_VISIBLE_DEVICES")
+    shares = executors.share_gpus(executors.Resources(1, gpus, 1, 1, None, 10, 2, {}))
+    # Each waits for the other, so that they do run at once.
+    tell = 'echo "${CUDA_VISIBLE_DEVICES-unset}" >$0; for _ in $(seq 300); do [ -e $1 ] && exit; sleep 0.1; done'
+    tasks = [partial(subprocess.run, ["bash", "-c", tell, *names], cwd=tmp_path) for names in ("ab", "ba")]
+    assert executors.run_locally(tasks, 1, shares, tmp_path / "logs") == [None, None]
+    assert [(tmp_path / name).read_text().strip() for name in "ab"] == seen
+
+
+def test_more_gpus_than_the_user_allows_are_refused(tmp_path, monkeypatch, run):
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "3")
+    code, _, said = run("submit", "a1", "--local", "--gpus", 2, "--out", tmp_path / "runs")
+    assert code == 2 and "CUDA_VISIBLE_DEVICES names 1" in said and not list(tmp_path.iterdir())
+
+
+def test_without_the_signals_of_posix_submit_imports_and_refuses(tmp_path):
+    script = """
+import signal, sys
+del signal.SIGUSR1, signal.SIGUSR2, signal.SIGKILL
+import legged_amp.cluster.executors, legged_amp.cluster.plan
+from legged_amp.cli.main import main
+import legged_amp.cli.dispatch
+assert main(["submit", "a1", "--dry-run"]) == 0
+sys.platform = "win32"
+sys.exit(main(["submit", "a1", "--local"]))"""
+    done = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True, timeout=120)
+    assert done.returncode == 2 and "On Windows use train" in done.stderr, done.stderr
+
+
+@pytest.mark.parametrize(
+    ("words", "advice"),
+    [
+        ("--env.num_envs 262144 --ppo.steps 4096", "Lower env.num_envs, or"),
+        ("--env.num_envs 512 --ppo.steps 4096", "Lower env.num_envs or lower ppo.steps, or"),
+        ("--env.num_envs 512 --ppo.steps 4096 --amp.replay_size 5000000", "env.num_envs and lower amp.replay_size"),
+    ],
+)
+def test_a_memory_refusal_names_only_settings_that_can_help(tmp_path, monkeypatch, run, words, advice):
+    monkeypatch.setattr("legged_amp.training.memory.available_bytes", lambda: 2 * 2**30)
+    code, _, said = run("train", "a1", "--out", tmp_path / "run", *FEW_CLIPS, *words.split())
+    assert code == 2 and advice in said, said

@@ -7,12 +7,15 @@ from legged_amp.sim.ground import Ground
 from legged_amp.sim.terrain import TILE_M
 
 _FAR_M = 2.0
+_SPREAD_M, _REACH_M = 3.0, 0.35  # a robot is set down above the highest ground within its reach
 _GOOD_SHARE, _POOR_SHARE = 0.8, 0.55  # of the distance that was asked for
 
 
 class Curriculum:
-    def __init__(self, ground: Ground, count: int, control_dt: float) -> None:
-        self._centres, self._dt = ground.centres, control_dt
+    def __init__(self, ground: Ground, count: int, control_dt: float, spread_out: bool = False) -> None:
+        """``spread_out`` starts robots all over their tiles, and not at the flat middle."""
+        self._ground, self._centres, self._dt, self._spread_out = ground, ground.centres, control_dt, spread_out
+        self._footprint = torch.cartesian_prod(*[self._centres.new_tensor([-_REACH_M, 0, _REACH_M])] * 2)
         self.level = torch.randint(2, (count,), device=self._centres.device)
         self.centre = self._draw_centres()
         self._asked, self._made = (self.centre.new_zeros(count) for _ in range(2))
@@ -23,7 +26,9 @@ class Curriculum:
         self.level.copy_(levels[torch.arange(len(self.level), device=levels.device) % len(levels)])
 
     def has_left(self, root_pos: Tensor) -> Tensor:
-        return self._distance(root_pos) > TILE_M / 2
+        first = self._centres[0, 0, :2]
+        middle = first + TILE_M * ((self.centre[:, :2] - first) / TILE_M).round()
+        return (root_pos[:, :2] - middle).abs().amax(1) > TILE_M / 2
 
     def update(self, command: Tensor, twist: Tensor, root_pos: Tensor, ended: Tensor, fell: Tensor) -> None:
         """Call every step. Afterwards ``centre`` is where the robots whose episodes ended start anew."""
@@ -44,4 +49,8 @@ class Curriculum:
         return (root_pos - self.centre)[:, :2].abs().amax(1)
 
     def _draw_centres(self) -> Tensor:
-        return self._centres[torch.randint_like(self.level, len(self._centres)), self.level]
+        middles = self._centres[torch.randint_like(self.level, len(self._centres)), self.level]
+        if not self._spread_out:
+            return middles
+        places = middles[:, :2] + _SPREAD_M * (2 * torch.rand_like(middles[:, :2]) - 1)
+        return torch.cat([places, self._ground(places[:, None] + self._footprint).amax(1, keepdim=True)], 1)

@@ -69,7 +69,7 @@ class Environment:
         self._disturbances = Disturbances(randomization, count, task.interface.num_joints, dt, device)
         self.ground = Ground(make_terrain(terrain.levels), device) if terrain.levels else None
         self._scan = HeightScan(device) if self.ground else None
-        self.curriculum = Curriculum(self.ground, count, dt) if self.ground else None
+        self.curriculum = Curriculum(self.ground, count, dt, simulator.suffers_from_crowds) if self.ground else None
         self._steps, self._drawn = 0, copied(self._draw())
         self._episode, self._memory = copied(self._drawn["episode"]), copied(self._drawn["memory"])
         self.command, self.actor_obs, self.critic_obs = (

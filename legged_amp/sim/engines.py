@@ -41,7 +41,9 @@ def describe_engine(name: str, isaacgym_python: str | None = None) -> str:
     check_engine_name(name)
     if name == "isaacgym":
         python = isaacgym_sim.find_python(isaacgym_python)
-        return "{}: Python {python}, torch {torch}, {gpus} GPU(s)".format(python, **isaacgym_sim.probe(python))
+        found = isaacgym_sim.probe(python)
+        fault = f", which it cannot use ({found['gpu_fault']})" if found["gpu_fault"] else ""
+        return "{}: Python {python}, torch {torch}, {gpus} GPU(s)".format(python, **found) + fault
     module, distribution, requirement = _PACKAGES[name]
     if find_spec(module) is None:
         raise LeggedAmpError(f"The engine '{name}' is not installed. Run: pip install {requirement}")
@@ -57,8 +59,8 @@ def engine_device(engine: EngineSettings) -> str:
             raise LeggedAmpError(f"'physics.device' is '{physics.device}', and {name} has no GPU mode. Use --sim warp.")
         return "cpu"
     asked = engine.device if physics.device == "auto" else physics.device
-    if name == "isaacgym":  # its own torch decides, and it reports a GPU that it cannot use
-        gpus = isaacgym_sim.probe(isaacgym_sim.find_python(physics.isaacgym_python))["gpus"]
+    if name == "isaacgym":  # its own torch decides
+        gpus = 0 if asked == "cpu" else isaacgym_sim.usable_gpus(isaacgym_sim.find_python(physics.isaacgym_python))
         return f"cuda:{_own_gpu()}" if asked == "cuda" or (asked == "auto" and gpus) else asked.replace("auto", "cpu")
     return str(find_device(asked if asked != "auto" else "cuda" if torch.cuda.is_available() else "cpu"))
 

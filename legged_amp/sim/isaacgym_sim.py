@@ -1,6 +1,7 @@
 """Isaac Gym, through a worker under the interpreter that it is installed in."""
 
 import json
+import logging
 import os
 import re
 import shutil
@@ -19,22 +20,31 @@ from legged_amp.sim.terrain import CELL_M, make_terrain
 from legged_amp.sim.urdf import write_urdf
 from legged_amp.sim.workers.shared import SharedSimulator
 
+log = logging.getLogger(__name__)
+
 _WORKER = Path(__file__).parent / "workers" / "isaacgym_worker.py"
 _LONGEST_STEP = 0.005  # explicit damping rings on longer ones
 _PROBE_S = 600
+_OVERFLOW = re.compile(r"(?i)buffer overflow|will miss interactions|needs? to increase Pxg")
 _INSTALL_STEPS = """To install it, on Linux:
   1. Download Isaac Gym Preview 4 from https://developer.nvidia.com/isaac-gym and unpack it.
-  2. conda create -n isaacgym python=3.8 && conda run -n isaacgym pip install -e isaacgym/python
-  3. Give that environment's python as --physics.isaacgym_python PATH, or in LEGGED_AMP_ISAACGYM_PYTHON.
+  2. Install a C++ compiler, such as Debian's g++: gymtorch is compiled on first use.
+  3. conda create -n isaacgym python=3.8 && conda run -n isaacgym pip install -e isaacgym/python
+     That brings libpython3.8.so.1.0, which it links to. The system's Python needs libpython3.8 and python3.8-dev.
+  4. Give that environment's python as --physics.isaacgym_python PATH, or in LEGGED_AMP_ISAACGYM_PYTHON.
 Or use --sim warp, which pip installs."""
 
 
 class IsaacGymSimulator(SharedSimulator):
+    suffers_from_crowds = True  # PhysX's broad phase pairs robots that overlap, though they never collide
+
     def __init__(self, robot: Robot, options: SimOptions) -> None:
         python, device = find_python(options.isaacgym_python), torch.device(options.device)
         super().__init__(robot, options)
         options = replace(options, max_physics_dt=min(options.max_physics_dt, _LONGEST_STEP))
+        self._contacts_per_env, self._has_warned = options.contacts_per_env, False
         config = {
+            "contacts": options.contacts_per_env,
             "armature": robot.per_joint("armature"),
             "friction": self.joint_friction,
             "urdf": write_urdf(robot, options.all_colliders, plain=True),
@@ -49,6 +59,21 @@ class IsaacGymSimulator(SharedSimulator):
         }
         self.start_workers(1, "Isaac Gym", [python, "-u", str(_WORKER)], _environment(python), config)
 
+    def check(self) -> None:
+        said = (line for worker in self._workers for line in worker.new_output().splitlines())
+        if (overflows := [line for line in said if _OVERFLOW.search(line)]) and not self._has_warned:
+            self._has_warned = True
+            log.warning(
+                "PhysX's buffers overflowed, so contacts were lost and robots may sink through the floor. "
+                "Raise physics.contacts_per_env from %d, or lower env.num_envs. It said: %.300s",
+                self._contacts_per_env,
+                overflows[0].strip(),
+            )
+
+    def close(self) -> None:
+        self.check()
+        super().close()
+
 
 def find_python(asked: str | None) -> str:
     name = asked or os.environ.get("LEGGED_AMP_ISAACGYM_PYTHON") or "python3.8"
@@ -59,7 +84,7 @@ def find_python(asked: str | None) -> str:
 
 @cache
 def probe(python: str) -> dict[str, Any]:
-    """Its versions of Python and torch, and how many GPUs it sees."""
+    """Its versions of Python and torch, how many GPUs it sees, and what went wrong in using one."""
     command, environment = [python, str(_WORKER), "--probe"], _environment(python)
     try:
         done = subprocess.run(command, env=environment, stdin=subprocess.DEVNULL, capture_output=True, timeout=_PROBE_S)
@@ -70,6 +95,16 @@ def probe(python: str) -> dict[str, Any]:
     except (OSError, subprocess.TimeoutExpired) as error:
         cause = str(error)
     raise LeggedAmpError(f"The engine 'isaacgym' does not load in {python} ({cause:.300}). {_INSTALL_STEPS}")
+
+
+def usable_gpus(python: str) -> int:
+    found = probe(python)
+    if found["gpu_fault"]:
+        raise LeggedAmpError(
+            f"{python}: its torch {found['torch']} sees a GPU, and cannot use it ({found['gpu_fault']:.300}). "
+            "Install a torch there that is built for this card, or give --physics.device cpu, or use --sim warp."
+        )
+    return found["gpus"]
 
 
 def _environment(python: str) -> dict[str, str]:

@@ -17,6 +17,8 @@ class Simulator(Protocol):
     """
 
     device: torch.device
+    suffers_from_crowds: bool = False
+    """Whether robots that overlap cost time and memory."""
 
     def state(self) -> RobotState:
         """A copy of the present state. A robot whose physics blew up is not finite, or is absurdly large."""

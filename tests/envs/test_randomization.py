@@ -161,8 +161,20 @@ def test_every_engine_trains_robustly_on_terrain(robot, trot, engine):
 
 
 def test_isaac_gyms_gpu_pipeline_says_what_it_cannot_vary(tmp_path, run, robot, monkeypatch, caplog):
-    monkeypatch.setattr(isaacgym_sim, "probe", lambda python: {"python": "3.8", "torch": "1.13", "gpus": 1})
+    monkeypatch.setattr(
+        isaacgym_sim, "probe", lambda python: {"python": "3.8", "torch": "1.13", "gpus": 1, "gpu_fault": None}
+    )
     code, _, said = run("train", "a1", "--sim", "isaacgym", "--worlds.centre_of_mass", 0.02, "--out", tmp_path / "run")
     assert code == 2 and "cannot move a centre of mass" in said and not (tmp_path / "run").exists()
     robust = with_defaults(load_experiment("a1", {"robust": True, "sim": "isaacgym"}), robot)
     assert robust.randomization.centre_of_mass == 0 and "varies all but that" in caplog.text
+
+
+def test_robots_that_are_spread_out_start_above_the_ground_and_leave_at_their_tiles_rim():
+    ground = Ground(make_terrain(1), torch.device("cpu"))
+    curriculum = Curriculum(ground, 500, control_dt=0.02, spread_out=True)
+    starts = curriculum.centre
+    feet = starts[:, None, :2] + 0.5 * (torch.rand(500, 8, 2) - 0.5)
+    assert (starts[:, 2:] - ground(feet)).min() > -0.015 and not curriculum.has_left(starts).any()
+    middles = ground.centres.flatten(0, 1)[torch.cdist(starts, ground.centres.flatten(0, 1)).argmin(1)]
+    assert not curriculum.has_left(middles + 3.9).any() and curriculum.has_left(middles + 4.1).all()

@@ -17,18 +17,22 @@ import pytest
 import torch
 
 from legged_amp.configs.yaml_files import format_yaml, parse_yaml
+from legged_amp.envs.curriculum import Curriculum
 from legged_amp.errors import EngineError
 from legged_amp.runs.folder import RunFolder
 from legged_amp.sim import isaacgym_sim
 from legged_amp.sim.conformance import run_check
 from legged_amp.sim.engines import make_simulator
+from legged_amp.sim.ground import Ground
 from legged_amp.sim.options import SimOptions
+from legged_amp.sim.terrain import make_terrain
 from tests.support import TINY_FLAGS
 
 
-def in_worker_python(code):
+def in_worker_python(code, activated=True):
     python = os.environ["LEGGED_AMP_ISAACGYM_PYTHON"]
-    return subprocess.run([python, "-c", code], capture_output=True, text=True, timeout=120)
+    environment = isaacgym_sim._environment(python) if activated else None
+    return subprocess.run([python, "-c", code], env=environment, capture_output=True, text=True, timeout=120)
 
 
 def is_running(pid):
@@ -69,6 +73,7 @@ def test_every_name_of_the_stand_in_is_in_the_published_stubs():
 
 
 def test_the_stand_in_is_strict(tmp_path, robot, monkeypatch):
+    assert "libpython" in in_worker_python("import isaacgym", activated=False).stderr
     assert "before isaacgym" in in_worker_python("import torch, isaacgym").stderr
     shutil.copy(isaacgym_sim._WORKER.with_name("serving.py"), tmp_path)
     careless = isaacgym_sim._WORKER.read_text().replace("chosen.to(torch.int32)", "chosen")
@@ -149,3 +154,31 @@ def test_a_run_folder_cannot_bring_its_own_interpreter(tmp_path, finished_run):
         document["physics"]["isaacgym_python"] = str(python)
         folder.config.write_text(format_yaml(document))
         assert folder.read_experiment().physics.isaacgym_python == (str(python) if kept else None)
+
+
+@pytest.mark.parametrize(("spread_out", "contacts", "overflows"), [(False, 16, 1), (False, 160, 0), (True, 16, 0)])
+def test_a_crowd_on_terrain_overflows_aloud_unless_it_is_spread_out(
+    robot, kinematics, monkeypatch, caplog, spread_out, contacts, overflows
+):
+    monkeypatch.setenv("STAND_IN_FROZEN", "1")
+    count, ground = 1024, Ground(make_terrain(1), torch.device("cpu"))
+    options = SimOptions(count, 0.02, 0.005, device="cuda:0", terrain_levels=1, contacts_per_env=contacts)
+    with closing(make_simulator("isaacgym", robot, options)) as simulator:
+        starts = Curriculum(ground, count, 0.02, spread_out and simulator.suffers_from_crowds).centre
+        for _ in range(2):
+            rest = kinematics.at_rest(kinematics.default_joint_pos.expand(count, -1))
+            simulator.set_state(torch.ones(count, dtype=torch.bool), rest.moved(starts))
+            simulator.step(rest.joint_pos)
+            simulator.check()
+            assert caplog.text.count("contacts were lost") == overflows
+
+
+@pytest.mark.parametrize(
+    ("variable", "message"),
+    [("STAND_IN_NEW_CARD", "no kernel image.*--physics.device cpu"), ("CXX", r"(?s)gymtorch.*C\+\+ compiler")],
+)
+def test_the_probe_finds_what_the_worker_could_not_use(tmp_path, run, monkeypatch, variable, message):
+    monkeypatch.setenv(variable, "absent")
+    monkeypatch.setattr(isaacgym_sim, "probe", isaacgym_sim.probe.__wrapped__)
+    code, _, said = run("train", "a1", "--sim", "isaacgym", "--out", tmp_path / "run")
+    assert code == 2 and re.search(message, said)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import math
+import os
 import sys
 import tempfile
 from pathlib import Path
@@ -76,8 +77,8 @@ class Scene:
         physx.num_position_iterations, physx.num_velocity_iterations = 4, 0
         physx.contact_offset, physx.rest_offset = 0.01, 0.0
         physx.bounce_threshold_velocity, physx.max_depenetration_velocity = 0.5, 1.0
-        physx.max_gpu_contact_pairs = max(2**20, 2048 * self.count)
-        physx.default_buffer_size_multiplier = 5.0
+        physx.max_gpu_contact_pairs = max(2**20, 128 * self.config["contacts"] * self.count)
+        physx.default_buffer_size_multiplier = 5 * self.config["contacts"] / 16
         return parameters
 
     def _load_asset(self) -> Any:
@@ -221,10 +222,21 @@ def _require(succeeded: bool, what: str) -> None:
         raise RuntimeError(f"Isaac Gym failed at {what}. Its own message, if it gave one, is above.")
 
 
+def _gpu_fault() -> str | None:
+    """An old torch counts a card for which it has no kernels."""
+    if count := torch.cuda.device_count():
+        try:
+            ones = torch.ones(2, 2, device=f"cuda:{int(os.environ.get('LOCAL_RANK', 0)) % count}")
+            (ones @ ones).sum().item()
+        except (RuntimeError, AssertionError) as error:
+            return str(error).partition("\n")[0]
+    return None
+
+
 if __name__ == "__main__":
     torch.set_num_threads(1)
     if sys.argv[1] == "--probe":
         found = {"python": sys.version.split()[0], "torch": torch.__version__, "gpus": torch.cuda.device_count()}
-        print("\nlegged-amp probe: " + json.dumps(found))
+        print("\nlegged-amp probe: " + json.dumps({**found, "gpu_fault": _gpu_fault()}))
     else:
         serve(Stepper)

@@ -23,7 +23,7 @@ class Worker:
     def __init__(
         self, name: str, command: Sequence[str], environment: Mapping[str, str], config: dict[str, Any], memory: int
     ) -> None:
-        self._name = name
+        self._name, self._read_bytes = name, 0
         self._socket, theirs = socket.socketpair()
         self._output = tempfile.TemporaryFile()  # noqa: SIM115
         with tempfile.TemporaryFile() as config_file, theirs:
@@ -70,6 +70,13 @@ class Worker:
         raise self._failure(
             f"was killed by {signal.Signals(-code).name}" if code and code < 0 else f"died (exit code {code})"
         )
+
+    def new_output(self) -> str:
+        """What it has printed since the last call."""
+        if self._output.closed:
+            return ""
+        start, self._read_bytes = self._read_bytes, os.fstat(self._output.fileno()).st_size
+        return os.pread(self._output.fileno(), self._read_bytes - start, start).decode(errors="replace")
 
     def _failure(self, what: str) -> EngineError:
         size = os.fstat(self._output.fileno()).st_size

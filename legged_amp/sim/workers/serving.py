@@ -48,8 +48,9 @@ def serve(build: Callable[[dict, Arrays], Callable[[], None]]) -> None:
     """``build`` is given the config and the arrays, and returns the function that takes one control step."""
     faulthandler.enable()
     faulthandler.register(signal.SIGUSR1)  # the parent asks where a hung worker is
+    libc = ctypes.CDLL(None)
     if sys.platform == "linux":
-        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+        libc.prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
     config_fd, memory_fd, socket_fd = map(int, sys.argv[-3:])
     with os.fdopen(config_fd, "rb") as file:
         config = json.load(file)
@@ -64,4 +65,5 @@ def serve(build: Callable[[dict, Arrays], Callable[[], None]]) -> None:
     parent.sendall(DONE)
     while parent.recv(1):
         step()
+        libc.fflush(None)  # an engine's warnings would wait in C's buffer
         parent.sendall(DONE)

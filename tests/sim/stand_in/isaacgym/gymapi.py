@@ -3,6 +3,7 @@
 Body states and contact forces, which are stale after a reset or unreliable, are not offered at all.
 """
 
+import ctypes
 import os
 import time
 import weakref
@@ -206,6 +207,8 @@ class Gym:
         pending, sim._pending, sim._is_fetched = sim._pending, {}, False
         given = {name: [part._values() for part in parts] for name, parts in pending.items()}
         demand(all(part is not None for parts in given.values() for part in parts), "keep tensors alive until simulate")
+        if "roots" in given and sim._parameters.use_gpu_pipeline:
+            _warn_of_crowds(given["roots"][0][given["roots"][1].long(), :3], sim._parameters.physx)
         sim._physics.step({name: [part.numpy() for part in parts] for name, parts in given.items()})
 
     def fetch_results(self, sim, wait):
@@ -236,6 +239,12 @@ class Gym:
 
 def acquire_gym():
     return Gym()
+
+
+def _warn_of_crowds(places, physx):
+    """The broad phase pairs all actors that overlap, whatever their groups. The size of its buffer is our guess."""
+    if (torch.pdist(places) < 0.6).sum() > 2 * physx.default_buffer_size_multiplier * len(places):
+        ctypes.CDLL(None).puts(b"Please increase foundLostAggregatePairsCapacity, or PhysX will miss interactions")
 
 
 def _misbehave(step):

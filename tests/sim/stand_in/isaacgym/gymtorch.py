@@ -1,4 +1,10 @@
+import os
+import shutil
+
 from isaacgym.gymapi import Tensor, demand
+
+if not shutil.which(os.environ.get("CXX", "true")):  # the tests themselves need no compiler
+    raise RuntimeError("Error building extension 'gymtorch'")
 
 
 def wrap_tensor(descriptor):

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 
 _TERRAINS = ("slope-up", "slope-down", "stairs-up", "stairs-down", "rough")
-_FOR_VIDEO = ("command", "style", "terrain", "seconds", "width")
+_FOR_VIDEO = ("command", "style", "seconds", "width")
 _LONGEST_S, _WIDTHS = 600, (160, 3840)
 
 
@@ -43,7 +43,7 @@ def add_parser(commands: Any) -> None:
         help="for a run's video; repeat it for several in turn",
     )
     add("--style", action="append", help="for the video of a run that has styles; repeat it for several in turn")
-    add("--terrain", choices=_TERRAINS, help="for a run's video")
+    add("--terrain", choices=_TERRAINS, help="for a run")
     add("--level", type=int, choices=range(1, 11), default=4, metavar="1-10", help="of that terrain; 4 by default")
     add("--source", metavar="FILE", type=Path, help="for a retargeted clip: show the file that it came from beside it")
     options.add_policy_options(parser)
@@ -95,9 +95,14 @@ def _check_options(arguments: argparse.Namespace, is_run: bool) -> None:
 def _take_of_run(saved: "SavedRun", arguments: argparse.Namespace) -> "Take":
     from legged_amp.viewing.staging import take_of_policy
 
-    tile = (arguments.terrain.replace("-", " "), arguments.level) if arguments.terrain else None
     seconds, asked, styles = arguments.seconds or 10, arguments.command or (), arguments.style or ()
-    return take_of_policy(saved.controller, saved.task, saved.experiment.engine, seconds, asked, tile, styles)
+    return take_of_policy(
+        saved.controller, saved.task, saved.experiment.engine, seconds, asked, _tile(arguments), styles
+    )
+
+
+def _tile(arguments: argparse.Namespace) -> tuple[str, int] | None:
+    return (arguments.terrain.replace("-", " "), arguments.level) if arguments.terrain else None
 
 
 def _takes_of_clips(saved: "SavedRun") -> dict[str, Callable[[], "Take"]]:
@@ -109,14 +114,17 @@ def _takes_of_clips(saved: "SavedRun") -> dict[str, Callable[[], "Take"]]:
 def _serve(
     robot: "Robot", takes: dict[str, Callable[[], "Take"]], saved: "SavedRun | None", arguments: argparse.Namespace
 ) -> None:
-    from legged_amp.viewing.panels import ClipPanel, PolicyPanel
+    from legged_amp.viewing.clip_panel import ClipPanel
+    from legged_amp.viewing.policy_panel import PolicyPanel
     from legged_amp.viewing.viewer import Panel, Stage, check_address, play
 
     check_address(arguments.host, arguments.port)
     with ExitStack() as stack, suppress(KeyboardInterrupt):
         stage, panels = stack.enter_context(closing(Stage(robot, arguments.host, arguments.port))), list[Panel]()
         if saved:
-            steering = PolicyPanel(stage, saved.controller, saved.task, saved.experiment.engine)
+            levels = saved.experiment.terrain.levels
+            tile = _tile(arguments) or (("stairs up", levels) if levels else None)
+            steering = PolicyPanel(stage, saved.controller, saved.task, saved.experiment.engine, tile)
             panels.append(stack.enter_context(closing(steering)))
         panels.append(ClipPanel(stage, takes))
         port = stage.server.get_port()

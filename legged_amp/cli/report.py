@@ -3,6 +3,7 @@
 import argparse
 import logging
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -49,23 +50,34 @@ def run(arguments: argparse.Namespace) -> int:
         key=lambda pair: pair[0],
     )
     trained = [(seed, run) for seed, run in ranked if any(run.folder.checkpoints.glob("iteration_*.pt"))]
+    engine = read_overrides(arguments).get("sim") or runs[0].evaluated_in
     looks = {
-        run.name: _look_at(run, arguments, not arguments.no_video and not seed)
+        run.name: _look_at(run, engine, not arguments.no_video and not seed)
         for seed, run in trained[:_MOST_CLOSE_LOOKS]
     }
-    write_text(out, render_report(runs, looks))
+    write_text(out, render_report([_in_engine(run, engine) for run in runs], looks, engine))
     print(printable(f"Report: {out}"))
     return 0
 
 
-def _look_at(run: "LoggedRun", arguments: argparse.Namespace, with_video: bool) -> "CloseLook":
+def _in_engine(run: "LoggedRun", engine: str) -> "LoggedRun":
+    """With its final evaluation made again, if that was in another engine."""
+    from legged_amp.training.saved_run import SavedRun
+
+    if not run.figures or run.evaluated_in == engine:
+        return run
+    log.info("%s: was evaluated in %s, so it sits the exam again in %s.", run.name, run.evaluated_in, engine)
+    return replace(run, figures=SavedRun(run.folder, overrides={"sim": engine}).evaluate())
+
+
+def _look_at(run: "LoggedRun", engine: str, with_video: bool) -> "CloseLook":
     from legged_amp.training.saved_run import SavedRun
     from legged_amp.viewing.report import CloseLook
     from legged_amp.viewing.staging import take_of_policy
     from legged_amp.viewing.video import write_video
 
     log.info("%s: evaluating%s.", run.name, " and recording a video" * with_video)
-    saved, video = SavedRun(run.folder, overrides=read_overrides(arguments)), None
+    saved, video = SavedRun(run.folder, overrides={"sim": engine}), None
     evaluation = saved.evaluation(episodes=1)
     if with_video:
         take = take_of_policy(saved.controller, saved.task, saved.experiment.engine, _VIDEO_SECONDS)

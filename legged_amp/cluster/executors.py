@@ -70,7 +70,7 @@ def submit_to_slurm(tasks: Sequence[TrainingTask], resources: Resources, logs: P
 
 
 def share_gpus(resources: Resources) -> list[str | None]:
-    """CUDA_VISIBLE_DEVICES for each run that goes at once on this machine. They share GPUs only if there are too few."""
+    """CUDA_VISIBLE_DEVICES for each run that goes at once here. They share GPUs only if there are too few."""
     asked, at_once = os.environ.get(VISIBLE_GPUS), resources.at_once or 1
     if not resources.gpus:
         return [asked] * at_once

@@ -29,6 +29,10 @@ class LoggedRun:
     """The final evaluation, unless the run is unfinished."""
 
     @property
+    def evaluated_in(self) -> str:
+        return (self.figures or {}).get("sim", self.settings["sim"])
+
+    @property
     def summary(self) -> Summary:
         return find_task(self.settings["task"]).summary
 

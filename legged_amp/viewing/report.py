@@ -31,7 +31,7 @@ class CloseLook:
     video: bytes | None
 
 
-def render_report(runs: Sequence[LoggedRun], looks: dict[str, CloseLook]) -> str:
+def render_report(runs: Sequence[LoggedRun], looks: dict[str, CloseLook], engine: str) -> str:
     """``looks`` is by the runs' names. A run without one is in the tables and the curves alone."""
     # A page must not hold an older exam's verdict beside a present one's pictures.
     figures = {run.name: run.figures for run in runs if run.figures}
@@ -48,6 +48,9 @@ def render_report(runs: Sequence[LoggedRun], looks: dict[str, CloseLook]) -> str
     return template.render(
         version=__version__,
         runs=runs,
+        engine=engine,
+        robots=dict.fromkeys(run.folder.read_robot().name for run in runs),
+        trained_in=dict.fromkeys(run.settings["sim"] for run in runs),
         figures=figures,
         rules=summary.rules,
         verdicts={run.name: run.summary.verdict(figures[run.name]) for run in runs if run.name in figures},

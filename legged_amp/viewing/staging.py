@@ -26,6 +26,18 @@ from legged_amp.sim.ground import Ground
 from legged_amp.sim.terrain import CELL_M, KINDS, TILE_M, make_terrain
 from legged_amp.viewing.take import FPS, Patch, Take, beside, size_of, smooth_heading, smoothed
 
+Tile = tuple[str, int]
+"""A kind and a level of terrain."""
+
+
+def drive_from_rest(
+    controller: AnyController, kinematics: Kinematics, engine: EngineSettings, tile: Tile | None
+) -> Drive:
+    options, start = evaluation_options(engine, 1), exam_starts(kinematics, 1, 1)
+    if tile:
+        options, start = replace(options, terrain_levels=tile[1]), start.moved(torch.tensor(_centre_of(tile)).float())
+    return Drive(controller, kinematics, engine.name, options, start, engine.evaluation_delay)
+
 
 def take_of_policy(
     controller: AnyController,
@@ -33,10 +45,10 @@ def take_of_policy(
     engine: EngineSettings,
     seconds: float,
     asked: Sequence[Sequence[float]] = (),
-    tile: tuple[str, int] | None = None,
+    tile: Tile | None = None,
     styles: Sequence[str] = (),
 ) -> Take:
-    """The commands, by default the task's tour, share the time equally. ``tile`` is a kind and a level of terrain."""
+    """The commands, by default the task's tour, share the time equally."""
     kinematics, steering = Kinematics(task.robot), task.steering()
     # The shorter of the two lists holds its last entry.
     commands = [
@@ -44,14 +56,9 @@ def take_of_policy(
         for turn in range(max(len(asked), len(styles)) if asked else 0)
     ] or steering.tour(bool(tile), styles)
     dt, count = engine.control_dt, max(2, round(seconds * FPS))
-    options, start, patch = evaluation_options(engine, 1), exam_starts(kinematics, 1, 1), None
-    if tile:
-        options = replace(options, terrain_levels=tile[1])
-        centre = make_terrain(tile[1]).centres[KINDS.index(tile[0]), tile[1]]
-        start, patch = start.moved(torch.tensor(centre).float()), _patch(tile[1], centre)
     part_of_frame = np.arange(count) * len(commands) // count
     rows, fallen, steps = [], [], 0
-    with closing(Drive(controller, kinematics, engine.name, options, start, engine.evaluation_delay)) as drive:
+    with closing(drive_from_rest(controller, kinematics, engine, tile)) as drive:
         for frame, part in enumerate(part_of_frame.tolist()):
             while steps < round(frame / FPS / dt):
                 drive.step(torch.tensor([commands[part]]).float())
@@ -78,7 +85,7 @@ def take_of_policy(
         )
         for part, values, fell in zip(part_of_frame.tolist(), measured.tolist(), fallen, strict=True)
     ]
-    return Take(kinematics.robot, size, poses, captions, ghost=ghost, patch=patch)
+    return Take(kinematics.robot, size, poses, captions, ghost=ghost, patch=patch_of(tile))
 
 
 def take_of_clip(clip: Clip, robot: Robot, seconds: float | None = None, source: Retargeted | None = None) -> Take:
@@ -134,7 +141,13 @@ def _interpolated(poses: np.ndarray, frames: np.ndarray) -> np.ndarray:
     return np.stack([np.interp(frames, np.arange(len(poses)), column) for column in poses.T], 1)
 
 
-def _patch(level: int, centre: np.ndarray) -> Patch:
-    terrain, reach = make_terrain(level), round((TILE_M / 2 + 1.5) / CELL_M)
+def _centre_of(tile: Tile) -> np.ndarray:
+    return make_terrain(tile[1]).centres[KINDS.index(tile[0]), tile[1]]
+
+
+def patch_of(tile: Tile | None) -> Patch | None:
+    if tile is None:
+        return None
+    terrain, centre, reach = make_terrain(tile[1]), _centre_of(tile), round((TILE_M / 2 + 1.5) / CELL_M)
     x, y = ((centre[:2] + terrain.half_extent) / CELL_M).round().astype(int)
     return Patch(terrain.heights[x - reach : x + reach + 1, y - reach : y + reach + 1], centre[:2], reach * CELL_M)

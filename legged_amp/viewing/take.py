@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.ndimage import gaussian_filter1d
+from scipy.ndimage import gaussian_filter1d, map_coordinates
 
 from legged_amp.robots.frames import Frames, as_matrix
 from legged_amp.robots.model import Robot
@@ -22,6 +22,21 @@ class Patch:
     heights: np.ndarray
     centre: np.ndarray
     half_width: float
+
+    def holds(self, position: np.ndarray) -> bool:
+        return bool(np.abs(position - self.centre).max() < self.half_width)
+
+    def height_at(self, position: np.ndarray) -> float:
+        cell = ((position - self.centre) / self.half_width + 1) / 2 * (len(self.heights) - 1)
+        return float(map_coordinates(self.heights, cell[:, None], order=1, mode="nearest")[0])
+
+    def mesh(self) -> tuple[np.ndarray, np.ndarray]:
+        """Vertices and triangles."""
+        side = len(self.heights)
+        x, y = self.centre[:, None] + np.linspace(-self.half_width, self.half_width, side)
+        vertices = np.stack([*np.meshgrid(x, y, indexing="ij"), self.heights], -1)
+        corners = np.arange(side**2).reshape(side, side)[:-1, :-1, None]
+        return vertices.reshape(-1, 3), np.add(corners, [0, side, side + 1, 0, side + 1, 1]).reshape(-1, 3)
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """The live viewer's page: a robot that stays in the middle, a floor that moves under it, and a panel."""
 
 import io
+import math
 import socket
 import time
 from collections.abc import Sequence
@@ -15,9 +16,14 @@ from legged_amp.robots.frames import as_quat
 from legged_amp.robots.meshes import Mesh
 from legged_amp.robots.model import Robot
 from legged_amp.viewing.shapes import robot_shapes
-from legged_amp.viewing.take import FPS, frames_of, size_of
+from legged_amp.viewing.take import FPS, Patch, frames_of, size_of
 
 _CELL_M = 0.5
+_GROUND_COLOUR = (176, 168, 150)
+_CAMERA_CLIMB = 0.1  # the share of a change in the ground's height that is followed in a frame
+_NOTICE_SECONDS = 8
+_PHONE_ASPECT = 0.7
+_HALF_VIEW, _LEAST_ASPECT = 0.31, 1.15  # a tangent; and the width, in heights, that holds the robot and its ghost
 
 
 class Stage:
@@ -37,12 +43,21 @@ class Stage:
         self._bones = scene.add_line_segments(
             "/source", np.zeros((1, 2, 3)), (242, 128, 26), thickness=0.02 * self.size, visible=False
         )
+        self._patch: Patch | None = None
+        self._terrain, self._ground_height = scene.add_frame("/terrain", show_axes=False), 0.0
         self.server.on_client_connect(self._aim_camera)
 
-    def show(self, pose: np.ndarray, ghost: np.ndarray | None = None, skeleton: np.ndarray | None = None) -> None:
-        origin = pose[:3] * (1, 1, 0)
+    def show(
+        self,
+        pose: np.ndarray,
+        ghost: np.ndarray | None = None,
+        skeleton: np.ndarray | None = None,
+        patch: Patch | None = None,
+    ) -> None:
+        origin = np.array([*pose[:2], self._follow_ground(patch, pose[:2])])
         with self.server.atomic():
-            self._floor.position = -origin % (2 * _CELL_M)
+            self._floor.visible, self._terrain.visible = patch is None, patch is not None
+            self._floor.position, self._terrain.position = -origin % (2 * _CELL_M), -origin
             for (whole, bodies), own in ((self._robot, pose), (self._ghost, ghost)):
                 whole.visible = own is not None
                 if own is not None:
@@ -53,9 +68,22 @@ class Stage:
             if skeleton is not None:
                 self._bones.points = (skeleton - origin).astype(np.float32)
 
+    def announce(self, title: str, text: str) -> None:
+        for client in self.server.get_clients().values():
+            client.add_notification(title, text, auto_close_seconds=_NOTICE_SECONDS)
+
     def close(self) -> None:
         with redirect_stdout(io.StringIO()):
             self.server.stop()
+
+    def _follow_ground(self, patch: Patch | None, position: np.ndarray) -> float:
+        """Draws a new patch. Returns the height that the camera takes for the floor's."""
+        is_new, self._patch = patch is not self._patch, patch
+        if patch and is_new:
+            self.server.scene.add_mesh_simple("/terrain/mesh", *patch.mesh(), color=_GROUND_COLOUR, flat_shading=True)
+        height = patch.height_at(position) if patch else 0.0
+        self._ground_height = height if is_new else self._ground_height + _CAMERA_CLIMB * (height - self._ground_height)
+        return self._ground_height
 
     def _add_robot(self, name: str, shapes: Sequence[Mesh], is_ghost: bool) -> tuple[Any, list[Any]]:
         scene = self.server.scene
@@ -70,9 +98,12 @@ class Stage:
         return whole, bodies
 
     def _aim_camera(self, client: viser.ClientHandle) -> None:
-        client.camera.fov = 0.6
+        """The field of view is vertical, so on a narrow page it is widened. A phone's panel covers the lower half."""
+        half_view = _HALF_VIEW * max(1, _LEAST_ASPECT / client.camera.aspect)
+        lowered = 2.3 * half_view * (client.camera.aspect < _PHONE_ASPECT)
+        client.camera.fov = 2 * math.atan(half_view)
         client.camera.position = self.size * np.array([2.3, -2.7, 1.3])
-        client.camera.look_at = self.size * np.array([0.2, 0.35, 0.45])
+        client.camera.look_at = self.size * np.array([0.2, 0.35, 0.45 - lowered])
 
 
 class Panel(Protocol):

@@ -88,6 +88,13 @@ def test_a_policy_is_steered_pushed_and_moved_to_another_engine(page, walking_ru
         enter(page, "Forward", "0.8")
         expect(control(page, "Measured")).to_have_value(re.compile(r"^0\.[7-9]"))
         wait_for(lambda: coloured_share(page, 2) > 0.003)
+        enter(page, "Forward", "8")
+        expect(control(page, "Forward")).to_have_value("1.2")
+        control(page, "Forward").blur()
+        page.keyboard.press("k")
+        expect(control(page, "Forward")).to_have_value("1.1")
+        page.keyboard.press("Space")
+        expect(control(page, "Forward")).to_have_value("0")
         enter(page, "Push", "3")
         wait_for(
             lambda: page.get_by_role("button", name="Left").click() or "fallen" in control(page, "State").input_value()
@@ -95,6 +102,24 @@ def test_a_policy_is_steered_pushed_and_moved_to_another_engine(page, walking_ru
         control(page, "Engine").click()
         page.get_by_role("option", name="pybullet").click()
         expect(control(page, "State")).to_have_value(re.compile("upright in pybullet"))
+        expect(page.get_by_text("Now in pybullet")).to_be_attached()
+
+
+@pytest.mark.system
+def test_terrain_is_drawn_and_a_narrow_page_shows_the_whole_robot(page, finished_run, tmp_path):
+    page.set_viewport_size({"width": 390, "height": 800})
+    with viewer(page, without_meshes(finished_run, tmp_path), "--terrain", "stairs-down", "--level", "2"):
+        expect(control(page, "State")).to_have_value(re.compile("in mujoco, on stairs down 2"))
+
+        page.add_style_tag(content=".mantine-Notification-root { display: none }")
+
+        def is_in_view():
+            above_the_panel = np.array(Image.open(io.BytesIO(page.screenshot())), dtype=int)[:310, :, :3]
+            warmth = above_the_panel @ [1, 0, -1]
+            rows, columns = np.nonzero((warmth < 3) & (above_the_panel[..., 0] < 170))
+            return (warmth > 3).mean() > 0.2 and len(rows) > 500 and rows.max() < 300 and columns.min() > 10
+
+        wait_for(is_in_view)
 
 
 @pytest.mark.system
@@ -111,9 +136,14 @@ def test_a_retargeted_clip_is_scrubbed_beside_its_source(page, tmp_path, run):
     (tmp_path / "walk.bvh").write_text(walking_person(seconds=1.5))
     assert run("retarget", tmp_path / "walk.bvh", "--robot", "g1", "--out", tmp_path / "walk.npz")[0] == 0
     with viewer(page, tmp_path / "walk.npz", "--source", tmp_path / "walk.bvh"):
-        control(page, "Play").uncheck()
+        page.get_by_role("slider").locator("..").click()
+        expect(control(page, "Play")).not_to_be_checked()
+        fps = float(np.load(tmp_path / "walk.npz")["fps"])
+        page.wait_for_timeout(1000)
+        shown = float(control(page, "Time").input_value())
+        assert 0.4 < shown < 0.9 and int(control(page, "Frame").input_value()) == round(shown * fps)
         enter(page, "Time", "1")
-        expect(control(page, "Frame")).to_have_value(str(round(float(np.load(tmp_path / "walk.npz")["fps"]))))
+        expect(control(page, "Frame")).to_have_value(str(round(fps)))
         wait_for(lambda: coloured_share(page, 0) > 0.001)
         control(page, "Source").uncheck()
         wait_for(lambda: coloured_share(page, 0) == 0)
@@ -137,9 +167,11 @@ def test_a_report_is_whole_by_itself_and_names_stay_text(page, finished_run, tmp
     assert name in text and "<script>$x^$.npz" in text and page.title().startswith("2 runs")
     assert "stands still at (0.8, 0, 0)" in text and "unfinished" in text and "the clips score" in text
     assert page.evaluate("[...document.images].map(image => image.naturalWidth)") == [1300] * 10
+    page.set_viewport_size({"width": 390, "height": 800})
+    assert min(page.evaluate("[...document.images].map(image => image.width)")) > 1000
     assert page.locator("video").count() == 2 and set(requests) <= {"file:", "data:"} and requests.count("file:") == 1
     assert (
-        page.evaluate("document.documentElement.scrollWidth") <= 900 and (tmp_path / "report.html").stat().st_size < 1e7
+        page.evaluate("document.documentElement.scrollWidth") <= 390 and (tmp_path / "report.html").stat().st_size < 1e7
     )
 
 
@@ -147,3 +179,14 @@ def test_a_report_replaces_only_a_report(finished_run, tmp_path, run):
     (tmp_path / "index.html").write_text("<p>mine")
     code, _, said = run("report", finished_run, "--out", tmp_path / "index.html")
     assert code == 2 and "not an earlier report" in said and (tmp_path / "index.html").read_text() == "<p>mine"
+
+
+def test_a_report_is_about_one_engine_and_names_it(moved_run, run):
+    stored = json.loads((moved_run / "eval.json").read_text())
+    for row in stored["per_command"]:
+        row["speed_error"] = 43.21
+    (moved_run / "eval.json").write_text(json.dumps(stored))
+    for words, engine in (([], "mujoco"), (["--sim", "pybullet"], "pybullet")):
+        assert run("report", moved_run, "--no-video", *words)[0] == 0
+        page = (moved_run / "report.html").read_text()
+        assert "Robot: a1" in page and f"<strong>{engine}<" in page and ("43.21" in page) == (engine == "mujoco")

@@ -1,0 +1,179 @@
+"""The viewer's controls for steering a policy."""
+
+import logging
+import math
+from collections import deque
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+import numpy as np
+import torch
+
+from legged_amp import rotations
+from legged_amp.configs.experiment import EngineSettings
+from legged_amp.envs.reference_gaits import ReferenceGait
+from legged_amp.envs.tasks.protocol import Task
+from legged_amp.envs.tasks.steering import Command
+from legged_amp.errors import LeggedAmpError
+from legged_amp.evaluation.rollout import AnyController
+from legged_amp.robots.kinematics import Kinematics
+from legged_amp.sim.engines import ENGINES, describe_engine
+from legged_amp.sim.terrain import KINDS
+from legged_amp.viewing.controls import within_range
+from legged_amp.viewing.live_drive import LiveDrive, Place
+from legged_amp.viewing.staging import Tile, looped, patch_of, placed_beside, poses_of
+from legged_amp.viewing.take import FPS
+from legged_amp.viewing.viewer import Stage
+
+log = logging.getLogger(__name__)
+
+_PUSHES = {"Ahead": 0.0, "Left": math.pi / 2, "Back": math.pi, "Right": -math.pi / 2}
+_KEYS = (("I", "K"), ("U", "O"), ("J", "L"))  # more and less of each slider; viser's camera has WASD and the arrows
+_KEY_STEP = 0.1
+_FLAT, _USUAL_LEVEL, _TOP_LEVEL = "flat", 4, 10
+_RESTARTS = "the robot starts again from rest"
+_SLOW_TO_START = {
+    "warp": "Warp compiles its kernels on first use, which takes minutes.",
+    "isaacgym": "It takes a while.",
+}
+
+
+class PolicyPanel:
+    title = "Policy"
+
+    def __init__(
+        self, stage: Stage, controller: AnyController, task: Task, engine: EngineSettings, tile: Tile | None = None
+    ) -> None:
+        self._stage, self._steering = stage, task.steering()
+        self._live, self._patch = LiveDrive(controller, Kinematics(task.robot), engine, tile), patch_of(tile)
+        self._requests: deque[Callable[[], None]] = deque()
+        self._recent: deque[np.ndarray] = deque(maxlen=FPS)
+        self._gaits: dict[Command, ReferenceGait | None] = {}
+        self._seconds = self._owed_steps = 0.0
+        gui = stage.gui
+        with gui.add_folder(self.title) as self.folder:
+            self._sliders = [
+                gui.add_slider(s.label, min(s.low, 0), max(s.high, 0.05), 0.05, 0.0, disabled=s.low == s.high == 0)
+                for s in self._steering.sliders
+            ]
+            styles = self._steering.styles
+            self._style = gui.add_dropdown("Style", styles) if styles else None
+            self._measured = gui.add_text("Measured", "", disabled=True, hint="as the sliders are, over a second")
+            self._state = gui.add_text("State", "", disabled=True)
+            self._push_speed = gui.add_slider("Push, m/s", 0.1, 3.0, 0.1, 1.0)
+            gui.add_button_group("Push it", list(_PUSHES)).on_click(
+                lambda event: self._requests.append(partial(self._push, _PUSHES[event.target.value]))
+            )
+            self._engine = gui.add_dropdown(
+                "Engine", _installed_engines(engine), initial_value=engine.name, hint=_RESTARTS
+            )
+            self._ground = gui.add_dropdown(
+                "Ground", [_FLAT, *KINDS], initial_value=tile[0] if tile else _FLAT, hint=_RESTARTS
+            )
+            self._level = gui.add_slider("Level", 1, _TOP_LEVEL, 1, tile[1] if tile else _USUAL_LEVEL)
+            self._with_ghost = gui.add_checkbox("Nearest clip", True, hint="as a blue ghost")
+            gui.add_button("Restart").on_click(self._requesting(self._restart))
+            self._add_keys(gui)
+
+    def advance(self) -> None:
+        while self._requests:
+            self._requests.popleft()()
+        style = self._style.value if self._style else None
+        command = self._steering.command([round(within_range(slider), 2) for slider in self._sliders], style)
+        self._follow_choice_of_place(command)
+        drive = self._live.drive
+        self._seconds += 1 / FPS
+        self._owed_steps += 1 / FPS / drive.options.control_dt
+        while self._owed_steps > 0.5:
+            drive.step(torch.tensor([command]).float())
+            self._owed_steps -= 1
+        if self._patch and not self._patch.holds(poses_of(drive.posture.state)[0, :2]):
+            self._stage.announce("The edge of the tile", f"So {_RESTARTS}.")
+            self._restart()
+        self._recent.append(self._steering.measured(drive.posture)[0].numpy())
+        self._measured.value = ", ".join(f"{value:.2f}" for value in np.mean(self._recent, 0).round(2) + 0.0)
+        poses = poses_of(drive.posture.state)
+        self._state.value = self._describe(poses[0, :2], style)
+        self._stage.show(poses[0], self._ghost(command, poses), patch=self._patch)
+
+    def close(self) -> None:
+        self._live.close()
+
+    def _add_keys(self, gui: Any) -> None:
+        keys = {"space": ("Stop", self._stop), "R": ("Restart", self._restart)}
+        legend = []
+        for slider, (more, less) in zip(self._sliders, _KEYS, strict=False):
+            if not slider.disabled:
+                keys[more] = f"{slider.label}: more", partial(_nudge, slider, _KEY_STEP)
+                keys[less] = f"{slider.label}: less", partial(_nudge, slider, -_KEY_STEP)
+                legend.append(f"**{more} {less}** {slider.label.partition(',')[0].lower()}")
+        for key, (label, action) in keys.items():
+            gui.add_command(label, hotkey=key).on_trigger(self._requesting(action))
+        gui.add_markdown(f"Keys: {', '.join([*legend, '**space** stop', '**R** restart'])}")
+
+    def _requesting(self, action: Callable[[], None]) -> Callable[[object], None]:
+        return lambda event: self._requests.append(action)
+
+    def _stop(self) -> None:
+        for slider in self._sliders:
+            slider.value = 0.0
+
+    def _restart(self) -> None:
+        self._live.drive.restart()
+
+    def _push(self, bearing: float) -> None:
+        self._live.drive.push(self._heading + bearing, torch.tensor([within_range(self._push_speed)]))
+
+    @property
+    def _heading(self) -> torch.Tensor:
+        return rotations.heading(self._live.drive.posture.state.root_quat_w)
+
+    def _follow_choice_of_place(self, command: Command) -> None:
+        live = self._live
+        try:
+            if live.move_if_ready():
+                self._patch = patch_of(live.place.tile)
+                self._stage.announce(f"Now in {live.place}", f"So {_RESTARTS}.")
+        except LeggedAmpError as error:
+            log.error("%s", error)
+            self._stage.announce("It did not start", str(error))
+            self._engine.value, self._ground.value = live.place.engine, (live.place.tile or [_FLAT])[0]
+        self._level.visible = is_rough = self._ground.value != _FLAT
+        chosen = Place(self._engine.value, (self._ground.value, int(within_range(self._level))) if is_rough else None)
+        if chosen != live.place and not live.next_place:
+            live.prepare(chosen, command)
+            if why := _SLOW_TO_START.get(chosen.engine):
+                self._stage.announce(f"Starting {chosen}", f"{why} Until then the robot goes on in {live.place}.")
+
+    def _describe(self, position: np.ndarray, style: str | None) -> str:
+        live = self._live
+        x, y = (position - (self._patch.centre if self._patch else 0)).round(1) + 0.0
+        state = f"{'fallen' if live.drive.fell else 'upright'} in {live.place}, at {x:.1f}, {y:.1f} m"
+        return ", ".join(filter(None, [f"starting {live.next_place}" if live.next_place else None, state, style]))
+
+    def _ghost(self, command: Command, poses: np.ndarray) -> np.ndarray | None:
+        if not self._with_ghost.value:
+            return None
+        if command not in self._gaits:
+            self._gaits = {command: self._steering.ghost(command)}
+        if not (gait := self._gaits[command]):
+            return None
+        played = looped(gait, np.array([self._seconds]))
+        ghost = placed_beside(played, poses[:, :3], self._heading.numpy(), self._stage.size)[0]
+        ghost[2] += self._patch.height_at(ghost[:2]) if self._patch else 0
+        return ghost
+
+
+def _nudge(slider: Any, step: float) -> None:
+    slider.value = round(slider.value + step, 2)
+
+
+def _installed_engines(engine: EngineSettings) -> list[str]:
+    found = []
+    for name in ENGINES:
+        with suppress(LeggedAmpError):
+            describe_engine(name, engine.physics.isaacgym_python)
+            found.append(name)
+    return found

@@ -9,6 +9,9 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from legged_amp.amp.prior import MotionPrior
     from legged_amp.amp.windows import FrameWindows
+    from legged_amp.api.clips import edit_clip, load_clip, load_robot, retarget, save_clip
+    from legged_amp.api.runs import Run, evaluate, load_run
+    from legged_amp.api.training import train
     from legged_amp.cli.main import main
     from legged_amp.deploy.runner import PolicyRunner
     from legged_amp.envs.extensions import (
@@ -18,29 +21,59 @@ if TYPE_CHECKING:
         register_observation,
         register_reward,
     )
+    from legged_amp.envs.reward_inputs import TaskInputs
+    from legged_amp.envs.tasks.custom import register_task
     from legged_amp.errors import LeggedAmpError
+    from legged_amp.motion_data.clip import Clip
     from legged_amp.motion_data.formats.custom import register_motion_format
     from legged_amp.retargeting.skeletons.custom import register_skeleton_format
+    from legged_amp.robots.model import Robot
 
 __version__ = "0.1.0"
 __all__ = [
+    "Clip",
     "FrameWindows",
     "LeggedAmpError",
     "MotionPrior",
     "PolicyRunner",
     "RewardInputs",
+    "Robot",
+    "Run",
     "Sensors",
+    "TaskInputs",
     "__version__",
+    "edit_clip",
+    "evaluate",
+    "load_clip",
+    "load_robot",
+    "load_run",
     "main",
     "register_command_source",
     "register_motion_format",
     "register_observation",
     "register_reward",
     "register_skeleton_format",
+    "register_task",
+    "retarget",
+    "save_clip",
+    "train",
 ]
 
 # Loaded on first use, so that a robot can import the runner without having torch.
 _HOMES = {
+    "Clip": "motion_data.clip",
+    "Robot": "robots.model",
+    "Run": "api.runs",
+    "TaskInputs": "envs.reward_inputs",
+    "register_task": "envs.tasks.custom",
+    "edit_clip": "api.clips",
+    "load_clip": "api.clips",
+    "load_robot": "api.clips",
+    "retarget": "api.clips",
+    "save_clip": "api.clips",
+    "evaluate": "api.runs",
+    "load_run": "api.runs",
+    "train": "api.training",
     "FrameWindows": "amp.windows",
     "LeggedAmpError": "errors",
     "MotionPrior": "amp.prior",
@@ -60,3 +93,7 @@ def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

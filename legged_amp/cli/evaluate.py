@@ -7,11 +7,7 @@ from typing import Any
 
 from legged_amp.cli.options import add_policy_options
 from legged_amp.cli.settings import add_setting_flags, read_overrides
-
-_EXAM_KEYS = tuple(
-    f"eval.{key}" for key in ("commands", "episodes", "physics_dt", "course_speed", "max_jitter", "min_lift", "delay")
-)
-_ENGINE_KEYS = ("physics.device", "physics.isaacgym_python", "physics.contacts_per_env", "physics.patience_seconds")
+from legged_amp.configs.resuming import FOR_EVALUATION
 
 
 def add_parser(commands: Any) -> None:
@@ -22,10 +18,7 @@ def add_parser(commands: Any) -> None:
     parser.add_argument(
         "--stress", action="store_true", help="also try low friction, payloads, delays, pushes, real motors and terrain"
     )
-    add_setting_flags(
-        parser,
-        only=("sim", "stress.", "actuators.realistic", "threads.physics", *_EXAM_KEYS, *_ENGINE_KEYS),
-    )
+    add_setting_flags(parser, only=FOR_EVALUATION)
     add_policy_options(parser)
     parser.set_defaults(run=run)
 

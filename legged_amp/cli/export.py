@@ -16,10 +16,7 @@ def add_parser(commands: Any) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from legged_amp.runs.folder import RunFolder
-    from legged_amp.training.saved_run import SavedRun
+    from legged_amp.api.runs import load_run
 
-    folder = RunFolder(arguments.folder)
-    SavedRun(folder, arguments.best).export()
-    print(f"Policy: {folder.policy}")
+    print(f"Policy: {load_run(arguments.folder).export(arguments.best)}")
     return 0

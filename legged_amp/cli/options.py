@@ -1,8 +1,6 @@
 """Options that several commands share."""
 
 import argparse
-import os
-import time
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -15,7 +13,6 @@ from legged_amp.motion_data.paths import check_path
 if TYPE_CHECKING:
     from legged_amp.robots.model import Robot
 
-RUNS = Path("runs")
 _FILE_SETTINGS = ("read.source_robot", "read.body_model", "retarget.profile")
 
 
@@ -55,25 +52,6 @@ def add_plugin_option(parser: argparse.ArgumentParser) -> None:
 def add_policy_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--best", action="store_true", help="take the policy that evaluated best, not the latest")
     add_plugin_option(parser)
-
-
-def new_run_path(name: str) -> Path:
-    """The process id keeps apart jobs that start in the same second."""
-    return RUNS / f"{name}-{time.strftime('%Y%m%d-%H%M%S')}-{os.getpid()}"
-
-
-def check_free(path: Path, overwrite: bool) -> None:
-    if check_path(path).is_dir():
-        raise LeggedAmpError(f"{path}: is a folder. Give a file's name.")
-    if path.exists() and not overwrite:
-        raise LeggedAmpError(f"{path}: already exists. Choose another name, or add --overwrite.")
-
-
-def make_folder(path: Path) -> None:
-    try:
-        check_path(path).mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise LeggedAmpError(f"{path}: the folder cannot be made ({error.strerror}). Choose another.") from error
 
 
 def files_in_folder(sources: list[Path], folder: Path, suffix: str) -> list[Path]:

@@ -11,6 +11,7 @@ from legged_amp.cli import options
 from legged_amp.cli.play_file import take_of_file
 from legged_amp.cli.settings import add_setting_flags, read_overrides
 from legged_amp.errors import LeggedAmpError
+from legged_amp.motion_data.paths import check_free, make_folder
 
 if TYPE_CHECKING:
     from legged_amp.robots.model import Robot
@@ -64,12 +65,12 @@ def run(arguments: argparse.Namespace) -> int:
 
     if arguments.video:
         check_video_path(arguments.video)
-        options.check_free(arguments.video, arguments.overwrite)
+        check_free(arguments.video, arguments.overwrite)
     with torch_threads(1):
         saved = SavedRun(RunFolder(arguments.target), arguments.best, read_overrides(arguments)) if is_run else None
         if arguments.video:
             take = _take_of_run(saved, arguments) if saved else take_of_file(arguments, arguments.seconds or 60)
-            options.make_folder(arguments.video.parent)
+            make_folder(arguments.video.parent)
             write_video(take, arguments.video, arguments.width)
             print(options.printable(f"Video: {arguments.video}"))
         elif saved:

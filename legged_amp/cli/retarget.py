@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from legged_amp.cli import options
 from legged_amp.errors import LeggedAmpError
 from legged_amp.motion_data.formats.remarks import Doubt, tell_remarks
-from legged_amp.motion_data.paths import check_path
+from legged_amp.motion_data.paths import check_path, make_folder
 from legged_amp.resources import usable_cores
 
 if TYPE_CHECKING:
@@ -87,8 +87,8 @@ def _destinations(files: list["Listed"], out: Path) -> list[Path]:
             raise LeggedAmpError(
                 f"{out}: a clip is saved as .npz. `legged-amp motions convert` makes other formats of it."
             )
-        options.make_folder(out.parent)
+        make_folder(out.parent)
         return [out]
     paths = options.files_in_folder([listed.path for listed in files], out, ".npz")
-    options.make_folder(out)
+    make_folder(out)
     return paths

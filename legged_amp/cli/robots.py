@@ -6,8 +6,9 @@ import shlex
 from pathlib import Path
 from typing import Any
 
-from legged_amp.cli.options import check_free, make_folder, printable
+from legged_amp.cli.options import printable
 from legged_amp.errors import LeggedAmpError
+from legged_amp.motion_data.paths import check_free, make_folder
 
 log = logging.getLogger(__name__)
 

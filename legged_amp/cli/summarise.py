@@ -5,7 +5,8 @@ import logging
 from pathlib import Path
 from typing import Any
 
-from legged_amp.cli.options import add_plugin_option, make_folder, printable
+from legged_amp.cli.options import add_plugin_option, printable
+from legged_amp.motion_data.paths import make_folder
 
 log = logging.getLogger(__name__)
 

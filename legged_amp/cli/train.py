@@ -1,18 +1,14 @@
 """``legged-amp train``"""
 
 import argparse
-import glob
-import logging
 import shlex
 from pathlib import Path
 from typing import Any
 
-from legged_amp.cli.options import RUNS, add_plugin_option, new_run_path
+from legged_amp.cli.options import add_plugin_option
 from legged_amp.cli.settings import add_setting_flags, read_overrides
-from legged_amp.configs.loading import load_experiment, preset_names
-from legged_amp.errors import LeggedAmpError
-
-log = logging.getLogger(__name__)
+from legged_amp.configs.loading import preset_names
+from legged_amp.training.request import Request
 
 
 def add_parser(commands: Any) -> None:
@@ -32,43 +28,21 @@ def add_parser(commands: Any) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    overrides, name = read_overrides(arguments), Path(arguments.experiment).stem
-    path = arguments.out or (_newest_run(name) if arguments.resume else new_run_path(name))
-    # So that one command line serves a job's first start and each of its requeues.
-    resumes = arguments.resume and (path / "config.yaml").exists()
-    experiment = None if resumes else load_experiment(arguments.experiment, overrides)
+    request = Request.of(arguments.experiment, read_overrides(arguments), arguments.out, arguments.resume)
 
     from legged_amp.cli.progress import progress_display
     from legged_amp.cli.summary import print_evaluation
     from legged_amp.runs.folder import RunFolder
-    from legged_amp.training.job import InterruptedBySignal, train
-    from legged_amp.training.preparation import Prepared, prepare_new, prepare_resumed
-    from legged_amp.training.ranks import Ranks
+    from legged_amp.training.job import InterruptedBySignal
+    from legged_amp.training.launch import launch
 
-    def prepare() -> tuple[RunFolder, bool, Prepared]:
-        folder = RunFolder(path)
-        if experiment is None:
-            return folder, True, prepare_resumed(folder, arguments.experiment, overrides)
-        folder.check_unused()
-        if arguments.resume:
-            log.info("%s holds no run to resume, so a new one starts there.", path)
-        return folder, False, prepare_new(experiment)
-
-    ranks = Ranks()
-    with ranks.joined():
-        folder, resumes, prepared = ranks.from_first(prepare)
-        on_ranks = f" with {ranks.size} ranks" * (ranks.size > 1)
-        log.info(
-            "Training %s on %d clip(s)%s, in %s", prepared.task.robot.name, len(prepared.clips), on_ranks, folder.path
-        )
-        try:
-            with progress_display(ranks.is_first) as report:
-                figures = train(prepared, folder, resumes, ranks, report)
-        except InterruptedBySignal as interruption:
-            log.info("Stopped, with a checkpoint in %s. Add --resume to go on.", folder.path)
-            return 128 + interruption.number
+    try:
+        path, summary, figures = launch(request, progress_display)
+    except InterruptedBySignal as interruption:
+        return 128 + interruption.number
+    folder = RunFolder(path)
     if figures:
-        print_evaluation(figures, prepared.task.summary)
+        print_evaluation(figures, summary)
         if not figures["passed"]:
             way_on = ["legged-amp", "train", arguments.experiment, "--out", str(folder.path), "--resume"]
             way_on += [word for path in arguments.plugin for word in ("--plugin", str(path))]
@@ -76,10 +50,3 @@ def run(arguments: argparse.Namespace) -> int:
         print(f"Curves and footfalls: {folder.curves}\nPolicy: {folder.policy}")
         print(f"To see it move: legged-amp play {shlex.quote(str(folder.path))}")
     return 0
-
-
-def _newest_run(name: str) -> Path:
-    runs = [config.parent for config in RUNS.glob(f"{glob.escape(name)}-{'[0-9]' * 8}-*/config.yaml")]
-    if not runs:
-        raise LeggedAmpError(f"{RUNS}: holds no run of '{name}' to resume. Name the run folder with --out.")
-    return max(runs)

@@ -15,7 +15,7 @@ from legged_amp.errors import LeggedAmpError, check_format_version, suggest
 from legged_amp.files import exists, user_path
 
 CONFIG_FORMAT_VERSION = 2
-SYNTHETIC_PREFIX = "synthetic:"
+SYNTHETIC_PREFIX, MEMORY_PREFIX = "synthetic:", "memory:"
 _PRESETS = Path(__file__).parent / "presets"
 _LIMITS = ("max_minutes", "max_total_minutes", "max_iterations")
 _MAX_BASES = 8
@@ -115,7 +115,7 @@ def _merge(under: dict[str, Any], over: dict[str, Any]) -> dict[str, Any]:
 def _anchor_paths(document: dict[str, Any], folder: Path, where: object) -> dict[str, Any]:
     def anchored(name: Any) -> Any:
         is_path = isinstance(name, str) and name and not name.startswith(SYNTHETIC_PREFIX)
-        if is_path and name in CATALOGUE and not exists(folder / name):
+        if is_path and (name in CATALOGUE or name.startswith(MEMORY_PREFIX)) and not exists(folder / name):
             return name
         return os.path.realpath(user_path(name, folder)) if is_path else name
 

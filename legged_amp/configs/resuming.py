@@ -1,4 +1,4 @@
-"""Which settings a resume may change. The others define what the run learns."""
+"""Which settings a resume or an evaluation may change. The others define what the run learns."""
 
 from typing import Any
 
@@ -9,6 +9,14 @@ _FREE = (
     *("max_", "until_passed.", "device", "precision", "sim", "env.num_envs"),
     *("eval.", "stress.", "threads.", "checkpoint.", "ranks.", "wandb."),
     *("physics.device", "physics.contacts_per_env", "physics.isaacgym_python", "physics.patience_seconds"),
+)
+FOR_EVALUATION = (
+    *("sim", "stress.", "actuators.realistic", "threads.physics"),
+    *(
+        f"eval.{key}"
+        for key in ("commands", "episodes", "physics_dt", "course_speed", "max_jitter", "min_lift", "delay")
+    ),
+    *("physics.device", "physics.isaacgym_python", "physics.contacts_per_env", "physics.patience_seconds"),
 )
 
 

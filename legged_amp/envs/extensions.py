@@ -37,15 +37,19 @@ class _Registry(Generic[Function]):
         return functions[name]
 
     def checked(self, name: str, result: object, shape: tuple[int | None, ...]) -> Tensor:
-        """A wrong shape would broadcast without a word. ``None`` allows any size."""
-        found = tuple(result.shape) if isinstance(result, Tensor) else None
-        if found is None or len(found) != len(shape) or any(w not in (None, f) for w, f in zip(shape, found)):  # noqa: B905
-            raise LeggedAmpError(
-                f"'{self._key}': '{name}' returned {type(result).__name__ if found is None else found}. "
-                f"Make it return a tensor of shape {str(shape).replace('None', 'any')}."
-            )
-        assert isinstance(result, Tensor)
-        return result.float()
+        return of_shape(f"'{self._key}': '{name}'", result, shape)
+
+
+def of_shape(function: str, result: object, shape: tuple[int | None, ...]) -> Tensor:
+    """What a user's function returned. A wrong shape would broadcast without a word. ``None`` allows any size."""
+    found = tuple(result.shape) if isinstance(result, Tensor) else None
+    if found is None or len(found) != len(shape) or any(w not in (None, f) for w, f in zip(shape, found)):  # noqa: B905
+        raise LeggedAmpError(
+            f"{function} returned {type(result).__name__ if found is None else found}. "
+            f"Make it return a tensor of shape {str(shape).replace('None', 'any')}."
+        )
+    assert isinstance(result, Tensor)
+    return result.float()
 
 
 REWARDS = _Registry[Callable[[RewardInputs], Tensor]]("reward", "reward.terms")

@@ -29,23 +29,32 @@ class Sensors:
 
 
 @dataclass(frozen=True)
-class RewardInputs(Sensors):
-    """The true values after a control step: those of ``Sensors``, and what only a simulator knows.
-
-    The properties are worked out only for a term that asks. Contacts come from the robot's kinematics, so they are the
-    same on every engine.
+class TaskInputs(Sensors):
+    """The true state of the robots: the values of ``Sensors``, and what only a simulator knows.
 
     Attributes:
         base_lin_vel: (robots, 3), m/s.
         height: (robots,): of the root above the ground under the feet, m.
         sole_heights: (robots, feet): above the ground, m.
-        joint_targets: (robots, J): of this step, rad.
-        previous_joint_targets: (robots, J): of the step before, rad.
     """
 
     base_lin_vel: Tensor
     height: Tensor
     sole_heights: Tensor
+
+
+@dataclass(frozen=True)
+class RewardInputs(TaskInputs):
+    """The true values after a control step: those of ``TaskInputs``, and what belongs to the step.
+
+    The properties are worked out only for a term that asks. Contacts come from the robot's kinematics, so they are the
+    same on every engine.
+
+    Attributes:
+        joint_targets: (robots, J): of this step, rad.
+        previous_joint_targets: (robots, J): of the step before, rad.
+    """
+
     joint_targets: Tensor
     previous_joint_targets: Tensor
     _details: "StepDetails" = field(default=None, repr=False, compare=False)  # type: ignore[assignment]

@@ -22,10 +22,24 @@ _PRODUCT = rotations.multiply(torch.eye(4)[:, None], torch.eye(4)).double().nump
 
 @dataclass(frozen=True, eq=False)
 class Clip:
-    """Checked as it is made, so that a clip that exists is finite and of consistent shape."""
+    """One robot's poses at a fixed rate. It is checked as it is made, so it is finite and of consistent shape.
+
+    ``dataclasses.replace`` gives a changed copy. Of its other members, only ``duration``, in seconds, is public.
+
+    Attributes:
+        origin: The file that it was read from, or what made it. Errors name it.
+        robot: The robot's name.
+        fps: Frames a second.
+        joint_names: One for each column of ``joint_pos``.
+        root_pos: (T, 3), m, with Z up and the floor at 0.
+        root_quat_wxyz: (T, 4).
+        joint_pos: (T, J), rad.
+        weight: How often training draws it, against other clips.
+        notes: Optional entries that travel with it, such as contacts, source and licence.
+        label: The style or skill that it shows, such as "trot".
+    """
 
     origin: str
-    """The file that it was read from, or what made it. Errors name it."""
     robot: str
     fps: float
     joint_names: tuple[str, ...]
@@ -34,9 +48,7 @@ class Clip:
     joint_pos: np.ndarray
     weight: float = 1.0
     notes: dict[str, np.ndarray] = field(default_factory=dict)
-    """Optional entries that travel with it, such as contacts, source and licence."""
     label: str | None = None
-    """The style or skill that it shows, such as "trot"."""
 
     def __post_init__(self) -> None:
         if not _FPS_RANGE[0] <= self.fps <= _FPS_RANGE[1]:

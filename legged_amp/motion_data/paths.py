@@ -22,3 +22,17 @@ def check_path(given: str | Path) -> Path:
         if any(len(part.encode(errors="replace")) > 255 for part in path.parts):  # below a folder that is not made yet
             raise LeggedAmpError(f"{shown}: cannot be used (File name too long). Check the path.") from error
     return path
+
+
+def check_free(path: Path, overwrite: bool) -> None:
+    if check_path(path).is_dir():
+        raise LeggedAmpError(f"{path}: is a folder. Give a file's name.")
+    if path.exists() and not overwrite:
+        raise LeggedAmpError(f"{path}: already exists. Choose another name, or add --overwrite.")
+
+
+def make_folder(path: Path) -> None:
+    try:
+        check_path(path).mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise LeggedAmpError(f"{path}: the folder cannot be made ({error.strerror}). Choose another.") from error

@@ -1,7 +1,6 @@
 """Retarget a file for training, once."""
 
 import hashlib
-import logging
 from contextlib import ExitStack, suppress
 from functools import cache
 from pathlib import Path
@@ -18,8 +17,6 @@ from legged_amp.motion_data.formats import native
 from legged_amp.retargeting.anatomy import Anatomy
 from legged_amp.retargeting.pipeline import read_performer, retarget, with_notes_of
 from legged_amp.robots.model import Robot
-
-log = logging.getLogger(__name__)
 
 _PACKAGE = Path(__file__).parent.parent
 
@@ -43,12 +40,7 @@ def retarget_once(
             clip = with_notes_of(source, native.read_as_stored(MotionFile(entry)))
             return clip, (*source.remarks, f"retargeted to '{robot.name}' earlier, and taken from the cache")
         result = retarget(source, anatomy, settings.scale_time)
-        log.log(
-            logging.WARNING if result.quality.is_poor else logging.INFO,
-            "%s: retargeted: %s.",
-            file.path,
-            result.quality,
-        )
+        result.quality.tell(file.path)
         with suppress(LeggedAmpError):
             native.write(result.clip, entry)
         return result.clip, source.remarks

@@ -1,5 +1,6 @@
 """How clean a retargeted clip is, and how true to its source."""
 
+import logging
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,6 +12,8 @@ from legged_amp.retargeting.scaling import ScaledSource
 from legged_amp.robots.frames import Frames
 from legged_amp.robots.kinematics import Kinematics
 
+log = logging.getLogger(__name__)
+
 
 @dataclass(frozen=True)
 class Quality:
@@ -20,6 +23,9 @@ class Quality:
     frames_past_limits: int
     contact_agreement: float
     key_point_error_m: float
+
+    def tell(self, origin: object) -> None:
+        log.log(logging.WARNING if self.is_poor else logging.INFO, "%s: retargeted: %s.", origin, self)
 
     def __str__(self) -> str:
         skate = "none planted" if self.foot_skate is None else f"{self.foot_skate:.3f} m/s"

@@ -8,6 +8,7 @@ from legged_amp.motion_data.containers.motion_file import MotionFile
 from legged_amp.motion_data.formats.clip_files import ClipFile, UnknownFormatError, read_clip_file
 from legged_amp.motion_data.formats.folders import Listed, list_files
 from legged_amp.motion_data.formats.registry import is_clip
+from legged_amp.motion_data.formats.remarks import retarget_command
 from legged_amp.retargeting.skeletons.registry import BUILT_IN_SKELETON_FORMATS, find_skeleton_format
 from legged_amp.robots.model import Robot
 
@@ -34,7 +35,7 @@ def read_robot_clip(file: MotionFile, robot: Robot | None, flags: ReadSettings) 
     if found := find_skeleton_format(file):
         raise LeggedAmpError(
             f"{file.path}: holds the motion of a skeleton, as {found.name}, and not of a robot's joints. "
-            f"Use: legged-amp retarget FILE --robot {robot.name if robot else 'ROBOT'} --out CLIP.npz"
+            f"Use: {retarget_command(file.path, robot.as_argument if robot else 'ROBOT')}"
         )
     try:
         return read_clip_file(file, robot, flags)

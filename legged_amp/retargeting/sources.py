@@ -2,20 +2,22 @@
 
 import logging
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from legged_amp.configs.loading import SYNTHETIC_PREFIX
+from legged_amp.configs.loading import MEMORY_PREFIX, SYNTHETIC_PREFIX
 from legged_amp.configs.motion_files import ReadSettings, RetargetSettings
 from legged_amp.configs.motion_sources import MotionSource
+from legged_amp.errors import LeggedAmpError
 from legged_amp.motion_data.analysis.checks import ClipChecks, Finding
 from legged_amp.motion_data.clip import Clip
 from legged_amp.motion_data.containers.motion_file import MotionFile
 from legged_amp.motion_data.formats import native
 from legged_amp.motion_data.formats.clip_files import ClipFile
 from legged_amp.motion_data.formats.folders import nothing_found
+from legged_amp.motion_data.formats.plausibility import fit_to_robot
 from legged_amp.motion_data.formats.remarks import Evidence, tell_remarks
 from legged_amp.retargeting.cached import retarget_once
 from legged_amp.retargeting.pipeline import read_performer
@@ -44,6 +46,7 @@ def load_clips(
     flags: ReadSettings,
     settings: RetargetSettings,
     synthesize: Callable[[str], list[Clip]],
+    held: Mapping[str, Clip] | None = None,
 ) -> list[Clip]:
     """Says what was assumed, and warns of what ``motions inspect`` would find. ``synthesize`` is given a gait."""
     clips: list[Clip] = []
@@ -51,6 +54,9 @@ def load_clips(
     for entry in sources:
         if (source := entry.source).startswith(SYNTHETIC_PREFIX):
             found = synthesize(source.removeprefix(SYNTHETIC_PREFIX))
+        elif source.startswith(MEMORY_PREFIX):
+            read.append(_held_clip(source, held or {}, robot))
+            found = [read[-1].clip]
         else:
             results = [file.read(lambda path: _read(path, robot, flags, settings)) for file in list_source(source)]
             if not any(results):
@@ -63,6 +69,13 @@ def load_clips(
     _tell_remarks(read)
     _warn_of_faults(read)
     return clips
+
+
+def _held_clip(source: str, held: Mapping[str, Clip], robot: Robot) -> _Loaded:
+    if source not in held:
+        raise LeggedAmpError(f"'motions': {source} was given from Python. Give that run's folder clips/ in its place.")
+    checks = fit_to_robot(held[source], kinematics_of(robot))
+    return _Loaded(checks.clip, (), checks.findings())
 
 
 def _read(path: Path, robot: Robot, flags: ReadSettings, settings: RetargetSettings) -> _Loaded:

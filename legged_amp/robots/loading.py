@@ -18,6 +18,7 @@ from legged_amp.robots.spec import (
     FootSpec,
     JointSpec,
     RobotSpec,
+    built_in_robots,
     find_model,
     find_spec,
     read_spec,
@@ -48,6 +49,7 @@ def load_robot(name_or_path: str) -> Robot:
         links=bare.links,
         roles=spec.roles,
         model_file=refer_to_model(model_path),
+        spec_file=None if name_or_path in built_in_robots() else name_or_path,
     )
 
 

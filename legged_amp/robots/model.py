@@ -1,5 +1,6 @@
 """The one model of a robot that every engine is built from. Run folders store it as ``robot.json``."""
 
+import shlex
 from collections.abc import Iterable
 from typing import Literal
 
@@ -93,6 +94,8 @@ class Link(Settings):
 
 
 class Robot(Settings):
+    """A robot's model, from ``load_robot``. Only ``name``, ``joint_names`` and ``mass``, in kg, are public."""
+
     format_version: int = ROBOT_FORMAT_VERSION
     name: str
     bodies: tuple[Body, ...]
@@ -107,6 +110,13 @@ class Robot(Settings):
     """Where its meshes are described. Only pictures need it."""
     model_frame: Quaternion = NO_TURN
     """The root frame of a makers' model that is not X forward and Z up, as seen from ours, which always is."""
+    spec_file: str | None = Field(default=None, exclude=True)
+    """As the user gave it, unless it is built in."""
+
+    @property
+    def as_argument(self) -> str:
+        """What to put after --robot, in advice that can be pasted."""
+        return shlex.quote(self.spec_file or self.name)
 
     @property
     def joint_names(self) -> tuple[str, ...]:

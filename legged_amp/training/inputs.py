@@ -2,7 +2,7 @@
 
 import logging
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 
 from legged_amp.configs.experiment import Experiment
@@ -16,7 +16,7 @@ from legged_amp.robots.model import Robot
 log = logging.getLogger(__name__)
 
 
-def experiment_clips(experiment: Experiment, robot: Robot) -> list[Clip]:
+def experiment_clips(experiment: Experiment, robot: Robot, held: Mapping[str, Clip] | None = None) -> list[Clip]:
     flags = experiment.read
     if flags.source_robot == experiment.robot:
         flags = flags.model_copy(update={"source_robot": None})
@@ -25,7 +25,7 @@ def experiment_clips(experiment: Experiment, robot: Robot) -> list[Clip]:
     sources = [
         parse_source(text, lambda name: name[:1] == os.sep and os.access(name, os.F_OK)) for text in experiment.motions
     ]
-    clips = load_clips(sources, robot, flags, experiment.retarget, synthesize)
+    clips = load_clips(sources, robot, flags, experiment.retarget, synthesize, held)
     return _of_styles(clips, experiment.style_names) if experiment.style_names else clips
 
 

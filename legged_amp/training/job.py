@@ -152,8 +152,11 @@ class _Job:
                 elif self._evaluation_is_due():
                     self._evaluate(1)
             finally:
-                self._record(row, report, is_last and not stopper.signal)
+                is_enough = self._record(row, report, is_last and not stopper.signal)
             if is_last or stopper.signal:
+                return
+            if self._ranks.all_reduce_max(is_enough)[0]:
+                self._evaluate(self._eval.episodes)
                 return
             for problem in self._evaluation.figures["problems"] if self._evaluation else ():
                 log.info("Iteration %d: %s", progress.iteration, problem.partition(". ")[0] + ".")
@@ -187,15 +190,15 @@ class _Job:
         figures |= {"time/all_checkpoints": self._saving_seconds, "memory/resident_mb": resident_bytes() / 2**20}
         return asdict(progress) | figures
 
-    def _record(self, row: dict[str, Any], report: Reporter, is_finished: bool) -> None:
+    def _record(self, row: dict[str, Any], report: Reporter, is_finished: bool) -> bool:
         if self._recorder is None:
-            return
+            return False
         if self._evaluation:
             row |= {
                 f"eval/{key}": float(x) for key, x in self._evaluation.figures.items() if isinstance(x, float | bool)
             }
         self._recorder.add_row(row)
-        report(Status(row, 1.0, 0.0, None) if is_finished else self._status(row))
+        return bool(report(Status(row, 1.0, 0.0, None) if is_finished else self._status(row)))
 
     def _status(self, row: dict[str, Any]) -> Status:
         iteration, first, interval = self._progress.iteration, self._limits.until_passed_from, self._eval.interval

@@ -56,14 +56,14 @@ class Prepared:
 
 
 @torch_threads(1)  # many small operations, where more threads only wait for each other
-def prepare_new(experiment: Experiment) -> Prepared:
+def prepare_new(experiment: Experiment, held: Mapping[str, Clip] | None = None) -> Prepared:
     robot = load_robot(experiment.robot)
     origin = Origin(experiment.init) if experiment.init else None
     experiment = with_defaults(experiment, robot, origin)
     if origin:
         origin.check(experiment, robot)
     with_gains = with_actuator_settings(robot, experiment.actuators)
-    clips = experiment_clips(experiment, robot)
+    clips = experiment_clips(experiment, robot, held)
     prepared = _prepare(find_task(experiment.task).resolve(experiment, robot, clips), with_gains, clips)
     for advice in prepared.task.advice():
         log.warning("%s", advice)

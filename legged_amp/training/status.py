@@ -31,7 +31,8 @@ class Status:
     """Until the next evaluation that would end the run if it is passed, where there is one."""
 
 
-Reporter = Callable[[Status], None]
+Reporter = Callable[[Status], bool | None]
+"""It returns True to end the run there, with its last evaluation and its export."""
 
 
 class Pace:

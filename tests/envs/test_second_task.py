@@ -85,7 +85,7 @@ class Crouch(Task):
 @pytest.fixture(autouse=True)
 def _registered(monkeypatch):
     monkeypatch.setattr(registry, "_TASKS", dict(registry._TASKS))
-    registry.register_task("crouch", Crouch)
+    registry.add_task("crouch", Crouch)
 
 
 def test_it_learns_resumes_evaluates_exports_and_is_shown(tmp_path, run, monkeypatch):

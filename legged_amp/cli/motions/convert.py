@@ -2,18 +2,17 @@
 
 import argparse
 import logging
-from dataclasses import replace
+import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from legged_amp.cli import options
 from legged_amp.configs.documents import validate
 from legged_amp.configs.motion_files import ReadSettings
-from legged_amp.configs.motion_sources import MotionSource
 from legged_amp.errors import JobError, LeggedAmpError, suggest
 from legged_amp.files import write_bytes
-from legged_amp.motion_data.formats.remarks import tell_remarks
-from legged_amp.motion_data.paths import check_path
+from legged_amp.motion_data.formats.remarks import retarget_command, tell_remarks
+from legged_amp.motion_data.paths import check_free, check_path, make_folder
 
 if TYPE_CHECKING:
     from legged_amp.motion_data.clip import Clip
@@ -57,6 +56,7 @@ def run(arguments: argparse.Namespace) -> int:
     settings = options.reading_settings(arguments)
 
     from legged_amp.motion_data.containers.motion_file import MotionFile
+    from legged_amp.motion_data.edits import Edits, edited
     from legged_amp.motion_data.formats.folders import nothing_found
     from legged_amp.motion_data.formats.writing import choose_format, suffix_of
     from legged_amp.retargeting.source_files import list_source, read_robot_clip
@@ -69,13 +69,14 @@ def run(arguments: argparse.Namespace) -> int:
     format_name = choose_format(arguments.format, out if is_one_file else Path())
     paths = [out] if is_one_file else options.files_in_folder([f.path for f in files], out, suffix_of(format_name))
     _check_options(arguments, format_name)
+    edits = validate(Edits, {key: getattr(arguments, key) for key in Edits.model_fields}, "command line")
     converted, failed = [], 0
     for listed, path in zip(files, paths, strict=True):
         try:
             if read := listed.read(lambda file: read_robot_clip(MotionFile(file), robot, settings.read)):
                 log.info("%s: read as %s, for the robot '%s'.", listed.path, read.format_name, read.robot.name)
                 tell_remarks(listed.path, read.remarks)
-                _save(_edited(read.clip, read.robot, arguments), read.robot, path, format_name, arguments)
+                _save(edited(read.clip, read.robot, edits), read.robot, path, format_name, arguments)
                 converted.append(read.robot.name)
         except JobError:
             raise
@@ -85,13 +86,8 @@ def run(arguments: argparse.Namespace) -> int:
     if not converted and not failed:
         raise nothing_found(" ".join(arguments.sources))
     if converted and settings.read.source_robot not in (None, arguments.robot):
-        log.warning(
-            "It is still a clip of '%s'. To carry it over, use: legged-amp retarget FILE --robot %s --source-robot %s "
-            "--out CLIP.npz",
-            converted[0],
-            arguments.robot or "ROBOT",
-            settings.read.source_robot,
-        )
+        command = retarget_command(files[0].path, shlex.quote(arguments.robot or "ROBOT"), settings.read.source_robot)
+        log.warning("It is still a clip of '%s'. To carry it over, use: %s", converted[0], command)
     if failed and len(files) > 1:
         log.error("%d file(s) were converted, and %d were not.", len(converted), failed)
     return 2 if failed else 0
@@ -106,7 +102,6 @@ def _check_options(arguments: argparse.Namespace, format_name: str) -> None:
         raise LeggedAmpError(f"--keep: no stretch is ever called '{gait}'. {suggest(gait, GAIT_NAMES)}")
     if arguments.label is not None and format_name != "native":
         raise LeggedAmpError(f"command line: {format_name} has no place for --label. Save as .npz, or leave it out.")
-    validate(MotionSource, {"source": "", "style": arguments.label, "weight": arguments.weight or 0}, "command line")
 
 
 def _save(clips: list["Clip"], robot: "Robot", out: Path, format_name: str, arguments: argparse.Namespace) -> None:
@@ -125,42 +120,13 @@ def _save(clips: list["Clip"], robot: "Robot", out: Path, format_name: str, argu
         else [out]
     )
     for path in paths:
-        options.check_free(path, arguments.overwrite)
+        check_free(path, arguments.overwrite)
     encoded = [encode(clip, robot, format_name, bool(arguments.resample), legs) for clip in clips]
     if format_name == "amp_for_hardware" and not legs:
         log.info("%s: legs are written as FR FL RR RL (--out-leg-order sets another).", out)
-    options.make_folder(out.parent)
+    make_folder(out.parent)
     for path, (clip, data) in zip(paths, encoded, strict=True):
         write_bytes(path, data)
         print(options.printable(f"{path}: {clip.summary}"))
         for finding in ClipChecks(clip, kinematics_of(robot)).findings():
             log.warning("%s: %s.", path, finding)
-
-
-def _edited(clip: "Clip", robot: "Robot", arguments: argparse.Namespace) -> list["Clip"]:
-    from legged_amp.motion_data import editing
-    from legged_amp.robots.kinematics import kinematics_of
-
-    kinematics = kinematics_of(robot)
-    clip = clip if arguments.weight is None else replace(clip, weight=arguments.weight)
-    parts = [editing.trim(clip, *arguments.trim) if arguments.trim else clip]
-    if arguments.split or arguments.by_gait:
-        spans = editing.usable_spans(parts[0], kinematics, off_floor_is_usable=arguments.floor)
-        if not spans:
-            raise LeggedAmpError(
-                f"{clip.origin}: no second of it is usable. See why with `legged-amp motions inspect`, or add --floor."
-            )
-        log.info("Usable: frames %s.", ", ".join(f"{first}-{last}" for first, last in spans))
-        if arguments.by_gait:
-            parts = editing.cut_by_gait(parts[0], kinematics, spans, arguments.keep)
-        else:
-            parts = [editing.cut(parts[0], span) for span in spans]
-    if arguments.smooth:
-        parts = [editing.smooth(part, arguments.smooth) for part in parts]
-    if arguments.resample:
-        parts = [editing.resample(part, arguments.resample) for part in parts]
-    if arguments.floor:
-        parts = [editing.put_on_floor(part, kinematics) for part in parts]
-    if arguments.mirror:
-        parts = [editing.mirror(part, robot) for part in parts]
-    return [replace(part, label=arguments.label) for part in parts] if arguments.label else parts

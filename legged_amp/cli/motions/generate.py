@@ -4,8 +4,8 @@ import argparse
 from pathlib import Path
 from typing import Any
 
-from legged_amp.cli.options import check_free, finite, positive, printable
-from legged_amp.motion_data.paths import check_path
+from legged_amp.cli.options import finite, positive, printable
+from legged_amp.motion_data.paths import check_free, check_path
 
 
 def add_parser(actions: Any) -> None:

@@ -10,7 +10,7 @@ from typing import Any
 from legged_amp.cli import options
 from legged_amp.cli.settings import add_setting_flags
 from legged_amp.errors import LeggedAmpError
-from legged_amp.motion_data.paths import check_path
+from legged_amp.motion_data.paths import check_free, check_path
 
 log = logging.getLogger(__name__)
 
@@ -52,7 +52,7 @@ def run(arguments: argparse.Namespace) -> int:
             if read := listed.read(lambda path: read_for_inspection(path, *robots, settings.read, settings.retarget)):
                 if plot:
                     path = plot.parent / f"{plot.stem}_{len(clips):03d}{plot.suffix}" if len(files) > 1 else plot
-                    options.check_free(path, arguments.overwrite)
+                    check_free(path, arguments.overwrite)
                     draw_inspection(read.checks, read.robot, path)
                 clips.append(describe_clip(read))
                 if not arguments.json:

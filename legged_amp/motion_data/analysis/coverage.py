@@ -32,10 +32,12 @@ def describe_uncovered(commands: CommandSettings, segments: Sequence[Segment | R
     for (name, (low, high)), shown, margin, gap, unit in zip(
         commands.ranges.items(), _shown(segments), _MARGINS, _LARGEST_GAPS, _UNITS, strict=True
     ):
+        if low == high == 0:
+            continue
         if low < shown[0] - margin - 0.01 or high > shown[-1] + margin + 0.01:
             phrases.append(f"{name} {low:g} to {high:g} {unit}, where clips show {shown[0]:.2f} to {shown[-1]:.2f}")
         phrases += [
-            f"{name} between {below:.2f} and {above:.2f} {unit}"
+            f"{name} between {max(below, low):.2f} and {min(above, high):.2f} {unit}"
             for below, above in pairwise(shown)
             if above - below > gap and low < above - margin and high > below + margin
         ]

@@ -11,6 +11,7 @@ from legged_amp.motion_data.formats import native
 from legged_amp.motion_data.formats.plausibility import MisfitError, OtherBodyError, fit_to_robot
 from legged_amp.motion_data.formats.reading import Reading
 from legged_amp.motion_data.formats.registry import Format, all_formats
+from legged_amp.motion_data.formats.remarks import retarget_command
 from legged_amp.robots.kinematics import kinematics_of
 from legged_amp.robots.loading import built_in_robot
 from legged_amp.robots.model import Robot
@@ -78,7 +79,8 @@ def _advice(file: MotionFile, found: Format, robot: Robot, flags: ReadSettings) 
         owner = _read_for_any_robot(file, found, flags).robot.name
     except LeggedAmpError:
         return "" if native.robot_of(file) == robot.name else _name_the_model(found)
-    return f"It fits '{owner}'. To carry it over, use: legged-amp retarget FILE --robot {robot.name} --out CLIP.npz"
+    command = retarget_command(file.path, robot.as_argument, owner)
+    return f"It fits '{owner}'. To carry it over, add --source-robot {owner} to train, or use: {command}"
 
 
 def _name_the_model(found: Format) -> str:

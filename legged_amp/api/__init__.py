@@ -1,0 +1,1 @@
+"""What Python users call. The package exports it."""

@@ -1,0 +1,58 @@
+"""What makes a call a library's: it prints nothing, and leaves its process as it found it."""
+
+import logging
+import random
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from os import PathLike, fspath
+from typing import Any
+
+import numpy as np
+import torch
+
+from legged_amp.configs.compatibility import current_key
+from legged_amp.configs.documents import leaf_fields
+from legged_amp.configs.experiment import Experiment
+from legged_amp.errors import LeggedAmpError
+from legged_amp.files import file_error
+
+# With no handler at all, logging would print warnings by itself.
+logging.getLogger("legged_amp").addHandler(logging.NullHandler())
+
+
+@contextmanager
+def as_library() -> Iterator[None]:
+    python, numpy, threads = random.getstate(), np.random.get_state(), torch.get_num_threads()
+    gpus = range(torch.cuda.device_count()) if torch.cuda.is_initialized() else []
+    try:
+        with torch.random.fork_rng(gpus), torch.inference_mode(False), torch.enable_grad():
+            yield
+    except LeggedAmpError as error:
+        error.args = (str(error).replace("command line: ", "arguments: "),)
+        raise
+    except OSError as error:
+        if error.filename is None:
+            raise
+        raise file_error(error.filename, "cannot be used", error) from error
+    finally:
+        random.setstate(python)
+        np.random.set_state(numpy)
+        torch.set_num_threads(threads)
+
+
+def as_overrides(settings: Mapping[str, Any], bare_sections: tuple[str, ...] = ()) -> dict[str, Any]:
+    """Keyword arguments as dotted keys. A section is a dict, and the keys of ``bare_sections`` can also stand alone."""
+    keys = [key.rpartition(".") for key, _ in leaf_fields(Experiment)]
+    sections = {section for section, _, _ in keys}
+    in_full = {name: f"{section}.{name}" for section, _, name in keys if section in bare_sections}
+    overrides: dict[str, Any] = {}
+    for key, value in settings.items():
+        is_section = current_key(key) in sections and isinstance(value, Mapping)
+        overrides |= {f"{key}.{k}": v for k, v in value.items()} if is_section else {in_full.get(key, key): value}
+    return {key: _plain(value) for key, value in overrides.items()}
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, np.ndarray | np.generic):
+        return value.tolist()
+    return fspath(value) if isinstance(value, PathLike) else value

@@ -1,0 +1,102 @@
+"""Runs that exist."""
+
+from pathlib import Path
+from typing import Any
+
+from legged_amp.api.manners import as_library, as_overrides
+from legged_amp.configs.resuming import FOR_EVALUATION
+from legged_amp.deploy.runner import PolicyRunner
+from legged_amp.errors import LeggedAmpError
+from legged_amp.motion_data.clip import Clip
+from legged_amp.motion_data.paths import check_path
+from legged_amp.robots.model import Robot
+from legged_amp.runs.folder import RunFolder
+from legged_amp.runs.metrics import read_metrics
+from legged_amp.training.saved_run import SavedRun
+
+
+class Run:
+    """A run folder, from ``train`` or ``load_run``. Each method reads it anew, so a running job can be watched.
+
+    Args:
+        path: The folder, which is kept as the attribute ``path``.
+    """
+
+    def __init__(self, path: str | Path) -> None:
+        self.path = check_path(path).absolute()
+        self._folder = RunFolder(self.path)
+
+    def __fspath__(self) -> str:
+        return str(self.path)
+
+    def __repr__(self) -> str:
+        return f"Run({str(self.path)!r})"
+
+    def settings(self) -> dict[str, Any]:
+        """Every setting, in sections, as in ``config.yaml``."""
+        return self._folder.read_experiment().model_dump(mode="json")
+
+    def metrics(self) -> list[dict[str, Any]]:
+        """The rows of ``metrics.jsonl``, one for each iteration."""
+        return read_metrics(self._folder.metrics)
+
+    def evaluation(self) -> dict[str, Any] | None:
+        """The content of ``eval.json``, or None if training has not ended."""
+        return self._folder.read_evaluation()
+
+    def robot(self) -> Robot:
+        """The robot, as it was trained."""
+        return self._folder.read_robot()
+
+    def clips(self) -> list[Clip]:
+        """The clips that it learned from."""
+        return self._folder.read_clips()
+
+    def policy(self) -> PolicyRunner:
+        """Its ``policy.onnx``, ready to step."""
+        if not self._folder.policy.exists():
+            raise LeggedAmpError(f"{self.path}: has no policy.onnx yet. Call export() for its latest checkpoint's.")
+        return PolicyRunner(self._folder.policy)
+
+    def export(self, best: bool = False) -> Path:
+        """Write ``policy.onnx`` again, and return its path.
+
+        Args:
+            best: From the policy that evaluated best, and not the latest.
+        """
+        with as_library():
+            SavedRun(self._folder, best).export()
+        return self._folder.policy
+
+
+def load_run(path: str | Path | Run) -> Run:
+    """Open a run, finished or not.
+
+    Args:
+        path: Its folder.
+    """
+    run = path if isinstance(path, Run) else Run(path)
+    with as_library():
+        run.settings()
+    return run
+
+
+def evaluate(run: str | Path | Run, *, best: bool = False, stress: bool = False, **settings: Any) -> dict[str, Any]:
+    """Have a run's latest checkpoint sit the exam. Nothing is written.
+
+    Args:
+        run: A run, or its folder.
+        best: Take the policy that evaluated best.
+        stress: Add the table of hardships, as ``"stress"``.
+        **settings: Those that ``legged-amp eval`` takes, such as ``sim="pybullet"`` or ``eval={"episodes": 2}``.
+
+    Returns:
+        The keys of ``eval.json``.
+    """
+    with as_library():
+        overrides = as_overrides(settings)
+        saved = SavedRun(RunFolder(load_run(run).path), best, overrides)
+        for key in overrides:
+            if not key.startswith(FOR_EVALUATION):
+                raise LeggedAmpError(f"arguments: '{key}' belongs to training, and an evaluation cannot change it.")
+        return saved.evaluate(stress)

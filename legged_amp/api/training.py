@@ -1,0 +1,106 @@
+"""Training from Python."""
+
+import hashlib
+import re
+import signal
+from collections.abc import Callable, Mapping
+from contextlib import nullcontext
+from os import PathLike, fspath
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from legged_amp.api.manners import as_library, as_overrides
+from legged_amp.api.runs import Run
+from legged_amp.configs.loading import MEMORY_PREFIX
+from legged_amp.errors import JobError
+from legged_amp.motion_data.clip import Clip
+from legged_amp.motion_data.paths import check_path
+from legged_amp.robots.model import Robot
+from legged_amp.training.job import InterruptedBySignal
+from legged_amp.training.launch import launch
+from legged_amp.training.request import Request
+from legged_amp.training.status import Status
+
+Callback = Callable[[dict[str, Any]], object]
+
+
+def train(
+    experiment: str | Path | Robot,
+    *,
+    motions: Any = None,
+    out: str | Path | Run | None = None,
+    resume: bool = False,
+    callback: Callback | None = None,
+    **settings: Any,
+) -> Run:
+    """Train a policy, evaluate it and export it, as ``legged-amp train`` does.
+
+    Ctrl-C, or another signal that stops a job, writes a checkpoint and is then passed on to the handler that it had.
+
+    Args:
+        experiment: A preset, a YAML file, or a quadruped's spec file or ``Robot``.
+        motions: A ``Clip``, a file, a folder or a name; a list of them; or a dict from styles to those. None keeps the
+            experiment's.
+        out: The run folder. None makes a new one under ``runs/``.
+        resume: Go on with the run in ``out``, if it holds one.
+        callback: Called with each iteration's row of metrics. If it returns True, the run ends there, whole. So it does
+            if the callback raises, and that is then raised.
+        **settings: Any setting, with a section as a dict: ``max_iterations=200, amp={"frames": 3}``.
+    """
+    held: dict[str, Clip] = {}
+    reporter = _CallbackReporter(callback)
+    try:
+        with as_library():
+            given = {key: _named(value, held) for key, value in settings.items()}
+            overrides = as_overrides(given | ({} if motions is None else {"motions": _named(motions, held)}))
+            request = Request.of(_named(experiment, held), overrides, check_path(fspath(out)) if out else None, resume)
+            path, _, _ = launch(request, lambda is_first: nullcontext(reporter), held)
+    except InterruptedBySignal as interruption:
+        signal.raise_signal(interruption.number)
+        raise JobError(f"{request.path}: a signal stopped it, with a checkpoint. Give resume=True to go on.") from None
+    if reporter.failure:
+        raise reporter.failure
+    return Run(path)
+
+
+class _CallbackReporter:
+    def __init__(self, callback: Callback | None) -> None:
+        self._callback = callback
+        self.failure: Exception | None = None
+
+    def __call__(self, status: Status) -> bool:
+        if self._callback is None:
+            return False
+        try:
+            with as_library():  # its own random draws must not change the run
+                answer = self._callback(dict(status.row))
+        except Exception as error:
+            self.failure = error
+            return True
+        # Not any true value: a lambda may hand back whatever it printed or plotted.
+        return answer is True or answer is np.True_
+
+
+def _named(value: Any, held: dict[str, Clip]) -> Any:
+    """As a settings file would have it. Each clip gets a name, and goes into ``held``."""
+    if isinstance(value, Clip):
+        held[name := _name_of(value)] = value
+        return name
+    if isinstance(value, Robot):
+        return value.spec_file or value.name
+    if isinstance(value, Mapping):
+        return {_named(key, held): _named(inner, held) for key, inner in value.items()}
+    if isinstance(value, list | tuple):
+        return [_named(inner, held) for inner in value]
+    return fspath(value) if isinstance(value, PathLike) else value
+
+
+def _name_of(clip: Clip) -> str:
+    """By its content, so that a resume notices other clips."""
+    digest = hashlib.sha256(repr((clip.robot, clip.fps, clip.joint_names, clip.weight, clip.label)).encode())
+    for track in (clip.root_pos, clip.root_quat_wxyz, clip.joint_pos):
+        digest.update(track.tobytes())
+    stem = re.sub(r"[^\w-]+", "_", Path(clip.origin).stem)[:40]
+    return f"{MEMORY_PREFIX}{stem}-{digest.hexdigest()[:12]}"

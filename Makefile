@@ -7,7 +7,7 @@ DEMO := runs/demo-$(shell date +%Y%m%d-%H%M%S)
 
 DEMO_INSTALLED := .venv/.installed-for-demo
 
-.PHONY: install python38 demo test test-system test-slow check format
+.PHONY: install python38 older-rsl-rl demo test test-system test-slow check format
 
 install: $(INSTALLED)
 
@@ -30,6 +30,13 @@ $(PYTHON38)/.installed: | $(INSTALLED)
 	micromamba create --quiet --yes --prefix $(PYTHON38) --channel conda-forge python=3.8 pip pytorch-cpu=1.13.1 'numpy<1.25'
 	$(PYTHON38)/bin/python -m pip install --disable-pip-version-check --quiet mujoco==3.2.3
 	touch $@
+
+# The versions that mjlab and Isaac Lab pin, for the plug-in's tests.
+older-rsl-rl: .venv/rsl-rl/5.4.2 .venv/rsl-rl/5.5.1
+export LEGGED_AMP_TEST_RSL_RL ?= $(wildcard $(CURDIR)/.venv/rsl-rl/*)
+
+.venv/rsl-rl/%: | $(INSTALLED)
+	$(BIN)/python -m pip install --disable-pip-version-check --quiet --no-deps --target $@ rsl-rl-lib==$*
 
 demo: $(DEMO_INSTALLED)
 	$(BIN)/legged-amp train a1 --out $(DEMO)

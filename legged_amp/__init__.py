@@ -24,6 +24,8 @@ if TYPE_CHECKING:
     from legged_amp.envs.reward_inputs import TaskInputs
     from legged_amp.envs.tasks.custom import register_task
     from legged_amp.errors import LeggedAmpError
+    from legged_amp.integrations.observation import amp_observation
+    from legged_amp.integrations.rsl_rl_ppo import AmpPPO
     from legged_amp.motion_data.clip import Clip
     from legged_amp.motion_data.formats.custom import register_motion_format
     from legged_amp.retargeting.skeletons.custom import register_skeleton_format
@@ -31,6 +33,7 @@ if TYPE_CHECKING:
 
 __version__ = "0.1.0"
 __all__ = [
+    "AmpPPO",
     "Clip",
     "FrameWindows",
     "LeggedAmpError",
@@ -42,6 +45,7 @@ __all__ = [
     "Sensors",
     "TaskInputs",
     "__version__",
+    "amp_observation",
     "edit_clip",
     "evaluate",
     "load_clip",
@@ -61,6 +65,8 @@ __all__ = [
 
 # Loaded on first use, so that a robot can import the runner without having torch.
 _HOMES = {
+    "AmpPPO": "integrations.rsl_rl_ppo",
+    "amp_observation": "integrations.observation",
     "Clip": "motion_data.clip",
     "Robot": "robots.model",
     "Run": "api.runs",

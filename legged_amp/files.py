@@ -1,6 +1,7 @@
 """Reading users' files within limits, and writing ours so that a crash never leaves half of one."""
 
 import errno
+import json
 import os
 import warnings
 from collections.abc import Iterator
@@ -8,7 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from legged_amp.errors import JobError, LeggedAmpError
+from legged_amp.errors import JobError, LeggedAmpError, check_format_version
 
 MIB = 1 << 20
 _NO_FAULT_OF_THE_USERS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EIO)
@@ -90,3 +91,12 @@ def write_picture(path: Path, figure: Any) -> None:
 def short_name(path: str) -> str:
     """A file's name, fit for a title."""
     return Path(path).name[-80:].encode(errors="replace").decode()
+
+
+def read_json(path: Path, supported_version: int) -> dict:
+    try:
+        document = dict(json.loads(read_bytes(path, 16 * MIB)))
+    except (ValueError, TypeError, RecursionError) as error:
+        raise LeggedAmpError(f"{path}: damaged ({error}). Copy the run folder again.") from error
+    check_format_version(path, document.get("format_version"), supported_version)
+    return document

@@ -12,6 +12,7 @@ from torch import Tensor, nn
 
 from legged_amp.amp.prior import MotionPrior, least_squares_reward
 from legged_amp.amp.ranks import all_reduce_sum, broadcast_from_first_rank
+from legged_amp.amp.saturation import SaturationWatch
 from legged_amp.configs.experiment import AmpSettings, LearnerSettings
 from legged_amp.envs.environment import Environment
 from legged_amp.envs.tasks.protocol import Task
@@ -22,7 +23,6 @@ from legged_amp.learning.behavior_cloning import POOL_SIZE, BehaviorCloning
 from legged_amp.learning.controller import Controller
 from legged_amp.learning.hardware import learner_threads, torch_threads, uses_bf16
 from legged_amp.learning.networks import AveragedActor
-from legged_amp.learning.saturation import SaturationWatch
 from legged_amp.learning.transfer import Inheritance, inherit, unfamiliar
 
 log = logging.getLogger(__name__)
@@ -69,7 +69,7 @@ class Trainer:
             if is_new is None or _is_worth_cloning(is_new):
                 actor = self.ppo.actor
                 self._warm_start = BehaviorCloning(settings.warm_start, pool, task.interface, actor, bf16, is_new)
-        self._saturation = SaturationWatch(self.prior, task)
+        self._saturation = SaturationWatch(self.prior, task.sample_expert_windows, task.window_labels)
         self._episode_rewards = torch.zeros(env.num_envs, device=task.device)
 
     @property

@@ -10,7 +10,6 @@ from scipy.spatial.distance import cdist
 
 from legged_amp.errors import LeggedAmpError, suggest
 from legged_amp.robots.frames import as_matrix, as_quat
-from legged_amp.robots.makers_model import read_makers_model
 from legged_amp.robots.model import Body, Collider, Foot, Joint, Link, Robot
 from legged_amp.robots.roles import ROLES
 from legged_amp.robots.spec import (
@@ -31,6 +30,8 @@ _SAME_SPHERE_M = 1e-3
 
 
 def load_robot(name_or_path: str) -> Robot:
+    from legged_amp.robots.makers_model import read_makers_model  # the plug-in for rsl_rl imports without MuJoCo
+
     spec_path = find_spec(name_or_path)
     spec = read_spec(spec_path)
     model_path = find_model(spec.model, spec_path.parent)

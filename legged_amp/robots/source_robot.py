@@ -3,7 +3,6 @@
 from pathlib import Path
 
 from legged_amp.errors import LeggedAmpError
-from legged_amp.robots.body_tree import read_body_tree
 from legged_amp.robots.feet import find_feet, limbs_hang_along_y
 from legged_amp.robots.loading import load_robot
 from legged_amp.robots.model import Robot
@@ -16,6 +15,8 @@ Y_UP = (0.5, 0.5, 0.5, 0.5)
 
 def load_source_robot(name_or_path: str) -> Robot:
     """From a built-in name, a spec, a URDF or an MJCF file."""
+    from legged_amp.robots.body_tree import read_body_tree  # the plug-in for rsl_rl imports without MuJoCo
+
     path = Path(name_or_path)
     if name_or_path in built_in_robots() or path.suffix.lower() in (".yaml", ".yml", ""):
         return load_robot(name_or_path)

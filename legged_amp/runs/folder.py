@@ -21,7 +21,7 @@ from legged_amp.configs.resuming import fixed_changes
 from legged_amp.configs.yaml_files import format_yaml, read_mapping
 from legged_amp.envs.extensions import REWARDS
 from legged_amp.errors import LeggedAmpError, check_format_version
-from legged_amp.files import MIB, file_error, read_bytes, write_text
+from legged_amp.files import MIB, file_error, read_json, write_text
 from legged_amp.motion_data.clip import Clip
 from legged_amp.motion_data.containers.motion_file import MotionFile
 from legged_amp.motion_data.formats import native
@@ -101,7 +101,7 @@ class RunFolder:
         files = {self._robot: ROBOT_FORMAT_VERSION} | ({self._clip_list: 1} if self._clip_list.exists() else {})
         return {
             path.relative_to(self.path).as_posix(): hashlib.sha256(
-                json.dumps(_read_json(path, version) | {"model_file": None}, sort_keys=True).encode()
+                json.dumps(read_json(path, version) | {"model_file": None}, sort_keys=True).encode()
             ).hexdigest()
             for path, version in files.items()
         }
@@ -179,26 +179,17 @@ class RunFolder:
         )
 
     def read_robot(self) -> Robot:
-        return validate(Robot, _read_json(self._robot, ROBOT_FORMAT_VERSION), self._robot)
+        return validate(Robot, read_json(self._robot, ROBOT_FORMAT_VERSION), self._robot)
 
     def read_evaluation(self) -> dict | None:
-        return _read_json(self.evaluation, EVAL_FORMAT_VERSION) if self.evaluation.exists() else None
+        return read_json(self.evaluation, EVAL_FORMAT_VERSION) if self.evaluation.exists() else None
 
     def read_clips(self) -> list[Clip]:
         """By the list, so that a clip lost in copying is noticed."""
-        paths = [self._clips / Path(name).name for name in _read_json(self._clip_list, 1)["clips"]]
+        paths = [self._clips / Path(name).name for name in read_json(self._clip_list, 1)["clips"]]
         return [native.read_as_stored(MotionFile(path, 1024 * MIB)) for path in paths]
 
 
 def _file_stem(origin: str) -> str:
     name = re.sub(r"\.[A-Za-z]+$", "", Path(origin).name)
     return re.sub(r"[^A-Za-z0-9.+-]+", "_", name)[:80]
-
-
-def _read_json(path: Path, supported_version: int) -> dict:
-    try:
-        document = dict(json.loads(read_bytes(path, 16 * MIB)))
-    except (ValueError, TypeError, RecursionError) as error:
-        raise LeggedAmpError(f"{path}: damaged ({error}). Copy the run folder again.") from error
-    check_format_version(path, document.get("format_version"), supported_version)
-    return document

@@ -1,6 +1,7 @@
 """Notice a discriminator that has won, and say how it won."""
 
 from collections import deque
+from collections.abc import Callable, Sequence
 from statistics import fmean
 from typing import Any
 
@@ -9,7 +10,6 @@ from torch import Tensor
 from legged_amp.amp.giveaways import find_giveaways
 from legged_amp.amp.prior import MotionPrior
 from legged_amp.amp.replay import draw_rows
-from legged_amp.envs.tasks.protocol import Task
 
 SATURATED_GAP = 1.7  # of the 2 between the labels
 _ITERATIONS = 30
@@ -18,8 +18,8 @@ _WINDOWS = 512
 
 
 class SaturationWatch:
-    def __init__(self, prior: MotionPrior, task: Task) -> None:
-        self._prior, self._task = prior, task
+    def __init__(self, prior: MotionPrior, sample_clip_windows: Callable[[int], Tensor], labels: Sequence[str]) -> None:
+        self._prior, self._sample_clip_windows, self._labels = prior, sample_clip_windows, labels
         self._gaps: deque[float] = deque(maxlen=_ITERATIONS)
         self._quiet = 0
 
@@ -38,8 +38,8 @@ class SaturationWatch:
         if not len(policy_windows):
             return None
         self._quiet = _QUIET_ITERATIONS
-        policy, clips = draw_rows(policy_windows, _WINDOWS), self._task.sample_expert_windows(_WINDOWS)
-        giveaways = find_giveaways(self._prior, policy, clips, self._task.window_labels)[:3]
+        policy, clips = draw_rows(policy_windows, _WINDOWS), self._sample_clip_windows(_WINDOWS)
+        giveaways = find_giveaways(self._prior, policy, clips, self._labels)[:3]
         return (
             f"The discriminator is saturated (clips score {scores['clip_score']:+.2f}, the policy "
             f"{scores['policy_score']:+.2f}), so the style reward teaches little. The policy is given away by: "

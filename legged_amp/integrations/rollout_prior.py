@@ -1,0 +1,98 @@
+"""The prior beside someone else's rollout, in which a step that ends an episode shows the next one's first frame."""
+
+import warnings
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from legged_amp.amp.prior import MotionPrior
+from legged_amp.amp.saturation import SaturationWatch
+from legged_amp.amp.windows import FrameWindows
+from legged_amp.configs.documents import validate
+from legged_amp.configs.experiment import CommandSettings, SyntheticSettings
+from legged_amp.configs.motion_sources import read_sources
+from legged_amp.envs.expert_motion import ExpertMotion
+from legged_amp.errors import LeggedAmpError, check_format_version
+from legged_amp.files import exists, read_json
+from legged_amp.integrations.observation import ObservationReader
+from legged_amp.integrations.settings import PluginSettings
+from legged_amp.integrations.start_up_check import check_observation
+from legged_amp.motion_data.synthetic import cover_commands
+from legged_amp.retargeting.sources import load_clips
+from legged_amp.robots.loading import load_robot
+from legged_amp.robots.model import ROBOT_FORMAT_VERSION, Robot
+
+_FORMAT_VERSION = 1
+
+
+class RolloutPrior:
+    def __init__(
+        self, settings: PluginSettings, joint_names: list[str], control_dt: float, steps: int, first: Tensor
+    ) -> None:
+        """``first`` is the environment's first observation, and ``steps`` the length of a rollout."""
+        device, count = first.device, len(first)
+        self._motion = motion = _expert_motion(settings, control_dt, device)
+        self._read, self._labels = ObservationReader(motion.kinematics, joint_names), motion.features.labels
+        for doubt in check_observation(first, self._read, motion):
+            warnings.warn(doubt, stacklevel=2)
+        self._prior = MotionPrior(len(self._labels), **settings.of_the_prior).to(device)
+        self._saturation = SaturationWatch(self._prior, self._sample_clip_windows, self._labels)
+        self._windows = FrameWindows(count, len(self._labels), settings.frames, settings.spacing, device)
+        self._rollout, self._step = self._windows.current().repeat(steps, 1, 1, 1), 0
+        self._scale, self._spacing_seconds = settings.style_weight * control_dt, settings.spacing * control_dt
+        self.forget_the_past()
+
+    def forget_the_past(self) -> None:
+        self._windows.history.fill_(torch.nan)
+
+    def reward(self, observation: Tensor, dones: Tensor) -> Tensor:
+        """To add to the step's. A window that would span a reset holds NaN, so the prior leaves it out."""
+        self._windows.history.masked_fill_(dones.reshape(-1, 1, 1).bool(), torch.nan)
+        self._windows.push(self._motion.features(self._read(observation)))
+        self._rollout[self._step % len(self._rollout)] = window = self._windows.current()
+        self._step += 1
+        is_whole, style = window.isfinite().all(2).all(1), self._prior.style_reward(window)
+        # The others' mean, so that an episode's first steps and its last are neither good nor bad.
+        return self._scale * torch.where(is_whole, style, (style * is_whole).sum() / is_whole.sum().clamp(min=1))
+
+    def update(self) -> dict[str, float]:
+        windows, self._step = self._rollout[: self._step].flatten(0, 1), 0
+        figures = self._prior.update(windows, self._sample_clip_windows)
+        if warning := self._saturation.check(figures, windows[windows.isfinite().all(2).all(1)]):
+            warnings.warn(warning, stacklevel=2)
+        return figures
+
+    def state_dict(self) -> dict[str, Any]:
+        parts = {"prior": self._prior.state_dict(), "saturation": self._saturation.state_dict()}
+        return {"format_version": _FORMAT_VERSION, "windows": self._window_layout, **parts}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        check_format_version("The checkpoint's prior", state.get("format_version"), _FORMAT_VERSION)
+        if state["windows"] != self._window_layout:
+            raise LeggedAmpError(
+                "The checkpoint's prior saw other windows. Set amp's robot, features, frames and spacing as they were, "
+                "or load with 'amp': False in load_cfg."
+            )
+        self._prior.load_state_dict(state["prior"])
+        self._saturation.load_state_dict(state["saturation"])
+
+    @property
+    def _window_layout(self) -> list[Any]:
+        return [self._motion.frames, round(self._spacing_seconds, 6), *self._labels]
+
+    def _sample_clip_windows(self, count: int) -> Tensor:
+        return self._motion.windows(self._motion.library.sample(count, self._motion.window_seconds))
+
+
+def _expert_motion(settings: PluginSettings, control_dt: float, device: torch.device) -> ExpertMotion:
+    path = Path(settings.robot)
+    is_a_runs = path.suffix == ".json"  # which needs no MuJoCo to be read
+    robot = validate(Robot, read_json(path, ROBOT_FORMAT_VERSION), path) if is_a_runs else load_robot(settings.robot)
+    if not (sources := read_sources(settings.motions, lambda name: exists(Path(name)), "amp")):
+        raise LeggedAmpError("amp: 'motions' is empty. Name a file or a folder of clips.")
+    synthesize = partial(cover_commands, robot, commands=CommandSettings(), lift=SyntheticSettings().lift)
+    clips = load_clips(sources, robot, settings.read, settings.retarget, synthesize)
+    return ExpertMotion(robot, lambda: clips, settings, control_dt, settings.mirror, device)

@@ -163,7 +163,9 @@ class VelocityTask(Task):
         twist.lerp_(posture.twist_b, self._smoothing)
         reward = self._reward(velocity, twist, posture, foot_signal)
         if weight := self._settings.reward.tapping_weight:
-            reward = reward - weight * self._tapping(posture.sole_heights, memory["air_time"])
+            reward = reward - weight * self._tapping(
+                posture.sole_heights, memory["air_time"], velocity[:, :2].norm(dim=1)
+            )
         # Few clips show standing, so there the prior has no say.
         return Outcome(
             reward, posture.has_fallen, ~is_zero(velocity), self.conditions(torch.cat([velocity, style], -1))

@@ -35,11 +35,22 @@ _ROBUST: dict[str, Any] = {
     "eval.max_jitter": 0.02,
     "eval.delay": 0.01,
     "policy.history": 4,
-    "reward.smoothness_weight": 0.9,
+    "reward.smoothness_weight": 0.7,
     "noise.std": 0.3,
     "noise.iterations": 1400,
     "until_passed.min_iterations": 1600,  # the exam has no pushes or slippery floors, which take longer to learn
     "until_passed.max_iterations": 6000,
+}
+# What a robust policy's smoothness and its success on real motors were measured with.
+_GENTLER_PRIOR = {
+    "amp.standardize_reward": False,
+    "amp.mend_clips": False,
+    "amp.gradient_penalty": 2.0,
+    "amp.updates": 2,
+    "amp.task_weight": 0.65,
+    "reward.progress": False,
+    "reward.tapping_weight": 0.0,
+    "reward.yaw_rate_weight": 0.25,
 }
 _SOFT_GAINS = {"policy.action_scale": 0.4}
 _ROBUST_COURSE_M_PER_S = {"go2": 1.5}  # its knees run out of torque at speed
@@ -63,7 +74,7 @@ def gpu_sizes(experiment: Experiment) -> dict[str, Any]:
 
 def _robust(experiment: Experiment, robot: Robot) -> dict[str, Any]:
     lightest = -min(0.05 * robot.mass, robot.bodies[0].mass / 2)
-    settings = _ROBUST | {"randomization.payload": (round(lightest, 2), round(0.27 * robot.mass, 2))}
+    settings = _ROBUST | _GENTLER_PRIOR | {"randomization.payload": (round(lightest, 2), round(0.27 * robot.mass, 2))}
     if any(robot.per_joint("deployed_kp")):
         settings |= _SOFT_GAINS
     if robot.name in _ROBUST_COURSE_M_PER_S:

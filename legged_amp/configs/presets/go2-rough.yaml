@@ -8,7 +8,12 @@ physics: {all_colliders: false}
 amp:
   features: [height, joint_pos, feet, clearance]  # without gravity, so that the body may pitch with the ground
   task_weight: 0.75
+  # The clips know no stairs, so the prior is gentler than by default.
+  standardize_reward: false
+  mend_clips: false
+  gradient_penalty: 2
+  updates: 2
 policy: {history: 4}
 noise: {iterations: 2000, floor: 0.12}
-reward: {smoothness_weight: 0.4}
+reward: {smoothness_weight: 0.4, yaw_rate_weight: 0.25, progress: false, tapping_weight: 0}
 eval: {interval: 500}

@@ -78,6 +78,7 @@ def test_a_command_that_is_not_run_is_still_checked(line):
         assert_is_a_valid_command_line(line.split())
 
 
+@pytest.mark.system
 @pytest.mark.parametrize("page", [page for page in PAGES if commands_in(page)], ids=lambda page: page.name)
 def test_a_pages_commands_run(page, users_folder, finished_run, run, monkeypatch):
     corpus = Path(os.environ.get("LEGGED_AMP_CORPUS", "absent"))

@@ -42,7 +42,7 @@ class SaturationWatch:
         giveaways = find_giveaways(self._prior, policy, clips, self._labels)[:3]
         return (
             f"The discriminator is saturated (clips score {scores['clip_score']:+.2f}, the policy "
-            f"{scores['policy_score']:+.2f}), so the style reward teaches little. The policy is given away by: "
+            f"{scores['policy_score']:+.2f}), so the style reward may teach little. The policy is given away by: "
             f"{'; '.join(map(str, giveaways))}. Correct that in the clips, take it out of amp.features, "
             "or raise amp.gradient_penalty."
         )

@@ -104,6 +104,7 @@ def test_a_checkpoint_cannot_run_code(moved_run, tmp_path, capsys):
     assert not (tmp_path / "touched").exists()
 
 
+@pytest.mark.system
 def test_a_running_job_holds_its_folder_and_a_signal_checkpoints_it(tmp_path, capsys):
     run = tmp_path / "run"
     often = ["--checkpoint.interval_seconds", "0.01"]

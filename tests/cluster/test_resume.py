@@ -57,6 +57,7 @@ def test_stops_in_the_warm_start_and_later_change_no_bit(tmp_path, run, monkeypa
     assert checkpoint_hash(broken) == checkpoint_hash(whole) and logged_iterations(broken) == [*range(1, 21)]
 
 
+@pytest.mark.system
 def test_a_kill_and_a_cut_checkpoint_change_no_bit(tmp_path, run):
     whole, broken = tmp_path / "whole", tmp_path / "broken"
     words = ["train", "a1", *TINY_FLAGS, "--checkpoint.interval_seconds", "0.2", "--eval.interval", "0", "--resume"]

@@ -123,6 +123,7 @@ input()"""
     assert not is_running(pid)
 
 
+@pytest.mark.system
 def test_training_survives_its_workers_death_as_a_checkpoint(tmp_path, run, monkeypatch):
     words = ["train", "a1", "--sim", "isaacgym", "--out", tmp_path, "--max-iterations", 4, *TINY_FLAGS]
     monkeypatch.setenv("STAND_IN_FAULT", "raise:60")

@@ -75,7 +75,7 @@ def load_run(path: str | Path | Run) -> Run:
     Args:
         path: Its folder.
     """
-    run = path if isinstance(path, Run) else Run(path)
+    run = _as_run(path)
     with as_library():
         run.settings()
     return run
@@ -95,8 +95,12 @@ def evaluate(run: str | Path | Run, *, best: bool = False, stress: bool = False,
     """
     with as_library():
         overrides = as_overrides(settings)
-        saved = SavedRun(RunFolder(load_run(run).path), best, overrides)
+        saved = SavedRun(RunFolder(_as_run(run).path), best, overrides)
         for key in overrides:
             if not key.startswith(FOR_EVALUATION):
                 raise LeggedAmpError(f"arguments: '{key}' belongs to training, and an evaluation cannot change it.")
         return saved.evaluate(stress)
+
+
+def _as_run(run: str | Path | Run) -> Run:
+    return run if isinstance(run, Run) else Run(run)

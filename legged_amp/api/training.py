@@ -56,13 +56,13 @@ def train(
             given = {key: _named(value, held) for key, value in settings.items()}
             overrides = as_overrides(given | ({} if motions is None else {"motions": _named(motions, held)}))
             request = Request.of(_named(experiment, held), overrides, check_path(fspath(out)) if out else None, resume)
-            path, _, _ = launch(request, lambda is_first: nullcontext(reporter), held)
+            launch(request, lambda is_first: nullcontext(reporter), held)
     except InterruptedBySignal as interruption:
         signal.raise_signal(interruption.number)
         raise JobError(f"{request.path}: a signal stopped it, with a checkpoint. Give resume=True to go on.") from None
     if reporter.failure:
         raise reporter.failure
-    return Run(path)
+    return Run(request.path)
 
 
 class _CallbackReporter:

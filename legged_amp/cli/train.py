@@ -37,10 +37,10 @@ def run(arguments: argparse.Namespace) -> int:
     from legged_amp.training.launch import launch
 
     try:
-        path, summary, figures = launch(request, progress_display)
+        summary, figures = launch(request, progress_display)
     except InterruptedBySignal as interruption:
         return 128 + interruption.number
-    folder = RunFolder(path)
+    folder = RunFolder(request.path)
     if figures:
         print_evaluation(figures, summary)
         if not figures["passed"]:

@@ -73,3 +73,6 @@ class ExpertMotion:
         """The (moments, frames, features) windows that end at the moments."""
         steps = torch.arange(1 - self.frames, 1, device=self.device) * self.spacing
         return self.features(self.postures(moments, steps))
+
+    def sample_windows(self, count: int) -> Tensor:
+        return self.windows(self.library.sample(count, self.window_seconds))

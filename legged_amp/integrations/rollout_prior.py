@@ -39,7 +39,7 @@ class RolloutPrior:
         for doubt in check_observation(first, self._read, motion):
             warnings.warn(doubt, stacklevel=2)
         self._prior = MotionPrior(len(self._labels), **settings.of_the_prior).to(device)
-        self._saturation = SaturationWatch(self._prior, self._sample_clip_windows, self._labels)
+        self._saturation = SaturationWatch(self._prior, motion.sample_windows, self._labels)
         self._windows = FrameWindows(count, len(self._labels), settings.frames, settings.spacing, device)
         self._rollout, self._step = self._windows.current().repeat(steps, 1, 1, 1), 0
         self._scale, self._spacing_seconds = settings.style_weight * control_dt, settings.spacing * control_dt
@@ -60,7 +60,7 @@ class RolloutPrior:
 
     def update(self) -> dict[str, float]:
         windows, self._step = self._rollout[: self._step].flatten(0, 1), 0
-        figures = self._prior.update(windows, self._sample_clip_windows)
+        figures = self._prior.update(windows, self._motion.sample_windows)
         if warning := self._saturation.check(figures, windows[windows.isfinite().all(2).all(1)]):
             warnings.warn(warning, stacklevel=2)
         return figures
@@ -82,9 +82,6 @@ class RolloutPrior:
     @property
     def _window_layout(self) -> list[Any]:
         return [self._motion.frames, round(self._spacing_seconds, 6), *self._labels]
-
-    def _sample_clip_windows(self, count: int) -> Tensor:
-        return self._motion.windows(self._motion.library.sample(count, self._motion.window_seconds))
 
 
 def _expert_motion(settings: PluginSettings, control_dt: float, device: torch.device) -> ExpertMotion:

@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager
-from pathlib import Path
 
 from legged_amp.envs.tasks.exam import Figures, Summary
 from legged_amp.motion_data.clip import Clip
@@ -21,7 +20,7 @@ def launch(
     request: Request,
     reporting: Callable[[bool], AbstractContextManager[Reporter]],
     held: Mapping[str, Clip] | None = None,
-) -> tuple[Path, Summary, Figures | None]:
+) -> tuple[Summary, Figures | None]:
     """``reporting`` is told whether this is the first rank, which alone gets figures. ``held`` are clips in memory."""
 
     def prepare() -> tuple[RunFolder, bool, Prepared]:
@@ -42,7 +41,7 @@ def launch(
         )
         try:
             with reporting(ranks.is_first) as report:
-                return folder.path, prepared.task.summary, train(prepared, folder, resumes, ranks, report)
+                return prepared.task.summary, train(prepared, folder, resumes, ranks, report)
         except InterruptedBySignal:
             log.info("Stopped, with a checkpoint in %s. Add --resume to go on.", folder.path)
             raise

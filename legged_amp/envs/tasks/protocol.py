@@ -124,7 +124,7 @@ class Task(ABC):
 
     def sample_expert_windows(self, count: int) -> Tensor:
         """(count, frames, len(window_labels)): what the discriminator is to call real."""
-        return self.motion.windows(self.motion.library.sample(count, self.motion.window_seconds))
+        return self.motion.sample_windows(count)
 
     def sample_mislabelled_windows(self, count: int) -> Tensor | None:
         """Expert windows under wrong conditions. They are shown as fakes, or the discriminator may ignore those."""

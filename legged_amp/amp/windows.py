@@ -25,8 +25,8 @@ class FrameWindows:
     def __init__(
         self, num_envs: int, num_features: int, frames: int = 2, spacing: int = 1, device: torch.device | str = "cpu"
     ) -> None:
-        if min(num_envs, num_features, frames, spacing) < 1:
-            raise ValueError("num_envs, num_features, frames and spacing must each be at least 1")
+        if min(num_envs, frames, spacing) < 1 or num_features < 0:
+            raise ValueError("num_envs, frames and spacing must each be at least 1, and num_features not negative")
         self.span, self._spacing = (frames - 1) * spacing + 1, spacing
         self.history = torch.zeros(num_envs, self.span, num_features, device=device)
 

@@ -33,7 +33,11 @@ def add_parser(commands: Any) -> None:
     add("--port", type=int, default=8080, help="8080 by default, or the next that is free")
     add("--video", metavar="FILE", type=Path, help="write an .mp4 or .gif, and open no viewer")
     add("--overwrite", action="store_true", help="replace --video if it exists")
-    add("--seconds", type=options.positive, help="of video; by default 10 of a run, and a clip's first 60")
+    add(
+        "--seconds",
+        type=options.positive,
+        help="of video; by default 10 of a run, or its whole performance, and a clip's first 60",
+    )
     add("--width", type=options.count, help="of the video, in pixels; by default 854, or 480 for a GIF")
     add(
         "--command",
@@ -96,7 +100,7 @@ def _check_options(arguments: argparse.Namespace, is_run: bool) -> None:
 def _take_of_run(saved: "SavedRun", arguments: argparse.Namespace) -> "Take":
     from legged_amp.viewing.staging import take_of_policy
 
-    seconds, asked, styles = arguments.seconds or 10, arguments.command or (), arguments.style or ()
+    seconds, asked, styles = arguments.seconds, arguments.command or (), arguments.style or ()
     return take_of_policy(
         saved.controller, saved.task, saved.experiment.engine, seconds, asked, _tile(arguments), styles
     )

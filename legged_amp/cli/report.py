@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 _MOST_CLOSE_LOOKS = 3
-_VIDEO_SECONDS, _VIDEO_WIDTH = 10, 640
+_VIDEO_WIDTH = 640
 
 
 def add_parser(commands: Any) -> None:
@@ -81,7 +81,7 @@ def _look_at(run: "LoggedRun", engine: str, with_video: bool) -> "CloseLook":
     saved, video = SavedRun(run.folder, overrides={"sim": engine}), None
     evaluation = saved.evaluation(episodes=1)
     if with_video:
-        take = take_of_policy(saved.controller, saved.task, saved.experiment.engine, _VIDEO_SECONDS)
+        take = take_of_policy(saved.controller, saved.task, saved.experiment.engine, None)
         with tempfile.TemporaryDirectory() as folder:
             write_video(take, path := Path(folder) / "video.mp4", _VIDEO_WIDTH)
             video = path.read_bytes()

@@ -181,6 +181,17 @@ class RewardSettings(Settings):
         return ({"target_smoothness": -self.smoothness_weight} if self.smoothness_weight else {}) | self.terms
 
 
+class TrackSettings(Settings):
+    """For the task track."""
+
+    reward: Literal["weighted", "adversarial"] = "weighted"
+    """weighted sums fixed terms of the errors. adversarial has a discriminator weigh the same errors (ADD)."""
+    lead_in_seconds: Annotated[Number, Field(ge=0.4, le=10)] | None = None
+    """From rest to the clip's first frame. null takes 1.2 to 3, by the speed that the clip starts at."""
+    max_joint_error: Positive = 0.15
+    """To pass: the most that the joints may be from the clip's, rad RMS. It is also at most 60% of a statue's."""
+
+
 class AmpSettings(Settings):
     discriminator: bool = True
     """false gives no style reward and trains no discriminator, and keeps the warm start and the clock."""
@@ -260,6 +271,8 @@ class PolicySettings(Settings):
     """Give the actor a stride clock that ticks at the clips' cadence."""
     action_scale: PositiveFactor = 0.3
     """Radians of joint target per unit of action."""
+    fallen_action_scale: PositiveFactor | None = None
+    """The same for a robot that lies on its side or back, which has to reach further. null keeps action_scale."""
     action_limit: Annotated[Positive, Field(le=1e38)] = 5.0
     """Bound on each action."""
     bound: Literal["clip", "tanh"] = "clip"
@@ -452,7 +465,7 @@ class Experiment(Settings):
     init: str | None = None
     """A trained run to start from, for fine-tuning. It is only read."""
     task: str = "velocity"
-    """What the policy is asked to do. velocity follows a commanded forward speed, sideways speed and yaw rate."""
+    """What the policy is asked to do. velocity follows a commanded speed and yaw rate, and track performs one clip."""
     sim: str = "mujoco"
     """The physics engine: mujoco, pybullet, warp or isaacgym."""
     device: Device = "auto"
@@ -469,6 +482,8 @@ class Experiment(Settings):
     """Bounds the whole run, across resumes."""
     robust: bool = False
     """Train for deployment: domain randomization, the actuator model, deployed gains and a longer history."""
+    get_up: bool = False
+    """For the task velocity: also learn to get up from any fall, and then to follow the command."""
     mirror: bool = True
     """Also learn from the mirror images of clips and of experience."""
     commands_from_clips: bool = False
@@ -483,6 +498,7 @@ class Experiment(Settings):
     terrain: TerrainSettings = TerrainSettings()
     commands: CommandSettings = CommandSettings()
     reward: RewardSettings = RewardSettings()
+    track: TrackSettings = TrackSettings()
     amp: AmpSettings = AmpSettings()
     policy: PolicySettings = PolicySettings()
     noise: NoiseSettings = NoiseSettings()

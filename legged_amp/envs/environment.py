@@ -84,7 +84,7 @@ class Environment:
         task, interface, episode = self.task, self.task.interface, self._episode
         goal, last_action = interface.goal_in(self.actor_obs), interface.last_action(self.actor_obs)
         actions = interface.bounded(actions)
-        targets = interface.joint_targets(actions, goal)
+        targets = interface.joint_targets(actions, self.actor_obs)
         motor_targets = self._disturbances.actuate(targets)
         self.simulator.step(motor_targets)
         state = self.simulator.state().to(task.device)
@@ -96,10 +96,11 @@ class Environment:
         reward, terms = outcome.reward, actions[:, :0]
         if self.reward_terms.names:
             recent_actions = (actions, last_action, episode["earlier_action"])
-            recent_targets = (targets, *interface.joint_targets(torch.stack(recent_actions[1:]), goal))
+            recent_targets = (targets, *interface.joint_targets(torch.stack(recent_actions[1:]), self.actor_obs))
             last_joint_vel = interface.joint_vel_in(self.critic_obs)  # which has no sensor noise
             transition = Transition(command, posture, recent_actions, recent_targets, motor_targets, last_joint_vel)
             terms = self.reward_terms(transition).masked_fill(blew_up[:, None], 0)
+            terms = terms if outcome.share_of_terms is None else terms * outcome.share_of_terms[:, None]
             reward = reward + terms.sum(1)
         episode["earlier_action"].copy_(last_action)
         self._windows.push(task.motion.features(posture))
@@ -152,6 +153,7 @@ class Environment:
             "feature_history": self._windows.history,
             "randomization": self._disturbances.tensors,
             "curriculum": self.curriculum.tensors if self.curriculum else {},
+            **({"task": self.task.tensors} if self.task.tensors else {}),
         }
 
     def state_dict(self) -> dict[str, Any]:

@@ -41,7 +41,10 @@ class ExpertMotion:
         """Those that a command chooses between."""
         self.derive_clips: Callable[[], Sequence[Clip]] = tuple
         """A task may set it, to add to the library. Evaluation compares with the real clips alone."""
-        self._read_clips = read_clips
+        self._read_clips, self._amp = read_clips, amp
+
+    def with_clips(self, read_clips: Callable[[], Sequence[Clip]], styles: Sequence[str] = ()) -> "ExpertMotion":
+        return ExpertMotion(self.robot, read_clips, self._amp, self.control_dt, bool(self.mirror), self.device, styles)
 
     @cached_property
     def clips(self) -> Sequence[Clip]:

@@ -10,6 +10,8 @@ from legged_amp.robots.mirror import Mirror, Reflection
 from legged_amp.robots.model import Robot
 from legged_amp.robots.posture import Posture
 
+_TILT = 5  # the column of a frame that holds 1 less the tilt's cosine
+_UPRIGHT_BELOW, _FALLEN_ABOVE = 0.2, 0.7  # 37 and 73 degrees
 _INSIDE_RAD = 1e-6  # so that a limit is not passed by rounding to single precision
 
 
@@ -36,7 +38,7 @@ class ActorInterface(nn.Module):
             settings.action_limit,
             settings.clip_targets,
         )
-        self.history = settings.history
+        self.history, self._fallen_scale = settings.history, settings.fallen_action_scale
         self.num_joints = len(robot.joints)
         self.frame_widths = [3, 3, *[self.num_joints] * 3]
         """Angular velocity, gravity, joint angles, joint rates and the last action."""
@@ -62,11 +64,13 @@ class ActorInterface(nn.Module):
         return self.frame(state.ang_vel_b, posture.gravity_b, state.joint_pos, state.joint_vel, last_action)
 
     def observe(self, command: Tensor, goal: Tensor, frame: Tensor, past: Tensor) -> Tensor:
+        expected = self.goal.expected_readings(goal)
+        seen = frame if expected is None else frame - nn.functional.pad(expected, (0, self.num_joints))
         if self._own is None:
-            return torch.cat([goal, frame, past], -1)
+            return torch.cat([goal, seen, past], -1)
         ang_vel, gravity, joint_pos, joint_vel, _ = frame.split(self.frame_widths, -1)
         sensed = [ang_vel, gravity + self._down, joint_pos + self.default_joint_pos, joint_vel]
-        return torch.cat([goal, frame, past, self._own(torch.cat([command[..., :COMMAND_SIZE], *sensed], -1))], -1)
+        return torch.cat([goal, seen, past, self._own(torch.cat([command[..., :COMMAND_SIZE], *sensed], -1))], -1)
 
     def goal_in(self, observation: Tensor) -> Tensor:
         return observation[..., : self.goal.size]
@@ -84,15 +88,21 @@ class ActorInterface(nn.Module):
     def bounded(self, action: Tensor) -> Tensor:
         return action.clamp(-self._limit, self._limit)
 
-    def joint_targets(self, action: Tensor, goal: Tensor) -> Tensor:
-        targets = self.default_joint_pos + self.action_scale * action
-        if (offset := self.goal.pose_offset(goal)) is not None:
+    def joint_targets(self, action: Tensor, observation: Tensor) -> Tensor:
+        targets = self.default_joint_pos + self._scale(observation[..., self.goal.size + _TILT, None]) * action
+        if (offset := self.goal.pose_offset(self.goal_in(observation))) is not None:
             targets = targets + offset
         return targets.maximum(self._lower).minimum(self._upper) if self._clips_targets else targets
 
-    def action_for(self, joint_targets: Tensor) -> Tensor:
+    def action_for(self, joint_targets: Tensor, gravity_b: Tensor) -> Tensor:
         """With no offset from the goal."""
-        return self.bounded((joint_targets - self.default_joint_pos) / self.action_scale)
+        return self.bounded((joint_targets - self.default_joint_pos) / self._scale(1 + gravity_b[..., 2:]))
+
+    def _scale(self, tilt: Tensor) -> Tensor | float:
+        if self._fallen_scale is None:
+            return self.action_scale
+        share = ((tilt - _UPRIGHT_BELOW) / (_FALLEN_ABOVE - _UPRIGHT_BELOW)).clamp(0, 1)
+        return self.action_scale + share * (self._fallen_scale - self.action_scale)
 
     def reflection(self, mirror: Mirror) -> Reflection:
         own = [self._own.reflection] if self._own else []

@@ -1,5 +1,6 @@
 """Drive any controller from rest, and record what happens."""
 
+import math
 from collections import deque
 from collections.abc import Callable
 from dataclasses import replace
@@ -16,9 +17,11 @@ from legged_amp.robots.posture import Posture
 from legged_amp.robots.state import RobotState
 from legged_amp.sim.engines import make_simulator, options_for
 from legged_amp.sim.ground import Ground
-from legged_amp.sim.options import RandomizedPhysics, SimOptions
+from legged_amp.sim.options import GRAVITY, RandomizedPhysics, SimOptions
 from legged_amp.sim.protocol import is_sane
 from legged_amp.sim.terrain import make_terrain
+
+_THROW = 1.2
 
 
 class AnyController(Protocol):
@@ -66,15 +69,21 @@ class Drive:
     def restart(self) -> None:
         self._simulator.set_state(self._everyone, self._start)
         self.posture = Posture(self._start, self._kinematics, self._ground)
-        self.fell = self.is_down = ~self._everyone
-        """At any time so far, and now."""
-        self.targets = self._start.joint_pos
-        self._memory = torch.zeros(len(self.fell), self._controller.state_size)
+        self.is_down = ~self._everyone
+        self.targets, self.seconds = self._start.joint_pos, 0.0
+        self._memory = torch.zeros(len(self.is_down), self._controller.state_size)
         kept = 1 + int(self._lags.max())
         self._sent = deque([self._start.joint_pos] * kept, kept)
 
     def push(self, direction: Tensor, speed: Tensor) -> None:
         self._simulator.set_state(speed != 0, self.posture.state.pushed(direction, speed))
+
+    def knock_over(self) -> None:
+        """Throws the robots up with the spin that lands them on their backs, or a biped on its side."""
+        state, size = RobotState(self.posture.state.packed.clone()), self._kinematics.standing_height
+        state.lin_vel_w[:, 2] = up = _THROW * math.sqrt(GRAVITY * size)
+        state.ang_vel_b[:, 0] = math.pi * len(self._kinematics.robot.feet) / 4 * GRAVITY / (2 * up)
+        self._simulator.set_state(self._everyone, state)
 
     @torch.no_grad()
     def step(self, commands: Tensor) -> Tensor:
@@ -82,6 +91,7 @@ class Drive:
         state = self.posture.state
         sensed = (state.ang_vel_b, self.posture.gravity_b, commands, state.joint_pos, state.joint_vel)
         self.targets, self._memory = self._controller(*sensed, self._memory)
+        self.seconds += self.options.control_dt
         sent, within = [], []
         for _ in range(self.options.decimation):
             sent.append(self._delayed(self.targets))
@@ -94,7 +104,6 @@ class Drive:
         state = RobotState(torch.where(broken[:, None], self._start.packed, path.packed[-1]))
         self.posture = Posture(state, self._kinematics, self._ground)
         self.is_down = broken | self.posture.has_fallen
-        self.fell = self.fell | self.is_down
         torque = self._motors.torques(torch.stack(sent), path.joint_pos, path.joint_vel)
         return (torque * path.joint_vel).clamp(min=0).sum(-1).mean(0).masked_fill(broken, 0)
 
@@ -115,5 +124,5 @@ def record(drive: Drive, commands: Tensor, before_step: Callable[[int], object] 
         before_step(step)
         power = drive.step(command)
         steps.append((drive.posture.state.packed, drive.targets, power, drive.is_down))
-    states, *others = (torch.stack(column, 1) for column in zip(*steps, strict=True))
-    return Recording(RobotState(states), *others)
+    states, targets, power, fallen = (torch.stack(column, 1) for column in zip(*steps, strict=True))
+    return Recording(RobotState(states), targets, power, fallen, drive.posture.ground)

@@ -76,11 +76,12 @@ class BehaviorCloning:
 
     def loss(self) -> Tensor:
         actor = self._actor
-        observations, actions = self._sample(_BATCH_SIZE)
+        observations, actions, rows = self._sample(_BATCH_SIZE)
         mean = actor.distribution.deterministic_output(network_output(actor, observations, self._bf16))
-        return (mean - actions).square().mean()
+        errors, is_cloned = (mean - actions).square(), self._pool.is_cloned
+        return (errors if is_cloned is None else errors * is_cloned[rows]).mean()
 
-    def _sample(self, count: int) -> tuple[Tensor, Tensor]:
+    def _sample(self, count: int) -> tuple[Tensor, Tensor, Tensor]:
         pool = self._pool
         rows = torch.randint(len(pool.action), (count,), device=pool.action.device)
         command, goal, frames, action = (
@@ -91,4 +92,4 @@ class BehaviorCloning:
         observation = self._interface.observe(command, goal, frames[:, 0], frames[:, 1:].flatten(1))
         if self._trained and self._is_new is not None:
             action = torch.where(self._is_new[rows, None], action, self._trained(observation))
-        return observation, action
+        return observation, action, rows

@@ -32,4 +32,5 @@ class Controller(nn.Module):
         frame = interface.frame(base_ang_vel, projected_gravity, joint_pos, joint_vel, last_action)
         observation = interface.observe(command, goal, frame, past)
         action = interface.bounded(self.actor(observation))
-        return interface.joint_targets(action, goal), torch.cat([goal_state, action, interface.past(observation)], -1)
+        targets = interface.joint_targets(action, observation)
+        return targets, torch.cat([goal_state, action, interface.past(observation)], -1)

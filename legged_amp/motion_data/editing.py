@@ -94,9 +94,12 @@ def blur(track: np.ndarray, frames: float) -> np.ndarray:
     return gaussian_filter1d(padded, max(frames, 1e-3), axis=0)[margin:-margin]
 
 
-def put_on_floor(clip: Clip, kinematics: Kinematics) -> Clip:
-    """Move the root up or down so that the lowest sole meets the floor. Flights of up to half a second stay."""
-    lowest = clip.posture(kinematics).sole_heights.amin(-1).double().numpy()
+def put_on_floor(clip: Clip, kinematics: Kinematics, heights: torch.Tensor | None = None) -> Clip:
+    """Move the root up or down so that the lowest sole meets the floor. Flights of up to half a second stay.
+
+    ``heights`` are each frame's lowest point, where more than the soles may touch.
+    """
+    lowest = (clip.posture(kinematics).sole_heights.amin(-1) if heights is None else heights).double().numpy()
     ground = grey_opening(lowest, max(1, round(_LONGEST_FLIGHT_S * clip.fps)), mode="reflect")
     ground = np.minimum(blur(ground, 0.02 * clip.fps), lowest)
     return replace(clip, root_pos=clip.root_pos - ground[:, None] * (0, 0, 1))

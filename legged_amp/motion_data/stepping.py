@@ -31,17 +31,27 @@ def travel(twist: Twist, times: Tensor) -> tuple[Tensor, Tensor]:
     return rotations.rotate(rotations.from_yaw(yaw / 2), chord), rotations.from_yaw(yaw)
 
 
+def smooth_step(share: Tensor) -> Tensor:
+    """From 0 to 1, at rest at both ends."""
+    share = share.clamp(0, 1)
+    return share**2 * (3 - 2 * share)
+
+
 def reach(kinematics: Kinematics, feet_b: Tensor, joint_pos: Tensor, passes: int = 60) -> tuple[Tensor, float]:
-    """Angles near ``joint_pos`` for (frames, feet, 3) places, by damped Gauss-Newton, and the worst miss in metres."""
+    """Angles near ``joint_pos`` for the places, by damped Gauss-Newton, and the worst miss in metres.
+
+    The places are (frames, feet, 3), or (frames, feet, spheres, 3) to set the soles' tilt too.
+    """
+    locate = kinematics.spheres_b if feet_b.dim() == 4 else kinematics.feet_b
     lower, upper = (feet_b.new_tensor(kinematics.robot.per_joint(end)) for end in ("lower", "upper"))
     identity = torch.eye(len(lower), dtype=feet_b.dtype)
     nudge = 1e-6
     for _ in range(passes):
-        reached = kinematics.feet_b(joint_pos).flatten(1)
+        reached = locate(joint_pos).flatten(1)
         error = feet_b.flatten(1) - reached
         if error.abs().max() < REACHED_M:
             break
-        slopes = (kinematics.feet_b(joint_pos[:, None] + nudge * identity).flatten(2) - reached[:, None]) / nudge
+        slopes = (locate(joint_pos[:, None] + nudge * identity).flatten(2) - reached[:, None]) / nudge
         damping = (0.01 * kinematics.standing_height) ** 2 * identity
         step = torch.linalg.solve(slopes @ slopes.mT + damping, slopes @ error[..., None])[..., 0]
         joint_pos = (joint_pos + step.clamp(-0.3, 0.3)).clamp(lower, upper)

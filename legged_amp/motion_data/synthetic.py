@@ -11,7 +11,7 @@ from legged_amp import rotations
 from legged_amp.configs.experiment import CommandSettings, SyntheticSettings
 from legged_amp.errors import LeggedAmpError, suggest
 from legged_amp.motion_data.clip import MAX_FRAMES, Clip
-from legged_amp.motion_data.stepping import REACHED_M, command_grid, reach, travel
+from legged_amp.motion_data.stepping import REACHED_M, command_grid, reach, smooth_step, travel
 from legged_amp.robots.kinematics import Kinematics
 from legged_amp.robots.model import Robot
 
@@ -72,7 +72,7 @@ def generate_gait(
     for when in (mid_stance, mid_stance + 1 / cadence):
         pos, quat = travel(twist, when)
         footholds.append(pos + rotations.rotate(quat, stance_feet))
-    feet_w = torch.lerp(footholds[0], footholds[1], (swing**2 * (3 - 2 * swing))[..., None])
+    feet_w = torch.lerp(footholds[0], footholds[1], smooth_step(swing)[..., None])
     feet_w[..., 2] = kinematics.foot_radius + lift * height * torch.sin(torch.pi * swing)
 
     root_pos, root_quat = travel(twist, times)

@@ -33,10 +33,16 @@ class GroundTouch:
 
     def __call__(self, posture: Posture) -> Tensor:
         """(robots, bodies), bool."""
+        return (self._heights(posture) < 0).float() @ self._owners > 0
+
+    def lowest(self, posture: Posture) -> Tensor:
+        """(robots,): the height of the lowest collider or sole."""
+        return torch.cat([self._heights(posture), posture.sole_heights], 1).amin(1)
+
+    def _heights(self, posture: Posture) -> Tensor:
         state = posture.state
         points = state.root_pos_w[:, None] + rotations.rotate(state.root_quat_w[:, None], self._points(state.joint_pos))
-        heights = points[..., 2] - self._radii - (posture.ground(points[..., :2]) if posture.ground else 0)
-        return (heights < 0).float() @ self._owners > 0
+        return points[..., 2] - self._radii - (posture.ground(points[..., :2]) if posture.ground else 0)
 
 
 def _spheres(collider: Collider) -> list[tuple[np.ndarray, float]]:

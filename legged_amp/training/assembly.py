@@ -12,7 +12,7 @@ from legged_amp.envs.expert_motion import ExpertMotion
 from legged_amp.envs.randomization import draw_physics
 from legged_amp.envs.reward_terms import Body, RewardTerms
 from legged_amp.envs.tasks.protocol import Task
-from legged_amp.envs.tasks.registry import find_task
+from legged_amp.envs.tasks.registry import task_of
 from legged_amp.motion_data.clip import Clip
 from legged_amp.robots.actuators import Motors, motor_table
 from legged_amp.robots.kinematics import CPU
@@ -27,7 +27,7 @@ def build_task(
 ) -> Task:
     dt, styles = experiment.env.control_dt, experiment.style_names
     motion = ExpertMotion(robot, read_clips, experiment.amp, dt, experiment.mirror, device, styles)
-    return find_task(experiment.task).of(experiment, motion)
+    return task_of(experiment).of(experiment, motion)
 
 
 def build_simulator(experiment: Experiment, robot: Robot, rank: int = 0) -> Simulator:

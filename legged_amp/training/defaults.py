@@ -1,10 +1,11 @@
-"""Defaults that depend on the robot, the machine, ``robust`` or ``init``. They never replace what was given."""
+"""Defaults that depend on the task, the robot, the machine, ``robust`` or ``init``. They never replace what was given."""
 
 import logging
 from typing import Any
 
 from legged_amp.configs.experiment import Experiment
 from legged_amp.configs.loading import flatten, with_overrides
+from legged_amp.envs.tasks.registry import task_of
 from legged_amp.learning.hardware import learner_device
 from legged_amp.robots.kinematics import Kinematics
 from legged_amp.robots.model import Robot
@@ -62,7 +63,9 @@ def with_defaults(experiment: Experiment, robot: Robot, origin: Origin | None = 
     def filled(defaults: dict[str, Any]) -> Experiment:
         return with_overrides(experiment, {key: value for key, value in defaults.items() if key not in given})
 
-    defaults = gpu_sizes(experiment) | (_robust(experiment, robot) if experiment.robust else {})
+    asked = filled(origin.kind if origin else {})
+    defaults = _robust(asked, robot) if asked.robust else {}
+    defaults |= task_of(asked).defaults(asked, robot) | gpu_sizes(asked)
     return filled(defaults | (origin.defaults(filled(defaults)) if origin else {}))
 
 

@@ -39,13 +39,19 @@ class Origin:
         self._path, self._saved = path, SavedRun(RunFolder(Path(path)))
         self._settings = flatten(self._saved.experiment.model_dump())
 
+    @property
+    def kind(self) -> dict[str, Any]:
+        """The settings that other defaults depend on."""
+        return {key: self._settings[key] for key in ("task", "get_up")}
+
     def defaults(self, experiment: Experiment) -> dict[str, Any]:
         """A harder world takes a fresh run's noise and time. Only what the exam sees can end a run early."""
         old = self._saved.experiment
-        defaults = {key: self._settings[key] for key in (*_MUST_MATCH, "mirror")}
+        defaults = {key: self._settings[key] for key in (*_MUST_MATCH, "mirror", "get_up")}
         if old.policy.history > experiment.policy.history:
             defaults["policy.history"] = old.policy.history
-        if experiment.robust > old.robust or experiment.terrain.levels > old.terrain.levels:
+        is_harder = experiment.robust > old.robust or experiment.get_up > old.get_up
+        if is_harder or experiment.terrain.levels > old.terrain.levels:
             return defaults | {key: value for key, value in _GENTLE.items() if not key.startswith("noise.")}
         changes = fixed_changes(old, experiment).keys() - defaults.keys()
         return defaults | _GENTLE | (_BRIEF if all(key.startswith(_SEEN_BY_THE_EXAM) for key in changes) else {})

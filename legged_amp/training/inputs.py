@@ -7,7 +7,7 @@ from functools import partial
 
 from legged_amp.configs.experiment import Experiment
 from legged_amp.configs.motion_sources import parse_source
-from legged_amp.envs.tasks.registry import find_task
+from legged_amp.envs.tasks.registry import task_of
 from legged_amp.errors import LeggedAmpError, suggest
 from legged_amp.motion_data.clip import Clip
 from legged_amp.retargeting.sources import load_clips
@@ -20,7 +20,7 @@ def experiment_clips(experiment: Experiment, robot: Robot, held: Mapping[str, Cl
     flags = experiment.read
     if flags.source_robot == experiment.robot:
         flags = flags.model_copy(update={"source_robot": None})
-    synthesize = partial(find_task(experiment.task).synthetic_clips, experiment, robot)
+    synthesize = partial(task_of(experiment).synthetic_clips, experiment, robot)
     # Paths are absolute by now, so nothing in the present folder is meant.
     sources = [
         parse_source(text, lambda name: name[:1] == os.sep and os.access(name, os.F_OK)) for text in experiment.motions

@@ -11,7 +11,7 @@ from legged_amp.configs.experiment import Experiment
 from legged_amp.configs.loading import flatten, preset_names, read_experiment_document, with_overrides
 from legged_amp.configs.resuming import fixed_changes, is_free_on_resume
 from legged_amp.envs.tasks.protocol import Task
-from legged_amp.envs.tasks.registry import find_task
+from legged_amp.envs.tasks.registry import task_of
 from legged_amp.errors import LeggedAmpError
 from legged_amp.learning.hardware import learner_device, torch_threads
 from legged_amp.motion_data.clip import Clip
@@ -64,7 +64,7 @@ def prepare_new(experiment: Experiment, held: Mapping[str, Clip] | None = None) 
         origin.check(experiment, robot)
     with_gains = with_actuator_settings(robot, experiment.actuators)
     clips = experiment_clips(experiment, robot, held)
-    prepared = _prepare(find_task(experiment.task).resolve(experiment, robot, clips), with_gains, clips)
+    prepared = _prepare(task_of(experiment).resolve(experiment, robot, clips), with_gains, clips)
     for advice in prepared.task.advice():
         log.warning("%s", advice)
     if origin is None:
@@ -77,7 +77,7 @@ def prepare_new(experiment: Experiment, held: Mapping[str, Clip] | None = None) 
 def prepare_resumed(run: RunFolder, name_or_path: str, overrides: Mapping[str, Any]) -> Prepared:
     """The run's own settings, robot and clips, whatever has become of the files that they came from."""
     stored, robot, clips = run.read_experiment(), run.read_robot(), run.read_clips()
-    resolve = find_task(stored.task).resolve
+    resolve = task_of(stored).resolve
     written = flatten(read_experiment_document(name_or_path))
     if name_or_path in preset_names():
         written = {"robot": written["robot"]}

@@ -60,12 +60,15 @@ class PolicyPanel:
             ]
             styles = self._steering.styles
             self._style = gui.add_dropdown("Style", styles) if styles else None
-            self._measured = gui.add_text("Measured", "", disabled=True, hint="as the sliders are, over a second")
+            self._measured = gui.add_text(
+                "Measured", "", disabled=True, visible=bool(self._sliders), hint="as the sliders are, over a second"
+            )
             self._state = gui.add_text("State", "", disabled=True)
             self._push_speed = gui.add_slider("Push, m/s", 0.1, 3.0, 0.1, 1.0)
             gui.add_button_group("Push it", list(_PUSHES)).on_click(
                 lambda event: self._requests.append(partial(self._push, _PUSHES[event.target.value]))
             )
+            gui.add_button("Knock it over").on_click(self._requesting(lambda: self._live.drive.knock_over()))
             self._engine = gui.add_dropdown(
                 "Engine", _installed_engines(engine), initial_value=engine.name, hint=_RESTARTS
             )
@@ -73,7 +76,9 @@ class PolicyPanel:
                 "Ground", [_FLAT, *KINDS], initial_value=tile[0] if tile else _FLAT, hint=_RESTARTS
             )
             self._level = gui.add_slider("Level", 1, _TOP_LEVEL, 1, tile[1] if tile else _USUAL_LEVEL)
-            self._with_ghost = gui.add_checkbox("Nearest clip", True, hint="as a blue ghost")
+            self._with_ghost = gui.add_checkbox(
+                "The clip" if self._steering.script else "Nearest clip", True, hint="as a blue ghost"
+            )
             gui.add_button("Restart").on_click(self._requesting(self._restart))
             self._add_keys(gui)
 
@@ -150,18 +155,22 @@ class PolicyPanel:
     def _describe(self, position: np.ndarray, style: str | None) -> str:
         live = self._live
         x, y = (position - (self._patch.centre if self._patch else 0)).round(1) + 0.0
-        state = f"{'fallen' if live.drive.fell else 'upright'} in {live.place}, at {x:.1f}, {y:.1f} m"
-        return ", ".join(filter(None, [f"starting {live.next_place}" if live.next_place else None, state, style]))
+        state = f"{'fallen' if live.drive.is_down else 'upright'} in {live.place}, at {x:.1f}, {y:.1f} m"
+        stage = script.stages[script.row_at(live.drive.seconds)] if (script := self._steering.script) else None
+        return ", ".join(filter(None, [live.next_place and f"starting {live.next_place}", state, style, stage]))
 
     def _ghost(self, command: Command, poses: np.ndarray) -> np.ndarray | None:
         if not self._with_ghost.value:
             return None
         if command not in self._gaits:
             self._gaits = {command: self._steering.ghost(command)}
-        if not (gait := self._gaits[command]):
+        if script := self._steering.script:
+            played = poses_of(script.states[[script.row_at(self._live.drive.seconds)]])
+        elif gait := self._gaits[command]:
+            played = looped(gait, np.array([self._seconds]))
+        else:
             return None
-        played = looped(gait, np.array([self._seconds]))
-        ghost = placed_beside(played, poses[:, :3], self._heading.numpy(), self._stage.size)[0]
+        ghost = placed_beside(played, poses[:, :3], self._heading.numpy(), self._stage.size, turns=not script)[0]
         ghost[2] += self._patch.height_at(ghost[:2]) if self._patch else 0
         return ghost
 

@@ -28,6 +28,7 @@ from legged_amp.viewing.take import FPS, Patch, Take, beside, size_of, smooth_he
 
 Tile = tuple[str, int]
 """A kind and a level of terrain."""
+_USUAL_SECONDS, _LONGEST_SCRIPT_S = 10, 60
 
 
 def drive_from_rest(
@@ -43,13 +44,14 @@ def take_of_policy(
     controller: AnyController,
     task: Task,
     engine: EngineSettings,
-    seconds: float,
+    seconds: float | None,
     asked: Sequence[Sequence[float]] = (),
     tile: Tile | None = None,
     styles: Sequence[str] = (),
 ) -> Take:
-    """The commands, by default the task's tour, share the time equally."""
+    """The commands, by default the task's tour, share the time equally. By default a script is shown to its end."""
     kinematics, steering = Kinematics(task.robot), task.steering()
+    seconds = seconds or (min(steering.script.seconds, _LONGEST_SCRIPT_S) if steering.script else _USUAL_SECONDS)
     # The shorter of the two lists holds its last entry.
     commands = [
         steering.command(asked[: turn + 1][-1], *styles[: turn + 1][-1:])
@@ -64,18 +66,23 @@ def take_of_policy(
                 drive.step(torch.tensor([commands[part]]).float())
                 steps += 1
             rows.append(drive.posture.state.packed[0])
-            fallen.append(bool(drive.fell))
+            fallen.append(bool(drive.is_down))
     states, size = RobotState(torch.stack(rows)), size_of(kinematics.robot)
-    poses, measured = poses_of(states), smoothed(steering.measured(Posture(states, kinematics)).numpy())
+    poses = poses_of(states)
+    if script := steering.script:
+        due = [script.row_at(frame / FPS) for frame in range(count)]
+        places, heading = smoothed(poses[:, :3]), smooth_heading(poses)
+        ghost = _on_ground(placed_beside(poses_of(script.states[due]), places, heading, size, turns=False), tile)
+        stages: list[tuple[str, ...]] = [(f"ghost\t{script.name}", f"time\t{script.stages[row]}") for row in due]
+        return Take(kinematics.robot, size, poses, stages, ghost=ghost, patch=patch_of(tile))
+    measured = smoothed(steering.measured(Posture(states, kinematics)).numpy())
     gaits = [steering.ghost(command) for command in commands]
     standing = poses_of(exam_starts(kinematics, 1, 1))
     ghost = np.concatenate(
         [_in_step(gait, own) if gait else standing.repeat(len(own), 0) for index, gait in enumerate(gaits)
          if len(own := poses[part_of_frame == index])]
     )  # fmt: skip
-    ghost = placed_beside(ghost, smoothed(poses[:, :3]), smooth_heading(poses), size)
-    if tile:
-        ghost[:, 2] += smoothed(Ground(make_terrain(tile[1]), CPU)(torch.tensor(ghost[:, :2]).float()).numpy())
+    ghost = _on_ground(placed_beside(ghost, smoothed(poses[:, :3]), smooth_heading(poses), size), tile)
     names = [gait.name if gait else "the standing pose" for gait in gaits]
     captions: list[tuple[str, ...]] = [
         (
@@ -122,11 +129,20 @@ def looped(reference: ReferenceGait, times: np.ndarray) -> np.ndarray:
     return _interpolated(poses, times * gait.fps % (last // stride * stride or last))
 
 
-def placed_beside(ghost: np.ndarray, places: np.ndarray, heading: np.ndarray, size: float) -> np.ndarray:
-    turn = Rotation.from_rotvec(heading[:, None] * (0, 0, 1)) * Rotation.from_quat(ghost[:, 3:7], scalar_first=True)
+def placed_beside(
+    ghost: np.ndarray, places: np.ndarray, heading: np.ndarray, size: float, turns: bool = True
+) -> np.ndarray:
+    """A ghost that ``turns`` with the robot faces along X before."""
+    turn = Rotation.from_rotvec(heading[:, None] * (0, 0, turns)) * Rotation.from_quat(ghost[:, 3:7], scalar_first=True)
     return np.column_stack(
         [(places + beside(heading, size))[:, :2], ghost[:, 2], turn.as_quat(scalar_first=True), ghost[:, 7:]]
     )
+
+
+def _on_ground(ghost: np.ndarray, tile: Tile | None) -> np.ndarray:
+    if tile:
+        ghost[:, 2] += smoothed(Ground(make_terrain(tile[1]), CPU)(torch.tensor(ghost[:, :2]).float()).numpy())
+    return ghost
 
 
 def _in_step(reference: ReferenceGait, poses: np.ndarray) -> np.ndarray:

@@ -1,7 +1,7 @@
 """A task's exam: the episodes that it sets, how they are graded, and how the grades are told. All on the CPU."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
@@ -35,9 +35,12 @@ class Recording:
     """Mean watts that the motors put in."""
     fallen: Tensor
     """Whether the robot was down, or its physics blew up."""
+    ground: Callable[[Tensor], Tensor] | None = None
+    """The terrain's height, unless the floor is flat."""
 
     def __getitem__(self, index: Any) -> "Recording":
-        return Recording(self.states[index], self.joint_targets[index], self.power[index], self.fallen[index])
+        targets, power, fallen = (values[index] for values in (self.joint_targets, self.power, self.fallen))
+        return Recording(self.states[index], targets, power, fallen, self.ground)
 
 
 @dataclass(frozen=True)

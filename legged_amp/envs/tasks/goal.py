@@ -46,6 +46,10 @@ class Goal(nn.Module, ABC):
         """(robots, J), rad. Actions are residuals on the default pose plus this."""
         return None
 
+    def expected_readings(self, observation: Tensor) -> Tensor | None:
+        """A sensor frame without its last action. The actor then sees how the sensors differ from it."""
+        return None
+
     def metadata(self) -> dict[str, Any]:
         """Further keys for the policy's metadata."""
         return {}

@@ -1,8 +1,9 @@
 """What the rest of the package asks of a task."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import torch
 from torch import Tensor
@@ -38,6 +39,8 @@ class Outcome:
     """(robots, len(condition_labels)): what the discriminator is told of the goal."""
     truncated: Tensor | None = None
     """Episodes that end with no failure, before their time is up."""
+    share_of_terms: Tensor | None = None
+    """How much the reward terms count, if not in full."""
 
 
 @dataclass(frozen=True)
@@ -49,6 +52,8 @@ class Demonstrations:
     frames: Tensor
     """(samples, history, frame size), newest first."""
     action: Tensor
+    is_cloned: Tensor | None = None
+    """(samples, 1), if some only serve the statistics of the actor's input."""
 
 
 class Task(ABC):
@@ -57,6 +62,8 @@ class Task(ABC):
     summary: ClassVar[Summary] = Summary()
     condition_labels: tuple[str, ...] = ()
     """What the discriminator sees beside each frame."""
+    tensors: Mapping[str, Tensor] = {}
+    """What it learns across episodes, written in place. Checkpoints hold it."""
 
     def __init__(self, motion: ExpertMotion, policy: PolicySettings, goal: Goal) -> None:
         self.motion, self.robot, self.device, self.goal = motion, motion.robot, motion.device, goal
@@ -68,6 +75,11 @@ class Task(ABC):
     @abstractmethod
     def of(cls, experiment: Experiment, motion: ExpertMotion) -> Self:
         """Picks the task's own sections of the settings."""
+
+    @classmethod
+    def defaults(cls, experiment: Experiment, robot: Robot) -> dict[str, Any]:
+        """By dotted key, for settings that were not given."""
+        return {}
 
     @classmethod
     def synthetic_clips(cls, experiment: Experiment, robot: Robot, gait: str) -> list[Clip]:

@@ -1,10 +1,13 @@
 """Tasks by the name that the setting ``task`` gives."""
 
+from legged_amp.configs.experiment import Experiment
 from legged_amp.envs.tasks.protocol import Task
+from legged_amp.envs.tasks.tracking.task import TrackingTask
+from legged_amp.envs.tasks.velocity.getting_up.task import GetUpTask
 from legged_amp.envs.tasks.velocity.task import VelocityTask
 from legged_amp.errors import LeggedAmpError, suggest
 
-_BUILT_IN: dict[str, type[Task]] = {"velocity": VelocityTask}
+_BUILT_IN: dict[str, type[Task]] = {"velocity": VelocityTask, "track": TrackingTask}
 _TASKS = dict(_BUILT_IN)
 
 
@@ -21,3 +24,12 @@ def find_task(name: str) -> type[Task]:
             "One of your own needs the file that calls register_task, as --plugin FILE.py."
         )
     return _TASKS[name]
+
+
+def task_of(experiment: Experiment) -> type[Task]:
+    task = find_task(experiment.task)
+    if experiment.get_up and task is not VelocityTask:
+        raise LeggedAmpError(
+            f"'get_up' belongs to the task velocity, not to '{experiment.task}'. Leave one of them out."
+        )
+    return GetUpTask if experiment.get_up else task

@@ -9,6 +9,7 @@ from torch import Tensor
 from legged_amp.envs.reference_gaits import ReferenceGait
 from legged_amp.errors import LeggedAmpError, suggest
 from legged_amp.robots.posture import Posture
+from legged_amp.robots.state import RobotState
 
 Command = tuple[float, ...]
 
@@ -20,6 +21,24 @@ class Slider:
     high: float
 
 
+@dataclass(frozen=True)
+class Script:
+    """A motion that is due at set times after a start from rest. Its last row lasts."""
+
+    name: str
+    states: RobotState
+    control_dt: float
+    stages: Sequence[str]
+    """What to call each row."""
+
+    @property
+    def seconds(self) -> float:
+        return len(self.stages) * self.control_dt
+
+    def row_at(self, seconds: float) -> int:
+        return min(round(seconds / self.control_dt), len(self.stages) - 1)
+
+
 class Steering:
     """By default the command is zero, and there is nothing to steer."""
 
@@ -27,6 +46,8 @@ class Steering:
     """One for each of the command's first values."""
     styles: Sequence[str] = ()
     """To choose from. The command ends in the choice, one-hot."""
+    script: Script | None = None
+    """To show beside the robot, whatever the command."""
 
     def __init__(self, command_size: int) -> None:
         self._command_size = command_size

@@ -76,6 +76,17 @@ class ClipChecks:
             long[first : last + 1] = last - first >= min(_LONGEST_FLIGHT_S * self.clip.fps, len(aloft) - 1)
         return long & ~self.glitches
 
+    @property
+    def past_range(self) -> np.ndarray:
+        """(frames, J), rad. Not above 0 within the range."""
+        lower, upper = (np.array(self._robot.per_joint(end)) for end in ("lower", "upper"))
+        return np.maximum(lower - self.clip.joint_pos, self.clip.joint_pos - upper) * ~self.glitches[:, None]
+
+    @property
+    def past_top_speed(self) -> np.ndarray:
+        fastest = np.array([limit or np.inf for limit in self._robot.per_joint("velocity_limit")])
+        return np.maximum(self._joint_steps * self.clip.fps - fastest, 0) * self._is_smooth[:, None]
+
     def findings(self) -> list[Finding]:
         found = [self._glitch(), self._skating(), self._sinking(), self._floating(), *self._limits(), self._loop_seam()]
         return [finding for finding in found if finding.spans]
@@ -103,14 +114,10 @@ class ClipChecks:
         )
 
     def _limits(self) -> list[Finding]:
-        lower, upper = (np.array(self._robot.per_joint(end)) for end in ("lower", "upper"))
-        fastest = np.array([limit or np.inf for limit in self._robot.per_joint("velocity_limit")])
-        beyond = np.maximum(lower - self.clip.joint_pos, self.clip.joint_pos - upper) * ~self.glitches[:, None]
-        too_fast = np.maximum(self._joint_steps * self.clip.fps - fastest, 0) * self._is_smooth[:, None]
         findings = []
         for kind, excess, unit, what in (
-            ("joint_limit", beyond, "rad", "its range"),
-            ("joint_velocity", too_fast, "rad/s", "its top speed"),
+            ("joint_limit", self.past_range, "rad", "its range"),
+            ("joint_velocity", self.past_top_speed, "rad/s", "its top speed"),
         ):
             by_joint = excess.max(0)
             others = int((by_joint > _LIMIT_SLACK_RAD).sum()) - 1

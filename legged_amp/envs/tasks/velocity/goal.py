@@ -28,6 +28,8 @@ class VelocityGoal(Goal):
         self.clock, self.eases = StrideClock(num_feet, control_dt), acceleration is not None
         self.other_clocks = nn.ModuleList(StrideClock(num_feet, control_dt) for _ in styles[1:])
         self.styles, self.other_inputs = list(styles), {"style": len(styles)} if styles else {}
+        self.facts: dict[str, Any] = {"styles": self.styles} if styles else {}
+        """For the policy's metadata."""
         self._parts = [COMMAND_SIZE, num_feet, num_feet, len(styles)]
         self.size, self.state_size = sum(self._parts), 1 + COMMAND_SIZE * self.eases
         change = (acceleration or 0) * control_dt * torch.tensor(_PER_ACCELERATION)
@@ -66,4 +68,4 @@ class VelocityGoal(Goal):
         return Reflection.join(mirror.twist, mirror.per_foot, mirror.per_foot, *[mirror.scalar] * len(self.styles))
 
     def metadata(self) -> dict[str, Any]:
-        return {"styles": self.styles} if self.styles else {}
+        return self.facts

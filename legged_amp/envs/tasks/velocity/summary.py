@@ -23,6 +23,7 @@ _STYLE = {
 }
 _COURSE = _OUTCOME | {"tilt_degrees": ("tilt deg", ".0f")}
 _CHANGE = _COURSE | {"seconds": ("seconds", ".1f")}
+_GET_UP = {key: _CHANGE[key] for key in ("success_rate", "seconds", "speed_error")}
 _EACH_STYLE = {key: (_OUTCOME | _STYLE)[key] for key in ("success_rate", "fall_rate", "phase_cosine", "pose_error_rad")}
 _EACH_STYLE |= {"cadence_ratio": ("cadence ratio", ".2f"), "course_success_rate": ("course", ".0%")}
 
@@ -68,6 +69,11 @@ class VelocitySummary(Summary):
             sentences.append(
                 f"It makes {made} of the {len(changes)} changes between its {len(figures['styles'])} styles."
             )
+        if rising := figures.get("get_up"):
+            trials = sum(row["trials"] for row in rising)
+            sentences.append(
+                f"It gets up and goes on in {round(figures['get_up_success_rate'] * trials)} of {trials} trials."
+            )
         return sentences + _on_style(figures["per_command"]) + figures["problems"]
 
     def tables(self, figures: Figures) -> list[Table]:
@@ -83,6 +89,8 @@ class VelocitySummary(Summary):
             tables.append(_table("Styles", "style", _EACH_STYLE, [(row["style"], row) for row in figures["styles"]]))
             title = f"Changes of style at {describe_command(changes[0]['command'])}"
             tables.append(_table(title, "change", _CHANGE, [(row["name"], row) for row in changes]))
+        if rising := figures.get("get_up"):
+            tables.append(_table("Getting up", "from", _GET_UP, [(row["name"], row) for row in rising]))
         return tables
 
     def comparison(self, runs: Mapping[str, Figures]) -> Picture:

@@ -64,6 +64,7 @@ class VelocityTask(Task):
     def __init__(self, motion: ExpertMotion, settings: VelocitySettings) -> None:
         dt, commands, styles = motion.control_dt, settings.commands, motion.styles
         goal = VelocityGoal(len(motion.robot.feet), dt, commands.acceleration, styles)
+        goal.facts["command_ranges"] = list(commands.ranges.values())
         super().__init__(motion, settings.policy, goal)
         self._settings, self._has_clock = settings, settings.policy.clock and settings.uses_style
         self._commands = CommandSampler(commands, self.device, len(styles))
@@ -123,10 +124,10 @@ class VelocityTask(Task):
                     f"Commands lie outside what the clips{of_style} cover: {'; '.join(uncovered)}. "
                     f"There the gait is {guess}.{fix}"
                 )
-            if self._has_clock and not any(rhythm.cadence_hz for rhythm in rhythms):
+            if settings.uses_style and not any(rhythm.cadence_hz for rhythm in rhythms):
                 advice.append(
                     f"No clip{of_style} shows a whole, steady stride, so the actor has no stride clock and will learn "
-                    "more slowly."
+                    "more slowly. To perform a clip as it is, such as a dance or a jump, use --task track."
                 )
         return advice
 
@@ -195,11 +196,10 @@ class VelocityTask(Task):
     def sample_mislabelled_windows(self, count: int) -> Tensor | None:
         if not (styles := len(self.motion.styles)):
             return None
-        windows = self.sample_expert_windows(count)
-        wrong = (
-            windows[:, :1, -styles:].argmax(-1) + torch.randint(1, styles, (count, 1), device=self.device)
-        ) % styles
-        windows[..., -styles:] = wrong[..., None] == torch.arange(styles, device=self.device)
+        windows = VelocityTask.sample_expert_windows(self, count)
+        labels = windows[..., self.window_labels.index(f"style {self.motion.styles[0]}") :][..., :styles]
+        wrong = (labels[:, :1].argmax(-1) + torch.randint(1, styles, (count, 1), device=self.device)) % styles
+        labels[:] = wrong[..., None] == torch.arange(styles, device=self.device)
         return windows
 
     def demonstrations(self, count: int) -> Demonstrations:

@@ -5,14 +5,14 @@ from collections.abc import Sequence
 
 from legged_amp.envs.tasks.exam import Figures
 from legged_amp.envs.tasks.velocity.course import MAX_TILT_DEGREES
-from legged_amp.envs.tasks.velocity.trials import CHANGE_OF_STYLE_S, MAX_SPEED_ERROR, MAX_YAW_RATE_ERROR
+from legged_amp.envs.tasks.velocity.trials import CHANGE_OF_STYLE_S, MAX_SPEED_ERROR, MAX_YAW_RATE_ERROR, UP_WITHIN_S
 
 
 def judged(figures: Figures) -> tuple[Figures, list[float]]:
     """The figures with their verdict, and the score."""
     met = _criteria_met(figures)
     figures = figures | {"passed": all(met.values()), "criteria": met, "problems": _find_problems(figures)}
-    success = sum(figures.get(f"{part}success_rate") or 0 for part in ("", "course_", "style_change_"))
+    success = sum(figures.get(f"{part}success_rate") or 0 for part in ("", "course_", "style_change_", "get_up_"))
     score = [figures["passed"], success, sum(met.values()), -figures["fall_rate"], -figures["speed_error"]]
     return figures, [*map(float, score)]
 
@@ -20,13 +20,18 @@ def judged(figures: Figures) -> tuple[Figures, list[float]]:
 def _criteria_met(figures: Figures) -> dict[str, bool]:
     rows, limits = figures["per_command"], figures["limits"]
     styles = {"styles": figures["style_change_success_rate"] == 1} if "styles" in figures else {}
-    return styles | {
-        "steady": figures["success_rate"] == 1 and not any(map(_steps_at_rest, rows)),
-        "course": all(row["success_rate"] == 1 for row in figures["course"]),
-        "jitter": figures["jitter_rad"] <= limits["jitter_rad"],
-        "lift": not any(_shuffles(row, limits) for row in rows),
-        "landings": not any(_taps(row, limits) for row in rows),
-    }
+    rising = {"get_up": figures["get_up_success_rate"] == 1} if "get_up" in figures else {}
+    return (
+        styles
+        | rising
+        | {
+            "steady": figures["success_rate"] == 1 and not any(map(_steps_at_rest, rows)),
+            "course": all(row["success_rate"] == 1 for row in figures["course"]),
+            "jitter": figures["jitter_rad"] <= limits["jitter_rad"],
+            "lift": not any(_shuffles(row, limits) for row in rows),
+            "landings": not any(_taps(row, limits) for row in rows),
+        }
+    )
 
 
 def _find_problems(figures: Figures) -> list[str]:
@@ -42,6 +47,9 @@ def _find_problems(figures: Figures) -> list[str]:
     for row in figures.get("style_changes", ()):
         if row["success_rate"] < 1:
             found.setdefault(_style_problem(row), []).append(row["name"])
+    for row in figures.get("get_up", ()):
+        if row["success_rate"] < 1:
+            found.setdefault(_get_up_problem(row), []).append(row["name"])
     problems = [problem.format(", ".join(places)) for problem, places in found.items()]
     if figures["jitter_rad"] > limits["jitter_rad"]:
         problems.append(
@@ -95,6 +103,14 @@ def _style_problem(row: Figures) -> str:
     if row["seconds"] is None or row["seconds"] > CHANGE_OF_STYLE_S:
         return "The policy does not show the change of style: {}. Train for longer, or give styles that differ more."
     return "The policy loses the command as it changes style: {}. Train for longer, or change eval.style_speed."
+
+
+def _get_up_problem(row: Figures) -> str:
+    if row["seconds"] is None or row["seconds"] > UP_WITHIN_S:
+        return (
+            f"The policy is not up within {UP_WITHIN_S:g} s from: {{}}. Train for longer, or add a clip of getting up."
+        )
+    return "The policy misses the command once it is up from: {}. Train for longer."
 
 
 def _steady_problem(row: Figures) -> str | None:

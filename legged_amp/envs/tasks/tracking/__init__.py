@@ -1,0 +1,1 @@
+"""Perform one clip: from rest into it, through it, and back to standing."""

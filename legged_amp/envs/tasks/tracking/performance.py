@@ -1,0 +1,99 @@
+"""The reference motion of a tracking run: a lead-in, the clip, an ending, and standing. A row is a control step."""
+
+import math
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from legged_amp import rotations
+from legged_amp.errors import LeggedAmpError
+from legged_amp.motion_data.clip import Clip
+from legged_amp.motion_data.editing import put_on_floor, resample
+from legged_amp.motion_data.transitions import between_rests, opening_velocity
+from legged_amp.robots.kinematics import CPU, Kinematics
+from legged_amp.robots.model import Robot
+from legged_amp.robots.state import RobotState
+from legged_amp.robots.touching import GroundTouch
+
+STANDS_WITHIN_S = 2.0
+_ENDING_S, _LENGTH_AFTER_CLIP_S = 1.3, 3.0
+_LEAST_LEAD_IN_S, _LONGEST_LEAD_IN_S, _M_PER_S2 = 1.2, 3.0, 1.2
+_LONGEST_CLIP_S = 600
+
+
+def the_only(clips: list[Clip]) -> Clip:
+    used = [clip for clip in clips if clip.weight]
+    if len(used) != 1:
+        names = ", ".join(Path(clip.origin).name for clip in used[:3]) + ", ..." * (len(used) > 3)
+        raise LeggedAmpError(
+            f"'motions': the task 'track' performs one clip, and was given {len(used)} ({names}). "
+            "Give --motions one file."
+        )
+    if used[0].duration > _LONGEST_CLIP_S:
+        raise LeggedAmpError(
+            f"{used[0].origin}: at {used[0].duration:.0f} s it is past the limit of {_LONGEST_CLIP_S} s for tracking. "
+            "Cut it with `legged-amp motions convert --trim START END`."
+        )
+    return used[0]
+
+
+def lead_in_seconds(clip: Clip) -> float:
+    """Long enough to reach the speed that the clip starts at."""
+    return round(
+        float(np.clip(np.linalg.norm(opening_velocity(clip)) / _M_PER_S2, _LEAST_LEAD_IN_S, _LONGEST_LEAD_IN_S)), 1
+    )
+
+
+@dataclass(frozen=True)
+class Performance:
+    name: str
+    states: RobotState
+    """On the CPU, from rest at the origin. It is on the floor, and within the joints' ranges."""
+    clip_rows: slice
+    clip_seconds: float
+    given_joint_pos: Tensor
+    """Of those rows, as the clip has them."""
+    control_dt: float
+
+    @classmethod
+    def of(cls, clip: Clip, robot: Robot, control_dt: float, lead_in: float) -> "Performance":
+        if clip.duration < control_dt:
+            raise LeggedAmpError(f"{clip.origin}: it is shorter than a control step. Use a longer clip.")
+        given, kinematics = resample(clip, 1 / control_dt), Kinematics(robot)
+        played = replace(given, joint_pos=given.joint_pos.clip(robot.per_joint("lower"), robot.per_joint("upper")))
+        played = put_on_floor(played, kinematics, GroundTouch(robot, CPU).lowest(played.posture(kinematics)))
+        before, ending = (round(seconds / control_dt) for seconds in (lead_in, _ENDING_S))
+        whole = between_rests(played, Kinematics(robot, dtype=torch.float64), before, ending)
+        states = _from_the_origin(whole.posture(kinematics).state)
+        rest = states.packed[-1].repeat(math.ceil(_LENGTH_AFTER_CLIP_S / control_dt) - ending + 1, 1)
+        return cls(
+            Path(clip.origin).name,
+            RobotState(torch.cat([states.packed, rest])),
+            slice(before, before + len(given.joint_pos)),
+            clip.duration,
+            torch.tensor(given.joint_pos).float(),
+            control_dt,
+        )
+
+    @property
+    def steps(self) -> int:
+        return len(self.states.packed) - 1
+
+    @property
+    def lead_in_seconds(self) -> float:
+        return round(self.clip_rows.start * self.control_dt, 6)
+
+    @property
+    def seconds(self) -> Tensor:
+        """Of each row, on the clip's own clock."""
+        return (torch.arange(self.steps + 1) - self.clip_rows.start) * self.control_dt
+
+
+def _from_the_origin(states: RobotState) -> RobotState:
+    yaw = -rotations.heading(states.root_quat_w[:1])
+    turned = states.turned(yaw)
+    turned.root_pos_w[:] = rotations.rotate(rotations.from_yaw(yaw), states.root_pos_w)
+    return turned

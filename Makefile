@@ -22,13 +22,14 @@ $(DEMO_INSTALLED): pyproject.toml constraints.txt
 	$(BIN)/python -m pip install --disable-pip-version-check --quiet --only-binary :all: -c constraints.txt -e .
 	touch $@
 
-# For the tests of Isaac Gym's worker, which use it once it is there.
+# For the tests of Isaac Gym's worker and of Unitree's script, which use it once it is there.
 python38: $(PYTHON38)/.installed
 export LEGGED_AMP_TEST_PYTHON38 ?= $(if $(wildcard $(PYTHON38)/.installed),$(PYTHON38)/bin/python)
 
 $(PYTHON38)/.installed: | $(INSTALLED)
 	micromamba create --quiet --yes --prefix $(PYTHON38) --channel conda-forge python=3.8 pip pytorch-cpu=1.13.1 'numpy<1.25'
 	$(PYTHON38)/bin/python -m pip install --disable-pip-version-check --quiet mujoco==3.2.3
+	$(PYTHON38)/bin/python -m pip install --disable-pip-version-check --quiet --no-deps onnxruntime==1.19.2
 	touch $@
 
 # The versions that mjlab and Isaac Lab pin, for the plug-in's tests.

@@ -12,6 +12,7 @@ from legged_amp.motion_data.paths import check_path
 from legged_amp.robots.model import Robot
 from legged_amp.runs.folder import RunFolder
 from legged_amp.runs.metrics import read_metrics
+from legged_amp.training.pretrained import open_run
 from legged_amp.training.saved_run import SavedRun
 
 
@@ -19,11 +20,11 @@ class Run:
     """A run folder, from ``train`` or ``load_run``. Each method reads it anew, so a running job can be watched.
 
     Args:
-        path: The folder, which is kept as the attribute ``path``.
+        path: The folder, or ``"pretrained:go2"``. The folder is kept as the attribute ``path``.
     """
 
     def __init__(self, path: str | Path) -> None:
-        self.path = check_path(path).absolute()
+        self.path = open_run(check_path(path)).path.absolute()
         self._folder = RunFolder(self.path)
 
     def __fspath__(self) -> str:
@@ -67,6 +68,18 @@ class Run:
         with as_library():
             SavedRun(self._folder, best).export()
         return self._folder.policy
+
+    def export_for_unitree(self, out: str | Path, best: bool = False, overwrite: bool = False) -> Path:
+        """Write a folder that runs the policy on a Go2 or a G1, and return its path. The run is left as it is.
+
+        Args:
+            out: The folder.
+            best: From the policy that evaluated best, and not the latest.
+            overwrite: Replace the files of an earlier export.
+        """
+        with as_library():
+            SavedRun(self._folder, best).export_for_unitree(check_path(out), overwrite)
+        return check_path(out)
 
 
 def load_run(path: str | Path | Run) -> Run:

@@ -10,7 +10,7 @@ from importlib import import_module
 from pathlib import Path
 
 from legged_amp import __version__
-from legged_amp.cli import doctor, evaluate, export, motions, play, report, retarget, robots, submit, summarise, train
+from legged_amp.cli import doctor, evaluate, export, motions, play, replay, report, retarget, robots, submit, summarise, train
 from legged_amp.cli.options import printable
 from legged_amp.errors import JobError, LeggedAmpError
 from legged_amp.files import file_error
@@ -22,7 +22,7 @@ def build_parser() -> argparse.ArgumentParser:
     )
     parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
     commands = parser.add_subparsers(title="commands", required=True, metavar="COMMAND")
-    for module in (train, evaluate, export, play, report, motions, retarget, robots, submit, summarise, doctor):
+    for module in (train, evaluate, export, replay, play, report, motions, retarget, robots, submit, summarise, doctor):
         module.add_parser(commands)
     return parser
 

@@ -13,7 +13,7 @@ from legged_amp.configs.resuming import FOR_EVALUATION
 def add_parser(commands: Any) -> None:
     summary = "evaluate a run's latest checkpoint from rest"
     parser = commands.add_parser("eval", help=summary, description=summary, allow_abbrev=False)
-    parser.add_argument("folder", metavar="RUN", type=Path, help="a run folder, which is left as it is")
+    parser.add_argument("folder", metavar="RUN", type=Path, help="a run folder, or pretrained:go2. It is left as it is")
     parser.add_argument("--json", action="store_true", help="print the figures as JSON, and nothing else")
     parser.add_argument(
         "--stress", action="store_true", help="also try low friction, payloads, delays, pushes, real motors and terrain"
@@ -25,10 +25,10 @@ def add_parser(commands: Any) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     from legged_amp.cli.summary import print_evaluation
-    from legged_amp.runs.folder import RunFolder
+    from legged_amp.training.pretrained import open_run
     from legged_amp.training.saved_run import SavedRun
 
-    saved = SavedRun(RunFolder(arguments.folder), arguments.best, read_overrides(arguments))
+    saved = SavedRun(open_run(arguments.folder), arguments.best, read_overrides(arguments))
     figures = saved.evaluate(arguments.stress)
     if arguments.json:
         print(json.dumps(figures, indent=1, allow_nan=False))

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 from legged_amp.cli import options
 from legged_amp.cli.play_file import take_of_file
 from legged_amp.cli.settings import add_setting_flags, read_overrides
+from legged_amp.configs.loading import PRETRAINED_PREFIX
 from legged_amp.errors import LeggedAmpError
 from legged_amp.motion_data.paths import check_free, make_folder
 
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
 
 
 _TERRAINS = ("slope-up", "slope-down", "stairs-up", "stairs-down", "rough")
+_BY_DEFAULT = f"{PRETRAINED_PREFIX}go2"
 _FOR_VIDEO = ("command", "style", "seconds", "width")
 _LONGEST_S, _WIDTHS = 600, (160, 3840)
 
@@ -28,7 +30,7 @@ def add_parser(commands: Any) -> None:
     summary = "watch a run or a clip, in the browser or as a video"
     parser = commands.add_parser("play", help=summary, description=summary, allow_abbrev=False)
     add = parser.add_argument
-    add("target", metavar="RUN_OR_CLIP", type=Path, help="a run folder, a clip, or a mocap file to retarget")
+    add("target", metavar="RUN_OR_CLIP", type=Path, nargs="?", default=_BY_DEFAULT, help=f"a run folder, a clip, or a mocap file to retarget; by default {_BY_DEFAULT}")
     add("--host", default="127.0.0.1", help="where the viewer listens; by default on loopback alone")
     add("--port", type=int, default=8080, help="8080 by default, or the next that is free")
     add("--video", metavar="FILE", type=Path, help="write an .mp4 or .gif, and open no viewer")
@@ -59,11 +61,11 @@ def add_parser(commands: Any) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    is_run = arguments.target.is_dir()
+    is_run = arguments.target.is_dir() or (str(arguments.target).startswith(PRETRAINED_PREFIX) and not arguments.target.exists())
     _check_options(arguments, is_run)
 
     from legged_amp.learning.hardware import torch_threads
-    from legged_amp.runs.folder import RunFolder
+    from legged_amp.training.pretrained import open_run
     from legged_amp.training.saved_run import SavedRun
     from legged_amp.viewing.video import check_video_path, write_video
 
@@ -71,7 +73,7 @@ def run(arguments: argparse.Namespace) -> int:
         check_video_path(arguments.video)
         check_free(arguments.video, arguments.overwrite)
     with torch_threads(1):
-        saved = SavedRun(RunFolder(arguments.target), arguments.best, read_overrides(arguments)) if is_run else None
+        saved = SavedRun(open_run(arguments.target), arguments.best, read_overrides(arguments)) if is_run else None
         if arguments.video:
             take = _take_of_run(saved, arguments) if saved else take_of_file(arguments, arguments.seconds or 60)
             make_folder(arguments.video.parent)

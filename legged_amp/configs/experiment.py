@@ -463,7 +463,7 @@ class Experiment(Settings):
     styles: Annotated[tuple[Style, ...], BeforeValidator(as_list)] = ()
     """Labels of clips, to serve as styles. Clips with other labels are left out."""
     init: str | None = None
-    """A trained run to start from, for fine-tuning. It is only read."""
+    """A trained run, or pretrained:go2, to start from, for fine-tuning. It is only read."""
     task: str = "velocity"
     """What the policy is asked to do. velocity follows a commanded speed and yaw rate, and track performs one clip."""
     sim: str = "mujoco"

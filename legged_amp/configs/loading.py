@@ -15,7 +15,7 @@ from legged_amp.errors import LeggedAmpError, check_format_version, suggest
 from legged_amp.files import exists, user_path
 
 CONFIG_FORMAT_VERSION = 2
-SYNTHETIC_PREFIX, MEMORY_PREFIX = "synthetic:", "memory:"
+SYNTHETIC_PREFIX, MEMORY_PREFIX, PRETRAINED_PREFIX = "synthetic:", "memory:", "pretrained:"
 _PRESETS = Path(__file__).parent / "presets"
 _LIMITS = ("max_minutes", "max_total_minutes", "max_iterations")
 _MAX_BASES = 8
@@ -127,8 +127,9 @@ def _anchor_paths(document: dict[str, Any], folder: Path, where: object) -> dict
         if isinstance(section, dict) and isinstance(section.get(key), str) and Path(section[key]).suffix:
             section[key] = anchored(section[key])
     for section, key in ((document, "init"), (document.get("read"), "body_model")):
-        if isinstance(section, dict) and isinstance(section.get(key), str):
-            section[key] = os.path.realpath(user_path(section[key], folder))
+        name = section.get(key) if isinstance(section, dict) else None
+        if section and isinstance(name, str) and (not name.startswith(PRETRAINED_PREFIX) or exists(folder / name)):
+            section[key] = os.path.realpath(user_path(name, folder))
     physics, motions = document.get("physics"), document.get("motions")
     if isinstance(physics, dict) and isinstance(python := physics.get("isaacgym_python"), str) and "/" in python:
         physics["isaacgym_python"] = str(user_path(python, folder).absolute())  # it may be a venv's link

@@ -20,6 +20,7 @@ from legged_amp.robots.model import Robot
 
 _TOLERANCE_RAD = 1e-4
 _CHECKED_STEPS = 8
+_IR_VERSION = 8  # the least for the opset, so that the onnxruntime of a robot's old Python reads it
 
 
 def export_policy(controller: Controller, robot: Robot, control_dt: float, path: Path) -> None:
@@ -74,7 +75,7 @@ def _trace(controller: Controller) -> Any:
         )
     assert program is not None
     model = program.model_proto
-    graph = model.graph
+    graph, model.ir_version = model.graph, _IR_VERSION
     for part in (graph, *graph.node, *graph.input, *graph.output, *graph.value_info, *graph.initializer):
         del part.metadata_props[:]  # stack traces, with the paths of the machine that exported
     return model

@@ -26,7 +26,9 @@ _CURVES = {
 def draw_curves(metrics: Sequence[dict[str, Any]], evaluation: Evaluation, path: Path) -> None:
     figure = Figure(figsize=(16, 8.5), layout="constrained")
     top, bottom = figure.subfigures(2, 1, squeeze=False, height_ratios=(1, 1.15))[:, 0]
-    curves = _CURVES | ({"Weighted reward terms, per step": terms} if (terms := _terms(metrics)) else {})
+    logged = {key for row in metrics[-1:] for key in row}
+    curves = {title: series for title, series in _CURVES.items() if "amp/clip_score" not in series.keys() - logged}
+    curves |= ({"Weighted reward terms, per step": terms} if (terms := _terms(metrics)) else {})
     for axes, (title, series) in zip(top.subplots(1, len(curves)), curves.items(), strict=True):
         draw_series(axes, title, series, metrics)
     evaluation.draw(bottom)

@@ -33,7 +33,7 @@ def diagnose(
     if not windows:
         return "The evaluation holds no motion for the discriminator to score.", []
     prior = build_prior(task, amp, bf16=False)
-    prior.load_state_dict(prior_state)
+    prior.load_state_dict(prior_state, strict=False)  # a pretrained policy has no replay
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(0)
         policy, real = draw_rows(torch.cat(windows), _WINDOWS), task.sample_expert_windows(_WINDOWS)

@@ -1,7 +1,6 @@
 """Start a new run from a trained one, which is only read."""
 
 import logging
-from pathlib import Path
 from typing import Any
 
 import torch
@@ -13,7 +12,7 @@ from legged_amp.envs.tasks.protocol import Task
 from legged_amp.errors import LeggedAmpError
 from legged_amp.learning.transfer import Inheritance, demonstrated_moments
 from legged_amp.robots.model import Robot
-from legged_amp.runs.folder import RunFolder
+from legged_amp.training.pretrained import open_run
 from legged_amp.training.saved_run import SavedRun
 
 log = logging.getLogger(__name__)
@@ -36,7 +35,7 @@ class Origin:
     """The run that ``init`` names."""
 
     def __init__(self, path: str) -> None:
-        self._path, self._saved = path, SavedRun(RunFolder(Path(path)))
+        self._path, self._saved = path, SavedRun(open_run(path))
         self._settings = flatten(self._saved.experiment.model_dump())
 
     @property

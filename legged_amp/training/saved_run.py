@@ -1,11 +1,14 @@
 """Use the latest or the best checkpoint of a run."""
 
+import logging
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 from legged_amp.amp.giveaways import Giveaway
 from legged_amp.configs.loading import with_overrides
 from legged_amp.deploy.export import export_policy
+from legged_amp.deploy.unitree.folder import write_unitree_folder
 from legged_amp.envs.tasks.exam import Evaluation, Figures
 from legged_amp.errors import LeggedAmpError
 from legged_amp.evaluation.evaluator import Evaluator
@@ -18,6 +21,8 @@ from legged_amp.runs.folder import RunFolder
 from legged_amp.training.assembly import build_task
 from legged_amp.training.diagnosis import diagnose
 from legged_amp.training.snapshots import restore_parts
+
+log = logging.getLogger(__name__)
 
 # The run may have moved to a machine without the devices that it trained on, and without its plug-ins for training.
 _ANYWHERE = {"device": "auto", "physics.device": "auto", "commands.source": None}
@@ -57,3 +62,21 @@ class SavedRun:
 
     def export(self) -> None:
         export_policy(self.controller, self.robot, self.experiment.env.control_dt, self._run.policy)
+        self._warn()
+
+    def export_for_unitree(self, folder: Path, overwrite: bool) -> None:
+        dt = self.experiment.env.control_dt
+        write_unitree_folder(self.controller, self.robot, dt, folder, self._reservations(), overwrite)
+        self._warn()
+
+    def _warn(self) -> None:
+        for reservation in self._reservations():
+            log.warning("%s: %s", self._run.path, reservation)
+
+    def _reservations(self) -> list[str]:
+        """Against putting it on a robot."""
+        fragile = "The policy was trained without --robust, so it has met no real motors, delay or pushes. Train with it."
+        found, figures = [fragile] * (not self.experiment.robust), self._run.read_evaluation() or {}
+        if "passed" not in figures or figures["training"]["iteration"] != self.checkpoint["progress"]["iteration"]:
+            return [*found, "The run holds no exam of this checkpoint. See that it passes, with `legged-amp eval`."]
+        return found + [" ".join(["The policy failed its exam.", *figures["problems"][:1]])] * (not figures["passed"])

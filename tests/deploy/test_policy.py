@@ -36,6 +36,7 @@ def test_the_file_keeps_the_contract(finished_run, robot):
         "robot": "a1",
         "joint_names": list(robot.joint_names),
         "control_dt": 0.02,
+        "command_ranges": [[0, 1.8], [-0.3, 0.3], [-1, 1]],
         "default_joint_pos": [0, 0.8, -1.6] * 4,
         **{field: robot.per_joint(field) for field in ("kp", "kd", "effort_limit", "armature")},
     }

@@ -10,7 +10,7 @@ from legged_amp.robots.kinematics import Kinematics
 from legged_amp.robots.posture import Posture
 
 _DRIFT_SECONDS = 1.0
-_JOINTS_SHARPNESS = 0.25
+_JOINTS_SHARPNESS, _FOR_STAYING_ON = 0.25, 0.25
 _STRAY_HEIGHT, _STRAY_TILT_RAD, _STRAY_JOINTS_RAD = 0.4, 0.8, 0.6  # the first in standing heights
 
 
@@ -55,7 +55,8 @@ class TrackingErrors:
 
     def reward(self, by_group: Tensor) -> Tensor:
         """The joints scale it all, or a clip that physics cannot follow would be given up for the root's path."""
-        return torch.exp(-_JOINTS_SHARPNESS * by_group[..., 0].square()) * ((-by_group).exp() @ self._weights)
+        closeness = torch.exp(-_JOINTS_SHARPNESS * by_group[..., 0].square()) * ((-by_group).exp() @ self._weights)
+        return _FOR_STAYING_ON + (1 - _FOR_STAYING_ON) * closeness
 
     def has_strayed(self, by_group: Tensor) -> Tensor:
         return (by_group[..., :3] > self._limits).any(-1)

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-_LEAD_S = 1.0
+_LEAD_S = 1.5
 _HALF_LIFE_STEPS = 100
 _MOST_AT_FAILURES = 0.6
 _FEW_FAILURES_A_SECOND = 0.02  # of one robot. Fewer than this draw few starts

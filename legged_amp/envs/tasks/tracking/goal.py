@@ -59,6 +59,5 @@ def _table(performance: Performance, kinematics: Kinematics) -> Tensor:
     readings = [states.ang_vel_b, posture.gravity_b - torch.tensor([0, 0, -1]), states.joint_pos - default]
     root = torch.cat([posture.lin_vel_b, posture.height[:, None], posture.sole_heights], 1)
     ahead = [after(root, seconds) for seconds in _LOOK_AHEAD_S]
-    last_move = rows[(states.packed != states.packed[-1]).any(1)].max()
-    angles = 2 * torch.pi * dt * rows.clamp(max=last_move)[:, None] / torch.tensor(_CLOCK_PERIODS_S)
+    angles = 2 * torch.pi * dt * rows.clamp(max=performance.first_row_at_rest)[:, None] / torch.tensor(_CLOCK_PERIODS_S)
     return torch.cat([targets - default, *readings, states.joint_vel, *ahead, angles.cos(), angles.sin()], 1)

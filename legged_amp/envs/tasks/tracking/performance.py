@@ -83,6 +83,10 @@ class Performance:
         return len(self.states.packed) - 1
 
     @property
+    def first_row_at_rest(self) -> int:
+        return self.clip_rows.stop - 1 + round(_ENDING_S / self.control_dt)
+
+    @property
     def lead_in_seconds(self) -> float:
         return round(self.clip_rows.start * self.control_dt, 6)
 

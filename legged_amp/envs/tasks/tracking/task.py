@@ -28,6 +28,8 @@ from legged_amp.robots.model import Robot
 from legged_amp.robots.posture import Posture
 from legged_amp.robots.state import RobotState
 
+_MEAN_STANDING_S = {True: 1.5, False: 0.4}  # of an episode's end, for a biped and for a robot that stands with ease
+
 
 class TrackingTask(Task):
     """Any discriminator sees the difference from the reference alone, and only no difference is real."""
@@ -41,8 +43,9 @@ class TrackingTask(Task):
         super().__init__(motion, policy, TrackingGoal(self._performance, Kinematics(motion.robot)))
         self._states = self._performance.states.to(self.device)
         self._errors = TrackingErrors(self._performance, motion.kinematics)
-        self._failures = Failures(self._performance.steps, motion.control_dt, self.device)
+        self._failures = Failures(self._performance.first_row_at_rest, motion.control_dt, self.device)
         motion.features, self.condition_labels = Features(motion.robot, ()), self._errors.labels
+        self._chance_to_end = motion.control_dt / _MEAN_STANDING_S[len(motion.robot.feet) == 2]
         self.tensors = {"failure_rates": self._failures.rates}
 
     @classmethod
@@ -89,7 +92,9 @@ class TrackingTask(Task):
         self._failures.note(rows, strayed)
         if self._settings.reward == "adversarial":
             reward = torch.zeros_like(reward)
-        return Outcome(reward, strayed, torch.ones_like(strayed), difference, rows >= self._performance.steps)
+        has_stood = torch.rand_like(reward) < self._chance_to_end * (rows > self._performance.first_row_at_rest)
+        is_over = has_stood | (rows >= self._performance.steps)
+        return Outcome(reward, strayed, torch.ones_like(strayed), difference, is_over)
 
     def privileged(self, goal: Tensor, posture: Posture, memory: Memory) -> Tensor:
         return memory["difference"]

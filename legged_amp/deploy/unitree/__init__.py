@@ -1,0 +1,1 @@
+"""A folder that runs a policy on a Unitree robot, and the logs that it writes."""

@@ -1,0 +1,46 @@
+"""Trained policies that come with the package. On first use each becomes an ordinary run folder in the cache."""
+
+import hashlib
+import shutil
+from pathlib import Path
+
+from legged_amp import __version__
+from legged_amp.configs.loading import PRETRAINED_PREFIX
+from legged_amp.errors import LeggedAmpError, suggest
+from legged_amp.files import exists
+from legged_amp.motion_data.catalogue.cache import cache_folder, making
+from legged_amp.robots.actuators import with_actuator_settings
+from legged_amp.robots.loading import load_robot
+from legged_amp.runs.folder import RunFolder
+from legged_amp.training.inputs import experiment_clips
+
+SHIPPED = Path(__file__).parent.parent / "pretrained"
+
+
+def open_run(given: str | Path) -> RunFolder:
+    """A folder, or ``pretrained:NAME``."""
+    if not str(given).startswith(PRETRAINED_PREFIX) or exists(Path(given)):
+        return RunFolder(Path(given))
+    name, names = str(given).removeprefix(PRETRAINED_PREFIX), sorted(path.name for path in SHIPPED.iterdir())
+    if name not in names:
+        raise LeggedAmpError(f"{given}: no such policy comes with this release. {suggest(name, names)}")
+    shipped = RunFolder(SHIPPED / name)
+    digest = hashlib.sha256(shipped.policy.read_bytes() + __version__.encode()).hexdigest()[:12]
+    folder = cache_folder() / "pretrained" / digest / name
+    with making(folder):
+        if not folder.exists():
+            _unpack(shipped, folder)
+    return RunFolder(folder)
+
+
+def _unpack(shipped: RunFolder, folder: Path) -> None:
+    """Its synthetic clips are made again, since they are larger than the policy."""
+    experiment, scratch = shipped.read_experiment(), RunFolder(folder.with_name(f".{folder.name}.partial"))
+    robot = load_robot(experiment.robot)
+    shutil.rmtree(scratch.path, ignore_errors=True)
+    scratch.path.mkdir()
+    scratch.create(experiment, with_actuator_settings(robot, experiment.actuators), experiment_clips(experiment, robot))
+    scratch.remove_half_written_files()
+    for path in filter(Path.is_file, shipped.path.rglob("*")):
+        shutil.copyfile(path, scratch.path / path.relative_to(shipped.path))
+    scratch.path.rename(folder)

@@ -21,7 +21,12 @@ shutil.rmtree(shipped.path, ignore_errors=True)
 shipped.path.mkdir(parents=True)
 whole, thread_counts = saved.checkpoint, {"threads": type(saved.experiment.threads)()}
 prior = {key: value for key, value in whole["prior"].items() if not key.startswith(("replay.", "training_state"))}
-kept = {"policy": whole["policy"], "ppo": {"critic": whole["ppo"]["critic"]}, "prior": prior, "progress": whole["progress"]}
+kept = {
+    "policy": whole["policy"],
+    "ppo": {"critic": whole["ppo"]["critic"]},
+    "prior": prior,
+    "progress": whole["progress"],
+}
 save_checkpoint(shipped.checkpoints, whole["progress"]["iteration"], kept, keep=1)
 shipped.write_experiment(saved.experiment.model_copy(update=thread_counts))
 shutil.copyfile(run.evaluation, shipped.evaluation)

@@ -17,7 +17,7 @@ from legged_amp.motion_data.formats import native
 from legged_amp.motion_data.formats.plausibility import fit_to_robot
 from legged_amp.motion_data.formats.remarks import tell_remarks
 from legged_amp.motion_data.formats.writing import choose_format, encode
-from legged_amp.motion_data.paths import check_free, check_path, make_folder
+from legged_amp.paths import check_free, check_path, make_folder
 from legged_amp.retargeting import pipeline
 from legged_amp.retargeting.anatomy import Anatomy
 from legged_amp.retargeting.performer import performer_of_clip

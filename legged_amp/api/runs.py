@@ -8,7 +8,7 @@ from legged_amp.configs.resuming import FOR_EVALUATION
 from legged_amp.deploy.runner import PolicyRunner
 from legged_amp.errors import LeggedAmpError
 from legged_amp.motion_data.clip import Clip
-from legged_amp.motion_data.paths import check_path
+from legged_amp.paths import check_path
 from legged_amp.robots.model import Robot
 from legged_amp.runs.folder import RunFolder
 from legged_amp.runs.metrics import read_metrics

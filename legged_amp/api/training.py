@@ -16,7 +16,7 @@ from legged_amp.api.runs import Run
 from legged_amp.configs.loading import MEMORY_PREFIX
 from legged_amp.errors import JobError
 from legged_amp.motion_data.clip import Clip
-from legged_amp.motion_data.paths import check_path
+from legged_amp.paths import check_path
 from legged_amp.robots.model import Robot
 from legged_amp.training.job import InterruptedBySignal
 from legged_amp.training.launch import launch

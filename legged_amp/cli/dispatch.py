@@ -10,7 +10,20 @@ from importlib import import_module
 from pathlib import Path
 
 from legged_amp import __version__
-from legged_amp.cli import doctor, evaluate, export, motions, play, replay, report, retarget, robots, submit, summarise, train
+from legged_amp.cli import (
+    doctor,
+    evaluate,
+    export,
+    motions,
+    play,
+    replay,
+    report,
+    retarget,
+    robots,
+    submit,
+    summarise,
+    train,
+)
 from legged_amp.cli.options import printable
 from legged_amp.errors import JobError, LeggedAmpError
 from legged_amp.files import file_error

@@ -8,7 +8,7 @@ from legged_amp.cli.settings import add_setting_flags, read_overrides
 from legged_amp.configs.experiment import Experiment
 from legged_amp.configs.loading import with_overrides
 from legged_amp.errors import LeggedAmpError
-from legged_amp.motion_data.paths import check_path
+from legged_amp.paths import check_path
 
 if TYPE_CHECKING:
     from legged_amp.robots.model import Robot

@@ -12,7 +12,7 @@ from legged_amp.cli.play_file import take_of_file
 from legged_amp.cli.settings import add_setting_flags, read_overrides
 from legged_amp.configs.loading import PRETRAINED_PREFIX
 from legged_amp.errors import LeggedAmpError
-from legged_amp.motion_data.paths import check_free, make_folder
+from legged_amp.paths import check_free, make_folder
 
 if TYPE_CHECKING:
     from legged_amp.robots.model import Robot
@@ -30,7 +30,14 @@ def add_parser(commands: Any) -> None:
     summary = "watch a run or a clip, in the browser or as a video"
     parser = commands.add_parser("play", help=summary, description=summary, allow_abbrev=False)
     add = parser.add_argument
-    add("target", metavar="RUN_OR_CLIP", type=Path, nargs="?", default=_BY_DEFAULT, help=f"a run folder, a clip, or a mocap file to retarget; by default {_BY_DEFAULT}")
+    add(
+        "target",
+        metavar="RUN_OR_CLIP",
+        type=Path,
+        nargs="?",
+        default=_BY_DEFAULT,
+        help=f"a run folder, a clip, or a mocap file to retarget; by default {_BY_DEFAULT}",
+    )
     add("--host", default="127.0.0.1", help="where the viewer listens; by default on loopback alone")
     add("--port", type=int, default=8080, help="8080 by default, or the next that is free")
     add("--video", metavar="FILE", type=Path, help="write an .mp4 or .gif, and open no viewer")
@@ -61,7 +68,9 @@ def add_parser(commands: Any) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    is_run = arguments.target.is_dir() or (str(arguments.target).startswith(PRETRAINED_PREFIX) and not arguments.target.exists())
+    is_run = arguments.target.is_dir() or (
+        str(arguments.target).startswith(PRETRAINED_PREFIX) and not arguments.target.exists()
+    )
     _check_options(arguments, is_run)
 
     from legged_amp.learning.hardware import torch_threads

@@ -6,7 +6,7 @@ from typing import Any
 
 from legged_amp.cli.options import printable
 from legged_amp.errors import LeggedAmpError
-from legged_amp.motion_data.paths import check_free, check_path, make_folder
+from legged_amp.paths import check_free, check_path, make_folder
 
 
 def add_parser(commands: Any) -> None:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from legged_amp.cli.options import add_plugin_option, printable
 from legged_amp.cli.settings import add_setting_flags, read_overrides
 from legged_amp.errors import LeggedAmpError
-from legged_amp.motion_data.paths import make_folder
+from legged_amp.paths import make_folder
 
 if TYPE_CHECKING:
     from legged_amp.runs.comparison import LoggedRun

@@ -8,7 +8,7 @@ from typing import Any
 
 from legged_amp.cli.options import printable
 from legged_amp.errors import LeggedAmpError
-from legged_amp.motion_data.paths import check_free, make_folder
+from legged_amp.paths import check_free, make_folder
 
 log = logging.getLogger(__name__)
 
@@ -35,7 +35,7 @@ def _list(arguments: argparse.Namespace) -> int:
 
     for name in built_in_robots():
         spec = read_spec(find_spec(name))
-        print(f"{name:5} {len(spec.joints)} joints, {len(spec.feet)} feet  {find_spec(name)}")
+        print(f"{name:9} {len(spec.joints)} joints, {len(spec.feet)} feet  {find_spec(name)}")
     return 0
 
 
@@ -57,9 +57,7 @@ def _add(arguments: argparse.Namespace) -> int:
     make_folder(out.parent)
     write_text(out, spec_text(inferred))
     _check(str(out))
-    spec = printable(shlex.quote(str(out)))
-    words = spec if len(inferred.spec.feet) == 4 else f"g1 --robot {spec} --motions CLIPS"
-    print(f"Next: legged-amp train {words}")
+    print(printable(f"Next: legged-amp train {shlex.quote(str(out))}"))
     return 0
 
 

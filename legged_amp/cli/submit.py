@@ -13,7 +13,7 @@ from legged_amp.cli.options import add_plugin_option, count, positive, printable
 from legged_amp.cli.settings import add_setting_flags, parse_value, read_overrides
 from legged_amp.configs.compatibility import current_key
 from legged_amp.errors import JobError, LeggedAmpError
-from legged_amp.motion_data.paths import make_folder
+from legged_amp.paths import make_folder
 from legged_amp.runs.naming import new_run_path
 
 if TYPE_CHECKING:

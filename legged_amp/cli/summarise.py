@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from legged_amp.cli.options import add_plugin_option, printable
-from legged_amp.motion_data.paths import make_folder
+from legged_amp.paths import make_folder
 
 log = logging.getLogger(__name__)
 

@@ -18,7 +18,7 @@ def add_parser(commands: Any) -> None:
     parser.add_argument(
         "experiment",
         metavar="EXPERIMENT",
-        help=f"a YAML file, a quadruped's spec, or a preset: {', '.join(preset_names())}",
+        help=f"a YAML file, a robot's spec, or a preset: {', '.join(preset_names())}",
     )
     parser.add_argument("--out", metavar="RUN", type=Path, help="the run folder; by default a new one under runs/")
     parser.add_argument("--resume", action="store_true", help="go on with --out, or with the newest under runs/")

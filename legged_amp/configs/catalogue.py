@@ -1,4 +1,4 @@
-"""Openly licensed sets of motions, pinned by commit and SHA-256."""
+"""Openly licensed sets of motions, and models of robots, pinned by commit and SHA-256."""
 
 import json
 from dataclasses import dataclass
@@ -17,6 +17,10 @@ class MotionSet:
     """By path in the repository: size in bytes, and SHA-256."""
 
 
-CATALOGUE = {
-    name: MotionSet(**entry) for name, entry in json.loads(Path(__file__).with_suffix(".json").read_bytes()).items()
-}
+def _read(file_name: str) -> dict[str, MotionSet]:
+    return {
+        name: MotionSet(**entry) for name, entry in json.loads(Path(__file__).with_name(file_name).read_bytes()).items()
+    }
+
+
+CATALOGUE, MODELS = _read("catalogue.json"), _read("models.json")

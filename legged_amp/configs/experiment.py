@@ -34,7 +34,9 @@ FeatureName = Literal["height", "gravity", "lin_vel", "ang_vel", "joint_pos", "j
 
 class SyntheticSettings(Settings):
     lift: Annotated[Number, Field(gt=0, le=0.6)] = 0.23
-    """How high the feet of a synthetic gait lift, as a share of the standing height."""
+    """How high the feet of a synthetic gait lift, as a share of the standing height. A biped's lift half that."""
+    fill_gaps: bool = False
+    """Add a synthetic gait for each commanded velocity that no clip shows a steady stride near."""
 
 
 class EnvSettings(Settings):
@@ -142,6 +144,8 @@ class CommandSettings(Settings):
     """Range of turning rates, rad/s."""
     stand_share: Share = 0.1
     """Share of commands that are zero."""
+    steps_on_the_spot: bool = False
+    """Keep stepping at a zero command, as a biped on point feet must."""
     hold_seconds: Positive = 6.0
     """Mean time between changes of command."""
     acceleration: Annotated[Number, Field(ge=0.01, le=1000)] | None = 2.0
@@ -171,6 +175,8 @@ class RewardSettings(Settings):
     """Share of the task reward for lifting each foot in time with the stride clock. Bipeds learn faster with it."""
     rhythm_lift: Annotated[Number, Field(gt=0, le=1)] = 0.2
     """How high that asks the feet to lift, as a share of the standing height."""
+    rhythm_flight: bool = False
+    """At the speeds of a biped's run, that also asks for each foot to be in the air for 60% of the stride."""
     smoothness_weight: Factor = 0.35
     """Weight of the penalty target_smoothness: the joint targets' squared second difference, rad^2."""
     terms: dict[str, Number] = Field(default_factory=dict)

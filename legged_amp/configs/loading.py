@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping
+from copy import deepcopy
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +20,11 @@ SYNTHETIC_PREFIX, MEMORY_PREFIX, PRETRAINED_PREFIX = "synthetic:", "memory:", "p
 _PRESETS = Path(__file__).parent / "presets"
 _LIMITS = ("max_minutes", "max_total_minutes", "max_iterations")
 _MAX_BASES = 8
+_FOR_A_QUADRUPED = {"motions": [f"{SYNTHETIC_PREFIX}trot"], "commands": {"forward": [0.0, 1.2]}}
+_FOR_A_BIPED = {
+    "motions": [f"{SYNTHETIC_PREFIX}walk-run"],
+    "commands": {"forward": [-0.4, 1.0], "sideways": [-0.2, 0.2]},
+}
 
 
 def preset_names() -> list[str]:
@@ -56,7 +62,8 @@ def read_experiment_document(name_or_path: str, folder: Path = Path(), depth: in
         raise LeggedAmpError(f"{path}: 'base' goes round in a circle, or past {_MAX_BASES} files. Shorten the chain.")
     document = read_mapping(path)
     if "joints" in document and "feet" in document:  # a robot's spec stands for the plainest experiment with it
-        document = {"robot": path.name, "motions": [f"{SYNTHETIC_PREFIX}trot"], "commands": {"forward": [0.0, 1.2]}}
+        is_biped = isinstance(document["feet"], list) and len(document["feet"]) == 2
+        document = {"robot": path.name} | deepcopy(_FOR_A_BIPED if is_biped else _FOR_A_QUADRUPED)
     check_format_version(path, document.pop("format_version", CONFIG_FORMAT_VERSION), CONFIG_FORMAT_VERSION)
     is_a_runs = document.pop("versions", None)  # a run's config.yaml is an experiment too
     base = document.pop("base", None)

@@ -28,7 +28,7 @@ def draw_curves(metrics: Sequence[dict[str, Any]], evaluation: Evaluation, path:
     top, bottom = figure.subfigures(2, 1, squeeze=False, height_ratios=(1, 1.15))[:, 0]
     logged = {key for row in metrics[-1:] for key in row}
     curves = {title: series for title, series in _CURVES.items() if "amp/clip_score" not in series.keys() - logged}
-    curves |= ({"Weighted reward terms, per step": terms} if (terms := _terms(metrics)) else {})
+    curves |= {"Weighted reward terms, per step": terms} if (terms := _terms(metrics)) else {}
     for axes, (title, series) in zip(top.subplots(1, len(curves)), curves.items(), strict=True):
         draw_series(axes, title, series, metrics)
     evaluation.draw(bottom)

@@ -67,7 +67,9 @@ def replay(log: RobotLog, robot: Robot, hung: bool) -> Replay:
         if row == 0 or not is_driven[row - 1]:  # where a limp robot comes to lie says little of its model
             mujoco.mj_resetData(data.model, data)
             data.qpos[angles], data.qvel[rates] = log.joint_pos[row], log.joint_vel[row]
-            data.qpos[2] = _HANGS_AT_M if hung else _resting_height(robot, log.quat_wxyz[row], log.joint_pos[row, order])
+            data.qpos[2] = (
+                _HANGS_AT_M if hung else _resting_height(robot, log.quat_wxyz[row], log.joint_pos[row, order])
+            )
         seconds, data.qpos[3:7] = log.seconds[row + 1] - log.seconds[row], log.quat_wxyz[row]
         mujoco.mju_normalize4(data.qpos[3:7])
         mujoco.mju_subQuat(data.qvel[3:6], log.quat_wxyz[row + 1], data.qpos[3:7])

@@ -20,7 +20,7 @@ from legged_amp.files import exists, read_json
 from legged_amp.integrations.observation import ObservationReader
 from legged_amp.integrations.settings import PluginSettings
 from legged_amp.integrations.start_up_check import check_observation
-from legged_amp.motion_data.synthetic import cover_commands
+from legged_amp.motion_data.synthetic.gaits import cover_commands
 from legged_amp.retargeting.sources import load_clips
 from legged_amp.robots.loading import load_robot
 from legged_amp.robots.model import ROBOT_FORMAT_VERSION, Robot

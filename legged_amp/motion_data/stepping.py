@@ -1,6 +1,7 @@
 """What synthetic and stretched gaits share: the velocities to show, the root's path, and inverse kinematics."""
 
 import math
+from collections.abc import Sequence
 from itertools import product
 
 import numpy as np
@@ -37,10 +38,16 @@ def smooth_step(share: Tensor) -> Tensor:
     return share**2 * (3 - 2 * share)
 
 
-def reach(kinematics: Kinematics, feet_b: Tensor, joint_pos: Tensor, passes: int = 60) -> tuple[Tensor, float]:
+def reach(
+    kinematics: Kinematics,
+    feet_b: Tensor,
+    joint_pos: Tensor,
+    passes: int = 60,
+    held: Sequence[int] = (),
+) -> tuple[Tensor, float]:
     """Angles near ``joint_pos`` for the places, by damped Gauss-Newton, and the worst miss in metres.
 
-    The places are (frames, feet, 3), or (frames, feet, spheres, 3) to set the soles' tilt too.
+    The places are (frames, feet, 3), or (frames, feet, spheres, 3) to set the soles' tilt too. ``held`` joints stay still.
     """
     locate = kinematics.spheres_b if feet_b.dim() == 4 else kinematics.feet_b
     lower, upper = (feet_b.new_tensor(kinematics.robot.per_joint(end)) for end in ("lower", "upper"))
@@ -52,6 +59,7 @@ def reach(kinematics: Kinematics, feet_b: Tensor, joint_pos: Tensor, passes: int
         if error.abs().max() < REACHED_M:
             break
         slopes = (locate(joint_pos[:, None] + nudge * identity).flatten(2) - reached[:, None]) / nudge
+        slopes[:, list(held)] = 0
         damping = (0.01 * kinematics.standing_height) ** 2 * identity
         step = torch.linalg.solve(slopes @ slopes.mT + damping, slopes @ error[..., None])[..., 0]
         joint_pos = (joint_pos + step.clamp(-0.3, 0.3)).clamp(lower, upper)

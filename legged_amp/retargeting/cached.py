@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 import scipy
 
+from legged_amp.catalogue.cache import cache_folder, making
 from legged_amp.configs.motion_files import ReadSettings, RetargetSettings
 from legged_amp.errors import LeggedAmpError
-from legged_amp.motion_data.catalogue.cache import cache_folder, making
 from legged_amp.motion_data.clip import Clip
 from legged_amp.motion_data.containers.motion_file import MotionFile
 from legged_amp.motion_data.formats import native

@@ -1,7 +1,7 @@
 """A URDF or MJCF as one body for each hinge. MuJoCo's compiler reads the file, and fixed links are merged here."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,7 +11,7 @@ from xml.etree import ElementTree
 import mujoco
 import numpy as np
 
-from legged_amp.errors import LeggedAmpError
+from legged_amp.errors import LeggedAmpError, suggest
 from legged_amp.robots.frames import as_matrix, as_quat
 from legged_amp.robots.model import NO_TURN, Body, Collider, Joint, Link, Quaternion, Robot
 from legged_amp.robots.model_files import read_velocity_limits
@@ -37,9 +37,11 @@ class _Place:
         return {"pos": self.pos, "quat": as_quat(self.turn)}
 
 
-def read_body_tree(document: ElementTree.Element, path: Path, model_frame: Quaternion = NO_TURN) -> Robot:
+def read_body_tree(
+    document: ElementTree.Element, path: Path, model_frame: Quaternion = NO_TURN, fixed: Sequence[str] = ()
+) -> Robot:
     """A robot with no feet and no gains yet, and its joints in the model's order."""
-    return body_tree_of(_compile(document, path), path, read_velocity_limits(document), model_frame)
+    return body_tree_of(_compile(document, path), path, read_velocity_limits(document), model_frame, fixed)
 
 
 def compile_file(path: Path) -> Any:
@@ -62,7 +64,16 @@ def weighed_by_meshes(mjcf: ElementTree.Element, path: Path) -> list[str]:
     ]
 
 
-def body_tree_of(model: Any, path: Path, velocity_limits: dict[str, float], model_frame: Quaternion = NO_TURN) -> Robot:
+def body_tree_of(
+    model: Any,
+    path: Path,
+    velocity_limits: dict[str, float],
+    model_frame: Quaternion = NO_TURN,
+    fixed: Sequence[str] = (),
+) -> Robot:
+    names = [model.joint(index).name for index in range(model.njnt)]
+    for name in set(fixed) - set(names):
+        raise LeggedAmpError(f"{path}: has no joint '{name}', which the spec calls fixed. {suggest(name, names)}")
     hinged = model.jnt_bodyid[model.jnt_type == mujoco.mjtJoint.mjJNT_HINGE]
     if not len(hinged):
         raise LeggedAmpError(f"{path}: the model has no hinge joints. Check that it is the right file.")
@@ -73,6 +84,8 @@ def body_tree_of(model: Any, path: Path, velocity_limits: dict[str, float], mode
         link = model.body(index)
         place = places[int(link.parentid[0])].then(link.pos, link.quat)
         for joint in map(model.joint, np.flatnonzero(model.jnt_bodyid == index)):
+            if joint.name in fixed:
+                continue
             if joint.type[0] != mujoco.mjtJoint.mjJNT_HINGE or joint.qpos0[0]:
                 raise LeggedAmpError(f"{path}: '{joint.name}' is not a hinge that starts at 0. Make it one, or fixed.")
             mounts.append((link.name, place.then(joint.pos)))

@@ -13,6 +13,7 @@ from legged_amp.robots.frames import as_matrix, as_quat
 from legged_amp.robots.model import Body, Collider, Foot, Joint, Link, Robot
 from legged_amp.robots.roles import ROLES
 from legged_amp.robots.spec import (
+    DOWNLOAD_PREFIX,
     ColliderSpec,
     FootSpec,
     JointSpec,
@@ -22,6 +23,7 @@ from legged_amp.robots.spec import (
     find_spec,
     read_spec,
     refer_to_model,
+    robots_to_guess,
 )
 
 log = logging.getLogger(__name__)
@@ -35,7 +37,7 @@ def load_robot(name_or_path: str) -> Robot:
     spec_path = find_spec(name_or_path)
     spec = read_spec(spec_path)
     model_path = find_model(spec.model, spec_path.parent)
-    model = read_makers_model(model_path)
+    model = read_makers_model(model_path, spec.fixed)
     if model.meshed and spec.colliders is None:
         log.warning("%s: mesh colliders are left out, on: %s.", model_path, ", ".join(model.meshed))
     bare = model.robot
@@ -49,7 +51,7 @@ def load_robot(name_or_path: str) -> Robot:
         feet=feet,
         links=bare.links,
         roles=spec.roles,
-        model_file=refer_to_model(model_path),
+        model_file=spec.model if spec.model.startswith(DOWNLOAD_PREFIX) else refer_to_model(model_path),
         spec_file=None if name_or_path in built_in_robots() else name_or_path,
     )
 
@@ -57,6 +59,20 @@ def load_robot(name_or_path: str) -> Robot:
 @cache
 def built_in_robot(name: str) -> Robot:
     return load_robot(name)
+
+
+def whole_robot_of(robot: Robot) -> Robot | None:
+    """The built-in robot that this one is made from, by fixing some of its joints."""
+    for name in robots_to_guess():
+        spec = _built_in_spec(name)
+        if spec.model == robot.model_file and {*robot.joint_names} < {joint.name for joint in spec.joints}:
+            return built_in_robot(name)
+    return None
+
+
+@cache
+def _built_in_spec(name: str) -> RobotSpec:
+    return read_spec(find_spec(name))
 
 
 def _check_names(spec: RobotSpec, bare: Robot, spec_path: Path) -> None:

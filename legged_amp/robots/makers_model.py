@@ -1,5 +1,6 @@
 """A URDF or MJCF file as a robot with true masses, and what had to be made up or left out on the way."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from xml.etree.ElementTree import Element
@@ -19,11 +20,11 @@ class MakersModel:
     remarks: list[str]
 
 
-def read_makers_model(path: Path) -> MakersModel:
+def read_makers_model(path: Path, fixed: Sequence[str] = ()) -> MakersModel:
     document = read_xml(path)
     if document.tag not in ("robot", "mujoco"):
         raise LeggedAmpError(f"{path}: starts with <{document.tag}>, not <robot> or <mujoco>. Give a URDF or an MJCF.")
-    model = _read_urdf(document, path) if document.tag == "robot" else _read_mjcf(document, path)
+    model = _read_urdf(document, path, fixed) if document.tag == "robot" else _read_mjcf(document, path, fixed)
     names = [body.name for body in model.robot.bodies]
     for body in model.robot.bodies:
         if body.mass < MASSLESS_KG and names.count(body.name) > 1:
@@ -37,7 +38,7 @@ def read_makers_model(path: Path) -> MakersModel:
     return model
 
 
-def _read_urdf(urdf: Element, path: Path) -> MakersModel:
+def _read_urdf(urdf: Element, path: Path, fixed: Sequence[str]) -> MakersModel:
     if any("xacro" in element.tag for element in urdf.iter()):
         raise LeggedAmpError(f"{path}: holds xacro macros. Expand them first: xacro FILE > robot.urdf")
     remarks = []
@@ -46,23 +47,23 @@ def _read_urdf(urdf: Element, path: Path) -> MakersModel:
     if mimics := [joint.get("name", "") for joint in urdf.findall("joint[mimic]") if joint.get("type") != "fixed"]:
         remarks.append(f"Mimic joints are given motors of their own: {', '.join(mimics)}.")
     meshed = strip_urdf(urdf)
-    return MakersModel(read_body_tree(urdf, path), meshed, remarks)
+    return MakersModel(read_body_tree(urdf, path, fixed=fixed), meshed, remarks)
 
 
-def _read_mjcf(mjcf: Element, path: Path) -> MakersModel:
+def _read_mjcf(mjcf: Element, path: Path, fixed: Sequence[str]) -> MakersModel:
     ties = [tag for tag in ("equality", "tendon") if mjcf.find(f"{tag}/*") is not None]
     remarks = [f"The model's <{tag}> is left out: every joint moves by itself." for tag in ties]
     strip_mjcf(mjcf, path)
     weighed_by_mesh = weighed_by_meshes(mjcf, path)
     if not weighed_by_mesh:
-        return MakersModel(read_body_tree(mjcf, path), [], remarks)
+        return MakersModel(read_body_tree(mjcf, path, fixed=fixed), [], remarks)
     if missing := missing_mjcf_meshes(path):
         raise LeggedAmpError(
             f"{path}: each of {', '.join(weighed_by_mesh)} takes its mass from a mesh, and these files are missing: "
             f"{', '.join(missing)}. Put them back, or give each of those bodies an <inertial>."
         )
     try:
-        return MakersModel(body_tree_of(compile_file(path), path, {}), [], remarks)
+        return MakersModel(body_tree_of(compile_file(path), path, {}, fixed=fixed), [], remarks)
     except ValueError as error:
         raise LeggedAmpError(
             f"{path}: '{weighed_by_mesh[0]}' takes its mass from a mesh, and the model does not load with its meshes "

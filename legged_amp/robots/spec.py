@@ -1,10 +1,12 @@
 """The robot spec file: what a URDF or MJCF does not say."""
 
+from functools import cache
 from importlib.metadata import distribution
 from pathlib import Path
 
 from pydantic import Field, NonNegativeFloat, PositiveFloat
 
+from legged_amp.catalogue.downloads import fetch_set
 from legged_amp.configs.documents import Settings, validate
 from legged_amp.configs.yaml_files import read_mapping
 from legged_amp.errors import LeggedAmpError, check_format_version, suggest
@@ -12,6 +14,7 @@ from legged_amp.robots.model import FULL_TORQUE_SHARE, NO_TURN, Collider, Quater
 
 SPEC_FORMAT_VERSION = 1
 _BUILT_IN = Path(__file__).parent / "specs"
+DOWNLOAD_PREFIX = "download://"
 _PACKAGE_PREFIX = "package://example-robot-data/"
 
 
@@ -60,6 +63,8 @@ class RobotSpec(Settings):
     model: str
     """A URDF or MJCF file, relative to the spec."""
     joints: list[JointSpec] = Field(min_length=1)
+    fixed: list[str] = Field(default_factory=list)
+    """Joints of the model that this version of the robot lacks. They are held at 0."""
     feet: list[FootSpec] = Field(min_length=1)
     colliders: list[ColliderSpec] | None = None
     """If given, these stand in for all of the model's."""
@@ -68,6 +73,13 @@ class RobotSpec(Settings):
 
 def built_in_robots() -> list[str]:
     return sorted(path.stem for path in _BUILT_IN.glob("*.yaml"))
+
+
+@cache
+def robots_to_guess() -> list[str]:
+    """For a clip that names none: not one that needs a download, nor a version that a count of joints cannot tell."""
+    specs = {name: read_spec(find_spec(name)) for name in built_in_robots()}
+    return [name for name, spec in specs.items() if not spec.fixed and not spec.model.startswith(DOWNLOAD_PREFIX)]
 
 
 def find_spec(robot: str) -> Path:
@@ -88,6 +100,9 @@ def read_spec(path: Path) -> RobotSpec:
 def find_model(reference: str, folder: Path) -> Path:
     if reference.startswith(_PACKAGE_PREFIX):
         return _package_folder() / reference.removeprefix(_PACKAGE_PREFIX)
+    if reference.startswith(DOWNLOAD_PREFIX):
+        name, _, file_name = reference.removeprefix(DOWNLOAD_PREFIX).partition("/")
+        return fetch_set(name) / file_name
     return folder / Path(reference).expanduser()
 
 

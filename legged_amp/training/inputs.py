@@ -26,7 +26,8 @@ def experiment_clips(experiment: Experiment, robot: Robot, held: Mapping[str, Cl
         parse_source(text, lambda name: name[:1] == os.sep and os.access(name, os.F_OK)) for text in experiment.motions
     ]
     clips = load_clips(sources, robot, flags, experiment.retarget, synthesize, held)
-    return _of_styles(clips, experiment.style_names) if experiment.style_names else clips
+    clips = _of_styles(clips, experiment.style_names) if experiment.style_names else clips
+    return clips + task_of(experiment).added_clips(experiment, robot, clips)
 
 
 def _of_styles(clips: list[Clip], styles: Sequence[str]) -> list[Clip]:

@@ -5,10 +5,10 @@ import shutil
 from pathlib import Path
 
 from legged_amp import __version__
+from legged_amp.catalogue.cache import cache_folder, making
 from legged_amp.configs.loading import PRETRAINED_PREFIX
 from legged_amp.errors import LeggedAmpError, suggest
 from legged_amp.files import exists
-from legged_amp.motion_data.catalogue.cache import cache_folder, making
 from legged_amp.robots.actuators import with_actuator_settings
 from legged_amp.robots.loading import load_robot
 from legged_amp.runs.folder import RunFolder

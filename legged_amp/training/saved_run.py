@@ -75,7 +75,9 @@ class SavedRun:
 
     def _reservations(self) -> list[str]:
         """Against putting it on a robot."""
-        fragile = "The policy was trained without --robust, so it has met no real motors, delay or pushes. Train with it."
+        fragile = (
+            "The policy was trained without --robust, so it has met no real motors, delay or pushes. Train with it."
+        )
         found, figures = [fragile] * (not self.experiment.robust), self._run.read_evaluation() or {}
         if "passed" not in figures or figures["training"]["iteration"] != self.checkpoint["progress"]["iteration"]:
             return [*found, "The run holds no exam of this checkpoint. See that it passes, with `legged-amp eval`."]

@@ -77,7 +77,11 @@ def _script(exported, folder, robot):
 
 
 def _run(words, folder, sdk):
-    environment = os.environ | {"SCENARIO": str(folder), "PYTHONPATH": f"{sdk}{os.pathsep}{HERE}", "MUJOCO_GL": "disable"}
+    environment = os.environ | {
+        "SCENARIO": str(folder),
+        "PYTHONPATH": f"{sdk}{os.pathsep}{HERE}",
+        "MUJOCO_GL": "disable",
+    }
     done = subprocess.run(words, env=environment, capture_output=True, text=True, timeout=600)
     truth = dict(np.load(folder / "truth.npz")) if (folder / "truth.npz").exists() else {}
     return Drive(done.returncode, done.stdout + done.stderr, truth, folder / "log.jsonl")

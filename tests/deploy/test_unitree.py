@@ -70,7 +70,9 @@ def test_it_stands_walks_turns_stops_and_damps_on_the_stand_in(exported, go2, tm
 def test_it_does_the_same_in_unitrees_simulator(exported, go2, tmp_path, on_loopback):
     if not (sources := os.environ.get("LEGGED_AMP_UNITREE")):
         pytest.skip("LEGGED_AMP_UNITREE does not name a folder with Unitree's SDK and simulator")
-    check_the_whole_sequence(lambda events: with_unitrees_simulator(exported, tmp_path, go2, events, Path(sources), on_loopback))
+    check_the_whole_sequence(
+        lambda events: with_unitrees_simulator(exported, tmp_path, go2, events, Path(sources), on_loopback)
+    )
 
 
 @pytest.mark.parametrize(
@@ -135,7 +137,9 @@ def test_it_stands_alone_and_never_guesses_the_interface(exported):
     bare += "runpy.run_path(sys.argv[0], run_name='__main__')"
 
     def said(*words):
-        done = subprocess.run([sys.executable, "-c", bare, exported / "run_policy.py", *words], capture_output=True, text=True)
+        done = subprocess.run(
+            [sys.executable, "-c", bare, exported / "run_policy.py", *words], capture_output=True, text=True
+        )
         return done.returncode, done.stdout + done.stderr
 
     assert said("--help")[0] == 0
@@ -173,7 +177,11 @@ def test_styles_change_on_a_button(styled_run, go2, tmp_path):
     words = edited(styled_run, tmp_path, robot="go2")  # the A1 has the same joints
     events = [*RUN, [4.9, {"sticks": [1, 0, 0]}], [5, {"press": "X"}], [5.3, END]]
     drive = with_stand_in(Path(run_policy.__file__).parent, tmp_path, go2, events, words)
-    assert "Style: 'trot'" in drive.said and [row["style"] for row in drive.rows][::250] == [0, 0] and drive.rows[-1]["style"] == 1
+    assert (
+        "Style: 'trot'" in drive.said
+        and [row["style"] for row in drive.rows][::250] == [0, 0]
+        and drive.rows[-1]["style"] == 1
+    )
 
 
 def test_export_refuses_other_robots_and_keeps_what_is_there(finished_run, exported, tmp_path, run):

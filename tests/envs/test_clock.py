@@ -4,7 +4,7 @@ import pytest
 import torch
 
 from legged_amp.motion_data import synthetic
-from legged_amp.motion_data.synthetic import generate_gait
+from legged_amp.motion_data.synthetic.gaits import generate_gait
 from tests.support import tiny_task
 
 

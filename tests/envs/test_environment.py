@@ -10,7 +10,7 @@ from legged_amp.envs.tasks.protocol import with_conditions
 from legged_amp.envs.tasks.velocity.commands import CommandSampler, is_zero
 from legged_amp.envs.tensor_trees import tensors_in
 from legged_amp.motion_data.library import Moments, MotionLibrary
-from legged_amp.motion_data.synthetic import generate_gait
+from legged_amp.motion_data.synthetic.gaits import generate_gait
 from legged_amp.robots.posture import Posture
 from legged_amp.robots.state import RobotState
 from legged_amp.sim.engines import ENGINES

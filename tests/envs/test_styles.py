@@ -7,7 +7,7 @@ import torch
 
 from legged_amp import PolicyRunner
 from legged_amp.envs.tasks.exam import Recording
-from legged_amp.motion_data.synthetic import generate_gait
+from legged_amp.motion_data.synthetic.gaits import generate_gait
 from legged_amp.robots.state import RobotState
 from tests.support import tiny_task, tiny_trainer
 

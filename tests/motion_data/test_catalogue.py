@@ -10,8 +10,8 @@ import pooch
 import pytest
 
 from legged_amp import LeggedAmpError
+from legged_amp.catalogue import downloads
 from legged_amp.configs.catalogue import CATALOGUE, MotionSet
-from legged_amp.motion_data.catalogue import downloads
 from legged_amp.motion_data.formats import native
 from legged_amp.training.inputs import experiment_clips
 from tests.support import assert_same_motion, tiny_experiment

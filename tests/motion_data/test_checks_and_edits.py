@@ -7,7 +7,7 @@ import pytest
 from legged_amp.motion_data import editing
 from legged_amp.motion_data.analysis.checks import ClipChecks
 from legged_amp.motion_data.formats import native
-from legged_amp.motion_data.synthetic import generate_gait
+from legged_amp.motion_data.synthetic.gaits import generate_gait
 from tests.support import TINY_FLAGS, assert_same_motion, read_path
 
 

@@ -12,7 +12,7 @@ from legged_amp import LeggedAmpError
 from legged_amp.configs.motion_files import ReadSettings, RetargetSettings
 from legged_amp.configs.motion_sources import MotionSource
 from legged_amp.motion_data.formats import native
-from legged_amp.motion_data.synthetic import generate_gait
+from legged_amp.motion_data.synthetic.gaits import generate_gait
 from legged_amp.retargeting.sources import load_clips
 from legged_amp.training.inputs import experiment_clips
 from tests.support import amp_for_hardware_document, read_path, tiny_experiment

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from legged_amp import LeggedAmpError
 from legged_amp.motion_data.analysis.gait import measure_gait, phase_cosine, warped_joint_error
-from legged_amp.motion_data.synthetic import generate_gait
+from legged_amp.motion_data.synthetic.gaits import generate_gait
 from legged_amp.robots.kinematics import Kinematics
 from legged_amp.robots.posture import Posture
 from legged_amp.robots.state import RobotState

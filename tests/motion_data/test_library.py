@@ -9,7 +9,7 @@ from legged_amp.motion_data.analysis import rhythm
 from legged_amp.motion_data.analysis.coverage import describe_uncovered, narrow_to_clips
 from legged_amp.motion_data.analysis.segments import split_into_segments
 from legged_amp.motion_data.library import Moments, MotionLibrary
-from legged_amp.motion_data.synthetic import cover_commands, generate_gait
+from legged_amp.motion_data.synthetic.gaits import cover_commands, generate_gait
 from legged_amp.robots.mirror import Mirror
 from legged_amp.robots.posture import Posture
 

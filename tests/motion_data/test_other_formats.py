@@ -19,7 +19,7 @@ from legged_amp.motion_data.containers.motion_file import MotionFile
 from legged_amp.motion_data.editing import resample
 from legged_amp.motion_data.formats import native, registry
 from legged_amp.motion_data.formats.writing import encode
-from legged_amp.motion_data.synthetic import generate_gait
+from legged_amp.motion_data.synthetic.gaits import generate_gait
 from legged_amp.robots.kinematics import Kinematics
 from legged_amp.robots.loading import built_in_robot
 from legged_amp.robots.source_robot import load_source_robot

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from legged_amp.motion_data.analysis.gait import measure_gait, phase_cosine
 from legged_amp.motion_data.stretching import stretch_gait
-from legged_amp.motion_data.synthetic import generate_gait
+from legged_amp.motion_data.synthetic.gaits import generate_gait
 from legged_amp.robots.kinematics import Kinematics
 from tests.support import tiny_task
 

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from legged_amp.motion_data.formats import native
-from legged_amp.motion_data.synthetic import generate_gait
+from legged_amp.motion_data.synthetic.gaits import generate_gait
 from legged_amp.training.inputs import experiment_clips
 from tests.support import read_path, tiny_experiment
 

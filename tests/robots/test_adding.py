@@ -7,7 +7,7 @@ import torch
 import trimesh
 
 from legged_amp.errors import LeggedAmpError
-from legged_amp.motion_data.synthetic import generate_gait
+from legged_amp.motion_data.synthetic.gaits import generate_gait
 from legged_amp.robots.kinematics import Kinematics
 from legged_amp.robots.loading import load_robot
 from legged_amp.robots.mirror import Mirror

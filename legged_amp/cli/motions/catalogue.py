@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from legged_amp.cli.options import printable
-from legged_amp.configs.catalogue import CATALOGUE
+from legged_amp.configs.catalogue import CATALOGUE, MODELS
 
 
 def add_parser(actions: Any) -> None:
@@ -15,7 +15,9 @@ def add_parser(actions: Any) -> None:
     listing.add_argument("--json", action="store_true", help="print it as JSON, and nothing else")
     listing.set_defaults(run=_list)
     download = actions.add_parser("download", help="fetch sets of the catalogue", allow_abbrev=False)
-    download.add_argument("names", metavar="NAME", nargs="+", help=", ".join(CATALOGUE))
+    download.add_argument(
+        "names", metavar="NAME", nargs="+", help=f"{', '.join(CATALOGUE)}; or the model of: {', '.join(MODELS)}"
+    )
     download.add_argument("--mirror", help="a URL or a folder to fetch from; by default LEGGED_AMP_MIRROR, if set")
     download.add_argument("--out", metavar="FOLDER", type=Path, help="in place of the cache; it can serve as a mirror")
     download.set_defaults(run=_download)
@@ -34,7 +36,7 @@ def _list(arguments: argparse.Namespace) -> int:
 
 
 def _download(arguments: argparse.Namespace) -> int:
-    from legged_amp.motion_data.catalogue.downloads import fetch_set
+    from legged_amp.catalogue.downloads import fetch_set
 
     for name in arguments.names:
         print(printable(str(fetch_set(name, arguments.mirror, arguments.out))))

@@ -12,7 +12,7 @@ from legged_amp.configs.motion_files import ReadSettings
 from legged_amp.errors import JobError, LeggedAmpError, suggest
 from legged_amp.files import write_bytes
 from legged_amp.motion_data.formats.remarks import retarget_command, tell_remarks
-from legged_amp.motion_data.paths import check_free, check_path, make_folder
+from legged_amp.paths import check_free, check_path, make_folder
 
 if TYPE_CHECKING:
     from legged_amp.motion_data.clip import Clip

@@ -5,15 +5,18 @@ from pathlib import Path
 from typing import Any
 
 from legged_amp.cli.options import finite, positive, printable
-from legged_amp.motion_data.paths import check_free, check_path
+from legged_amp.paths import check_free, check_path
 
 
 def add_parser(actions: Any) -> None:
-    parser = actions.add_parser("generate", help="make a synthetic gait for a quadruped", allow_abbrev=False)
+    parser = actions.add_parser("generate", help="make a synthetic gait", allow_abbrev=False)
     parser.add_argument("--robot", required=True, help="a built-in name or a spec file")
     parser.add_argument("--out", required=True, metavar="CLIP.npz", type=Path)
     parser.add_argument("--overwrite", action="store_true", help="replace --out if it exists")
-    parser.add_argument("--gait", default="trot", help="stand, walk, trot (the default), pace or bound")
+    parser.add_argument(
+        "--gait",
+        help="stand or walk; on four legs trot (the default), pace or bound; on two run or walk-run (the default, by the speed)",
+    )
     parser.add_argument("--speed", type=finite, default=0.0, help="forward, m/s")
     parser.add_argument("--sideways", type=finite, default=0.0, help="leftward, m/s")
     parser.add_argument("--yaw-rate", type=finite, default=0.0, help="to the left, rad/s")
@@ -24,13 +27,14 @@ def add_parser(actions: Any) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     from legged_amp.motion_data.formats import native
-    from legged_amp.motion_data.synthetic import generate_gait
+    from legged_amp.motion_data.synthetic.gaits import gaits_of, generate_gait
     from legged_amp.robots.loading import load_robot
 
     check_path(arguments.robot)
     check_free(out := check_path(arguments.out), arguments.overwrite)
     twist = (arguments.speed, arguments.sideways, arguments.yaw_rate)
-    clip = generate_gait(load_robot(arguments.robot), arguments.gait, twist, arguments.seconds, arguments.cadence)
+    robot = load_robot(arguments.robot)
+    clip = generate_gait(robot, arguments.gait or gaits_of(robot).usual, twist, arguments.seconds, arguments.cadence)
     native.write(clip, out)
     print(printable(f"{out}: {clip.summary}"))
     return 0

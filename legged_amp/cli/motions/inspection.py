@@ -10,7 +10,7 @@ from typing import Any
 from legged_amp.cli import options
 from legged_amp.cli.settings import add_setting_flags
 from legged_amp.errors import LeggedAmpError
-from legged_amp.motion_data.paths import check_free, check_path
+from legged_amp.paths import check_free, check_path
 
 log = logging.getLogger(__name__)
 

@@ -11,7 +11,7 @@ from legged_amp.deploy.unitree import run_policy
 from legged_amp.errors import LeggedAmpError
 from legged_amp.files import write_bytes, write_text
 from legged_amp.learning.controller import Controller
-from legged_amp.motion_data.paths import check_free, make_folder
+from legged_amp.paths import check_free, make_folder
 from legged_amp.robots.model import Robot
 
 _FILES = ("policy.onnx", "run_policy.py", "README.md")
@@ -40,5 +40,7 @@ def write_unitree_folder(
     export_policy(controller, robot, control_dt, policy)
     source = Path(run_policy.__file__)
     write_bytes(script, source.read_bytes())
-    page = jinja2.Template(source.with_name("README.md").read_text(encoding="utf-8"), trim_blocks=True, keep_trailing_newline=True)
+    page = jinja2.Template(
+        source.with_name("README.md").read_text(encoding="utf-8"), trim_blocks=True, keep_trailing_newline=True
+    )
     write_text(readme, page.render(robot=robot.name, version=__version__, facts=facts, warnings=warnings, zip=zip))

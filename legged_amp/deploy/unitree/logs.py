@@ -58,7 +58,11 @@ class RobotLog:
 
 
 def read_log(path: Path) -> RobotLog:
-    lines = [(n, line) for n, line in enumerate(decode_text(read_bytes(path, _LARGEST), path).splitlines(), 1) if line.strip()]
+    lines = [
+        (n, line)
+        for n, line in enumerate(decode_text(read_bytes(path, _LARGEST), path).splitlines(), 1)
+        if line.strip()
+    ]
     if len(lines) > 1 and not lines[-1][1].rstrip().endswith("}"):
         log.warning("%s: line %d is cut off, as by a loss of power, and is left out.", path, lines.pop()[0])
     first = _parse(path, *lines[0]) if lines else {}

@@ -238,7 +238,12 @@ class Supervisor:
         self._policy, facts = policy, policy.facts
         self._default, kp, kd = (np.array(facts[key], float) for key in ("default_joint_pos", "kp", "kd"))
         stiff = [np.full_like(kp, gain) for gain in machine.standing_gains or ()] or [kp, kd]
-        self.gains = {PASSIVE: [0 * kp, 0 * kd], STANDING: stiff, RUNNING: [kp, kd], DAMPING: [0 * kp, kd.clip(DAMPING_KD)]}
+        self.gains = {
+            PASSIVE: [0 * kp, 0 * kd],
+            STANDING: stiff,
+            RUNNING: [kp, kd],
+            DAMPING: [0 * kp, kd.clip(DAMPING_KD)],
+        }
         motors = np.array([machine.motors.index(name) for name in policy.joint_names])
         self._folded = np.take(machine.folded, motors % len(machine.folded)) if machine.folded else None
         self.mode, self.command, self.style, self.news = PASSIVE, np.zeros(3), 0, ""
@@ -272,7 +277,9 @@ class Supervisor:
                 self._way_up.append((FOLDING_S, self._folded))
             self._way_up.append((self._way_up[-1][0] + RISING_S, self._default))
             self._enter(STANDING, f"Standing up, for {self._way_up[-1][0]:g} s. Then A runs the policy.")
-        elif pressed & A and (has_risen or (is_limp and facts.get("gets_up")) or (self.mode == RUNNING and self._seconds > whole)):
+        elif pressed & A and (
+            has_risen or (is_limp and facts.get("gets_up")) or (self.mode == RUNNING and self._seconds > whole)
+        ):
             self._policy.reset()
             self._enter(RUNNING, "Running the policy. B or Select stops it.")
         elif pressed & X and self._policy.styles:
@@ -309,7 +316,9 @@ class Log:
                     with contextlib.suppress(OSError):  # the terminal may be gone
                         print(entry, flush=True)
                 else:
-                    print(json.dumps(entry, default=lambda values: values.round(5).tolist()), file=self._file, flush=True)
+                    print(
+                        json.dumps(entry, default=lambda values: values.round(5).tolist()), file=self._file, flush=True
+                    )
 
 
 def control(link: Link, supervisor: Supervisor, log: Log, dt: float, patience: float, resends: bool) -> int:
@@ -343,7 +352,12 @@ def control(link: Link, supervisor: Supervisor, log: Log, dt: float, patience: f
             if not np.isfinite(targets).all():
                 raise Fault("a joint target is not finite")
             link.send(targets, *supervisor.gains[supervisor.mode])
-            sent = {"mode": supervisor.mode, "command": supervisor.command, "style": supervisor.style, "targets": targets}
+            sent = {
+                "mode": supervisor.mode,
+                "command": supervisor.command,
+                "style": supervisor.style,
+                "targets": targets,
+            }
             timing = {"seconds": round(began - first, 4), "step_ms": round(1000 * (time.perf_counter() - working), 3)}
             log.add({**timing, **sent, **vars(reading)})
             if supervisor.news:
@@ -360,7 +374,9 @@ def control(link: Link, supervisor: Supervisor, log: Log, dt: float, patience: f
 
 def parse(words: Sequence[str] | None) -> argparse.Namespace:
     here = Path(__file__).parent
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter, allow_abbrev=False)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter, allow_abbrev=False
+    )
     add = parser.add_argument
     add("--robot", required=True, choices=MACHINES, help="the one that is connected")
     add("--interface", required=True, help="the network interface that it is on, such as eth0; lo for a simulator")
@@ -368,7 +384,14 @@ def parse(words: Sequence[str] | None) -> argparse.Namespace:
     add("--domain", type=int, choices=range(233), metavar="ID", help="of DDS: by default 0, or 1 with --simulator")
     add("--policy", type=Path, default=here / "policy.onnx", help="by default the one beside this script")
     add("--log", type=Path, default=here / "logs" / time.strftime("%Y%m%d-%H%M%S.jsonl"), help="by default in logs/")
-    add("--patience-ms", type=int, choices=range(10, 1001), default=60, metavar="10-1000", help="with a late loop or stale state; 60 by default")
+    add(
+        "--patience-ms",
+        type=int,
+        choices=range(10, 1001),
+        default=60,
+        metavar="10-1000",
+        help="with a late loop or stale state; 60 by default",
+    )
     return parser.parse_args(words)
 
 
@@ -376,7 +399,9 @@ def run(arguments: argparse.Namespace) -> int:
     machine, policy = MACHINES[arguments.robot], Policy(arguments.policy, arguments.robot)
     interfaces = [name for _, name in socket.if_nameindex()]
     if arguments.interface not in interfaces:
-        raise Refusal(f"There is no network interface {arguments.interface!r}. This computer has: {', '.join(interfaces)}.")
+        raise Refusal(
+            f"There is no network interface {arguments.interface!r}. This computer has: {', '.join(interfaces)}."
+        )
     if arguments.simulator and arguments.interface != "lo":
         raise Refusal("--simulator leaves a built-in controller running, so it is only for --interface lo.")
     domain = int(arguments.simulator) if arguments.domain is None else arguments.domain

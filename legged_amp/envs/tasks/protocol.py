@@ -16,7 +16,7 @@ from legged_amp.envs.tasks.exam import Exam, Summary
 from legged_amp.envs.tasks.goal import Goal
 from legged_amp.envs.tasks.steering import Steering
 from legged_amp.motion_data.clip import Clip
-from legged_amp.motion_data.synthetic import generate_gait
+from legged_amp.motion_data.synthetic.gaits import generate_gait
 from legged_amp.robots.mirror import Mirror, Reflection
 from legged_amp.robots.model import Robot
 from legged_amp.robots.posture import Posture
@@ -85,6 +85,11 @@ class Task(ABC):
     def synthetic_clips(cls, experiment: Experiment, robot: Robot, gait: str) -> list[Clip]:
         """What the source ``synthetic:GAIT`` stands for."""
         return [generate_gait(robot, gait, lift=experiment.synthetic.lift)]
+
+    @classmethod
+    def added_clips(cls, experiment: Experiment, robot: Robot, clips: list[Clip]) -> list[Clip]:
+        """What a new run stores and learns from, beside the clips that were given."""
+        return []
 
     @classmethod
     def resolve(cls, experiment: Experiment, robot: Robot, clips: list[Clip]) -> Experiment:

@@ -14,7 +14,7 @@ from legged_amp.motion_data.containers.archives import decompress, is_compressed
 from legged_amp.motion_data.containers.fields import Fields
 from legged_amp.motion_data.containers.pickles import is_pickle, read_pickle
 from legged_amp.motion_data.containers.tables import Layout, find_layout, read_rows
-from legged_amp.motion_data.paths import check_path
+from legged_amp.paths import check_path
 from legged_amp.text import decode_text
 
 MAX_FILE_BYTES = 256 * MIB

@@ -18,7 +18,7 @@ from legged_amp.motion_data.formats.remarks import Evidence
 from legged_amp.robots.kinematics import Kinematics
 from legged_amp.robots.loading import built_in_robot
 from legged_amp.robots.model import Robot
-from legged_amp.robots.spec import built_in_robots
+from legged_amp.robots.spec import robots_to_guess
 
 _COLUMNS = 61
 _ROOT_POS, _ROOT_XYZW, _JOINTS, _FEET = slice(0, 3), slice(3, 7), slice(7, 19), slice(19, 31)
@@ -112,7 +112,7 @@ def _has_a_better_robot(frames: np.ndarray, robot: Robot, fit: _Fit) -> bool:
     """The A1, Go1 and Go2 differ by less than the error that is allowed."""
     if fit.scatter <= _EXACT_M:
         return False
-    others = [other for other in map(built_in_robot, built_in_robots()) if leg_joints(other, UNITREE_LEGS)]
+    others = [other for other in map(built_in_robot, robots_to_guess()) if leg_joints(other, UNITREE_LEGS)]
     return any(_best_fit(frames, other).scatter < fit.scatter / 2 for other in others if other.name != robot.name)
 
 

@@ -1,6 +1,6 @@
 """Read one file of a robot's joints, recognised by its content."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from legged_amp.configs.motion_files import ReadSettings
 from legged_amp.errors import LeggedAmpError
@@ -13,9 +13,9 @@ from legged_amp.motion_data.formats.reading import Reading
 from legged_amp.motion_data.formats.registry import Format, all_formats
 from legged_amp.motion_data.formats.remarks import retarget_command
 from legged_amp.robots.kinematics import kinematics_of
-from legged_amp.robots.loading import built_in_robot
+from legged_amp.robots.loading import built_in_robot, whole_robot_of
 from legged_amp.robots.model import Robot
-from legged_amp.robots.spec import built_in_robots
+from legged_amp.robots.spec import built_in_robots, robots_to_guess
 
 
 class UnknownFormatError(LeggedAmpError):
@@ -38,7 +38,7 @@ def read_clip_file(file: MotionFile, robot: Robot | None, flags: ReadSettings) -
     if robot is None:
         return _read_for_any_robot(file, found, flags)
     try:
-        return _read(file, found, robot, flags)
+        return _read_as_whole_robots(file, found, robot, flags) or _read(file, found, robot, flags)
     except MisfitError as error:
         raise LeggedAmpError(f"{error} {_advice(file, found, robot, flags)}".strip()) from error
 
@@ -61,9 +61,27 @@ def _read(file: MotionFile, found: Format, robot: Robot, flags: ReadSettings) ->
     return ClipFile(checks.clip, robot, found.name, tuple(dict.fromkeys(reading.remarks)), checks)
 
 
+def _read_as_whole_robots(file: MotionFile, found: Format, robot: Robot, flags: ReadSettings) -> ClipFile | None:
+    """For a version of a built-in robot that lacks some joints, if the file is a clip of that robot."""
+    if (whole := whole_robot_of(robot)) is None:
+        return None
+    try:
+        read = _read(file, found, whole, flags)
+    except MisfitError:
+        return None
+    columns = [whole.joint_names.index(name) for name in robot.joint_names]
+    clip = replace(
+        read.clip, robot=robot.name, joint_names=robot.joint_names, joint_pos=read.clip.joint_pos[:, columns]
+    )
+    moved = zip(whole.joint_names, read.clip.joint_pos.any(0), strict=True)
+    dropped = ", ".join(name for name, moves in moved if moves and name not in robot.joint_names)
+    remarks = (*read.remarks, *[f"joints that '{robot.name}' lacks are left out: {dropped}"] * bool(dropped))
+    return ClipFile(clip, robot, found.name, remarks, ClipChecks(clip, kinematics_of(robot)))
+
+
 def _read_for_any_robot(file: MotionFile, found: Format, flags: ReadSettings) -> ClipFile:
     problems = []
-    for name in dict.fromkeys([native.robot_of(file), *found.usual_robots, *built_in_robots()]):
+    for name in dict.fromkeys([native.robot_of(file), *found.usual_robots, *robots_to_guess()]):
         try:
             if name and name in built_in_robots():
                 return _read(file, found, built_in_robot(name), flags)

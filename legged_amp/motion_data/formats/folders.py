@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
+from legged_amp.catalogue.downloads import fetch_set
 from legged_amp.configs.catalogue import CATALOGUE
 from legged_amp.errors import LeggedAmpError
-from legged_amp.motion_data.catalogue.downloads import fetch_set
 from legged_amp.motion_data.formats.clip_files import UnknownFormatError
-from legged_amp.motion_data.paths import check_path
+from legged_amp.paths import check_path
 
 log = logging.getLogger(__name__)
 

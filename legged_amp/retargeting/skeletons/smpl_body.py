@@ -14,7 +14,7 @@ from legged_amp.files import MIB
 from legged_amp.motion_data.containers.fields import Fields
 from legged_amp.motion_data.containers.motion_file import MotionFile
 from legged_amp.motion_data.containers.pickles import is_pickle, read_pickle
-from legged_amp.motion_data.paths import check_path
+from legged_amp.paths import check_path
 
 _MAX_MODEL_BYTES = 1024 * MIB
 _MOST_FILES = 10_000

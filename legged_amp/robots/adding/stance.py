@@ -7,10 +7,12 @@ from scipy.spatial.transform import Rotation
 from legged_amp.robots.feet import at_zero
 from legged_amp.robots.frames import Frames
 from legged_amp.robots.model import Foot, Robot
+from legged_amp.robots.roles import SIDES, find_roles
 
 _QUADRUPED_REACH, _BIPED_REACH = 0.73, 0.975  # of a straight leg
 _LIMIT_MARGIN_RAD, _ROOM_TO_SWING_RAD = 0.1, 0.7
 _TRIES = 12
+_ARMS_OUT_RAD = 0.3
 
 
 class Leg:
@@ -42,6 +44,7 @@ def standing_pose(robot: Robot, legs: list[Leg]) -> np.ndarray:
     high = np.maximum(high, low + 1e-6)
     pose, middle = np.clip(0, low, high), np.mean([leg.hip[0] for leg in legs])
     if len(legs) == 2:
+        _lower_arms(robot, pose, low, high)
         zero = at_zero(robot)
         balance = sum(b.mass * zero.point(i, b.centre_of_mass)[0, 0] for i, b in enumerate(robot.bodies)) / robot.mass
         height = max(leg.hip[2] - _BIPED_REACH * (leg.hip[2] - leg.foot_at_zero[2]) for leg in legs)
@@ -53,6 +56,22 @@ def standing_pose(robot: Robot, legs: list[Leg]) -> np.ndarray:
         knee_side = 1 if len(legs) == 2 else np.sign(middle - leg.hip[0])
         pose[leg.joints] = _solve(robot, leg, target, knee_side, low[leg.joints], high[leg.joints])
     return pose.round(3) + 0.0
+
+
+def _lower_arms(robot: Robot, pose: np.ndarray, low: np.ndarray, high: np.ndarray) -> None:
+    """In place, for a model whose zero is a T-pose."""
+    roles = find_roles(robot)
+    for side in SIDES if "left_elbow" in roles else ():
+        shoulder, elbow = roles[f"{side}_shoulder"], roles[f"{side}_elbow"]
+        frames = Frames.of(robot, pose[None])
+        upper_arm = (frames.link_origin(elbow) - frames.link_origin(shoulder))[0]
+        raised = np.arctan2(abs(upper_arm[1]), -upper_arm[2])
+        for index in robot.chain(elbow.body)[::-1] if raised > 2 * _ARMS_OUT_RAD else ():
+            forwardness = (frames.turns[0, robot.joints[index].body] @ robot.joints[index].axis)[0]
+            if abs(forwardness) > 0.7 and index not in robot.chain(roles[f"{SIDES[side == 'left']}_elbow"].body):
+                turn = np.sign(forwardness * upper_arm[1]) * (_ARMS_OUT_RAD - raised)
+                pose[index] = np.clip(pose[index] + turn, low[index], high[index])
+                break
 
 
 def _solve(

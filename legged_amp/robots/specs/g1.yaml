@@ -44,6 +44,11 @@ feet:
 colliders:  # the URDF's are meshes
   - {link: pelvis, shape: sphere, size: [0.07, 0, 0], pos: [0, 0, -0.07]}
   - {link: torso_link, shape: capsule, size: [0.08, 0.08, 0], pos: [0, 0, 0.17]}
+  - {link: torso_link, shape: sphere, size: [0.06, 0, 0], pos: [0.01, 0, 0.41]}
+  - {link: left_elbow_link, shape: sphere, size: [0.035, 0, 0]}
+  - {link: left_wrist_yaw_link, shape: sphere, size: [0.03, 0, 0], pos: [0.07, 0, 0]}
+  - {link: right_elbow_link, shape: sphere, size: [0.035, 0, 0]}
+  - {link: right_wrist_yaw_link, shape: sphere, size: [0.03, 0, 0], pos: [0.07, 0, 0]}
   - {link: left_hip_yaw_link, shape: capsule, size: [0.045, 0.05, 0], pos: [-0.03, 0, -0.08]}
   - {link: left_knee_link, shape: capsule, size: [0.04, 0.1, 0], pos: [0, 0, -0.13]}
   - {link: right_hip_yaw_link, shape: capsule, size: [0.045, 0.05, 0], pos: [-0.03, 0, -0.08]}

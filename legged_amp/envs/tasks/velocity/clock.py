@@ -27,9 +27,9 @@ class StrideClock(nn.Module):
     _to_speed: Tensor
     quickening: Tensor
 
-    def __init__(self, num_feet: int, control_dt: float) -> None:
+    def __init__(self, num_feet: int, control_dt: float, stops: bool = True) -> None:
         super().__init__()
-        self._control_dt = control_dt
+        self._control_dt, self._stops = control_dt, stops
         self._columns = [3, 1, num_feet, num_feet]  # velocity, cadence, and the cosines and sines of the offsets
         self.signal_size = 2 * num_feet
         self.register_buffer("table", torch.zeros(_MOST_ENTRIES, sum(self._columns)))
@@ -57,14 +57,14 @@ class StrideClock(nn.Module):
         self.log_weights.copy_(totals.log().clamp(min=-5e4))
 
     def forward(self, command: Tensor, phase: Tensor) -> tuple[Tensor, Tensor]:
-        """The signal for the actor, and the (..., 1) phase a step later. At a zero command both are zero."""
+        """The signal for the actor, and the (..., 1) phase a step later. Both are zero where it stops."""
         speeds, known = command * self._to_speed, self.table[:, :3]
         closeness = (speeds @ known.T - known.square().sum(1) / 2) / _BLUR_M_PER_S**2
         blend = torch.softmax(closeness + self.log_weights, -1) @ self.table
         nearest, cadence, along, across = blend.split(self._columns, -1)
         # Where the clips show nothing like the command, quicker steps are the safer guess.
         beyond = ((speeds - nearest).square().sum(-1, keepdim=True).sqrt() - _STRETCH_M_PER_S).clamp(min=0)
-        runs = ~is_zero(command)[..., None] & (cadence > 0)
+        runs = ~is_zero(command)[..., None] & (cadence > 0) if self._stops else cadence > 0
         # Between two gaits the offsets partly cancel. Back at full strength they are a gait in between.
         gain = runs / (along.square() + across.square() + 1e-3).sqrt()
         advance = (cadence + self.quickening * beyond) * self._control_dt

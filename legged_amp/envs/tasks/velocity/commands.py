@@ -26,14 +26,17 @@ class CommandSampler:
         self._kinds = torch.tensor([kind for kind in kinds for _ in range(_KINDS[kind])], device=device)
         self._stand_share, self._source = settings.stand_share, settings.source
         self._passes_slower = settings.acceleration is not None and bool(slowest_velocity(settings).any())
-        self._styles = torch.eye(styles, device=device)
+        self._styles, self._steps_on_the_spot = torch.eye(styles, device=device), settings.steps_on_the_spot
 
     def check_source(self) -> None:
         if self._source:
             COMMAND_SOURCES.find(self._source)
 
+    def stands(self, command: Tensor) -> Tensor:
+        return is_zero(command) & (not self._steps_on_the_spot)
+
     def moving(self, count: int) -> Tensor:
-        return self._with_styles(self._velocities(count))
+        return self.sample(count) if self._steps_on_the_spot else self._with_styles(self._velocities(count))
 
     def sample(self, count: int) -> Tensor:
         velocity = self._velocities(count)

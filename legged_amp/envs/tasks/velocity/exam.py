@@ -48,6 +48,7 @@ class VelocityExam(Exam):
             "jitter_rad": settings.max_jitter,
             "foot_lift_m": usual_lift if settings.min_lift is None else settings.min_lift,
             "landings_per_stride": _MAX_LANDINGS,
+            **({"steps_on_the_spot": True} if ranges.steps_on_the_spot else {}),
         }
 
     def trials(self, episodes: int) -> Trials:

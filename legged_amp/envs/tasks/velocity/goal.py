@@ -22,11 +22,16 @@ class VelocityGoal(Goal):
     _greatest_change: Tensor
 
     def __init__(
-        self, num_feet: int, control_dt: float, acceleration: float | None, styles: Sequence[str] = ()
+        self,
+        num_feet: int,
+        control_dt: float,
+        acceleration: float | None,
+        styles: Sequence[str] = (),
+        stops: bool = True,
     ) -> None:
         super().__init__()
-        self.clock, self.eases = StrideClock(num_feet, control_dt), acceleration is not None
-        self.other_clocks = nn.ModuleList(StrideClock(num_feet, control_dt) for _ in styles[1:])
+        self.clock, self.eases = StrideClock(num_feet, control_dt, stops), acceleration is not None
+        self.other_clocks = nn.ModuleList(StrideClock(num_feet, control_dt, stops) for _ in styles[1:])
         self.styles, self.other_inputs = list(styles), {"style": len(styles)} if styles else {}
         self.facts: dict[str, Any] = {"styles": self.styles} if styles else {}
         """For the policy's metadata."""

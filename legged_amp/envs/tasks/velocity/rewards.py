@@ -1,19 +1,23 @@
 """The task reward, from 0 to 1 a step. How to move is left to the prior."""
 
+import math
+
 import torch
 from torch import Tensor
 
 from legged_amp.configs.experiment import RewardSettings
-from legged_amp.envs.tasks.velocity.commands import is_zero
 from legged_amp.motion_data.analysis.segments import TWIST_TO_SPEED
+from legged_amp.motion_data.synthetic.biped import RUNS_ABOVE
 from legged_amp.robots.kinematics import Kinematics
 from legged_amp.robots.posture import Posture
+from legged_amp.sim.options import GRAVITY
 
 _SIDEWAYS_SHARE = 0.35
 _STAND_POSE_RAD = 0.4
 _STAND_LIFT_M = 0.05
 _PROGRESS_SHARE, _PROGRESS_OF_AT_LEAST_M_PER_S = 0.3, 1.0
 _SWING_ABOVE, _RHYTHM_SHARPNESS = 0.2, 4.0
+_RUNNING_SWING_ABOVE, _WALK_TO_RUN = -0.45, 0.3
 
 
 class VelocityReward:
@@ -21,12 +25,20 @@ class VelocityReward:
         self._settings, self._default_joint_pos = settings, kinematics.default_joint_pos
         self._rhythm_weight = settings.rhythm_weight * has_clock
         self._lift_m = settings.rhythm_lift * kinematics.standing_height
+        self._running_speed = RUNS_ABOVE * math.sqrt(GRAVITY * kinematics.standing_height)
 
-    def __call__(self, command: Tensor, twist: Tensor, posture: Posture, foot_signal: Tensor) -> Tensor:
+    def __call__(self, command: Tensor, twist: Tensor, posture: Posture, foot_signal: Tensor, stands: Tensor) -> Tensor:
         moving = following = tracking(command, twist, self._settings)
         if self._rhythm_weight:
-            moving = following.lerp(rhythm(posture, foot_signal, self._lift_m), self._rhythm_weight)
-        return torch.where(is_zero(command), following * stillness(posture, self._default_joint_pos), moving)
+            in_step = rhythm(posture, foot_signal, self._lift_m, self._swing_above(command))
+            moving = following.lerp(in_step, self._rhythm_weight)
+        return torch.where(stands, following * stillness(posture, self._default_joint_pos), moving)
+
+    def _swing_above(self, command: Tensor) -> Tensor | float:
+        if not self._settings.rhythm_flight:
+            return _SWING_ABOVE
+        running = (0.5 + (command[:, :1].abs() / self._running_speed - 1) / _WALK_TO_RUN).clamp(0, 1)
+        return _SWING_ABOVE + running * (_RUNNING_SWING_ABOVE - _SWING_ABOVE)
 
 
 def tracking(command: Tensor, twist: Tensor, settings: RewardSettings) -> Tensor:
@@ -50,9 +62,9 @@ def _progress(command: Tensor, errors: Tensor) -> Tensor:
     return (1 - missed / command[..., :2].norm(dim=-1).clamp(min=_PROGRESS_OF_AT_LEAST_M_PER_S)).clamp(min=0)
 
 
-def rhythm(posture: Posture, signal: Tensor, lift_m: float) -> Tensor:
+def rhythm(posture: Posture, signal: Tensor, lift_m: float, swing_above: Tensor | float = _SWING_ABOVE) -> Tensor:
     """``signal`` is the cosine of each foot's phase, and 1 at the top of its step."""
-    wanted = ((signal - _SWING_ABOVE) / (1 - _SWING_ABOVE)).clamp(min=0)
+    wanted = ((signal - swing_above) / (1 - swing_above)).clamp(min=0)
     return torch.exp(-_RHYTHM_SHARPNESS * (posture.sole_heights.clamp(min=0) / lift_m - wanted).abs().mean(-1))
 
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import partial
-from typing import Self
+from typing import Any, Self
 
 import torch
 from torch import Tensor
@@ -22,7 +22,9 @@ from legged_amp.envs.tasks.exam import Exam
 from legged_amp.envs.tasks.goal import COMMAND_SIZE
 from legged_amp.envs.tasks.protocol import Demonstrations, Memory, Outcome, Task, with_conditions
 from legged_amp.envs.tasks.velocity.commands import CommandSampler, is_zero
+from legged_amp.envs.tasks.velocity.defaults import biped_defaults
 from legged_amp.envs.tasks.velocity.exam import VelocityExam
+from legged_amp.envs.tasks.velocity.gaps import gap_fillers
 from legged_amp.envs.tasks.velocity.goal import VelocityGoal
 from legged_amp.envs.tasks.velocity.rewards import VelocityReward
 from legged_amp.envs.tasks.velocity.steering import VelocitySteering
@@ -33,7 +35,7 @@ from legged_amp.envs.tasks.velocity.tapping import Tapping
 from legged_amp.motion_data.analysis.coverage import describe_uncovered, narrow_to_clips
 from legged_amp.motion_data.analysis.segments import split_into_segments
 from legged_amp.motion_data.clip import Clip
-from legged_amp.motion_data.synthetic import cover_commands
+from legged_amp.motion_data.synthetic.gaits import cover_commands
 from legged_amp.robots.kinematics import Kinematics
 from legged_amp.robots.mirror import Mirror, Reflection
 from legged_amp.robots.model import Robot
@@ -55,6 +57,7 @@ class VelocitySettings:
     mends_clips: bool
     uses_style: bool
     commands_from_clips: bool
+    fills_gaps: bool
 
 
 class VelocityTask(Task):
@@ -63,7 +66,7 @@ class VelocityTask(Task):
 
     def __init__(self, motion: ExpertMotion, settings: VelocitySettings) -> None:
         dt, commands, styles = motion.control_dt, settings.commands, motion.styles
-        goal = VelocityGoal(len(motion.robot.feet), dt, commands.acceleration, styles)
+        goal = VelocityGoal(len(motion.robot.feet), dt, commands.acceleration, styles, not commands.steps_on_the_spot)
         goal.facts["command_ranges"] = list(commands.ranges.values())
         super().__init__(motion, settings.policy, goal)
         self._settings, self._has_clock = settings, settings.policy.clock and settings.uses_style
@@ -89,8 +92,19 @@ class VelocityTask(Task):
             mends_clips=experiment.amp.mend_clips,
             uses_style=experiment.amp.uses_style,
             commands_from_clips=experiment.commands_from_clips,
+            fills_gaps=experiment.synthetic.fill_gaps,
         )
         return cls(motion, settings)
+
+    @classmethod
+    def defaults(cls, experiment: Experiment, robot: Robot) -> dict[str, Any]:
+        is_biped = len(robot.feet) == 2
+        return biped_defaults(robot, Kinematics(robot).standing_height, experiment.robust) if is_biped else {}
+
+    @classmethod
+    def added_clips(cls, experiment: Experiment, robot: Robot, clips: list[Clip]) -> list[Clip]:
+        fills = experiment.synthetic.fill_gaps and not experiment.commands_from_clips
+        return gap_fillers(experiment, robot, clips) if fills else []
 
     @classmethod
     def synthetic_clips(cls, experiment: Experiment, robot: Robot, gait: str) -> list[Clip]:
@@ -119,7 +133,11 @@ class VelocityTask(Task):
                     if len(rhythms) > len(gaits.segments)
                     else "the policy's own guess"
                 )
-                fix = "" if settings.commands_from_clips else " Add clips, or use --commands-from-clips."
+                fix = (
+                    ""
+                    if settings.commands_from_clips
+                    else " Add clips, or use --commands-from-clips or --synthetic.fill_gaps."
+                )
                 advice.append(
                     f"Commands lie outside what the clips{of_style} cover: {'; '.join(uncovered)}. "
                     f"There the gait is {guess}.{fix}"
@@ -162,15 +180,14 @@ class VelocityTask(Task):
             twist += velocity - memory["followed"]
             memory["followed"].copy_(velocity)
         twist.lerp_(posture.twist_b, self._smoothing)
-        reward = self._reward(velocity, twist, posture, foot_signal)
+        stands = self._commands.stands(velocity)
+        reward = self._reward(velocity, twist, posture, foot_signal, stands)
         if weight := self._settings.reward.tapping_weight:
             reward = reward - weight * self._tapping(
                 posture.sole_heights, memory["air_time"], velocity[:, :2].norm(dim=1)
             )
         # Few clips show standing, so there the prior has no say.
-        return Outcome(
-            reward, posture.has_fallen, ~is_zero(velocity), self.conditions(torch.cat([velocity, style], -1))
-        )
+        return Outcome(reward, posture.has_fallen, ~stands, self.conditions(torch.cat([velocity, style], -1)))
 
     def privileged(self, goal: Tensor, posture: Posture, memory: Memory) -> Tensor:
         parts = [posture.lin_vel_b, posture.height[..., None], memory["smoothed_twist"], posture.sole_heights]
@@ -188,7 +205,7 @@ class VelocityTask(Task):
         commands = self._commands.as_eased(self._commands.moving(count))
         library, after = self.motion.library, self.motion.window_seconds
         if self._settings.conditioned:
-            moments = library.sample_near(commands, after)
+            moments = library.sample_near(commands, after, steady=self._settings.fills_gaps)
         else:
             moments = library.sample(count, after, commands[:, COMMAND_SIZE:])
         return with_conditions(self.motion.windows(moments), self.conditions(commands))
@@ -208,7 +225,7 @@ class VelocityTask(Task):
         frames, action = self._expert(moments)
         # Frames are zero at rest. A faint copy of the gait is answered with a stronger one, so that walking grows
         # out of standing; and at a zero command any gait is answered with the default pose.
-        stands = is_zero(command)[:, None]
+        stands = self._commands.stands(command)[:, None]
         starting = stands | (torch.rand(count, 1, device=self.device) < _STARTING_SHARE)
         strength = torch.where(starting, torch.rand(count, 1, device=self.device), 1)
         goal = self.goal(command, self.goal.state_of(moments.phase[:, None], command))[0]

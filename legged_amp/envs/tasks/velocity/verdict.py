@@ -25,7 +25,7 @@ def _criteria_met(figures: Figures) -> dict[str, bool]:
         styles
         | rising
         | {
-            "steady": figures["success_rate"] == 1 and not any(map(_steps_at_rest, rows)),
+            "steady": figures["success_rate"] == 1 and not any(_steps_at_rest(row, limits) for row in rows),
             "course": all(row["success_rate"] == 1 for row in figures["course"]),
             "jitter": figures["jitter_rad"] <= limits["jitter_rad"],
             "lift": not any(_shuffles(row, limits) for row in rows),
@@ -39,7 +39,7 @@ def _find_problems(figures: Figures) -> list[str]:
     found: dict[str, list[str]] = {}
     limits = figures["limits"]
     for row in figures["per_command"]:
-        if problem := _steady_problem(row) or _gait_problem(row, limits):
+        if problem := _steady_problem(row, limits) or _gait_problem(row, limits):
             found.setdefault(problem, []).append(describe_row(row))
     for row in figures["course"]:
         if row["success_rate"] < 1:
@@ -68,8 +68,8 @@ def describe_row(row: Figures) -> str:
     return f"{row.get('style', '')} {row.get('name') or describe_command(row['command'])}".strip()
 
 
-def _steps_at_rest(row: Figures) -> bool:
-    return not any(row["command"]) and row["stepping"]
+def _steps_at_rest(row: Figures, limits: Figures) -> bool:
+    return not any(row["command"]) and row["stepping"] and not limits.get("steps_on_the_spot")
 
 
 def _shuffles(row: Figures, limits: Figures) -> bool:
@@ -113,10 +113,10 @@ def _get_up_problem(row: Figures) -> str:
     return "The policy misses the command once it is up from: {}. Train for longer."
 
 
-def _steady_problem(row: Figures) -> str | None:
+def _steady_problem(row: Figures, limits: Figures) -> str | None:
     if row["fall_rate"] > 0:
         return "The policy falls at {}. Train for longer, or narrow the commands."
-    if _steps_at_rest(row):
+    if _steps_at_rest(row, limits):
         return "The policy keeps stepping at {}. Train for longer, or raise commands.stand_share."
     if row["success_rate"] == 1:
         return None

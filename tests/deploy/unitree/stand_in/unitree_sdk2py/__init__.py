@@ -68,7 +68,11 @@ class Robot:
             is_addressed = (command.mode_machine, command.mode_pr) == (self.machine, 0)
         is_enabled = [slot for slot, motor in enumerate(command.motor_cmd) if motor.mode == 1] == self.slots
         gains = np.array([(motor.q, motor.kp, motor.kd) for motor in command.motor_cmd])[self.slots].T
-        if self.built_in or not (is_addressed and is_enabled and command.crc == checksum(command)) or not np.isfinite(gains).all():
+        if (
+            self.built_in
+            or not (is_addressed and is_enabled and command.crc == checksum(command))
+            or not np.isfinite(gains).all()
+        ):
             self.rejected += 1
             return
         self.command, self.gains = deepcopy(command), gains

@@ -8,7 +8,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from legged_amp.errors import LeggedAmpError
-from legged_amp.motion_data.paths import check_path
+from legged_amp.paths import check_path
 
 _PATIENCE_S = 1800
 

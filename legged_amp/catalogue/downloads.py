@@ -12,11 +12,11 @@ from urllib.request import url2pathname
 
 import pooch
 
-from legged_amp.configs.catalogue import CATALOGUE
+from legged_amp.catalogue.cache import cache_folder, making
+from legged_amp.configs.catalogue import CATALOGUE, MODELS
 from legged_amp.errors import LeggedAmpError, suggest
 from legged_amp.files import write_bytes
-from legged_amp.motion_data.catalogue.cache import cache_folder, making
-from legged_amp.motion_data.paths import check_path
+from legged_amp.paths import check_path
 
 log = logging.getLogger(__name__)
 
@@ -26,9 +26,9 @@ _SILENCE_S, _LONGEST_S, _RETRIES = 15, 300, 2
 
 def fetch_set(name: str, mirror: str | None = None, into: Path | None = None) -> Path:
     """The folder of the set's files, each checked against its hash. With a mirror, the origin is never asked."""
-    if name not in CATALOGUE:
-        raise LeggedAmpError(f"The catalogue has no '{name}'. {suggest(name, CATALOGUE)}")
-    entry, folder = CATALOGUE[name], (check_path(into) if into else cache_folder() / "motions") / name
+    if name not in (known := CATALOGUE | MODELS):
+        raise LeggedAmpError(f"The catalogue has no '{name}'. {suggest(name, known)}")
+    entry, folder = known[name], (check_path(into) if into else cache_folder() / "motions") / name
     mirror = mirror or os.environ.get("LEGGED_AMP_MIRROR")
     log.info("%s: by %s. Licence: %s.", name, entry.credit, entry.licence)
     for path, (size, digest) in entry.files.items():
@@ -102,5 +102,5 @@ class _Limited:
 def _how_to_mirror(name: str) -> str:
     return (
         f"On a machine with a connection, run `legged-amp motions download {name} --out FOLDER`, "
-        "and set LEGGED_AMP_MIRROR here to that folder or its URL. Or train on your own clips, with --motions."
-    )
+        "and set LEGGED_AMP_MIRROR here to that folder or its URL."
+    ) + " Or train on your own clips, or a synthetic gait, with --motions." * (name in CATALOGUE)

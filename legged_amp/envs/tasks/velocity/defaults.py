@@ -1,0 +1,51 @@
+"""The settings that the velocity task takes for a biped, where none are given."""
+
+from typing import Any
+
+from legged_amp.robots.model import Robot
+
+# A fall takes a biped longer than a quadruped, so it looks further ahead and explores more.
+_BIPED = {
+    "until_passed.min_iterations": 1600,
+    "until_passed.max_iterations": 4000,
+    "commands.acceleration": 1.5,
+    "physics.dt": 0.01,
+    "physics.all_colliders": False,
+    "policy.hidden": (192, 128),
+    "policy.critic_hidden": (192, 128),
+    "ppo.steps": 12,
+    "ppo.epochs": 3,
+    "ppo.gamma": 0.985,
+    "ppo.gae_lambda": 0.9,
+    "ppo.kl_target": 0.04,
+    "noise.std": 0.5,
+    "noise.floor": 0.18,
+    "noise.iterations": 1500,
+    "reward.rhythm_weight": 0.3,
+    "reward.rhythm_lift": 0.11,
+    "reward.rhythm_flight": True,
+    "reward.yaw_rate_weight": 0.35,
+    "reward.smoothness_weight": 0.02,
+    "reward.progress": False,
+    "reward.tapping_weight": 0.0,
+    "randomization.push": 0.3,
+    "warm_start.fade_iterations": 100,
+    # Captured feet float and sink by centimetres, so heights would give the policy away.
+    "amp.features": ("gravity", "joint_pos", "feet"),
+    "amp.gradient_penalty": 10.0,
+    "amp.updates": 2,
+    "amp.task_weight": 0.65,
+    "amp.standardize_reward": False,
+    "amp.stretch_clips": False,
+    "eval.interval": 400,
+}
+_ROBUST_BIPED = {"randomization.push": 0.6, "randomization.friction": (0.5, 1.25), "until_passed.max_iterations": 8000}
+_LIFT = 0.064  # of the standing height: 5 cm for the G1
+
+
+def biped_defaults(robot: Robot, standing_height: float, robust: bool) -> dict[str, Any]:
+    own = {
+        "eval.min_lift": round(_LIFT * standing_height, 3),
+        "commands.steps_on_the_spot": not any(foot.corners for foot in robot.feet),
+    }
+    return _BIPED | own | (_ROBUST_BIPED if robust else {})

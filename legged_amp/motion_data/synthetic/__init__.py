@@ -1,0 +1,1 @@
+"""Synthetic gaits for any quadruped or biped."""

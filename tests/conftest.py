@@ -32,7 +32,7 @@ gc.set_threshold(50_000)  # by default, a tenth of the time goes on looking thro
 def pytest_collection_modifyitems(items):
     """Keep what is slow to make, a trained run or Warp's kernels, on one worker."""
     for item in items:
-        if "styled_run" in item.fixturenames:
+        if {"styled_run", "g1_track_run", "exported"} & {*item.fixturenames}:
             item.add_marker(pytest.mark.xdist_group("styles"))
         elif "walking_run" in item.fixturenames or "warp" in item.name:
             item.add_marker(pytest.mark.xdist_group("warp" if "warp" in item.name else "walking"))
@@ -163,6 +163,32 @@ def styled_run(tmp_path_factory):
     words += " --commands.yaw_rate 0 0 --max-iterations 2"
     assert main(["train", "a1", "--out", str(folder), *words.split(), *TINY_FLAGS]) == 0
     return folder
+
+
+@pytest.fixture(scope="session")
+def g1_track_run(tmp_path_factory):
+    """A short run of the tracking task."""
+    folder = tmp_path_factory.mktemp("runs")
+    assert (
+        main(
+            [
+                "motions",
+                "generate",
+                "--robot",
+                "g1",
+                "--speed",
+                "0.6",
+                "--seconds",
+                "1",
+                "--out",
+                str(folder / "walk.npz"),
+            ]
+        )
+        == 0
+    )
+    words = ["g1", "--task", "track", "--motions", str(folder / "walk.npz"), "--max-iterations", "1"]
+    assert main(["train", *words, "--out", str(folder / "track"), *TINY_FLAGS]) == 0
+    return folder / "track"
 
 
 @pytest.fixture

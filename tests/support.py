@@ -3,6 +3,7 @@
 import json
 import sys
 import time
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +17,7 @@ from legged_amp.learning.hardware import learner_device
 from legged_amp.learning.trainer import Trainer
 from legged_amp.motion_data.containers.motion_file import MotionFile
 from legged_amp.motion_data.formats.clip_files import read_clip_file
+from legged_amp.motion_data.synthetic.gaits import generate_gait
 from legged_amp.retargeting.pipeline import retarget_file
 from legged_amp.runs.checkpoints import load_latest_checkpoint
 from legged_amp.runs.metrics import read_metrics
@@ -137,3 +139,13 @@ def quadruped_mjcf(trunk='<geom type="box" size="0.2 0.06 0.04" mass="6"/>', ass
     motors = "".join(f'<motor joint="{n}{i}" gear="10" ctrlrange="-2.5 2.5"/>' for n in legs for i in range(3))
     world = f'<worldbody><body name="trunk"><freejoint/>{trunk}{bodies}</body></worldbody>'
     return f"<mujoco>{assets}{world}<actuator>{motors}</actuator></mujoco>"
+
+
+def rolling_over(robot):
+    """It lies on its back for a second, and rolls onto its feet in another."""
+    clip = generate_gait(robot, "stand", seconds=3)
+    roll = np.interp(np.arange(len(clip.root_pos)) / clip.fps, [1, 2], [np.pi, 0])
+    quat = np.column_stack([np.cos(roll / 2), np.sin(roll / 2), 0 * roll, 0 * roll])
+    return replace(
+        clip, origin="rolling over", root_quat_wxyz=quat, root_pos=clip.root_pos * (1 - 0.25 * roll[:, None])
+    )

@@ -47,7 +47,7 @@ def reach(
 ) -> tuple[Tensor, float]:
     """Angles near ``joint_pos`` for the places, by damped Gauss-Newton, and the worst miss in metres.
 
-    The places are (frames, feet, 3), or (frames, feet, spheres, 3) to set the soles' tilt too. ``held`` joints stay still.
+    The places are (frames, feet, 3), or (frames, feet, spheres, 3) to tilt the soles too. ``held`` joints stay still.
     """
     locate = kinematics.spheres_b if feet_b.dim() == 4 else kinematics.feet_b
     lower, upper = (feet_b.new_tensor(kinematics.robot.per_joint(end)) for end in ("lower", "upper"))

@@ -33,7 +33,8 @@ def between_rests(clip: Clip, kinematics: Kinematics, frames_before: int, frames
     backwards = replace(clip, **{key: getattr(clip, key)[::-1].copy() for key in _TRACKS})
     before, after = _lead_in(clip, kinematics, frames_before), _lead_in(backwards, kinematics, frames_after)
     parts = zip(_TRACKS, before, after, strict=True)
-    return replace(clip, notes={}, **{key: np.concatenate([a, getattr(clip, key), b[::-1]]) for key, a, b in parts})
+    pos, quat, joints = (np.concatenate([lead_in, getattr(clip, key), ending[::-1]]) for key, lead_in, ending in parts)
+    return replace(clip, notes={}, root_pos=pos, root_quat_wxyz=quat, joint_pos=joints)
 
 
 def _lead_in(clip: Clip, kinematics: Kinematics, frames: int) -> list[np.ndarray]:

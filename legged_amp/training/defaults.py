@@ -1,4 +1,4 @@
-"""Defaults that depend on the task, the robot, the machine, ``robust`` or ``init``. They never replace what was given."""
+"""Defaults that follow the task, robot, machine, ``robust`` or ``init``. They never replace what was given."""
 
 import logging
 from typing import Any

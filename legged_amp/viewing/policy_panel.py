@@ -157,7 +157,9 @@ class PolicyPanel:
         x, y = (position - (self._patch.centre if self._patch else 0)).round(1) + 0.0
         state = f"{'fallen' if live.drive.is_down else 'upright'} in {live.place}, at {x:.1f}, {y:.1f} m"
         stage = script.stages[script.row_at(live.drive.seconds)] if (script := self._steering.script) else None
-        return ", ".join(filter(None, [live.next_place and f"starting {live.next_place}", state, style, stage]))
+        return ", ".join(
+            filter(None, [f"starting {live.next_place}" if live.next_place else None, state, style, stage])
+        )
 
     def _ghost(self, command: Command, poses: np.ndarray) -> np.ndarray | None:
         if not self._with_ghost.value:

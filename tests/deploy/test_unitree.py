@@ -18,7 +18,6 @@ from legged_amp.training.pretrained import SHIPPED
 from tests.deploy.driving import RUN, STAND, stick_for, with_stand_in, with_unitrees_simulator
 
 END = {"signal": "SIGTERM"}
-pytestmark = pytest.mark.xdist_group("unitree")
 
 
 @pytest.fixture(scope="module")

@@ -24,7 +24,7 @@ from legged_amp.sim.options import SimOptions
 from legged_amp.sim.protocol import Simulator
 from legged_amp.training.assembly import build_environment
 from legged_amp.training.defaults import with_defaults
-from tests.support import TINY_FLAGS, Wrapped, task_of, tiny_experiment, tiny_trainer
+from tests.support import TINY_FLAGS, Wrapped, rolling_over, task_of, tiny_experiment, tiny_trainer
 
 META = torch.device("meta")
 
@@ -76,6 +76,8 @@ def test_the_watch_sees_each_kind_of_wait(sin):
     "hard",
     [
         {},
+        {"task": "track", "track__reward": "adversarial", "mirror": False, "amp__frames": 1},
+        {"get_up": True},
         {"motions": ["a=synthetic:trot", "b=synthetic:pace"]},
         {
             "robust": True,
@@ -87,8 +89,9 @@ def test_the_watch_sees_each_kind_of_wait(sin):
 )
 def test_a_rollout_stays_on_its_device_and_reads_nothing(robot, trot, hard):
     experiment = with_defaults(tiny_experiment(precision="fp32", ppo__steps=50, **hard), robot)  # it draws new starts
+    clips = [trot, rolling_over(robot)] if experiment.get_up else [trot]
     trainer = Trainer(
-        build_environment(experiment, task_of(experiment, robot, [trot], META), Hollow()), experiment.learner
+        build_environment(experiment, task_of(experiment, robot, clips, META), Hollow()), experiment.learner
     )
     with Watch(META) as watch:
         rollout = trainer.ppo.compute_rewards(trainer.ppo.collect())

@@ -15,7 +15,7 @@ def add_parser(actions: Any) -> None:
     parser.add_argument("--overwrite", action="store_true", help="replace --out if it exists")
     parser.add_argument(
         "--gait",
-        help="stand or walk; on four legs trot (the default), pace or bound; on two run or walk-run (the default, by the speed)",
+        help="stand, walk; on four legs trot (the default), pace, bound; on two run, walk-run (the default)",
     )
     parser.add_argument("--speed", type=finite, default=0.0, help="forward, m/s")
     parser.add_argument("--sideways", type=finite, default=0.0, help="leftward, m/s")

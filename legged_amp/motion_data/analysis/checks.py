@@ -123,7 +123,7 @@ class ClipChecks:
             others = int((by_joint > _LIMIT_SLACK_RAD).sum()) - 1
             name, worst = self._robot.joint_names[by_joint.argmax()], float(by_joint.max())
             text = f"{name} passes {what} by {worst:.3g} {unit}" + f" (and {others} more by less)" * (others > 0)
-            findings.append(Finding(kind, find_spans((excess > _LIMIT_SLACK_RAD).any(1)), worst, unit, text))
+            findings.append(Finding(kind, find_spans(excess.max(1) > _LIMIT_SLACK_RAD), worst, unit, text))
         return findings
 
     def _loop_seam(self) -> Finding:

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from legged_amp.configs.motion_files import ReadSettings
 from legged_amp.errors import LeggedAmpError
 from legged_amp.motion_data.analysis.checks import ClipChecks
@@ -73,7 +75,7 @@ def _read_as_whole_robots(file: MotionFile, found: Format, robot: Robot, flags: 
     clip = replace(
         read.clip, robot=robot.name, joint_names=robot.joint_names, joint_pos=read.clip.joint_pos[:, columns]
     )
-    moved = zip(whole.joint_names, read.clip.joint_pos.any(0), strict=True)
+    moved = zip(whole.joint_names, np.abs(read.clip.joint_pos).max(0), strict=True)
     dropped = ", ".join(name for name, moves in moved if moves and name not in robot.joint_names)
     remarks = (*read.remarks, *[f"joints that '{robot.name}' lacks are left out: {dropped}"] * bool(dropped))
     return ClipFile(clip, robot, found.name, remarks, ClipChecks(clip, kinematics_of(robot)))

@@ -106,7 +106,7 @@ class BipedGait:
             bend = max(0.0, _ELBOW_RAD - math.atan2(ahead, -up)) * (self.name == "run")
             swing = -_ARM_SWING_RAD * stroke * torch.sin(2 * torch.pi * (steps.phase[:, foot] - self._duty / 2))
             pitching = [joint for joint in self._own_joints(elbow.body) if abs(sideways[joint]) > 0.7]
-            for joint, backwards in zip(pitching, (swing, -bend), strict=False):
+            for joint, backwards in zip(pitching, (swing, torch.full_like(swing, -bend)), strict=False):
                 joint_pos[:, joint] += math.copysign(1, sideways[joint]) * backwards
         return joint_pos.clamp(*(joint_pos.new_tensor(robot.per_joint(end)) for end in ("lower", "upper")))
 

@@ -1,6 +1,7 @@
 """The tracking exam: the whole performance from rest."""
 
 import math
+from itertools import pairwise
 
 import numpy as np
 import torch
@@ -133,7 +134,7 @@ class TrackingExam(Exam):
         step = math.ceil(length / _MOST_ROWS)
         edges = [float(seconds[0]), *np.arange(0, max(length - step / 2, 1e-9), step).tolist(), length, math.inf]
         rows = []
-        for start, end in zip(edges, edges[1:], strict=False):
+        for start, end in pairwise(edges):
             within = (seconds >= start) & (seconds < end)
             name = "lead-in" if start < 0 else "ending" if end == math.inf else f"{start:g} to {end:.3g} s"
             rows.append(

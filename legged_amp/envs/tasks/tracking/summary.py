@@ -36,7 +36,7 @@ class TrackingSummary(Summary):
         ]
 
     def tables(self, figures: Figures) -> list[Table]:
-        rows = [*figures["along_the_clip"], figures | {"name": "the clip"}]
+        rows: list[Figures] = [*figures["along_the_clip"], figures | {"name": "the clip"}]
         cells = [[row["name"], *(shown(row[key], form) for key, (_, form) in _COLUMNS.items())] for row in rows]
         headings = ["part", *(heading for heading, _ in _COLUMNS.values())]
         return [Table(f"Along the clip: {figures['episodes']} episodes from rest", headings, cells)]

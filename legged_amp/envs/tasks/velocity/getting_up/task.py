@@ -96,7 +96,7 @@ class GetUpTask(VelocityTask):
         risen = (
             upright * (1 + cosine.clamp(0, _RISEN_COSINE) / _RISEN_COSINE * (height / _RISEN_HEIGHT).clamp(0, 1)) / 2
         )
-        # With no prior the task stands in for the style too, so it is halved, or a robot would earn more by staying down.
+        # With no prior the task counts as the style too. Unless it were halved, staying down would pay.
         reward = torch.where(is_down, risen if self._has_rises else risen / 2, risen + walking.reward)
         seconds_down = memory["seconds_down"].add_(self.motion.control_dt).mul_(is_down[:, None])
         return Outcome(

@@ -1,0 +1,112 @@
+"""Synthetic gaits for two legs, and the humanoids' presets."""
+
+import json
+import shutil
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from legged_amp import load_clip
+from legged_amp.configs.loading import load_experiment
+from legged_amp.envs.tasks.velocity.gaps import gap_fillers
+from legged_amp.envs.tasks.velocity.rewards import VelocityReward
+from legged_amp.motion_data.analysis.checks import ClipChecks
+from legged_amp.motion_data.formats import gmr, native, unitree_csv
+from legged_amp.motion_data.synthetic.gaits import generate_gait
+from legged_amp.robots.frames import Frames
+from legged_amp.robots.kinematics import Kinematics
+from legged_amp.robots.loading import load_robot
+from legged_amp.robots.posture import Posture
+from legged_amp.robots.roles import find_roles
+from legged_amp.training.defaults import with_defaults
+from tests.support import FEW_CLIPS, TINY_FLAGS, read_path, task_of
+
+
+@settings(max_examples=10)
+@given(st.floats(-0.6, 2.2), st.floats(-0.4, 0.4), st.floats(-1, 1))
+def test_a_synthetic_biped_goes_as_asked_on_planted_feet_that_never_cross(g1, forward, leftward, turn):
+    clip, kinematics = generate_gait(g1, "walk-run", (forward, leftward, turn), 3), Kinematics(g1)
+    checks = ClipChecks(clip, kinematics)
+    assert not checks.findings() and checks.skate < 0.01 and clip.origin.startswith("synthetic")
+    assert checks.posture.twist_b.mean(0).tolist() == pytest.approx([forward, leftward, turn], abs=0.04)
+    assert checks.posture.feet_b[..., 1].diff(dim=1).max() < -0.05
+    assert (
+        (checks.soles > 0.01).all(1).mean() > 0.1
+        if forward > 1.7
+        else forward > 1.5 or (checks.soles.min(1) < 0.002).all()
+    )
+
+
+def test_each_arm_swings_against_its_leg(g1):
+    roles, frames = find_roles(g1), Frames.of(g1, generate_gait(g1, "walk", (1, 0, 0)).joint_pos)
+    for side in ("left", "right"):
+        hand, ankle = (frames.link_origin(roles[f"{side}_{part}"])[:, 0] for part in ("hand", "ankle"))
+        assert np.corrcoef(hand, ankle)[0, 1] < -0.9 and np.ptp(hand) > 0.15
+
+
+def test_gaps_are_filled_only_where_no_steady_stride_is_shown(g1):
+    ranges = {"commands.forward": [0, 1.2], "commands.sideways": [0, 0], "commands.yaw_rate": [0, 0]}
+    clips = [generate_gait(g1, "walk", (1.15, 0, 0), 4), generate_gait(g1, "stand")]
+    fillers = gap_fillers(load_experiment("g1", ranges), g1, clips)
+    assert [clip.origin for clip in fillers] == [
+        f"synthetic walk {speed:.2f} +0.00 +0.00" for speed in (0, 0.3, 0.6, 0.9)
+    ]
+
+
+def test_the_rhythm_asks_for_flight_at_a_run_alone(g1):
+    kinematics = Kinematics(g1)
+    reward = VelocityReward(with_defaults(load_experiment("g1"), g1).reward, kinematics, has_clock=True)
+    states = kinematics.at_rest(kinematics.default_joint_pos.repeat(2, 1))
+    states.root_pos_w[1, 2] += 0.025
+    for speed, flies in ((1.0, False), (2.2, True)):
+        command = torch.tensor([[speed, 0, 0]] * 2)
+        planted, aloft = reward(command, command, Posture(states, kinematics), torch.zeros(2, 2), torch.tensor(False))
+        assert (aloft > planted) == flies
+
+
+def test_a_biped_on_point_feet_trains_from_its_spec_and_steps_on_the_spot(tmp_path, run, no_export):
+    shutil.copy(Path(__file__).parent / "models" / "no_ankles.xml", tmp_path)
+    code, printed, _ = run("robots", "add", tmp_path / "no_ankles.xml", "--out", spec := tmp_path / "points.yaml")
+    assert code == 0 and f"train {spec}" in printed
+    assert run("train", spec, "--out", tmp_path / "run", "--max-iterations", 1, *TINY_FLAGS, *FEW_CLIPS)[0] == 0
+    assert "keeps stepping" not in " ".join(json.loads((tmp_path / "run" / "eval.json").read_text())["problems"])
+    robot = load_robot(str(spec))
+    task = task_of(with_defaults(load_experiment(str(spec)), robot), robot, [generate_gait(robot, "walk", seconds=3)])
+    assert task.goal(torch.zeros(1, 3), torch.zeros(1, task.goal.state_size))[1][0, 0] > 0
+
+
+@pytest.mark.parametrize("write", [unitree_csv.write, gmr.write, lambda clip, robot: native.pack(clip)])
+def test_a_clip_of_29_joints_loads_for_23_and_the_dropped_ones_are_named(g1, g1_walk, tmp_path, run, write):
+    small, bent = load_robot("g1-23dof"), replace(g1_walk, joint_pos=g1_walk.joint_pos + 0.01)
+    assert len(small.joints) == 23 and small.mass == pytest.approx(g1.mass)
+    (tmp_path / "walk.dat").write_bytes(write(bent, g1))
+    code, _, said = run(
+        "motions", "convert", tmp_path / "walk.dat", "--robot", "g1-23dof", "--out", tmp_path / "out.npz"
+    )
+    assert code == 0 and all(name in said for name in {*g1.joint_names} - {*small.joint_names})
+    kept = [g1.joint_names.index(name) for name in small.joint_names]
+    assert np.allclose(load_clip(tmp_path / "out.npz").joint_pos, bent.joint_pos[:, kept], atol=1e-5)
+
+
+def test_asaps_23_joints_are_not_taken_for_unitrees(g1, corpus):
+    path, small = next((corpus / "motions" / "joblib_pkl" / "asap").glob("*.pkl")), load_robot("g1-23dof")
+    whole, read = read_path(path, g1), read_path(path, small)
+    assert np.array_equal(
+        read.joint_pos, whole.joint_pos[:, [g1.joint_names.index(name) for name in small.joint_names]]
+    )
+
+
+@pytest.mark.parametrize("model", ["booster_t1/T1_serial.urdf", "tienkung/tienkung.xml", "tron1_pointfoot/robot.xml"])
+def test_real_bipeds_are_added_with_their_arms_down_and_can_walk(corpus, tmp_path, run, model):
+    assert run("robots", "add", corpus / "robots" / model, "--out", tmp_path / "biped.yaml")[0] == 0
+    robot = load_robot(str(tmp_path / "biped.yaml"))
+    roles, pose = find_roles(robot), Frames.at_default(robot)
+    for side in ("left", "right") if "left_elbow" in roles else ():
+        _, out, up = (pose.link_origin(roles[f"{side}_elbow"]) - pose.link_origin(roles[f"{side}_shoulder"]))[0]
+        assert -up > 2 * abs(out)
+    assert ClipChecks(generate_gait(robot, "walk-run", (1, 0.2, 1)), Kinematics(robot)).skate < 0.02

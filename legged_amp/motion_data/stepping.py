@@ -10,7 +10,9 @@ from torch import Tensor
 
 from legged_amp import rotations
 from legged_amp.configs.experiment import CommandSettings
+from legged_amp.robots.frames import Frames
 from legged_amp.robots.kinematics import Kinematics
+from legged_amp.robots.roles import feet_by_leg, find_roles
 
 Twist = tuple[float, float, float]
 """Forward m/s, leftward m/s and yaw rad/s."""
@@ -36,6 +38,20 @@ def smooth_step(share: Tensor) -> Tensor:
     """From 0 to 1, at rest at both ends."""
     share = share.clamp(0, 1)
     return share**2 * (3 - 2 * share)
+
+
+def overreach(kinematics: Kinematics, root_pos: Tensor, root_quat: Tensor, feet: Tensor, joint_pos: Tensor) -> Tensor:
+    """How far a biped's root must sink in each frame, for no leg to be longer than in ``joint_pos`` or when standing."""
+    robot = kinematics.robot
+    roles, pose, sides = find_roles(robot), Frames.at_default(robot), feet_by_leg(robot)
+    hips = torch.from_numpy(
+        np.concatenate([pose.link_origin(roles[f"{side}_hip"]) for side in sorted(sides, key=sides.__getitem__)])
+    )
+    longest = torch.maximum(
+        *((kinematics.feet_b(q) - hips).square().sum(-1) for q in (joint_pos, kinematics.default_joint_pos))
+    )
+    legs = root_pos[:, None] + rotations.rotate(root_quat[:, None], hips) - feet
+    return (legs[..., 2] - (longest - legs[..., :2].square().sum(-1)).maximum(longest / 2).sqrt()).amax(-1)
 
 
 def reach(

@@ -5,11 +5,13 @@ from dataclasses import replace
 
 import numpy as np
 import torch
+from scipy.ndimage import maximum_filter1d
 from torch import Tensor
 
 from legged_amp import rotations
 from legged_amp.motion_data.clip import Clip
-from legged_amp.motion_data.stepping import reach, smooth_step
+from legged_amp.motion_data.editing import blur
+from legged_amp.motion_data.stepping import overreach, reach, smooth_step
 from legged_amp.robots.kinematics import Kinematics
 from legged_amp.robots.posture import Posture
 from legged_amp.robots.state import RobotState
@@ -44,11 +46,24 @@ def _lead_in(clip: Clip, kinematics: Kinematics, frames: int) -> list[np.ndarray
     joint_pos = glide.joint_pos
     if not Posture(first, kinematics).has_fallen:
         shifts = _steps(glide, velocity, times, kinematics)
+        if len(kinematics.robot.feet) == 2:
+            sinking = _sinking(glide, shifts, times, kinematics)
+            glide.root_pos_w[:, 2] -= sinking
+            shifts[..., 2] += sinking[:, None]
         spheres = (
             kinematics.spheres_b(joint_pos) + rotations.rotate_inverse(glide.root_quat_w[:, None], shifts)[:, :, None]
         )
         joint_pos, _ = reach(kinematics, spheres, joint_pos, _PASSES)
     return [track[:-1].numpy() for track in (glide.root_pos_w, glide.root_quat_w, joint_pos)]
+
+
+def _sinking(glide: RobotState, shifts: Tensor, times: Tensor, kinematics: Kinematics) -> Tensor:
+    """A biped stands on legs that are nearly straight, so it has to sink to take a step."""
+    feet, frames = kinematics.feet_w(glide) + shifts, float(_HAND_OVER_S / (times[1] - times[0]))
+    needed = overreach(kinematics, glide.root_pos_w, glide.root_quat_w, feet, glide.joint_pos).clamp(min=0)
+    gentle = torch.from_numpy(blur(maximum_filter1d(needed.numpy(), round(2 * frames) + 1), frames / 3))
+    from_the_ends = torch.minimum(times - times[0], -times)
+    return needed.maximum(gentle * smooth_step(from_the_ends / _HAND_OVER_S))
 
 
 def _glide(first: RobotState, velocity: Tensor, times: Tensor, kinematics: Kinematics) -> RobotState:

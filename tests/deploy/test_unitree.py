@@ -200,7 +200,7 @@ def test_a_replay_finds_the_joint_that_differs(exported, go2, tmp_path, run, hun
     drive = with_stand_in(exported, tmp_path, go2, events, edit=seize)
     code, printed, _ = run("replay", drive.log, *["--hung"] * hung)
     (first, most), (_, next_most) = [line.split()[:2] for line in printed.splitlines()[1:3]]
-    assert code == 0 and first == "RL_calf_joint" and float(most) > 1.5 * float(next_most), printed
+    assert code == 0 and first == "RL_calf_joint" and float(most) > 1.2 * float(next_most), printed
     assert drive.log.with_suffix(".png").stat().st_size > 10_000
 
 

@@ -4,8 +4,6 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from legged_amp import PolicyRunner
 from legged_amp.envs.tasks.exam import Recording
@@ -30,9 +28,9 @@ def track(trot, tmp_path, run):
     return lambda out, *more: run(*words, "--out", tmp_path / out, *more)
 
 
-@settings(max_examples=6)
-@given(st.booleans(), st.floats(-0.5, 1.4), st.floats(-0.8, 0.8), st.floats(0, 1))
-def test_the_reference_steps_from_rest_into_any_clip_and_back(robot, g1, is_biped, speed, turn, start):
+@pytest.mark.parametrize("seed", range(10))
+def test_the_reference_steps_from_rest_into_any_clip_and_back(robot, g1, seed):
+    is_biped, (speed, turn, start) = seed % 2, np.random.default_rng(seed).uniform((-0.5, -0.8, 0), (1.5, 0.8, 1))
     body = g1 if is_biped else robot
     clip, kinematics = (
         trim(generate_gait(body, "walk" if is_biped else "trot", (speed, 0, turn)), start, 2),

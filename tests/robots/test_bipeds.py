@@ -8,8 +8,6 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from legged_amp import load_clip
 from legged_amp.configs.loading import load_experiment
@@ -27,8 +25,9 @@ from legged_amp.training.defaults import with_defaults
 from tests.support import FEW_CLIPS, TINY_FLAGS, read_path, task_of
 
 
-@settings(max_examples=10)
-@given(st.floats(-0.6, 2.2), st.floats(-0.4, 0.4), st.floats(-1, 1))
+@pytest.mark.parametrize(
+    ("forward", "leftward", "turn"), np.random.default_rng(0).uniform((-0.6, -0.4, -1), (2.2, 0.4, 1), (10, 3)).tolist()
+)
 def test_a_synthetic_biped_goes_as_asked_on_planted_feet_that_never_cross(g1, forward, leftward, turn):
     clip, kinematics = generate_gait(g1, "walk-run", (forward, leftward, turn), 3), Kinematics(g1)
     checks = ClipChecks(clip, kinematics)

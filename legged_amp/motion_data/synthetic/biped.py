@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from legged_amp import rotations
-from legged_amp.motion_data.stepping import Twist, reach, travel
+from legged_amp.motion_data.stepping import Twist, overreach, reach, travel
 from legged_amp.motion_data.synthetic.footsteps import Footsteps, Poses, plan_footsteps
 from legged_amp.robots.frames import Frames
 from legged_amp.robots.kinematics import Kinematics
@@ -62,7 +62,9 @@ class BipedGait:
         soles = _SHARE_OF_LIFT * lift * kinematics.standing_height * torch.sin(torch.pi * steps.swing)
         spheres[..., 2] += (soles + kinematics.foot_radius - spheres[..., 2].amin(-1))[..., None]
         root_pos, root_quat = self._root(times, steps, cadence, float(stance[:, 1].abs().mean()))
-        root_pos[:, 2] -= self._out_of_reach(root_pos, root_quat, spheres.mean(2)) + _CROUCH * self._leg
+        root_pos[:, 2] -= (
+            overreach(kinematics, root_pos, root_quat, spheres.mean(2), default).max() + _CROUCH * self._leg
+        )
         in_legs = {joint for foot in kinematics.robot.feet for joint in self._own_joints(foot.body)}
         others = [joint for joint in range(len(default)) if joint not in in_legs]
         places = rotations.rotate_inverse(root_quat[:, None, None], spheres - root_pos[:, None, None])
@@ -81,14 +83,6 @@ class BipedGait:
         lean = _LEAN_RAD * self._twist[0] / math.sqrt(9.81 * self._leg)
         offset = torch.stack([0 * height, sway * from_mid_stance.cos(), height], 1)
         return path + rotations.rotate(heading, offset), rotations.multiply(heading, _pitched(lean + 0 * times))
-
-    def _out_of_reach(self, root_pos: Tensor, root_quat: Tensor, feet: Tensor) -> Tensor:
-        """How far the root must sink for no leg to be longer than it is in the standing pose."""
-        hips = torch.from_numpy(self._pose.link_origin(self._roles["left_hip"])).repeat(2, 1)
-        hips[:, 1] *= self._sides
-        longest = (self._kinematics.feet_b(self._kinematics.default_joint_pos) - hips).norm(dim=1)
-        legs = root_pos[:, None] + rotations.rotate(root_quat[:, None], hips) - feet
-        return (legs[..., 2] - (longest**2 - legs[..., :2].square().sum(-1)).clamp(min=longest**2 / 2).sqrt()).max()
 
     def _own_joints(self, body: int) -> list[int]:
         """Of the limb that ends in it, from the trunk outwards, without a waist that several limbs share."""

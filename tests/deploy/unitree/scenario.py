@@ -19,6 +19,7 @@ class Scenario:
         self.settings = json.loads((self.folder / "scenario.json").read_text())
         self.events, self.now, self.rows = list(self.settings["events"]), {}, []
         self._pressed_at = 0.0
+        self.advance(-1, None)
 
     def advance(self, seconds, pid):
         """Returns the events that are new. The others stay in ``now``."""

@@ -10,7 +10,7 @@ from legged_amp.robots.kinematics import Kinematics
 from legged_amp.robots.posture import Posture
 
 _DRIFT_SECONDS = 1.0
-_JOINTS_SHARPNESS, _FOR_STAYING_ON = 0.25, 0.25
+_JOINTS_SHARPNESS, _FOR_STAYING_ON = 0.45, 0.25
 _STRAY_HEIGHT, _STRAY_TILT_RAD, _STRAY_JOINTS_RAD = 0.4, 0.8, 0.6  # the first in standing heights
 
 

@@ -68,6 +68,8 @@ class Performance:
         before, ending = (round(seconds / control_dt) for seconds in (lead_in, _ENDING_S))
         whole = between_rests(played, Kinematics(robot, dtype=torch.float64), before, ending)
         states = _from_the_origin(whole.posture(kinematics).state)
+        for rates in (states.lin_vel_w, states.ang_vel_b, states.joint_vel):
+            rates[[0, -1]] = 0
         rest = states.packed[-1].repeat(math.ceil(_LENGTH_AFTER_CLIP_S / control_dt) - ending + 1, 1)
         return cls(
             Path(clip.origin).name,

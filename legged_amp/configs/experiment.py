@@ -29,6 +29,7 @@ from legged_amp.configs.values import (
     check_order,
 )
 
+Lever = Annotated[NonNegative, Field(le=0.2)]
 FeatureName = Literal["height", "gravity", "lin_vel", "ang_vel", "joint_pos", "joint_vel", "feet", "clearance"]
 
 
@@ -72,6 +73,8 @@ class RandomizationSettings(Settings):
 
     friction: PositiveRange = (1.0, 1.0)
     """Range of the floor's friction."""
+    twist_friction: Annotated[tuple[Lever, Lever], AfterValidator(check_order)] = (0.0, 0.0)
+    """Range of the torque with which a soft foot resists turning, over its load, m. Isaac Gym has none."""
     payload: Range = (0.0, 0.0)
     """Range of kilograms added to the root."""
     centre_of_mass: Annotated[NonNegative, Field(le=1)] = 0.0

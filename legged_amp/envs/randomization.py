@@ -17,11 +17,13 @@ _RANGES = ("friction", "payload", "stiffness", "damping", "strength")
 
 def draw_physics(settings: RandomizationSettings, count: int, random: np.random.Generator) -> RandomizedPhysics | None:
     """None if nothing is varied."""
-    if all(getattr(settings, name) == getattr(RandomizationSettings(), name) for name in (*_RANGES, "centre_of_mass")):
+    varied = (*_RANGES, "centre_of_mass", "twist_friction")
+    if all(getattr(settings, name) == getattr(RandomizationSettings(), name) for name in varied):
         return None
     ranges = {name: getattr(settings, name) for name in _RANGES}
     draws = {name: random.uniform(low, high, count) for name, (low, high) in ranges.items()}
-    return RandomizedPhysics(**draws, centre_shift=settings.centre_of_mass * random.uniform(-1, 1, (count, 3)))
+    draws["centre_shift"] = settings.centre_of_mass * random.uniform(-1, 1, (count, 3))
+    return RandomizedPhysics(**draws, twist_friction=random.uniform(*settings.twist_friction, count))
 
 
 class Disturbances:

@@ -39,6 +39,8 @@ class IsaacGymSimulator(SharedSimulator):
     suffers_from_crowds = True  # PhysX's broad phase pairs robots that overlap, though they never collide
 
     def __init__(self, robot: Robot, options: SimOptions) -> None:
+        if options.has_twist_friction:
+            log.warning("Isaac Gym's feet turn freely, so randomization.twist_friction is left out.")
         python, device = find_python(options.isaacgym_python), torch.device(options.device)
         super().__init__(robot, options)
         options = replace(options, max_physics_dt=min(options.max_physics_dt, _LONGEST_STEP))

@@ -44,7 +44,9 @@ def build_model(robot: Robot, options: SimOptions, self_collisions: bool = True)
     added[0].add_freejoint()
     for foot in robot.feet:
         for pos in foot.spheres:
-            added[foot.body].add_geom(size=(foot.radius, 0, 0), pos=pos, conaffinity=affinity)
+            added[foot.body].add_geom(
+                size=(foot.radius, 0, 0), pos=pos, conaffinity=affinity, condim=3 + options.has_twist_friction
+            )
     for joint in robot.joints:
         _add_motor(scene, added[joint.body], joint, options.physics_dt)
     for joint, motor in zip(robot.joints, list(scene.actuators), strict=True) if options.realistic_actuators else ():
@@ -68,6 +70,7 @@ def per_world_fields(model: Any, randomized: RandomizedPhysics) -> dict[str, np.
     names += ["jnt_actfrcrange"] if model.jnt_actfrclimited.any() else []
     fields = {name: np.stack([getattr(model, name)] * len(randomized.friction)) for name in names}
     fields["geom_friction"][..., 0] = randomized.friction[:, None]
+    fields["geom_friction"][..., 1] = randomized.twist_friction.clip(min=mujoco.mjMINMU)[:, None]
     fields["body_mass"][:, 1] += randomized.payload
     fields["body_ipos"][:, 1] += randomized.centre_shift
     kp, kd, limit = randomized.motor_factors

@@ -22,11 +22,13 @@ class RandomizedPhysics:
     damping: np.ndarray
     strength: np.ndarray
     """Factors on every joint's kp, on its kd, and on its clipped torque."""
+    twist_friction: np.ndarray
+    """A foot's greatest torque about the floor's normal, over its load, m."""
 
     @classmethod
     def nominal(cls, count: int) -> "RandomizedPhysics":
         ones = np.ones(count)
-        return cls(FRICTION * ones, np.zeros(count), np.zeros((count, 3)), ones, ones, ones)
+        return cls(FRICTION * ones, np.zeros(count), np.zeros((count, 3)), ones, ones, ones, 0 * ones)
 
     @property
     def motor_factors(self) -> np.ndarray:
@@ -53,6 +55,10 @@ class SimOptions:
     patience_s: float = 120.0
     """How long a worker process may take over a step."""
     isaacgym_python: str | None = None
+
+    @property
+    def has_twist_friction(self) -> bool:
+        return self.randomized is not None and bool(self.randomized.twist_friction.any())
 
     @property
     def decimation(self) -> int:

@@ -78,6 +78,8 @@ def gpu_sizes(experiment: Experiment) -> dict[str, Any]:
 def _robust(experiment: Experiment, robot: Robot) -> dict[str, Any]:
     lightest = -min(0.05 * robot.mass, robot.bodies[0].mass / 2)
     settings = _ROBUST | _GENTLER_PRIOR | {"randomization.payload": (round(lightest, 2), round(0.27 * robot.mass, 2))}
+    if not any(foot.corners for foot in robot.feet):  # a flat sole resists turning by its corners
+        settings["randomization.twist_friction"] = (0.0, round(1.2 * robot.feet[0].radius, 3))
     if any(robot.per_joint("deployed_kp")):
         settings |= _SOFT_GAINS
     if robot.name in _ROBUST_COURSE_M_PER_S:

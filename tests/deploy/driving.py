@@ -68,7 +68,8 @@ def with_unitrees_simulator(exported, folder, robot, events, sources, before=())
     write_scenario(folder, robot, events)
     python, script = sources / "python" / "bin" / "python", _script(exported, folder, robot)
     simulator = [python, HERE / "headless.py", sources / "unitree_mujoco", robot.name]
-    words = [*before, *simulator, python, *script, "--simulator", "--patience-ms", "500"]
+    its_core, our_core = (["taskset", "-c", str(pick(os.sched_getaffinity(0)))] for pick in (min, max))
+    words = [*before, *its_core, *simulator, *our_core, python, *script, "--simulator", "--patience-ms", "500"]
     return _run(words, folder, sources / "unitree_sdk2_python")
 
 

@@ -156,7 +156,7 @@ def test_sticks_give_commands_within_the_trained_ranges(exported, tmp_path):
         ((0.2, 0, 0), (0.4, 0, 0)),
         ((-1, 1, 0), (0, 0, 0)),
     ):
-        assert policy.command(np.array(sticks)).tolist() == pytest.approx(command)
+        assert policy.command(sticks) == pytest.approx(command)
 
 
 def test_the_g1s_machine_type_is_echoed_and_checked(g1_track_run, g1, tmp_path, run):

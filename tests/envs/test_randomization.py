@@ -1,6 +1,7 @@
 """Each kind of randomization, and the terrain, on each engine."""
 
 from contextlib import closing
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -49,6 +50,15 @@ def test_each_world_has_its_own_physics(robot, kinematics, engine):
     assert x[slippery] > x[pushed] + 0.15 and pitch[shifted] > pitch[plain] + 0.01
     assert z[laden] < z[plain] - 0.008 and z[stiff] > z[plain] + 0.008 and z[weak] < z[plain] - 0.015
     assert states[2].root_pos_w[damped, 2] > states[2].root_pos_w[plain, 2] + 0.001
+
+
+@pytest.mark.parametrize("engine", ["mujoco", "pybullet"])
+def test_soft_feet_resist_turning(robot, kinematics, engine):
+    physics = replace(RandomizedPhysics.nominal(2), friction=np.full(2, 0.01), twist_friction=np.array([0, 0.03]))
+    start = kinematics.at_rest(kinematics.default_joint_pos.repeat(2, 1))
+    start.ang_vel_b[:, 2] = 2
+    free, soft = settle(engine, robot, start, 15, randomized=physics)[-1].ang_vel_b[:, 2]
+    assert free > 1.5 and soft < 0.6 * free
 
 
 @pytest.mark.parametrize("engine", ENGINES)

@@ -37,7 +37,7 @@ START, SELECT, A, B, X = (1 << bit for bit in (2, 3, 8, 9, 10))
 PASSIVE, STANDING, RUNNING, DAMPING = "passive", "standing", "running", "damping"
 MOST_TILT_DEGREES, DEAD_BAND = 60, 0.1
 FOLDING_S, RISING_S, LAST_DAMPING_S, FIRST_STATE_S, ENDING_S = 1.5, 2.5, 2.0, 5.0, 2.0
-DAMPING_KD = 2.0
+DAMPING_KD, STILL = 2.0, (0.0, 0.0, 0.0)
 SIMULATOR_PERIOD_S = 0.0025  # Unitree's simulator works out its torques only when a command comes
 
 _LEG = ("hip_pitch", "hip_roll", "hip_yaw", "knee", "ankle_pitch", "ankle_roll")
@@ -67,7 +67,7 @@ MACHINES = {
         "unitree_go",
         tuple(f"{leg}_{part}_joint" for leg in ("FR", "FL", "RR", "RL") for part in ("hip", "thigh", "calf")),
         folded=(0.0, 1.35, -2.6),
-        standing_gains=(55.0, 2.0),
+        standing_gains=(55.0, 1.3),
     ),
     "g1": Machine("unitree_hg", _G1_MOTORS, other_types=(1, 4, 10, 6, 12, 14, 16)),
     "g1-23dof": Machine(
@@ -88,26 +88,27 @@ class Fault(Exception):
 
 @dataclass(frozen=True)
 class Reading:
-    """Joints are in the policy's order."""
+    """Joints are in the policy's order. Plain floats, since numpy takes longer to start than so few take to work."""
 
-    quat_wxyz: np.ndarray
-    ang_vel: np.ndarray
-    joint_pos: np.ndarray
-    joint_vel: np.ndarray
-    torque: np.ndarray
+    quat_wxyz: Sequence[float]
+    ang_vel: Sequence[float]
+    joint_pos: Sequence[float]
+    joint_vel: Sequence[float]
+    torque: Sequence[float]
     buttons: int
-    sticks: np.ndarray
+    sticks: Sequence[float]
     """Forward, left and turn to the left, each from -1 to 1."""
 
     @property
-    def gravity(self) -> np.ndarray:
-        w, x, y, z = self.quat_wxyz / np.linalg.norm(self.quat_wxyz)
-        return 2 * np.array([w * y - x * z, -(w * x + y * z), x * x + y * y - 0.5])
+    def gravity(self) -> Sequence[float]:
+        w, x, y, z = self.quat_wxyz
+        scale = 2 / (w * w + x * x + y * y + z * z)
+        return scale * (w * y - x * z), -scale * (w * x + y * z), scale * (x * x + y * y) - 1
 
     @property
     def is_sound(self) -> bool:
-        values = np.concatenate([self.quat_wxyz, self.ang_vel, self.joint_pos, self.joint_vel, self.sticks])
-        return bool(np.isfinite(values).all() and abs(np.linalg.norm(self.quat_wxyz) - 1) < 0.1)
+        total = sum(map(sum, (self.ang_vel, self.joint_pos, self.joint_vel, self.sticks)))
+        return math.isfinite(total) and abs(math.hypot(*self.quat_wxyz) - 1) < 0.1
 
 
 class Policy:
@@ -125,31 +126,33 @@ class Policy:
         if facts["robot"] != robot or set(facts["joint_names"]) != set(filter(None, MACHINES[robot].motors)):
             raise Refusal(f"{path}: is a policy for '{facts['robot']}', not for '{robot}'. Train one for this robot.")
         self.joint_names, self.dt, self.styles = facts["joint_names"], facts["control_dt"], facts.get("styles", [])
-        self._low, self._high = np.array(facts.get("command_ranges", [[0.0, 0.0]] * 3)).T
+        self._ranges = facts.get("command_ranges", [[0.0, 0.0]] * 3)
         self._state_size = next(port.shape[1] for port in self._session.get_inputs() if port.name == "state")
         self.reset()
 
     def reset(self) -> None:
         self._state = np.zeros((1, self._state_size), np.float32)
 
-    def command(self, sticks: np.ndarray) -> np.ndarray:
+    def command(self, sticks: Sequence[float]) -> Sequence[float]:
         """Within the trained ranges, or exactly zero, which stands still."""
-        shares = ((np.abs(sticks) - DEAD_BAND) / (1 - DEAD_BAND)).clip(0, 1)
-        asked = shares * np.where(sticks > 0, self._high.clip(min=0), self._low.clip(max=0))
-        return asked.clip(self._low, self._high) if asked.any() else np.zeros(3)
+        asked = [
+            max(0.0, abs(stick) - DEAD_BAND) / (1 - DEAD_BAND) * (max(high, 0) if stick > 0 else min(low, 0))
+            for stick, (low, high) in zip(sticks, self._ranges)
+        ]
+        return [min(max(value, low), high) for value, (low, high) in zip(asked, self._ranges)] if any(asked) else STILL
 
-    def step(self, reading: Reading, command: np.ndarray, style: int) -> np.ndarray:
+    def step(self, reading: Reading, command: Sequence[float], style: int) -> Sequence[float]:
         given = {
             "base_ang_vel": reading.ang_vel,
             "projected_gravity": reading.gravity,
             "command": command,
             "joint_pos": reading.joint_pos,
             "joint_vel": reading.joint_vel,
-            **({"style": np.eye(len(self.styles))[style]} if self.styles else {}),
+            **({"style": [index == style for index in range(len(self.styles))]} if self.styles else {}),
         }
-        feed = {name: values.astype(np.float32)[None] for name, values in given.items()}
+        feed = {name: np.array([values], np.float32) for name, values in given.items()}
         targets, self._state = self._session.run(["joint_targets", "next_state"], {**feed, "state": self._state})
-        return targets[0]
+        return targets[0].tolist()
 
 
 class Link:
@@ -207,13 +210,13 @@ class Link:
         if hasattr(state, "mode_machine"):
             self._message.mode_machine = state.mode_machine
         motors = map(state.motor_state.__getitem__, self._motors)
-        joint_pos, joint_vel, torque = np.array([(motor.q, motor.dq, motor.tau_est) for motor in motors]).T
+        joint_pos, joint_vel, torque = zip(*((motor.q, motor.dq, motor.tau_est) for motor in motors))
         buttons, left_x, right_x, left_y = struct.unpack_from("<2xH2f8xf", bytes(state.wireless_remote))
-        imu, sticks = state.imu_state, np.array([left_y, -left_x, -right_x])
-        return Reading(np.array(imu.quaternion), np.array(imu.gyroscope), joint_pos, joint_vel, torque, buttons, sticks)
+        imu, sticks = state.imu_state, (left_y, -left_x, -right_x)
+        return Reading(imu.quaternion, imu.gyroscope, joint_pos, joint_vel, torque, buttons, sticks)
 
-    def send(self, targets: np.ndarray, kp: np.ndarray, kd: np.ndarray) -> None:
-        for index, *values in zip(self._motors, targets.tolist(), kp.tolist(), kd.tolist()):
+    def send(self, targets: Sequence[float], kp: Sequence[float], kd: Sequence[float]) -> None:
+        for index, *values in zip(self._motors, targets, kp, kd):
             motor = self._message.motor_cmd[index]
             motor.mode, (motor.q, motor.kp, motor.kd) = 1, values
         self._message.crc = self._checksum.Crc(self._message)
@@ -236,31 +239,31 @@ class Supervisor:
 
     def __init__(self, policy: Policy, machine: Machine) -> None:
         self._policy, facts = policy, policy.facts
-        self._default, kp, kd = (np.array(facts[key], float) for key in ("default_joint_pos", "kp", "kd"))
-        stiff = [np.full_like(kp, gain) for gain in machine.standing_gains or ()] or [kp, kd]
+        self._default, kp, kd, none = facts["default_joint_pos"], facts["kp"], facts["kd"], [0.0] * len(facts["kp"])
         self.gains = {
-            PASSIVE: [0 * kp, 0 * kd],
-            STANDING: stiff,
+            PASSIVE: [none, none],
+            STANDING: [[gain] * len(kp) for gain in machine.standing_gains or ()] or [kp, kd],
             RUNNING: [kp, kd],
-            DAMPING: [0 * kp, kd.clip(DAMPING_KD)],
+            DAMPING: [none, [max(own, DAMPING_KD) for own in kd]],
         }
-        motors = np.array([machine.motors.index(name) for name in policy.joint_names])
-        self._folded = np.take(machine.folded, motors % len(machine.folded)) if machine.folded else None
-        self.mode, self.command, self.style, self.news = PASSIVE, np.zeros(3), 0, ""
+        leg = machine.folded or ()
+        self._folded = [leg[machine.motors.index(name) % len(leg)] for name in policy.joint_names if leg]
+        self.command: Sequence[float] = STILL
+        self.mode, self.style, self.news = PASSIVE, 0, ""
         self._seconds, self._buttons, self._way_up = 0.0, ~0, [(0.0, self._default)]  # a held button is not a press
 
-    def step(self, reading: Reading) -> np.ndarray:
+    def step(self, reading: Reading) -> Sequence[float]:
         self.news, self._seconds = "", self._seconds + self._policy.dt
         self._follow_buttons(reading)
         is_tilted = reading.gravity[2] > -math.cos(math.radians(MOST_TILT_DEGREES))
         if is_tilted and (self.mode == STANDING or (self.mode == RUNNING and not self._policy.facts.get("gets_up"))):
             self._enter(DAMPING, f"Damping: the robot tilts past {MOST_TILT_DEGREES} degrees.")
-        self.command = self._policy.command(reading.sticks * (self.mode == RUNNING))
+        self.command = self._policy.command(reading.sticks) if self.mode == RUNNING else STILL
         if self.mode == RUNNING:
             return self._policy.step(reading, self.command, self.style)
         if self.mode == STANDING:
             times, poses = zip(*self._way_up)
-            return np.array([np.interp(self._seconds, times, angles) for angles in np.transpose(poses)])
+            return [float(np.interp(self._seconds, times, angles)) for angles in zip(*poses)]
         return reading.joint_pos
 
     def _follow_buttons(self, reading: Reading) -> None:
@@ -273,7 +276,7 @@ class Supervisor:
                 self._enter(DAMPING, "Damping: the stop button. Start stands it up again.")
         elif pressed & START and is_limp:
             self._way_up = [(0.0, reading.joint_pos)]
-            if self._folded is not None:
+            if self._folded:
                 self._way_up.append((FOLDING_S, self._folded))
             self._way_up.append((self._way_up[-1][0] + RISING_S, self._default))
             self._enter(STANDING, f"Standing up, for {self._way_up[-1][0]:g} s. Then A runs the policy.")
@@ -317,8 +320,14 @@ class Log:
                         print(entry, flush=True)
                 else:
                     print(
-                        json.dumps(entry, default=lambda values: values.round(5).tolist()), file=self._file, flush=True
+                        json.dumps({key: _rounded(value) for key, value in entry.items()}), file=self._file, flush=True
                     )
+
+
+def _rounded(value: Any) -> Any:
+    if isinstance(value, (list, tuple)):
+        return [round(item, 5) if isinstance(item, float) else item for item in value]
+    return value
 
 
 def control(link: Link, supervisor: Supervisor, log: Log, dt: float, patience: float, resends: bool) -> int:
@@ -349,7 +358,7 @@ def control(link: Link, supervisor: Supervisor, log: Log, dt: float, patience: f
             if not reading.is_sound:
                 raise Fault("a reading is not finite, or the IMU gives no orientation")
             targets = supervisor.step(reading)
-            if not np.isfinite(targets).all():
+            if not math.isfinite(sum(targets)):
                 raise Fault("a joint target is not finite")
             link.send(targets, *supervisor.gains[supervisor.mode])
             sent = {
@@ -368,7 +377,7 @@ def control(link: Link, supervisor: Supervisor, log: Log, dt: float, patience: f
     finally:
         for _ in range(round(LAST_DAMPING_S / dt)):
             with contextlib.suppress(Exception):
-                link.send(np.zeros_like(reading.joint_pos), *supervisor.gains[DAMPING])
+                link.send([0.0] * len(reading.joint_pos), *supervisor.gains[DAMPING])
                 wait_until(time.monotonic() + dt)
 
 
@@ -406,7 +415,7 @@ def run(arguments: argparse.Namespace) -> int:
         raise Refusal("--simulator leaves a built-in controller running, so it is only for --interface lo.")
     domain = int(arguments.simulator) if arguments.domain is None else arguments.domain
     link, supervisor = Link(machine, policy.joint_names, arguments.interface, domain), Supervisor(policy, machine)
-    policy.step(link.wait_for_robot(), np.zeros(3), 0)  # the first step is slow
+    policy.step(link.wait_for_robot(), STILL, 0)  # the first step is slow
     header = {key: policy.facts[key] for key in ("robot", "joint_names", "control_dt")}
     with contextlib.closing(Log(arguments.log, {**header, "gains": supervisor.gains})) as log:
         if not arguments.simulator:

@@ -45,6 +45,13 @@ class World:
             for body, friction in zip(self.bodies, variations[:, 0].tolist(), strict=True):
                 self._set_up(body, moments, friction, config["friction"])
 
+    def set_twist_friction(self, robot: Robot, levers: list[float]) -> None:
+        for body, lever in zip(self.bodies, levers, strict=True):
+            for foot in robot.feet if lever else ():
+                self._call(
+                    "changeDynamics", body, self.joints[robot.joint_index_of_body(foot.body)], spinningFriction=lever
+                )
+
     def close(self) -> None:
         self._call("disconnect")
 

@@ -29,7 +29,9 @@ def flat_scene():
         body[:] = [part for part in body if part.get("class") != "visual" and part.get("contype") != "0"]
     used = {geom.get("mesh") for geom in model.iter("geom")}
     for assets in model.iter("asset"):
-        assets[:] = [asset for asset in assets if asset.tag != "mesh" or asset.get("name") in used]
+        assets[:] = [
+            asset for asset in assets if asset.tag != "mesh" or asset.get("name", Path(asset.get("file")).stem) in used
+        ]
     model.find("compiler").set("meshdir", str(path.parent / model.find("compiler").get("meshdir")))
     ElementTree.SubElement(model.find("worldbody"), "geom", type="plane", size="0 0 0.05")
     return mujoco.MjModel.from_xml_string(ElementTree.tostring(model, encoding="unicode"))

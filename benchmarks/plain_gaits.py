@@ -44,6 +44,7 @@ def compare(episode: Episode, speed: float, clips: ReferenceGaits, task: Any) ->
         "duty": (episode.soles <= 0.01).mean(),
         "clip's duty": clip.duty_factor,
         "flight": (episode.soles > 0.01).all(1).mean(),
+        "no contact": (episode.soles > 0).all(1).mean(),
         "clip's flight": (~clip.contacts).all(1).mean(),
     }
     is_clean = not episode.fell and row["lift, cm"] >= 3 and row["landings"] <= 1.2 and row["speed error"] <= 0.15

@@ -5,6 +5,7 @@ start from rest.
 """
 
 import json
+import os
 from collections import deque
 from dataclasses import dataclass
 from importlib.metadata import distribution
@@ -15,6 +16,7 @@ from xml.etree import ElementTree
 import mujoco
 import numpy as np
 import onnxruntime
+from scipy.spatial.transform import Rotation
 
 PACKAGE = "package://example-robot-data/"
 PHYSICS_DT, SECONDS, SETTLING_SECONDS = 0.002, 8.0, 2.0
@@ -56,18 +58,32 @@ class PlainMujoco:
         self.top_speed = np.array([joint["velocity_limit"] for joint in robot["joints"]]) if torque_speed else None
         self.lag = round(delay / PHYSICS_DT)
 
-    def run(self, command: Command, before: Command = (0, 0, 0), change_seconds: float = 0.0) -> Episode:
-        """``before`` is held until ``change_seconds``."""
+    def run(
+        self,
+        command: Command,
+        before: Command = (0, 0, 0),
+        change_seconds: float = 0.0,
+        seconds: float = SECONDS,
+        settling: float = SETTLING_SECONDS,
+        tilt: tuple[float, float, float] | None = None,
+    ) -> Episode:
+        """``before`` is held until ``change_seconds``. With a rotation vector ``tilt``, it is first dropped that way."""
         model, data, dt = self.model, mujoco.MjData(self.model), self.meta["control_dt"]
         kp, kd, limit = (np.array(self.meta[key]) for key in ("kp", "kd", "effort_limit"))
         data.qpos[self.angles] = self.meta["default_joint_pos"]
         mujoco.mj_kinematics(model, data)
         standing = data.qpos[2] = data.qpos[2] - (data.site_xpos[:, 2] - model.site_size[:, 0]).min()
+        if tilt:
+            data.qpos[2:7] = 0.25, *Rotation.from_rotvec(tilt).as_quat(scalar_first=True)
+            for _ in range(round(1 / PHYSICS_DT)):
+                holding = kp * (self.meta["default_joint_pos"] - data.qpos[self.angles]) - kd * data.qvel[self.rates]
+                data.qfrc_applied[self.rates] = holding.clip(-limit, limit)
+                mujoco.mj_step(model, data)
         state = np.zeros((1, next(i.shape[1] for i in self.session.get_inputs() if i.name == "state")), np.float32)
         sent = deque([data.qpos[self.angles]] * (self.lag + 1), self.lag + 1)
         feet = [model.site_bodyid == body for body in np.unique(model.site_bodyid)]
         lowest, uprightness, rows = standing, 1.0, []
-        for step in range(round(SECONDS / dt)):
+        for step in range(round(seconds / dt)):
             mujoco.mj_kinematics(model, data)
             turn = data.xmat[1].reshape(3, 3)
             lowest, uprightness = min(lowest, data.qpos[2]), min(uprightness, turn[2, 2])
@@ -81,7 +97,7 @@ class PlainMujoco:
             }
             feed = {name: np.array([values], np.float32) for name, values in sensors.items()}
             (targets,), state = self.session.run(["joint_targets", "next_state"], feed | {"state": state})
-            if step * dt >= change_seconds + SETTLING_SECONDS:
+            if step * dt >= change_seconds + settling:
                 heights = data.site_xpos[:, 2] - model.site_size[:, 0]
                 ahead = (data.site_xpos - data.qpos[:3]) @ turn[:, 0]
                 rows.append(
@@ -111,6 +127,9 @@ def plain_scene(robot: dict[str, Any]) -> Any:
     """Of a run's robot.json it takes the URDF's name and the feet."""
     path = robot["model_file"].replace(
         PACKAGE, f"{distribution('example-robot-data').locate_file('cmeel.prefix')}/share/example-robot-data/"
+    )
+    path = path.replace(
+        "download://", f"{os.environ.get('LEGGED_AMP_CACHE', Path.home() / '.cache/legged-amp')}/motions/"
     )
     urdf = ElementTree.parse(path).getroot()
     for parent in [urdf, *urdf.findall("link")]:

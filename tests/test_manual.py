@@ -13,14 +13,13 @@ import pybullet_data
 import pytest
 
 import legged_amp
-from legged_amp.cli import report
 from legged_amp.cli.dispatch import build_parser
 from legged_amp.cli.settings import read_overrides
 from legged_amp.cluster import executors
 from legged_amp.configs.loading import load_experiment
 from legged_amp.motion_data.formats import native
 from legged_amp.motion_data.formats.writing import choose_format, encode
-from legged_amp.viewing import viewer
+from legged_amp.viewing import staging, viewer
 from tests.mocap import walking_person
 from tests.support import FEW_CLIPS, REPOSITORY, TINY_FLAGS, amp_for_hardware_document, quadruped_mjcf
 
@@ -50,7 +49,7 @@ def commands_in(page):
 def users_folder(tmp_path, monkeypatch, no_export, finished_run, trot, kinematics, g1, g1_walk):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("MUJOCO_GL", "disable")
-    monkeypatch.setattr(report, "_VIDEO_SECONDS", 0.1)
+    monkeypatch.setattr(staging, "_USUAL_SECONDS", 0.1)
     monkeypatch.setattr(viewer, "play", lambda stage, panels: [panel.advance() for panel in panels])
     monkeypatch.setattr(executors, "run_locally", lambda tasks, *_: [legged_amp.main(task._words) for task in tasks])
     shutil.copytree(REPOSITORY / "examples", "examples")
@@ -63,6 +62,7 @@ def users_folder(tmp_path, monkeypatch, no_export, finished_run, trot, kinematic
     Path("walk.bvh").write_text(walking_person(seconds=1))
     Path("my_dog.xml").write_text(quadruped_mjcf())
     shutil.copy("trot0.txt", "takes")
+    shutil.copy(REPOSITORY / "tests" / "stored" / "unitree_log_1.jsonl", "first.jsonl")
     shutil.copy(Path(pybullet_data.getDataPath()) / "laikago" / "laikago_toes.urdf", ".")
 
 

@@ -12,7 +12,7 @@ from legged_amp.deploy import export
 from legged_amp.robots.posture import Posture
 from legged_amp.runs.folder import RunFolder
 from legged_amp.training.saved_run import SavedRun
-from tests.support import REPOSITORY, Wrapped, tiny_trainer
+from tests.support import REPOSITORY, TINY_FLAGS, Wrapped, tiny_trainer
 
 
 class KeepsTargets(Wrapped):
@@ -123,3 +123,17 @@ def test_targets_stay_within_the_joints_ranges_unless_told_otherwise(finished_ru
         runner = PolicyRunner(run / "policy.onnx")
         targets = np.array([runner.step(*wild[:3, :, :3], *wild[3:]) for _ in range(5)])
         assert ((lower <= targets) & (targets <= upper)).all() == is_clipped
+
+
+def test_the_policy_that_comes_with_the_package_passes_the_course_is_shown_and_is_fine_tuned(
+    tmp_path, run, whole_exam, no_export, monkeypatch
+):
+    code, printed, _ = run("eval", "pretrained:go2", "--json", "--eval.episodes", 1, "--eval.commands", "[[1, 0, 0]]")
+    figures = json.loads(printed)
+    assert code == 0 and figures["passed"] and figures["course_success_rate"] == 1 and figures["actuator_model"]
+    monkeypatch.setenv("MUJOCO_GL", "disable")
+    assert run("play", "--video", tmp_path / "go2.gif", "--seconds", 0.1, "--width", 160)[0] == 0
+    words = ["go2", "--robust", "--init", "pretrained:go2", "--max-iterations", 1, "--out", tmp_path / "run"]
+    narrow = ["--commands.forward", 0.4, 0.8, "--commands.sideways", 0, 0, "--commands.yaw_rate", 0, 0]
+    assert run("train", *words, *TINY_FLAGS, *narrow)[0] == 0
+    assert json.loads((tmp_path / "run" / "eval.json").read_text())["success_rate"] == 1

@@ -101,4 +101,4 @@ def test_the_list_gives_licence_and_credit(run):
 
 
 def test_the_pins_match_the_real_files(corpus):
-    assert [len(list(downloads.fetch_set(name, str(corpus)).glob("[!.]*"))) for name in CATALOGUE] == [6, 11, 4]
+    assert [len(list(downloads.fetch_set(name, str(corpus)).glob("[!.]*"))) for name in CATALOGUE] == [19, 6, 11, 4]

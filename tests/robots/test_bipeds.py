@@ -109,3 +109,10 @@ def test_real_bipeds_are_added_with_their_arms_down_and_can_walk(corpus, tmp_pat
         _, out, up = (pose.link_origin(roles[f"{side}_elbow"]) - pose.link_origin(roles[f"{side}_shoulder"]))[0]
         assert -up > 2 * abs(out)
     assert ClipChecks(generate_gait(robot, "walk-run", (1, 0.2, 1)), Kinematics(robot)).skate < 0.02
+
+
+def test_the_h1_is_downloaded_and_stands(corpus, run, monkeypatch):
+    code, _, said = run("robots", "check", "h1")
+    assert code == 2 and "motions download h1" in said
+    monkeypatch.setenv("LEGGED_AMP_MIRROR", str(corpus))
+    assert run("robots", "check", "h1")[0] == 0 and load_robot("h1").model_file == "download://h1/h1.urdf"

@@ -67,7 +67,7 @@ class PlainMujoco:
         settling: float = SETTLING_SECONDS,
         tilt: tuple[float, float, float] | None = None,
     ) -> Episode:
-        """``before`` is held until ``change_seconds``. With a rotation vector ``tilt``, it is first dropped that way."""
+        """``before`` is held until ``change_seconds``. With a rotation vector ``tilt``, it is dropped so first."""
         model, data, dt = self.model, mujoco.MjData(self.model), self.meta["control_dt"]
         kp, kd, limit = (np.array(self.meta[key]) for key in ("kp", "kd", "effort_limit"))
         data.qpos[self.angles] = self.meta["default_joint_pos"]

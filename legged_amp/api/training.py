@@ -40,7 +40,7 @@ def train(
     Ctrl-C, or another signal that stops a job, writes a checkpoint and is then passed on to the handler that it had.
 
     Args:
-        experiment: A preset, a YAML file, or a quadruped's spec file or ``Robot``.
+        experiment: A preset, a YAML file, or a robot's spec file or ``Robot``.
         motions: A ``Clip``, a file, a folder or a name; a list of them; or a dict from styles to those. None keeps the
             experiment's.
         out: The run folder. None makes a new one under ``runs/``.

@@ -24,14 +24,14 @@ def add_parser(commands: Any) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    from legged_amp.api.runs import evaluate, load_run
     from legged_amp.cli.summary import print_evaluation
-    from legged_amp.training.pretrained import open_run
-    from legged_amp.training.saved_run import SavedRun
+    from legged_amp.envs.tasks.registry import find_task
 
-    saved = SavedRun(open_run(arguments.folder), arguments.best, read_overrides(arguments))
-    figures = saved.evaluate(arguments.stress)
+    trained = load_run(arguments.folder)
+    figures = evaluate(trained, best=arguments.best, stress=arguments.stress, **read_overrides(arguments))
     if arguments.json:
         print(json.dumps(figures, indent=1, allow_nan=False))
     else:
-        print_evaluation(figures, saved.task.summary)
+        print_evaluation(figures, find_task(trained.settings()["task"]).summary)
     return 0

@@ -197,8 +197,6 @@ class TrackSettings(Settings):
     """weighted sums fixed terms of the errors. adversarial has a discriminator weigh the same errors (ADD)."""
     lead_in_seconds: Annotated[Number, Field(ge=0.4, le=10)] | None = None
     """From rest to the clip's first frame. null takes 1.2 to 3, by the speed that the clip starts at."""
-    max_joint_error: Positive = 0.15
-    """To pass: the most that the joints may be from the clip's, rad RMS. It is also at most 60% of a statue's."""
 
 
 class AmpSettings(Settings):
@@ -371,6 +369,8 @@ class EvalSettings(Settings):
     """At which each style is changed for each other, m/s. null takes the middle of the forward range."""
     max_jitter: Positive = 0.025
     """To pass: the most that the joint targets may carry above 10 Hz, rad RMS."""
+    max_joint_error: Positive = 0.15
+    """To pass in tracking: the most that the joints may be off, rad RMS. It is also at most 60% of a statue's error."""
     min_lift: NonNegative | None = None
     """To pass: the least that every foot must lift, m. null takes 0.03, scaled for a robot of another size."""
     delay: Delay = 0.0

@@ -14,7 +14,16 @@ FOR_EVALUATION = (
     *("sim", "stress.", "actuators.realistic", "threads.physics"),
     *(
         f"eval.{key}"
-        for key in ("commands", "episodes", "physics_dt", "course_speed", "max_jitter", "min_lift", "delay")
+        for key in (
+            "commands",
+            "episodes",
+            "physics_dt",
+            "course_speed",
+            "max_jitter",
+            "max_joint_error",
+            "min_lift",
+            "delay",
+        )
     ),
     *("physics.device", "physics.isaacgym_python", "physics.contacts_per_env", "physics.patience_seconds"),
 )

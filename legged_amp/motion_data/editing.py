@@ -46,17 +46,26 @@ def resample(clip: Clip, fps: float) -> Clip:
     count = int(clip.duration * fps + 1e-6) + 1
     if count > MAX_FRAMES:
         raise LeggedAmpError(f"{clip.origin}: {fps:g} frames a second is past {MAX_FRAMES:,} frames. Lower the rate.")
-    known = np.arange(len(clip.root_pos))
-    at = np.minimum(np.arange(count) * clip.fps / fps, known[-1])
+    return replace(_interpolated(clip, np.arange(len(clip.root_pos)), np.arange(count) * clip.fps / fps), fps=fps)
+
+
+def without_glitches(clip: Clip, kinematics: Kinematics) -> Clip:
+    """Of the same length. Each glitch is filled in from the frames around it."""
+    known = np.flatnonzero(~ClipChecks(clip, kinematics).glitches)
+    return _interpolated(clip, known, np.arange(len(clip.root_pos))) if 2 <= len(known) < len(clip.root_pos) else clip
+
+
+def _interpolated(clip: Clip, known: np.ndarray, at: np.ndarray) -> Clip:
+    """From the ``known`` frames alone, of which the first and the last are held."""
+    at = at.clip(known[0], known[-1])
 
     def between(track: np.ndarray) -> np.ndarray:
-        return np.stack([np.interp(at, known, column) for column in track.T], 1)
+        return np.stack([np.interp(at, known, column) for column in track[known].T], 1)
 
     return replace(
         clip,
-        fps=fps,
         root_pos=between(clip.root_pos),
-        root_quat_wxyz=Slerp(known, clip.root_turn)(at).as_quat(scalar_first=True),
+        root_quat_wxyz=Slerp(known, clip.root_turn[known])(at).as_quat(scalar_first=True),
         joint_pos=between(clip.joint_pos),
         notes=_notes_at(clip, at.round().astype(int)),
     )

@@ -41,7 +41,7 @@ def smooth_step(share: Tensor) -> Tensor:
 
 
 def overreach(kinematics: Kinematics, root_pos: Tensor, root_quat: Tensor, feet: Tensor, joint_pos: Tensor) -> Tensor:
-    """How far a biped's root must sink in each frame, for no leg to be longer than in ``joint_pos`` or when standing."""
+    """How far a biped's root must sink in each frame, so no leg is longer than in ``joint_pos`` or when standing."""
     robot = kinematics.robot
     roles, pose, sides = find_roles(robot), Frames.at_default(robot), feet_by_leg(robot)
     hips = torch.from_numpy(

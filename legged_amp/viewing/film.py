@@ -38,7 +38,7 @@ def film(job: VideoJob) -> None:
             "quality": None,
             "output_params": ["-vf", _GIF_FILTER, "-f", "gif"],
         }
-    font = ImageFont.load_default(max(12, job.width // 50))
+    font = ImageFont.load_default(max(job.width // 50, min(12, job.width // 40)))
     with closing(imageio_ffmpeg.write_frames(job.path, job.size, fps=FPS, macro_block_size=1, **options)) as encoder:
         encoder.send(None)
         for image, caption in zip(_frames(job), job.take.captions, strict=True):

@@ -18,6 +18,7 @@ from legged_amp.training.pretrained import SHIPPED
 from tests.deploy.driving import RUN, STAND, stick_for, with_stand_in, with_unitrees_simulator
 
 END = {"signal": "SIGTERM"}
+pytestmark = pytest.mark.system
 
 
 @pytest.fixture(scope="module")
@@ -65,7 +66,6 @@ def test_it_stands_walks_turns_stops_and_damps_on_the_stand_in(exported, go2, tm
     assert drive.truth["calls"].tolist() == ["domain 0 on lo", "stand down", "release"] and not drive.truth["rejected"]
 
 
-@pytest.mark.system
 def test_it_does_the_same_in_unitrees_simulator(exported, go2, tmp_path, on_loopback):
     if not (sources := os.environ.get("LEGGED_AMP_UNITREE")):
         pytest.skip("LEGGED_AMP_UNITREE does not name a folder with Unitree's SDK and simulator")

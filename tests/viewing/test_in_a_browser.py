@@ -12,9 +12,9 @@ import pytest
 from PIL import Image
 from playwright.sync_api import expect, sync_playwright
 
-from legged_amp.cli import report
 from legged_amp.configs.yaml_files import format_yaml, parse_yaml
 from legged_amp.runs.folder import RunFolder
+from legged_amp.viewing import staging
 from tests.mocap import walking_person
 from tests.support import COMMAND, wait_for
 
@@ -151,7 +151,7 @@ def test_a_retargeted_clip_is_scrubbed_beside_its_source(page, tmp_path, run):
 
 @pytest.mark.system
 def test_a_report_is_whole_by_itself_and_names_stay_text(page, finished_run, tmp_path, run, monkeypatch):
-    monkeypatch.setattr(report, "_VIDEO_SECONDS", 0.2)
+    monkeypatch.setattr(staging, "_USUAL_SECONDS", 0.2)
     monkeypatch.setenv("MUJOCO_GL", "disable")
     name = '<img src=x onerror="document.title=1"> $\\frac{$ {{ 7*7 }}'
     first, second = (shutil.copytree(finished_run, tmp_path / "runs" / own) for own in (name, "other"))

@@ -11,7 +11,7 @@ from torch import Tensor
 from legged_amp import rotations
 from legged_amp.errors import LeggedAmpError
 from legged_amp.motion_data.clip import Clip
-from legged_amp.motion_data.editing import put_on_floor, resample
+from legged_amp.motion_data.editing import put_on_floor, resample, without_glitches
 from legged_amp.motion_data.transitions import between_rests, opening_velocity
 from legged_amp.robots.kinematics import CPU, Kinematics
 from legged_amp.robots.model import Robot
@@ -40,18 +40,17 @@ def the_only(clips: list[Clip]) -> Clip:
     return used[0]
 
 
-def lead_in_seconds(clip: Clip) -> float:
+def lead_in_seconds(clip: Clip, robot: Robot) -> float:
     """Long enough to reach the speed that the clip starts at."""
-    return round(
-        float(np.clip(np.linalg.norm(opening_velocity(clip)) / _M_PER_S2, _LEAST_LEAD_IN_S, _LONGEST_LEAD_IN_S)), 1
-    )
+    speed = float(np.linalg.norm(opening_velocity(without_glitches(clip, Kinematics(robot)))))
+    return round(min(max(speed / _M_PER_S2, _LEAST_LEAD_IN_S), _LONGEST_LEAD_IN_S), 1)
 
 
 @dataclass(frozen=True)
 class Performance:
     name: str
     states: RobotState
-    """On the CPU, from rest at the origin. It is on the floor, and within the joints' ranges."""
+    """On the CPU, from rest at the origin. It has no glitches, is on the floor, and is within the joints' ranges."""
     clip_rows: slice
     clip_seconds: float
     given_joint_pos: Tensor
@@ -63,7 +62,8 @@ class Performance:
         if clip.duration < control_dt:
             raise LeggedAmpError(f"{clip.origin}: it is shorter than a control step. Use a longer clip.")
         given, kinematics = resample(clip, 1 / control_dt), Kinematics(robot)
-        played = replace(given, joint_pos=given.joint_pos.clip(robot.per_joint("lower"), robot.per_joint("upper")))
+        played = resample(without_glitches(clip, kinematics), 1 / control_dt)
+        played = replace(played, joint_pos=played.joint_pos.clip(robot.per_joint("lower"), robot.per_joint("upper")))
         played = put_on_floor(played, kinematics, GroundTouch(robot, CPU).lowest(played.posture(kinematics)))
         before, ending = (round(seconds / control_dt) for seconds in (lead_in, _ENDING_S))
         whole = between_rests(played, Kinematics(robot, dtype=torch.float64), before, ending)

@@ -62,6 +62,6 @@ def find_problems(figures: Figures) -> list[str]:
         worst = max(figures["along_the_clip"][1:-1], key=lambda row: row["joint_error_rad"])
         problems.append(
             f"The joints are {figures['joint_error_rad']:.3f} rad off where {limits['joint_error_rad']:.3f} is "
-            f"allowed, and most from {worst['name']}. Train for longer, or raise track.max_joint_error."
+            f"allowed, and most from {worst['name']}. Train for longer, or raise eval.max_joint_error."
         )
     return problems or ["Some episodes are too far from the clip, or jump too low. Train for longer."]

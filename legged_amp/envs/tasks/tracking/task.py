@@ -1,5 +1,6 @@
 """The tracking task."""
 
+from dataclasses import dataclass
 from typing import Any, Self
 
 import torch
@@ -31,16 +32,24 @@ from legged_amp.robots.state import RobotState
 _MEAN_STANDING_S = {True: 1.5, False: 0.4}  # of an episode's end, for a biped and for a robot that stands with ease
 
 
+@dataclass(frozen=True)
+class TrackingSettings:
+    track: TrackSettings
+    policy: PolicySettings
+    reference_state_init: float
+    max_joint_error: float
+
+
 class TrackingTask(Task):
     """Any discriminator sees the difference from the reference alone, and only no difference is real."""
 
     summary = TrackingSummary()
 
-    def __init__(self, motion: ExpertMotion, policy: PolicySettings, settings: TrackSettings, in_clip: float) -> None:
-        self._clip, self._settings, self._share_in_clip = the_only(list(motion.clips)), settings, in_clip
-        lead_in = settings.lead_in_seconds or lead_in_seconds(self._clip)
+    def __init__(self, motion: ExpertMotion, settings: TrackingSettings) -> None:
+        self._clip, self._settings = the_only(list(motion.clips)), settings
+        lead_in = settings.track.lead_in_seconds or lead_in_seconds(self._clip, motion.robot)
         self._performance = Performance.of(self._clip, motion.robot, motion.control_dt, lead_in)
-        super().__init__(motion, policy, TrackingGoal(self._performance, Kinematics(motion.robot)))
+        super().__init__(motion, settings.policy, TrackingGoal(self._performance, Kinematics(motion.robot)))
         self._states = self._performance.states.to(self.device)
         self._errors = TrackingErrors(self._performance, motion.kinematics)
         self._failures = Failures(self._performance.first_row_at_rest, motion.control_dt, self.device)
@@ -50,7 +59,10 @@ class TrackingTask(Task):
 
     @classmethod
     def of(cls, experiment: Experiment, motion: ExpertMotion) -> Self:
-        return cls(motion, experiment.policy, experiment.track, experiment.env.reference_state_init)
+        sections = (experiment.track, experiment.policy)
+        return cls(
+            motion, TrackingSettings(*sections, experiment.env.reference_state_init, experiment.eval.max_joint_error)
+        )
 
     @classmethod
     def defaults(cls, experiment: Experiment, robot: Robot) -> dict[str, Any]:
@@ -60,7 +72,7 @@ class TrackingTask(Task):
     def resolve(cls, experiment: Experiment, robot: Robot, clips: list[Clip]) -> Experiment:
         if len(experiment.style_names) > 1:
             raise LeggedAmpError("'motions': the task 'track' performs one clip, and has no styles. Give it one file.")
-        lead_in = lead_in_seconds(the_only(clips))
+        lead_in = lead_in_seconds(the_only(clips), robot)
         follows = {"mirror": False, "amp.frames": 1, "amp.discriminator": experiment.track.reward == "adversarial"}
         return with_overrides(
             experiment, follows | {"track.lead_in_seconds": experiment.track.lead_in_seconds or lead_in}
@@ -71,7 +83,7 @@ class TrackingTask(Task):
 
     def draw_starts(self, count: int) -> Starts:
         """Earlier sensor frames are as expected, and so zeros."""
-        in_clip = torch.rand(count, 1, device=self.device) < self._share_in_clip
+        in_clip = torch.rand(count, 1, device=self.device) < self._settings.reference_state_init
         rows, rest = self._failures.draw_rows(count)[:, None] * in_clip, history_at_rest(self.motion, count).state
         states = RobotState(torch.where(in_clip[..., None], self._states.packed[rows], rest.packed))
         history = Posture(states, self.motion.kinematics)
@@ -90,7 +102,7 @@ class TrackingTask(Task):
         by_group = self._errors.by_group(difference)
         strayed, reward = self._errors.has_strayed(by_group), self._errors.reward(by_group)
         self._failures.note(rows, strayed)
-        if self._settings.reward == "adversarial":
+        if self._settings.track.reward == "adversarial":
             reward = torch.zeros_like(reward)
         has_stood = torch.rand_like(reward) < self._chance_to_end * (rows > self._performance.first_row_at_rest)
         is_over = has_stood | (rows >= self._performance.steps)

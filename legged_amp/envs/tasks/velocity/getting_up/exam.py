@@ -8,7 +8,7 @@ from torch import Tensor
 
 from legged_amp.envs.tasks.exam import Evaluation, Exam, Figures, Recording, Trials
 from legged_amp.envs.tasks.goal import COMMAND_SIZE
-from legged_amp.envs.tasks.steering import Steering
+from legged_amp.envs.tasks.steering import Command
 from legged_amp.envs.tasks.velocity.getting_up.lying import LyingPoses
 from legged_amp.envs.tasks.velocity.measures import follows
 from legged_amp.envs.tasks.velocity.trials import UP_WITHIN_S
@@ -17,28 +17,23 @@ from legged_amp.robots.kinematics import Kinematics
 from legged_amp.robots.posture import Posture
 from legged_amp.robots.state import RobotState
 
-_M_PER_S, _RANDOM_POSES, _DROP = 0.8, 12, 0.3  # the last in standing heights
+_RANDOM_POSES, _DROP = 12, 0.3  # the last in standing heights
 _UP_HEIGHT, _UP_TILT_RAD, _MEASURED_SHARE = 0.75, math.radians(30), 3 / 8
 
 
 class GetUpExam(Exam):
     """The last trials are each set pose with a command to stand and one to move, and the random poses."""
 
-    def __init__(self, walking: Exam, steering: Steering, kinematics: Kinematics, control_dt: float) -> None:
+    def __init__(
+        self, walking: Exam, moving: Command, resting: Command, kinematics: Kinematics, control_dt: float
+    ) -> None:
         self._walking, self._kinematics, self._dt = walking, kinematics, control_dt
-        poses, wanted = LyingPoses(kinematics), (_M_PER_S, 0, 0)
-        ahead = [
-            min(max(value, slider.low), slider.high) for value, slider in zip(wanted, steering.sliders, strict=True)
-        ]
+        poses = LyingPoses(kinematics)
         dropped = poses.draw(_RANDOM_POSES, torch.Generator().manual_seed(0))
         dropped.root_pos_w[:, 2] += _DROP * kinematics.standing_height
         self._starts = torch.cat([poses.set_poses().packed.repeat_interleave(2, 0), dropped.packed])
         self._names = [name for name in poses.names for _ in range(2)] + ["random poses"] * _RANDOM_POSES
-        either = [
-            steering.command(ahead),
-            steering.command(ahead if all(s.low > 0 for s in steering.sliders[:1]) else ()),
-        ]
-        self._commands = torch.tensor(either * len(poses.names) + either[:1] * _RANDOM_POSES).float()
+        self._commands = torch.tensor([moving, resting] * len(poses.names) + [moving] * _RANDOM_POSES).float()
 
     def trials(self, episodes: int) -> Trials:
         walking = self._walking.trials(episodes)

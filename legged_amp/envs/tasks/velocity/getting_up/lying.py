@@ -49,10 +49,9 @@ class LyingPoses:
 
     def _placed(self, tilts: Tensor, joint_pos: Tensor) -> RobotState:
         state = self._kinematics.at_rest(joint_pos)
-        roll, pitch = (
-            rotations.from_rotation_vector(part)
-            for part in torch.diag_embed(torch.nn.functional.pad(tilts, (0, 1))).unbind(1)[:2]
-        )
+        about_x, about_y = tilts.unbind(1)
+        roll = rotations.from_rotation_vector(torch.stack([about_x, 0 * about_x, 0 * about_x], 1))
+        pitch = rotations.from_rotation_vector(torch.stack([0 * about_y, about_y, 0 * about_y], 1))
         state.root_quat_w[:] = rotations.multiply(pitch, roll)
         state.root_pos_w[:, 2] += _ABOVE_THE_FLOOR_M - self._touch.lowest(Posture(state, self._kinematics))
         return state

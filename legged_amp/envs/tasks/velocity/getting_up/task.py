@@ -17,6 +17,7 @@ from legged_amp.envs.tasks.protocol import Demonstrations, Memory, Outcome, with
 from legged_amp.envs.tasks.velocity.getting_up.exam import GetUpExam
 from legged_amp.envs.tasks.velocity.getting_up.lying import LyingPoses, gait_clips, rising_clips
 from legged_amp.envs.tasks.velocity.task import VelocitySettings, VelocityTask
+from legged_amp.envs.tasks.velocity.trials import STAND, style_command
 from legged_amp.errors import LeggedAmpError
 from legged_amp.motion_data.clip import Clip
 from legged_amp.robots.kinematics import Kinematics
@@ -27,6 +28,7 @@ from legged_amp.robots.state import RobotState
 _STARTS_DOWN, _OF_THOSE_IN_CLIPS, _SAMPLES_DOWN = 0.5, 0.6, 0.25
 _LONGEST_DOWN_S, _SHARE_OF_TERMS_DOWN = 4.0, 0.02
 _DOWN_BELOW_HEIGHT, _DOWN_PAST_COSINE, _RISEN_HEIGHT, _RISEN_COSINE = 0.7, 0.8, 0.85, 0.9
+_EXAM_M_PER_S = 0.8
 _DEFAULTS = {
     "policy.action_limit": 9.0,
     "physics.contacts_per_env": 32,
@@ -129,7 +131,10 @@ class GetUpTask(VelocityTask):
         return replace(pool, frames=frames, action=action, is_cloned=~is_down | in_clip)
 
     def exam(self) -> Exam:
-        return GetUpExam(super().exam(), self.steering(), Kinematics(self.robot), self.motion.control_dt)
+        ranges, in_first_style = self._settings.commands, self.steering().command
+        moving = in_first_style(style_command(ranges, _EXAM_M_PER_S))
+        resting = in_first_style(STAND) if ranges.stand_share else moving
+        return GetUpExam(super().exam(), moving, resting, Kinematics(self.robot), self.motion.control_dt)
 
     @cached_property
     def _has_rises(self) -> bool:

@@ -19,7 +19,7 @@ if not all(source.startswith("synthetic:") for source in saved.experiment.motion
     sys.exit("Only a policy from synthetic gaits can be shipped, since its clips are made again.")
 shutil.rmtree(shipped.path, ignore_errors=True)
 shipped.path.mkdir(parents=True)
-whole, thread_counts = saved.checkpoint, {"threads": type(saved.experiment.threads)()}
+whole, of_this_machine = saved.checkpoint, {"threads": type(saved.experiment.threads)(), "init": None}
 prior = {key: value for key, value in whole["prior"].items() if not key.startswith(("replay.", "training_state"))}
 kept = {
     "policy": whole["policy"],
@@ -28,6 +28,6 @@ kept = {
     "progress": whole["progress"],
 }
 save_checkpoint(shipped.checkpoints, whole["progress"]["iteration"], kept, keep=1)
-shipped.write_experiment(saved.experiment.model_copy(update=thread_counts))
+shipped.write_experiment(saved.experiment.model_copy(update=of_this_machine))
 shutil.copyfile(run.evaluation, shipped.evaluation)
 export_policy(saved.controller, saved.robot, saved.experiment.env.control_dt, shipped.policy)

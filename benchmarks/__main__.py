@@ -19,6 +19,7 @@ def main() -> None:
     parser.add_argument("--seeds", nargs="+", type=int, default=[0, 1, 2])
     parser.add_argument("--cap-minutes", type=float, default=20)
     parser.add_argument("--envs", nargs="*", type=int, default=[512, 5120], help="sizes for the second table")
+    parser.add_argument("--seconds", type=float, default=10, help="of training at each of those sizes")
     arguments = parser.parse_args()
     if any(name.startswith("peer") for name in arguments.learners) and not find_spec("amp_rsl_rl"):
         parser.error("the peer is not installed. Run: pip install --no-deps amp-rsl-rl")
@@ -27,7 +28,7 @@ def main() -> None:
         settings = settings_for(arguments.clips) | {"sim": arguments.sim}
         print(race.table(arguments.learners, settings, arguments.seeds, 60 * arguments.cap_minutes), flush=True)
     if arguments.envs:
-        print("\n" + throughput.table(arguments.envs, arguments.sim))
+        print("\n" + throughput.table(arguments.envs, arguments.sim, arguments.seconds))
 
 
 if __name__ == "__main__":

@@ -27,7 +27,7 @@ class Normalizer(nn.Module):
     def update(self, raw: Tensor) -> None:
         """Every frame of a window feeds the same statistics."""
         offsets = raw.reshape(-1, len(self.mean)).double() - self.mean
-        sums = [self.count.new_tensor(len(offsets)), offsets.sum(0), offsets.square().sum(0)]
+        sums = [self.count.new_full((), len(offsets)), offsets.sum(0), offsets.square().sum(0)]
         all_reduce_sum(sums)
         added, offset_sum, square_sum = sums
         total = (self.count + added).clamp(min=1)

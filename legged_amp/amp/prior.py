@@ -1,6 +1,5 @@
 """The one owner of the adversarial maths: normalisation, loss, penalties, replay and reward."""
 
-from collections import defaultdict
 from collections.abc import Callable, Sequence
 from typing import Any, Literal, Self
 
@@ -179,11 +178,22 @@ class MotionPrior(nn.Module):
             The mean ``loss``, ``gradient_penalty``, ``clip_score`` and ``policy_score``.
         """
         fresh = self._checked(policy_windows).detach().reshape(-1, *self._window_shape)
-        usable = _is_usable(fresh)
-        fresh = fresh if usable.all() else fresh[usable]
         clips = self._checked(sample_clip_windows(self._updates * self._batch_size)).detach()
-        if clips.shape[:-2] != (self._updates * self._batch_size,) or not _is_usable(clips).all():
+        if clips.shape[:-2] != (self._updates * self._batch_size,) or not is_usable(clips).all():
             raise ValueError("sample_clip_windows(count) must return that many windows, all finite")
+        return {name: float(value) for name, value in self.learn(fresh[is_usable(fresh)], clips).items()}
+
+    def learn(self, policy_windows: Tensor, clip_windows: Tensor) -> dict[str, Tensor]:
+        """``update`` for a GPU that must not wait: it reads no value, so it cannot check that windows are finite.
+
+        Args:
+            policy_windows: (count, frames, num_features), raw and finite.
+            clip_windows: Likewise, ``updates * batch_size`` of them.
+
+        Returns:
+            The figures of ``update``, on the device.
+        """
+        fresh, clips = self._checked(policy_windows).detach(), self._checked(clip_windows).detach()
         if not self._ranks_agree:
             broadcast_from_first_rank(self._discriminator.state_dict().values())
             self._ranks_agree = True
@@ -191,15 +201,14 @@ class MotionPrior(nn.Module):
         sample = draw_rows(fresh, len(clips))
         self._normalizer.update(torch.cat([clips, sample]))
         replayed = round(self._batch_size * self._replay_share) if self._replay.size else 0
-        figures: dict[str, float] = defaultdict(float)
+        steps = []
         for clip_batch in clips.split(self._batch_size):
             policy_batch = torch.cat([draw_rows(fresh, self._batch_size - replayed), self._replay.sample(replayed)])
-            for name, value in self._step(policy_batch, clip_batch).items():
-                figures[name] += value.item() / self._updates
+            steps.append(self._step(policy_batch, clip_batch))
         self._replay.add(sample[: len(fresh)])
         if self._policy_scores is not None:
             self._policy_scores.copy_(_mean_and_std(self.score(sample).detach(), otherwise=self._policy_scores))
-        return dict(figures)
+        return {name: torch.stack([step[name].detach() for step in steps]).mean() for name in steps[0]}
 
     def get_extra_state(self) -> dict[str, Any]:
         """The optimiser's part of ``state_dict``. torch calls this."""
@@ -259,5 +268,5 @@ def _mean_and_std(scores: Tensor, otherwise: Tensor) -> Tensor:
     return torch.where(sums[0] > 0, torch.stack([mean, std]), otherwise)
 
 
-def _is_usable(windows: Tensor) -> Tensor:
+def is_usable(windows: Tensor) -> Tensor:
     return windows.abs().amax((-2, -1)) < _LARGEST_FEATURE

@@ -42,17 +42,13 @@ class AmpPpo(ExtendedPpo):
         trust_region = None
         if settings.trust_region.enabled:
             trust_region = TrustRegion(settings.trust_region, settings.ppo.clip, interface.num_joints, device)
-        super().__init__(
-            build_actor(settings.policy, settings.noise, interface),
-            build_critic(settings.policy, env.critic_obs.shape[1]),
-            RolloutStorage("rl", env.num_envs, settings.ppo.steps, example, [interface.num_joints], device),
-            settings.ppo,
-            trust_region,
-            bf16,
-        )
+        actor = build_actor(settings.policy, settings.noise, interface).to(device)
+        critic, images = build_critic(settings.policy, env.critic_obs.shape[1]).to(device), {}
         if mirror := env.task.motion.mirror:
-            learn_from_mirror_images(self.actor, interface.reflection(mirror), mirror.joints)
-            learn_from_mirror_images(self.critic, env.critic_reflection(mirror), mirror.scalar)
+            images = learn_from_mirror_images(actor, interface.reflection(mirror), mirror.joints)
+            images |= learn_from_mirror_images(critic, env.critic_reflection(mirror), mirror.scalar)
+        storage = RolloutStorage("rl", env.num_envs, settings.ppo.steps, example, [interface.num_joints], device)
+        super().__init__(actor, critic, storage, settings.ppo, images, trust_region, bf16)
         self._env, self._prior, self._has_discriminator = env, prior, settings.amp.discriminator
         # The additive blend is stated for a task reward that is multiplied by the control period.
         self._task_unit = env.control_dt if settings.amp.blend == "additive" else 1.0
@@ -71,7 +67,6 @@ class AmpPpo(ExtendedPpo):
                 env.step(torch.addcmul(distribution.mean, distribution.std, noise, out=storage.actions[index]))
             )
         distribution.update(torch.stack(outputs))
-        storage.actions_log_prob = distribution.log_prob(storage.actions)[..., None]
         storage.distribution_params = tuple(part.contiguous() for part in distribution.params)
         return steps
 

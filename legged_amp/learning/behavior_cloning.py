@@ -12,6 +12,7 @@ from torch import Tensor
 from legged_amp.configs.experiment import WarmStartSettings
 from legged_amp.envs.observations import ActorInterface
 from legged_amp.envs.tasks.protocol import Demonstrations
+from legged_amp.learning.gradient import Gradient, MirrorImages
 from legged_amp.learning.networks import DeterministicActor, network_output
 
 POOL_SIZE = 32_768
@@ -32,6 +33,7 @@ class BehaviorCloning:
         pool: Demonstrations,
         interface: ActorInterface,
         actor: MLPModel,
+        images: MirrorImages,
         bf16: bool,
         is_new: Tensor | None = None,
     ) -> None:
@@ -40,6 +42,7 @@ class BehaviorCloning:
         self._settings, self._pool, self._interface = settings, pool, interface
         self._actor, self._bf16, self._steps = actor, bf16, 0
         self._optimizer = torch.optim.Adam(actor.mlp.parameters(), self._rate, fused=True)
+        self._gradient = Gradient(list(actor.mlp.parameters()), images)
         self._noise = (
             torch.tensor(_SENSOR_NOISE).repeat_interleave(torch.tensor(interface.frame_widths)).to(pool.action)
         )
@@ -56,8 +59,7 @@ class BehaviorCloning:
         while not self.is_done:
             fading = (1 + math.cos(math.pi * self._steps / self._settings.steps)) / 2
             self._optimizer.param_groups[0]["lr"] = self._rate * fading
-            self._optimizer.zero_grad()
-            self.loss().backward()
+            self._gradient.find(self.loss(), {})
             self._optimizer.step()
             self._steps += 1
             if self._steps % _STEPS_BETWEEN_POLLS == 0 and should_stop():

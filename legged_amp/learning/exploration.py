@@ -61,11 +61,6 @@ class Exploration(GaussianDistribution):
             std = torch.full_like(mean, self._given_std)
         self._distribution = Normal(mean, std, validate_args=False)
 
-    def kl_divergence(self, old_params: tuple[Tensor, ...], new_params: tuple[Tensor, ...]) -> Tensor:
-        """Unchecked: a NaN is the trainer's to report, and a check would make a GPU wait."""
-        old, new = (Normal(mean, std, validate_args=False) for mean, std in (old_params, new_params))
-        return torch.distributions.kl_divergence(old, new).sum(-1)
-
     def deterministic_output(self, mlp_output: Tensor) -> Tensor:
         return self._mean_action(mlp_output)
 

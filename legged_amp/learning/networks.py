@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from contextlib import nullcontext
+from copy import deepcopy
 
 import torch
 from rsl_rl.models import MLPModel
 from rsl_rl.modules import EmpiricalNormalization
 from tensordict import TensorDict
 from torch import Tensor, nn
-from torch.optim.swa_utils import AveragedModel
+from torch.optim.swa_utils import get_ema_multi_avg_fn
 
 from legged_amp.amp.stored_names import store_as
 from legged_amp.configs.experiment import NoiseSettings, PolicySettings
@@ -60,9 +61,12 @@ def _model(
 
 
 def network_output(model: MLPModel, observation: Tensor, bf16: bool) -> Tensor:
+    return mlp_output(model, model.obs_normalizer(observation), bf16)
+
+
+def mlp_output(model: MLPModel, values: Tensor, bf16: bool) -> Tensor:
     """The last layer stays in fp32: a mean rounded to bf16 would move PPO's ratios by more than an update does."""
     *hidden, last = model.mlp
-    values = model.obs_normalizer(observation)
     with torch.autocast(values.device.type, torch.bfloat16) if bf16 else nullcontext():
         for layer in hidden:
             values = layer(values)
@@ -86,10 +90,12 @@ class AveragedActor:
 
     def __init__(self, actor: MLPModel) -> None:
         self._latest = DeterministicActor(actor)
-        self._average = AveragedModel(self._latest, use_buffers=True).requires_grad_(False)
-        self._average.n_averaged += 1  # or the first update after a resume would replace what was loaded
-        self.module: nn.Module = self._average.module
+        self.module = deepcopy(self._latest).requires_grad_(False)
 
     def follow(self, decay: float) -> None:
-        self._average.avg_fn = lambda old, new, _: new.lerp(old, decay) if old.is_floating_point() else new
-        self._average.update_parameters(self._latest)
+        average, latest = (
+            [values for values in actor.state_dict().values() if values.is_floating_point()]
+            for actor in (self.module, self._latest)
+        )
+        get_ema_multi_avg_fn(decay)(average, latest, None)
+        self.module.normalizer.count.copy_(self._latest.normalizer.count)

@@ -6,7 +6,6 @@ Mirroring the batches of an ordinary network is worse: it drifts lopsided, and P
 """
 
 import math
-from functools import partial
 
 import torch
 from rsl_rl.models import MLPModel
@@ -16,29 +15,24 @@ from legged_amp.learning.networks import ObservationNormalizer
 from legged_amp.robots.mirror import Reflection
 
 
-def learn_from_mirror_images(model: MLPModel, inputs: Reflection, outputs: Reflection) -> None:
-    """Call once, on a fresh model that is on its device."""
+def learn_from_mirror_images(model: MLPModel, inputs: Reflection, outputs: Reflection) -> dict[Tensor, Reflection]:
+    """Call once, on a fresh model that is on its device. Returns the weights' images, for their ``Gradient``."""
     layers = [layer for layer in model.mlp if isinstance(layer, nn.Linear)]
-    model.obs_normalizer = ObservationNormalizer(len(inputs.order), inputs).to(layers[0].weight.device)
+    device = layers[0].weight.device
+    model.obs_normalizer = ObservationNormalizer(len(inputs.order), inputs.to(device)).to(device)
     spreads = Reflection(outputs.order, outputs.sign.abs())
     if layers[-1].out_features > len(outputs.order):
         outputs = Reflection.join(outputs, spreads)
     twins = [Reflection.of([1] * layer.out_features, range(layer.out_features)[::-1]) for layer in layers[:-1]]
+    images: dict[Tensor, Reflection] = {}
     for layer, before, after in zip(layers, [inputs, *twins], [*twins, outputs], strict=True):
         order = after.order[:, None] * layer.in_features + before.order
-        _tie(layer.weight, Reflection(order.flatten(), torch.outer(after.sign, before.sign).flatten()), math.sqrt(2))
-        _tie(layer.bias, after)
-    for log_spread in model.distribution.parameters() if model.distribution else ():
-        _tie(log_spread, spreads)
-
-
-def _tie(weights: Tensor, reflect: Reflection, gain: float = 1.0) -> None:
-    """``gain`` gives back the variance that averaging takes from random weights."""
-    average = partial(_average_with_image, reflect.to(weights.device))
+        images[layer.weight] = Reflection(order.flatten(), torch.outer(after.sign, before.sign).flatten())
+        images[layer.bias] = after
+    images |= dict.fromkeys(model.distribution.parameters() if model.distribution else (), spreads)
     with torch.no_grad():
-        weights.copy_(gain * average(weights))
-    weights.register_hook(average)
-
-
-def _average_with_image(reflect: Reflection, values: Tensor) -> Tensor:
-    return (values + reflect(values.flatten()).view_as(values)) / 2
+        for weights, reflect in images.items():
+            average = (weights + reflect.to(device)(weights.flatten()).view_as(weights)) / 2
+            # The gain gives back the variance that averaging takes from random weights.
+            weights.copy_(math.sqrt(2) * average if weights.dim() == 2 else average)
+    return images

@@ -10,7 +10,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from legged_amp.amp.prior import MotionPrior, least_squares_reward
+from legged_amp.amp.prior import MotionPrior, is_usable, least_squares_reward
 from legged_amp.amp.ranks import all_reduce_sum, broadcast_from_first_rank
 from legged_amp.amp.saturation import SaturationWatch
 from legged_amp.configs.experiment import AmpSettings, LearnerSettings
@@ -36,6 +36,12 @@ _NOT_THE_PRIORS = {
 }
 _REPLAY = "replay."
 _LARGEST_WEIGHT = 1e4  # those of a sound network stay below about 10
+_CURES = {
+    "discriminator": "Lower amp.learning_rate, or the weights of its penalties",
+    "actor": "Lower ppo.learning_rate",
+    "critic": "Lower ppo.learning_rate",
+}
+_MAY_BE_OF_NOTHING = {"reward/style", "reward/episode", "terrain/level"}
 
 
 def build_prior(task: Task, settings: AmpSettings, bf16: bool) -> MotionPrior:
@@ -49,6 +55,26 @@ def _is_worth_cloning(is_new: Tensor) -> bool:
     counts = torch.stack([is_new.sum(), torch.ones_like(is_new).sum()]).float()
     all_reduce_sum([counts])
     return bool(counts[0] > _LEAST_NEW_SHARE * counts[1])
+
+
+def _fetched(figures: dict[str, Tensor]) -> dict[str, float]:
+    """In one transfer."""
+    values = zip(figures, torch.stack(list(figures.values())).tolist(), strict=True)
+    return {name: value for name, value in values if not (name in _MAY_BE_OF_NOTHING and math.isnan(value))}
+
+
+def _check_for_divergence(figures: dict[str, float], iteration: int) -> None:
+    """By what the ranks share, so that they all agree. It takes its figures out of those to log."""
+    for name, fix in _CURES.items():
+        if not (largest := figures.pop(f"largest_weight/{name}")) < _LARGEST_WEIGHT:
+            raise DivergenceError(
+                f"The {name} diverged in iteration {iteration + 1}: a weight is {largest:.3g}. {fix}."
+            )
+    if figures.pop("ppo/skipped") == 1:
+        raise DivergenceError(
+            f"PPO's loss diverged in iteration {iteration + 1}: no gradient was finite. Look for a reward term "
+            "or an observation that is NaN or huge, and for a setting of an absurd size."
+        )
 
 
 class Trainer:
@@ -67,8 +93,9 @@ class Trainer:
         if settings.warm_start.steps and settings.amp.uses_style and (pool := task.demonstrations(POOL_SIZE)):
             is_new = unfamiliar(pool, task.interface, inheritance) if inheritance else None
             if is_new is None or _is_worth_cloning(is_new):
-                actor = self.ppo.actor
-                self._warm_start = BehaviorCloning(settings.warm_start, pool, task.interface, actor, bf16, is_new)
+                self._warm_start = BehaviorCloning(
+                    settings.warm_start, pool, task.interface, self.ppo.actor, self.ppo.images, bf16, is_new
+                )
         self._saturation = SaturationWatch(self.prior, task.sample_expert_windows, task.window_labels)
         self._episode_rewards = torch.zeros(env.num_envs, device=task.device)
 
@@ -131,56 +158,50 @@ class Trainer:
         with torch_threads(self._threads):
             rollout = self.ppo.compute_rewards(steps, self._style_share(iteration))
             self.env.simulator.check()
-            collected = time.perf_counter()
-            figures = self._summarise(rollout) | self._update_policy(iteration) | self._update_prior(rollout)
-            self._check_for_divergence(iteration)
+            windows = rollout.windows[rollout.has_style & is_usable(rollout.windows)]
+            collected = time.perf_counter()  # a GPU has caught up, since the windows had to be counted
+            figures = _fetched(self.learn(rollout, windows, iteration))
+            _check_for_divergence(figures, iteration)
+            self._watch_saturation(figures, windows)
         return figures | {"time/rollout": collected - started, "time/update": time.perf_counter() - collected}
 
-    @torch.no_grad()
-    def _check_for_divergence(self, iteration: int) -> None:
-        """By what the ranks share, so that they all agree."""
-        networks: dict[str, tuple[nn.Module, str]] = {
-            "discriminator": (self.prior, "Lower amp.learning_rate, or the weights of its penalties"),
-            "actor": (self.ppo.actor, "Lower ppo.learning_rate"),
-            "critic": (self.ppo.critic, "Lower ppo.learning_rate"),
-        }
-        for name, (network, fix) in networks.items():
-            largest = float(nn.utils.get_total_norm(network.parameters(), math.inf))
-            if not largest < _LARGEST_WEIGHT:
-                raise DivergenceError(
-                    f"The {name} diverged in iteration {iteration + 1}: a weight is {largest:.3g}. {fix}."
-                )
-        if self.ppo.skipped_every_step:
-            raise DivergenceError(
-                f"PPO's loss diverged in iteration {iteration + 1}: no gradient was finite. Look for a reward term "
-                "or an observation that is NaN or huge, and for a setting of an absurd size."
-            )
+    def learn(self, rollout: Rollout, windows: Tensor, iteration: int) -> dict[str, Tensor]:
+        """It reads no value, so a GPU never waits for the host. A mean of nothing is NaN."""
+        figures = self._summarise(rollout) | self._update_policy(iteration) | self._update_prior(windows)
+        networks = {"discriminator": self.prior, "actor": self.ppo.actor, "critic": self.ppo.critic}
+        with torch.no_grad():
+            return figures | {
+                f"largest_weight/{name}": nn.utils.parameters_to_vector(network.parameters()).abs().max()
+                for name, network in networks.items()
+            }
+
+    def _watch_saturation(self, figures: dict[str, float], windows: Tensor) -> None:
+        amp, scores = self._settings.amp, {name.removeprefix("amp/"): value for name, value in figures.items()}
+        if amp.discriminator and amp.uses_style and (warning := self._saturation.check(scores, windows)):
+            log.warning(warning)
 
     def _style_share(self, iteration: int) -> float:
         """At full weight from the start, a robot that steps on the spot in good style is slow to set off."""
         ramp = self._settings.amp.ramp_iterations
         return _FIRST_STYLE_SHARE + (1 - _FIRST_STYLE_SHARE) * iteration / ramp if iteration < ramp else 1.0
 
-    def _update_policy(self, iteration: int) -> dict[str, float]:
+    def _update_policy(self, iteration: int) -> dict[str, Tensor]:
         warm_start = self._warm_start
         self.ppo.extra_actor_loss = None
         if warm_start and (weight := warm_start.weight(iteration)):
             self.ppo.extra_actor_loss = lambda: weight * warm_start.loss()
-        losses, statistics = self.ppo.update()
+        figures = self.ppo.update()
         # Early on the policy changes fast, and an average that reached far back would only lag.
         self._averaged_actor.follow(min(self._settings.policy.averaging, iteration / (iteration + 7)))
-        return {f"ppo/{name}": value for name, value in (losses | statistics).items()}
+        return {f"ppo/{name}": value for name, value in figures.items()}
 
-    def _update_prior(self, rollout: Rollout) -> dict[str, float]:
+    def _update_prior(self, windows: Tensor) -> dict[str, Tensor]:
         if not self._settings.amp.discriminator:
             return {}
-        windows = rollout.windows[rollout.has_style]
         mislabelled = self._task.sample_mislabelled_windows(1 + int(_MISLABELLED_SHARE * len(windows)))
         fakes = windows if mislabelled is None else torch.cat([windows, mislabelled])
-        scores = self.prior.update(fakes, self._task.sample_expert_windows)
-        if self._settings.amp.uses_style and (warning := self._saturation.check(scores, windows)):
-            log.warning(warning)
-        return {f"amp/{name}": value for name, value in scores.items()}
+        clips = self._task.sample_expert_windows(self._settings.amp.updates * self._settings.amp.batch_size)
+        return {f"amp/{name}": value for name, value in self.prior.learn(fakes, clips).items()}
 
     @torch.no_grad()
     def _logged_style(self, rollout: Rollout) -> tuple[Tensor, Tensor]:
@@ -190,7 +211,7 @@ class Trainer:
             style, counts = amp.reward_coef * least_squares_reward(self.prior.score(rollout.windows[-1])), counts[-1]
         return (style * counts).sum(), counts.sum()
 
-    def _summarise(self, rollout: Rollout) -> dict[str, float]:
+    def _summarise(self, rollout: Rollout) -> dict[str, Tensor]:
         ended = rollout.terminated | rollout.truncated
         total = self._episode_rewards.sum() + rollout.reward.sum()
         # What is still running keeps the rewards that came after its last ending.
@@ -208,8 +229,9 @@ class Trainer:
             "terrain/level": (levels.sum(), len(levels)),
         }
         counts = {"ended": ended, "falls": rollout.terminated & ~rollout.blew_up, "non_finite": rollout.blew_up}
-        sums = total.new_tensor([[float(value), float(count)] for value, count in means.values()])
+        sums = torch.stack([value.float() for value, _ in means.values()])
+        sizes = torch.stack([total.new_zeros(()) + count for _, count in means.values()])
         totals = torch.stack([happened.sum() for happened in counts.values()]).float()
-        all_reduce_sum([sums, totals])
-        figures = {name: value / count for name, (value, count) in zip(means, sums.tolist(), strict=True) if count}
-        return figures | {f"episodes/{name}": count for name, count in zip(counts, totals.tolist(), strict=True)}
+        all_reduce_sum([sums, sizes, totals])
+        figures = dict(zip(means, torch.where(sizes > 0, sums / sizes, torch.nan), strict=True))
+        return figures | {f"episodes/{name}": count for name, count in zip(counts, totals, strict=True)}

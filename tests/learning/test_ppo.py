@@ -4,6 +4,7 @@ import pytest
 import torch
 from rsl_rl.algorithms import PPO
 from tensordict import TensorDict
+from torch.distributions import Normal
 
 from tests.support import Wrapped, tiny_trainer
 
@@ -16,11 +17,13 @@ def filled(trainer):
 
 
 def stock_twin(ours, **options):
-    """rsl_rl's PPO on copies, which lose our gradient hooks."""
+    """rsl_rl's PPO on copies. Its gradients are autograd's."""
     ours.actor.distribution._distribution = None  # the last forward pass cannot be copied
-    shared = ("num_learning_epochs", "num_mini_batches", "clip_param", "entropy_coef", "learning_rate", "desired_kl")
-    options |= {name: getattr(ours, name) for name in shared}
-    stock = PPO(*deepcopy((ours.actor, ours.critic, ours.storage)), use_clipped_value_loss=False, **options)
+    options |= {name: getattr(ours, name) for name in ("num_learning_epochs", "num_mini_batches", "clip_param")}
+    options |= {"entropy_coef": ours.entropy_coef, "learning_rate": float(ours.optimizer.learning_rate)}
+    actor, critic, storage = deepcopy((ours.actor, ours.critic, ours.storage))
+    storage.actions_log_prob = Normal(*storage.distribution_params).log_prob(storage.actions).sum(-1, keepdim=True)
+    stock = PPO(actor, critic, storage, use_clipped_value_loss=False, **options)
     stock.optimizer.load_state_dict(deepcopy(ours.optimizer.state_dict()))
     return stock
 
@@ -30,21 +33,34 @@ def assert_updates_agree(ours, stock):
     for learner in (ours, stock):
         torch.manual_seed(3)
         learner.update()
-    assert ours.learning_rate == stock.learning_rate
+    assert float(ours.optimizer.learning_rate) == pytest.approx(stock.learning_rate)
     assert (before - ours.actor.mlp[0].weight).abs().max() > 1e-3
     for model in ("actor", "critic"):
         for mine, theirs in zip(getattr(ours, model).parameters(), getattr(stock, model).parameters(), strict=True):
             assert torch.allclose(mine, theirs, atol=5e-5)
 
 
-@pytest.mark.parametrize("kl_target", [0.002, None])
-def test_our_update_is_stock_ppo(robot, trot, kl_target):
-    trainer = tiny_trainer(robot, [trot], ppo__kl_target=kl_target, ppo__entropy=0.01, **PLAIN)
+@pytest.mark.parametrize(
+    ("kl_target", "noise"), [(0.002, "scheduled"), (1e-5, "fixed"), (0.002, "learned"), (None, "state_dependent")]
+)
+def test_our_update_is_stock_ppo(robot, trot, kl_target, noise):
+    given = {"ppo__kl_target": kl_target, "noise__kind": noise, "ppo__entropy": 0.01, "ppo__clip": 0.02}
+    trainer = tiny_trainer(robot, [trot], ppo__mini_batches=5, **given, **PLAIN)
     filled(trainer)
-    ours, learning_rate = trainer.ppo, trainer.ppo.learning_rate
-    assert_updates_agree(ours, stock_twin(ours))
-    assert (ours.learning_rate == learning_rate) == (kl_target is None)
+    ours, learning_rate = trainer.ppo, float(trainer.ppo.optimizer.learning_rate)
+    assert_updates_agree(ours, stock_twin(ours, desired_kl=kl_target))
+    assert (ours.optimizer.learning_rate == learning_rate) == (kl_target is None)
     assert ours.actor.obs_normalizer.count > 0 and ours.critic.obs_normalizer.count > 0
+
+
+def test_a_step_with_a_bad_gradient_is_skipped_and_the_others_are_taken(robot, trot):
+    trainer = tiny_trainer(robot, [trot], ppo__mini_batches=4, **PLAIN)
+    filled(trainer)
+    ppo = trainer.ppo
+    before = ppo.actor.mlp[0].weight.clone()
+    ppo.storage.returns[0, 0] = torch.nan
+    assert ppo.update()["skipped"] == 0.25
+    assert 0 < (ppo.actor.mlp[0].weight - before).abs().max() < 1 and ppo.critic.mlp[0].weight.isfinite().all()
 
 
 def test_a_time_out_is_worth_its_true_last_state_and_a_fall_nothing(robot, trot):
@@ -98,10 +114,12 @@ def test_mirror_augmentation_equals_stock_ppo_on_the_doubled_batch(robot, trot, 
 
     symmetry = {"env": None, "data_augmentation_func": doubled, "use_data_augmentation": True}
     # Gradients are compared, since Adam blows up the rounding in those that are almost zero.
-    stock = stock_twin(ours, symmetry_cfg=symmetry)
+    stock = stock_twin(ours, desired_kl=None, symmetry_cfg=symmetry)
     for learner in (ours, stock):
         learner.update()
-    for mine, theirs in zip(*(learner.optimizer.param_groups[0]["params"] for learner in (ours, stock)), strict=True):
+    for mine, theirs in zip(
+        *([*ppo.actor.parameters(), *ppo.critic.parameters()] for ppo in (ours, stock)), strict=True
+    ):
         assert (mine.grad - theirs.grad).norm() <= 1e-3 * theirs.grad.norm() > 0
     observation = torch.randn(5, task.interface.size)
     actions, of_images = (ours.actor({"actor": values}) for values in (observation, reflect["actor"](observation)))
@@ -113,7 +131,7 @@ def test_value_loss(robot, trot, kind, expected):
     trainer = tiny_trainer(robot, [trot], ppo__value_loss=kind, ppo__epochs=1, ppo__mini_batches=1, **PLAIN)
     filled(trainer)
     trainer.ppo.storage.returns = trainer.ppo.storage.values + 10
-    assert trainer.ppo.update()[0]["value"] == pytest.approx(expected, rel=1e-4)
+    assert float(trainer.ppo.update()["value"]) == pytest.approx(expected, rel=1e-4)
 
 
 @pytest.mark.parametrize("kind", ["learned", "state_dependent", "fixed", "scheduled"])
@@ -141,7 +159,7 @@ class RecordsTargets(Wrapped):
 
 
 @pytest.mark.parametrize("bound", ["clip", "tanh"])
-def test_actions_are_bounded_with_log_probabilities_of_the_unclipped_sample(robot, trot, bound):
+def test_actions_are_bounded_but_learned_from_as_they_were_drawn(robot, trot, bound):
     trainer = tiny_trainer(
         robot,
         [trot],
@@ -154,13 +172,11 @@ def test_actions_are_bounded_with_log_probabilities_of_the_unclipped_sample(robo
     ppo.actor.mlp[-1].weight.data.zero_()
     ppo.actor.mlp[-1].bias.data[:] = 0.8
     filled(trainer)
-    mean, std = ppo.storage.distribution_params
+    mean, _ = ppo.storage.distribution_params
     expected_mean = 0.8 if bound == "clip" else 0.5 * torch.tanh(torch.tensor(1.6)).item()
     assert torch.allclose(mean, torch.tensor(expected_mean))
     assert ppo.storage.actions.max() > 1
     assert trainer.env.simulator.largest == pytest.approx(0.5 * 0.3)
-    log_prob = torch.distributions.Normal(mean, std).log_prob(ppo.storage.actions).sum(-1, keepdim=True)
-    assert torch.allclose(ppo.storage.actions_log_prob, log_prob)
     trainer._averaged_actor.follow(decay=0)
     controller = trainer.controller()
     targets, _ = controller(*torch.randn(3, 1, 3), *torch.randn(2, 1, 12), torch.zeros(1, controller.state_size))

@@ -1,6 +1,7 @@
-"""What a GPU needs of a rollout, as far as it can be shown without one."""
+"""What a GPU needs of an iteration, as far as it can be shown without one."""
 
 import json
+import sys
 from contextlib import closing
 from dataclasses import replace
 
@@ -81,24 +82,28 @@ def test_the_watch_sees_each_kind_of_wait(sin):
         {"motions": ["a=synthetic:trot", "b=synthetic:pace"]},
         {
             "robust": True,
+            "trust_region__enabled": True,
+            "noise__kind": "learned",
             "terrain__levels": 1,
             "reward__rhythm_weight": 0.2,
             "reward__terms": dict.fromkeys(PENALTIES, -0.01),
         },
     ],
 )
-def test_a_rollout_stays_on_its_device_and_reads_nothing(robot, trot, hard):
-    experiment = with_defaults(tiny_experiment(precision="fp32", ppo__steps=50, **hard), robot)  # it draws new starts
+def test_an_iteration_stays_on_its_device_and_reads_nothing(monkeypatch, robot, trot, hard):
+    for owner, name in ((sys.modules["torch.optim.adam"], "_device_dtype_check_for_fused"), (torch, "_fused_adam_")):
+        monkeypatch.setattr(owner, name, lambda *_, **__: None)  # the fused kernel has no meta form
+    experiment = with_defaults(tiny_experiment(precision="fp32", ppo__steps=3, ppo__epochs=1, **hard), robot)
     clips = [trot, rolling_over(robot)] if experiment.get_up else [trot]
     trainer = Trainer(
         build_environment(experiment, task_of(experiment, robot, clips, META), Hollow()), experiment.learner
     )
+    trainer.env._steps = -2  # so that it draws new starts
     with Watch(META) as watch:
         rollout = trainer.ppo.compute_rewards(trainer.ppo.collect())
-        clips = trainer.env.task.sample_expert_windows(16)
-        trainer.env.task.sample_mislabelled_windows(16)
+        figures = trainer.learn(rollout, rollout.windows.flatten(0, 1), 0)
     assert watch.count > 1000 and not watch.faults
-    assert rollout.windows.is_meta and clips.is_meta and all(buffer.is_meta for buffer in trainer.prior.buffers())
+    assert {"ppo/kl", "amp/loss"} < set(figures) and all(figure.is_meta for figure in figures.values())
 
 
 def test_warp_is_driven_in_place_and_without_waiting(robot, kinematics):
@@ -179,13 +184,14 @@ def test_warp_conforms_on_a_gpu(robot, check):
 
 
 @pytest.mark.cuda
-def test_a_gpu_rollout_is_one_graph_a_step_and_never_waits(robot, trot):
+def test_a_gpu_steps_by_one_graph_and_an_iteration_never_waits(robot, trot):
     trainer = tiny_trainer(robot, [trot], sim="warp", ppo__steps=50)
     trainer.iterate(0)
     assert trainer.env.simulator._graph is not None
     torch.cuda.set_sync_debug_mode("error")
     try:
         rollout = trainer.ppo.compute_rewards(trainer.ppo.collect())
+        trainer.learn(rollout, rollout.windows.flatten(0, 1), 1)
     finally:
         torch.cuda.set_sync_debug_mode("default")
     assert rollout.reward.is_cuda and rollout.reward.isfinite().all()

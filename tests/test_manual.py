@@ -23,7 +23,7 @@ from legged_amp.viewing import staging, viewer
 from tests.mocap import walking_person
 from tests.support import FEW_CLIPS, REPOSITORY, TINY_FLAGS, amp_for_hardware_document, quadruped_mjcf
 
-PAGES = [REPOSITORY / "README.md", *sorted((REPOSITORY / "docs").glob("*.md"))]
+PAGES = [*sorted(REPOSITORY.glob("*.md")), *sorted((REPOSITORY / "docs").glob("*.md"))]
 BRIEF = ["--max-iterations", "1", *TINY_FLAGS, "--eval.commands", "[[0.4, 0, 0]]", "--eval.physics_dt", "0.004"]
 SHORTENED = {
     "train": [*BRIEF, *FEW_CLIPS],

@@ -4,7 +4,8 @@
     python -m benchmarks.mjlab_prior without OUT
 
 So that its CPU path can learn at all, both have a pyramidal friction cone, 10 ms physics, forward commands alone, small
-networks and short rollouts. The rewards are mjlab's own. A row is printed after each round, from 8 s at 0.7 m/s.
+networks, short rollouts and no pushes, and an episode ends when the robot lies down. The rewards are mjlab's own.
+A row is printed after each round, from 8 s at 0.7 m/s.
 """
 
 import argparse
@@ -15,7 +16,8 @@ import mjlab.tasks  # noqa: F401
 import numpy as np
 import torch
 from mjlab.envs import ManagerBasedRlEnv
-from mjlab.managers import ObservationGroupCfg, ObservationTermCfg
+from mjlab.envs.mdp import root_height_below_minimum
+from mjlab.managers import ObservationGroupCfg, ObservationTermCfg, TerminationTermCfg
 from mjlab.rl import MjlabOnPolicyRunner, RslRlVecEnvWrapper
 from mjlab.tasks.registry import load_env_cfg, load_rl_cfg
 
@@ -29,13 +31,15 @@ from legged_amp.robots.mirror import Mirror
 from legged_amp.robots.posture import Posture
 from legged_amp.robots.state import RobotState
 
-TASK, SPEEDS, ENVS, STEPS, EPISODES = "Mjlab-Velocity-Flat-Unitree-Go1", (0.5, 0.7, 0.9), 384, 8, 6
+TASK, SPEEDS, ENVS, STEPS, EPISODES = "Mjlab-Velocity-Flat-Unitree-Go1", (0.5, 0.7, 0.9), 384, 6, 6
 
 
 def environment(count: int, speeds: tuple[float, float], play: bool) -> RslRlVecEnvWrapper:
     cfg = load_env_cfg(TASK, play=play)
     cfg.scene.num_envs, cfg.seed, cfg.decimation, cfg.curriculum, cfg.sim.njmax = count, 0, 2, {}, 100
     cfg.sim.mujoco.timestep, cfg.sim.mujoco.cone, cfg.sim.mujoco.impratio = 0.01, "pyramidal", 1
+    cfg.terminations["lies"] = TerminationTermCfg(func=root_height_below_minimum, params={"minimum_height": 0.17})
+    cfg.events.pop("push_robot", None)
     cfg.observations["amp"] = ObservationGroupCfg({"state": ObservationTermCfg(func=amp_observation)})
     twist = cfg.commands["twist"]
     twist.rel_standing_envs = twist.rel_heading_envs = twist.rel_forward_envs = 0
@@ -47,7 +51,7 @@ def agent_settings(clips: Path | None) -> dict:
     agent = asdict(load_rl_cfg(TASK)) | {"num_steps_per_env": STEPS, "logger": "tensorboard"}
     agent["actor"]["hidden_dims"] = agent["critic"]["hidden_dims"] = (128, 128)
     agent["actor"]["distribution_cfg"]["init_std"] = 0.6
-    agent["algorithm"] |= {"gamma": 0.97, "lam": 0.85, "desired_kl": 0.04, "num_learning_epochs": 4}
+    agent["algorithm"] |= {"gamma": 0.97, "lam": 0.85, "desired_kl": 0.08, "num_learning_epochs": 4}
     if clips:
         agent["algorithm"] |= {"class_name": "legged_amp:AmpPPO", "amp": {"robot": "go1", "motions": str(clips)}}
     return agent
@@ -79,7 +83,7 @@ def main() -> None:
     parser.add_argument("prior", choices=("with", "without"))
     parser.add_argument("out", type=Path, help="for the clips and the checkpoint, from which it goes on")
     parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument("--iterations", type=int, default=130, help="in a round")
+    parser.add_argument("--iterations", type=int, default=100, help="in a round")
     given, robot = parser.parse_args(), load_robot("go1")
     paces, checkpoint = (
         [generate_gait(robot, "pace", (speed, 0, 0)) for speed in SPEEDS],

@@ -21,7 +21,7 @@ precision: auto
 seed: 0
 max_minutes: null
 max_total_minutes: null
-max_iterations: null
+max_iterations: 700
 robust: true
 get_up: false
 mirror: true
@@ -66,6 +66,9 @@ randomization:
   friction:
   - 0.25
   - 1.25
+  twist_friction:
+  - 0.0
+  - 0.04
   payload:
   - -0.8
   - 4.34
@@ -105,8 +108,8 @@ commands:
   source: null
 reward:
   speed_tolerance: 0.25
-  yaw_rate_tolerance: 0.5
-  yaw_rate_weight: 0.25
+  yaw_rate_tolerance: 0.25
+  yaw_rate_weight: 0.35
   smoothing_seconds: 0.4
   progress: false
   tapping_weight: 0.0
@@ -118,7 +121,6 @@ reward:
 track:
   reward: weighted
   lead_in_seconds: null
-  max_joint_error: 0.15
 amp:
   discriminator: true
   frames: 4
@@ -149,7 +151,7 @@ amp:
   blend: lerp
   task_weight: 0.65
   style_scale: 0.02
-  ramp_iterations: 200
+  ramp_iterations: 0
 policy:
   hidden:
   - 128
@@ -169,9 +171,9 @@ policy:
   averaging: 0.995
 noise:
   kind: scheduled
-  std: 0.3
+  std: 0.18
   floor: 0.08
-  iterations: 1400
+  iterations: 500
 ppo:
   steps: 6
   epochs: 4
@@ -190,11 +192,11 @@ trust_region:
   std: free
   delta: null
 warm_start:
-  steps: 1000
+  steps: 500
   lead_seconds: 0.04
   gravity_compensation: 1.0
   weight: 1.0
-  fade_iterations: 350
+  fade_iterations: 100
 eval:
   interval: 200
   commands: null
@@ -202,6 +204,7 @@ eval:
   course_speed: 1.5
   style_speed: null
   max_jitter: 0.02
+  max_joint_error: 0.15
   min_lift: null
   delay: 0.01
   video: false

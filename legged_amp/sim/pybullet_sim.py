@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from legged_amp.resources import own_python
 from legged_amp.robots.model import Robot
-from legged_amp.sim.options import RandomizedPhysics, SimOptions
+from legged_amp.sim.options import SimOptions
 from legged_amp.sim.workers import pybullet_worker
 from legged_amp.sim.workers.shared import SharedSimulator
 
@@ -18,9 +18,6 @@ class PyBulletSimulator(SharedSimulator):
         super().__init__(robot, options)
         options = replace(options, max_physics_dt=min(options.max_physics_dt, _LONGEST_STEP))
         config = {"robot": robot.model_dump(), "all_colliders": options.all_colliders, "friction": self.joint_friction}
-        config["twist_friction"] = (
-            options.randomized or RandomizedPhysics.nominal(options.num_envs)
-        ).twist_friction.tolist()
         config |= {"dt": options.physics_dt, "decimation": options.decimation, "terrain_levels": options.terrain_levels}
         workers = min(options.threads, options.num_envs // _LEAST_ROBOTS_PER_WORKER) if os.name == "posix" else 1
         self._local = pybullet_worker.Stepper(config, self.arrays) if workers < 2 else None

@@ -118,7 +118,8 @@ def test_a_setting_that_a_stored_run_lacks_is_off_there():
     assert stored == load_experiment(str(REPOSITORY / "tests/stored/run_1/config.yaml"))
     had = set(map(current_key, flatten(read_mapping(REPOSITORY / "tests/stored/run_1/config.yaml"))))
     later = {key: value for key, value in flatten(stored.model_dump()).items() if key not in had}
-    always_so = {"task": "velocity", "amp.discriminator": True}
+    always_so = {"task": "velocity", "amp.discriminator": True, "randomization.twist_friction": (0, 0)}
+    always_so["track.reward"] = "weighted"  # which no other task reads
     assert {key: value for key, value in later.items() if value and not is_free_on_resume(key)} == always_so
 
 

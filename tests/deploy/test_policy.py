@@ -125,6 +125,7 @@ def test_targets_stay_within_the_joints_ranges_unless_told_otherwise(finished_ru
         assert ((lower <= targets) & (targets <= upper)).all() == is_clipped
 
 
+@pytest.mark.system
 def test_the_policy_that_comes_with_the_package_passes_the_course_is_shown_and_is_fine_tuned(
     tmp_path, run, whole_exam, no_export, monkeypatch
 ):

@@ -74,7 +74,9 @@ def test_reward_peaks_at_the_command_and_at_stillness(robot, trot, kinematics):
 
     def reward(command, twist, joint_pos=default):
         posture = Posture(kinematics.at_rest(joint_pos), kinematics)
-        return float(task_reward(torch.tensor(command), torch.tensor(twist), posture, None))
+        return float(
+            task_reward(torch.tensor(command), torch.tensor(twist), posture, None, torch.tensor(not any(command)))
+        )
 
     assert reward([1.0, 0.2, 0.5], [1.0, 0.2, 0.5], lifted) == 1
     assert all(reward([1.0, 0, 0], twist) < 0.9 for twist in ([0.7, 0, 0], [1, 0.3, 0], [1, 0, 0.4]))

@@ -96,7 +96,7 @@ def test_mirrors_serve_in_place_of_the_origin(server, tmp_path, run, monkeypatch
 def test_the_list_gives_licence_and_credit(run):
     out = run("motions", "list")[1]
     assert all(words in out for words in ("Tencent", "MIT", "research purpose only", "Apache-2.0"))
-    assert list(json.loads(run("motions", "list", "--json")[1])) == ["dog_lifelike", "twist2", "wmp"]
+    assert list(json.loads(run("motions", "list", "--json")[1])) == ["accad", "dog_lifelike", "twist2", "wmp"]
     assert "Did you mean 'twist2'" in run("motions", "download", "twist")[2]
 
 

@@ -37,11 +37,12 @@ class Arrays:
         """kp, kd, effort limit, stall torque and torque slope. Like ``bodies``, they are read once, at the start."""
         self.bodies = floats(count, 5)
         """Friction, payload, and the shift of the root's centre of mass."""
+        self.twist_friction = floats(count, 1)[:, 0]
         self.reset = np.ndarray(count, np.bool_, memory, offset)[rows]
 
     @staticmethod
     def size(count: int, joints: int) -> int:
-        return count * (4 * (18 + 8 * joints) + 1)
+        return count * (4 * (19 + 8 * joints) + 1)
 
 
 def serve(build: Callable[[dict, Arrays], Callable[[], None]]) -> None:

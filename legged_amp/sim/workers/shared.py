@@ -43,6 +43,7 @@ class SharedSimulator(Simulator):
         self.arrays.motors[:] = motor_table(robot, options.realistic_actuators, randomized.motor_factors)
         self.joint_friction = [joint.friction * options.realistic_actuators for joint in robot.joints]
         self.arrays.bodies[:] = np.column_stack([randomized.friction, randomized.payload, randomized.centre_shift])
+        self.arrays.twist_friction[:] = randomized.twist_friction
         self._rest = kinematics.at_rest(kinematics.default_joint_pos).packed.numpy()
         self.arrays.state[:], self.arrays.reset[:] = self._rest, True
 

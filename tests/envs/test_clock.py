@@ -68,5 +68,6 @@ def test_the_clock_can_be_off(robot, clips, options):
 
 def test_a_gallop_and_its_mirror_image_do_not_blend_into_a_bound(robot, monkeypatch):
     monkeypatch.setitem(quadruped._PATTERNS, "gallop", quadruped._Pattern((0, 0.15, 0.5, 0.65), 0.35, 0.42))
+    monkeypatch.setattr(quadruped.QuadrupedGait, "names", ("gallop",))
     signals = ticks(tiny_task(robot, [generate_gait(robot, "gallop", (1.5, 0, 0))]).goal.clock, [1.5, 0, 0])
     assert abs(float((signals[0, 1] / signals[0, 0]).angle())) / (2 * torch.pi) == pytest.approx(0.15, abs=0.02)

@@ -87,7 +87,7 @@ def test_standing_does_not_step(robot, kinematics):
 def test_impossible_gaits_are_refused(robot):
     with pytest.raises(LeggedAmpError, match="short of this gait"):
         generate_gait(robot, "trot", (3, 0, 0), cadence_hz=1)
-    with pytest.raises(LeggedAmpError, match="no synthetic gait .trot. for 2 legs"):
+    with pytest.raises(LeggedAmpError, match="no synthetic gait 'trot' for 2 legs"):
         generate_gait(robot.model_copy(update={"feet": robot.feet[:2]}), "trot")
 
 

@@ -1,4 +1,4 @@
-"""PPO's clipped loss for a Gaussian policy. Its slopes are in closed form, at a quarter of autograd's operations."""
+"""PPO's clipped loss for a Gaussian policy. Its slopes are in closed form, which takes fewer operations than autograd."""
 
 from typing import NamedTuple
 

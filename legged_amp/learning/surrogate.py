@@ -1,4 +1,4 @@
-"""PPO's clipped loss for a Gaussian policy. Its slopes are in closed form, which takes fewer operations than autograd."""
+"""PPO's clipped loss for a Gaussian policy. Its slopes are in closed form, to save operations."""
 
 from typing import NamedTuple
 

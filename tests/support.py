@@ -11,6 +11,7 @@ import torch
 
 from legged_amp.configs.loading import load_experiment
 from legged_amp.configs.motion_files import ReadSettings, RetargetSettings
+from legged_amp.envs.penalties import PENALTIES
 from legged_amp.envs.tensor_trees import tensors_in
 from legged_amp.evaluation.evaluator import Evaluator
 from legged_amp.learning.hardware import learner_device
@@ -41,6 +42,20 @@ TINY = {
 TINY_FLAGS = [word for key, value in TINY.items() for word in (f"--{key}", json.dumps(value))]
 # For a process of its own, which would otherwise spend seconds on synthetic clips for every command.
 FEW_CLIPS = ["--commands.forward", "0.4", "0.4", "--commands.sideways", "0", "0"]
+EVERY_KIND_OF_ITERATION = [
+    {},
+    {"task": "track", "track__reward": "adversarial", "mirror": False, "amp__frames": 1},
+    {"get_up": True},
+    {"motions": ["a=synthetic:trot", "b=synthetic:pace"]},
+    {
+        "robust": True,
+        "trust_region__enabled": True,
+        "noise__kind": "learned",
+        "terrain__levels": 1,
+        "reward__rhythm_weight": 0.2,
+        "reward__terms": dict.fromkeys(PENALTIES, -0.01),
+    },
+]
 
 
 def tiny_experiment(**overrides):

@@ -200,7 +200,7 @@ class MotionPrior(nn.Module):
 
         sample = draw_rows(fresh, len(clips))
         self._normalizer.update(torch.cat([clips, sample]))
-        replayed = round(self._batch_size * self._replay_share) if self._replay.size else 0
+        replayed = 0 if self._replay.is_empty else round(self._batch_size * self._replay_share)
         steps = []
         for clip_batch in clips.split(self._batch_size):
             policy_batch = torch.cat([draw_rows(fresh, self._batch_size - replayed), self._replay.sample(replayed)])

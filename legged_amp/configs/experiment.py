@@ -58,6 +58,8 @@ class PhysicsSettings(Settings):
     """Physics steps in a control step of training, in place of dt. null takes the fewest that are no longer than dt."""
     all_colliders: bool = True
     """Train with every collider. false keeps the feet alone, which is faster. Evaluation always has them all."""
+    solver: Literal["newton", "pgs"] = "newton"
+    """Of contacts, when the engine mujoco trains. pgs is faster while there are few. Evaluation always has newton."""
     device: Device = "auto"
     """Where warp or isaacgym runs. auto follows the main device if that is given, and else prefers a GPU."""
     contacts_per_env: Annotated[Count, Field(le=1000)] = 16
@@ -153,6 +155,8 @@ class CommandSettings(Settings):
     """Mean time between changes of command."""
     acceleration: Annotated[Number, Field(ge=0.01, le=1000)] | None = 2.0
     """The policy eases a change of command in at this many m/s^2, and twice as many rad/s^2. null takes it at once."""
+    stopping_seconds: Annotated[NonNegative, Field(le=10)] = 0.0
+    """With acceleration: the end of a stop fades with this time constant, which leaves a biped a last step or two."""
     source: str | None = None
     """A registered command source, to draw moving commands from. The ranges still say what is evaluated."""
 
@@ -180,6 +184,8 @@ class RewardSettings(Settings):
     """How high that asks the feet to lift, as a share of the standing height."""
     rhythm_flight: bool = False
     """At the speeds of a biped's run, that also asks for each foot to be in the air for 60% of the stride."""
+    flight_weight: Share = 0.0
+    """With rhythm_flight: the share of the task reward that a foot on the floor costs while both should be off it."""
     smoothness_weight: Factor = 0.35
     """Weight of the penalty target_smoothness: the joint targets' squared second difference, rad^2."""
     terms: dict[str, Number] = Field(default_factory=dict)
@@ -481,6 +487,8 @@ class Experiment(Settings):
     """Where the learner runs: cpu, cuda or cuda:N. auto takes the engine's GPU, if it is on one."""
     precision: Literal["auto", "fp32", "bf16"] = "auto"
     """Of the hidden layers in updates. auto takes bf16 on a CPU that computes in it."""
+    cuda_graphs: bool = False
+    """With the learner on a GPU: replay the update, and each step's work around the physics, as CUDA graphs."""
     seed: Whole = 0
     """Of every random choice."""
     max_minutes: Positive | None = None

@@ -6,7 +6,7 @@ from legged_amp.configs.experiment import Experiment
 from legged_amp.configs.loading import flatten
 
 _FREE = (
-    *("max_", "until_passed.", "device", "precision", "sim", "env.num_envs"),
+    *("max_", "until_passed.", "device", "precision", "cuda_graphs", "sim", "env.num_envs"),
     *("eval.", "stress.", "threads.", "checkpoint.", "ranks.", "wandb."),
     *("physics.device", "physics.contacts_per_env", "physics.isaacgym_python", "physics.patience_seconds"),
 )

@@ -1,13 +1,13 @@
 """The vectorised environment. What the robots are asked to do is the task's business."""
 
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
 
 from legged_amp.amp.windows import FrameWindows
 from legged_amp.configs.experiment import EnvSettings, RandomizationSettings, TerrainSettings
+from legged_amp.cuda_graphs import graphed_if
 from legged_amp.envs.curriculum import Curriculum
 from legged_amp.envs.height_scan import HeightScan
 from legged_amp.envs.observations import frame_reflection
@@ -26,8 +26,15 @@ from legged_amp.sim.terrain import make_terrain
 _STEPS_BETWEEN_DRAWS = 48
 
 
-@dataclass(frozen=True)
-class Step:
+class Actuation(NamedTuple):
+    actions: Tensor
+    """Within their bounds."""
+    targets: Tensor
+    motor_targets: Tensor
+    """After any delay and offset."""
+
+
+class Step(NamedTuple):
     """One control step, all of the episode that it belongs to. The environment's observations follow any reset."""
 
     task_reward: Tensor
@@ -60,7 +67,9 @@ class Environment:
         randomization: RandomizationSettings,
         terrain: TerrainSettings,
         reward_terms: RewardTerms,
+        cuda_graphs: bool = False,
     ) -> None:
+        self.cuda_graphs, self._after_physics = cuda_graphs, graphed_if(cuda_graphs, self._conclude)
         self.task, self.simulator, self.reward_terms = task, simulator, reward_terms
         motion, device, dt, count = task.motion, task.device, settings.control_dt, settings.num_envs
         self.num_envs, self.control_dt = count, dt
@@ -76,18 +85,32 @@ class Environment:
             self._episode[k] for k in ("command", "actor_obs", "critic_obs")
         )
         self._age = torch.zeros(count, dtype=torch.long, device=device)
-        self._restart(self._age == 0, RobotState(self._drawn["state"]))
+        self._set_state(*self._restart(self._age == 0, RobotState(self._drawn["state"])))
         self._age.random_(self._episode_steps)  # so that time-outs do not come all at once
 
     def step(self, actions: Tensor) -> Step:
-        """In order: physics; reward, window and termination from the true last frame; new commands; resets; pushes."""
+        return self.advance(self.actuate(actions))
+
+    def actuate(self, actions: Tensor) -> Actuation:
+        """The part of a step that comes before the physics."""
+        actions = self.task.interface.bounded(actions)
+        targets = self.task.interface.joint_targets(actions, self.actor_obs)
+        return Actuation(actions, targets, self._disturbances.actuate(targets))
+
+    def advance(self, actuation: Actuation) -> Step:
+        self.simulator.step(actuation.motor_targets)
+        step, restarts = self._after_physics(actuation, self.simulator.state().packed.to(self.task.device))
+        self._set_state(*restarts)
+        self._steps += 1
+        if self._steps % _STEPS_BETWEEN_DRAWS == 0:
+            copy_into(self._drawn, self._draw())
+        return step
+
+    def _conclude(self, actuation: Actuation, packed_state: Tensor) -> tuple[Step, tuple[Tensor, Tensor]]:
+        """In order: reward, window and termination from the true last frame; new commands; resets; pushes."""
         task, interface, episode = self.task, self.task.interface, self._episode
         goal, last_action = interface.goal_in(self.actor_obs), interface.last_action(self.actor_obs)
-        actions = interface.bounded(actions)
-        targets = interface.joint_targets(actions, self.actor_obs)
-        motor_targets = self._disturbances.actuate(targets)
-        self.simulator.step(motor_targets)
-        state = self.simulator.state().to(task.device)
+        (actions, targets, motor_targets), state = actuation, RobotState(packed_state)
         blew_up = ~is_sane(state)
         _replace_rows(blew_up, {"state": state.packed}, self._drawn)
         posture = Posture(state, task.motion.kinematics, self.ground)
@@ -123,11 +146,7 @@ class Environment:
         self.critic_obs.copy_(critic_obs)
         episode["goal_state"].copy_(goal_state)
 
-        self._steps += 1
-        if self._steps % _STEPS_BETWEEN_DRAWS == 0:
-            copy_into(self._drawn, self._draw())
-        self._restart(ended, state)
-        return Step(
+        step = Step(
             task_reward=reward.masked_fill(blew_up, 0),
             reward_terms=terms,
             terminated=terminated,
@@ -137,6 +156,7 @@ class Environment:
             window=window,
             has_style=outcome.has_style & ~blew_up,
         )
+        return step, self._restart(ended, state)
 
     def critic_reflection(self, mirror: Mirror) -> Reflection:
         parts = [self.task.goal.reflection(mirror), frame_reflection(mirror), self.task.privileged_reflection(mirror)]
@@ -191,15 +211,19 @@ class Environment:
             "next_command": task.draw_commands(self.num_envs),
         }
 
-    def _restart(self, mask: Tensor, now: RobotState) -> None:
-        """Start new episodes where ``mask`` is true."""
+    def _restart(self, mask: Tensor, now: RobotState) -> tuple[Tensor, Tensor]:
+        """Start new episodes where ``mask`` is true. Returns the robots that the engine is to set, and their states."""
         start = RobotState(self._drawn["state"])
         start = start.moved(self.curriculum.centre) if self.curriculum else start
-        self.simulator.set_state(*self._disturbances.restart(mask, start, now))
+        to_set, state = self._disturbances.restart(mask, start, now)
         self._windows.reset(mask, self._drawn["feature_history"])
         self._age.masked_fill_(mask, 0)
         _replace_rows(mask, self._episode, self._drawn["episode"])
         _replace_rows(mask, self._memory, self._drawn["memory"])
+        return to_set, state.packed
+
+    def _set_state(self, mask: Tensor, packed_state: Tensor) -> None:
+        self.simulator.set_state(mask, RobotState(packed_state))
 
 
 def _replace_rows(mask: Tensor, live: dict[str, Tensor], new: dict[str, Tensor]) -> None:

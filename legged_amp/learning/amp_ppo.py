@@ -9,7 +9,8 @@ from torch import Tensor
 
 from legged_amp.amp.prior import MotionPrior
 from legged_amp.configs.experiment import LearnerSettings
-from legged_amp.envs.environment import Environment, Step
+from legged_amp.cuda_graphs import graphed_if
+from legged_amp.envs.environment import Actuation, Environment, Step
 from legged_amp.learning.networks import build_actor, build_critic, network_output
 from legged_amp.learning.ppo import ExtendedPpo
 from legged_amp.learning.symmetry import learn_from_mirror_images
@@ -48,37 +49,41 @@ class AmpPpo(ExtendedPpo):
             images = learn_from_mirror_images(actor, interface.reflection(mirror), mirror.joints)
             images |= learn_from_mirror_images(critic, env.critic_reflection(mirror), mirror.scalar)
         storage = RolloutStorage("rl", env.num_envs, settings.ppo.steps, example, [interface.num_joints], device)
+        storage.distribution_params = (torch.zeros_like(storage.actions), torch.zeros_like(storage.actions))
         super().__init__(actor, critic, storage, settings.ppo, images, trust_region, bf16)
         self._env, self._prior, self._has_discriminator = env, prior, settings.amp.discriminator
+        self._before_physics = graphed_if(env.cuda_graphs, self._act)
         # The additive blend is stated for a task reward that is multiplied by the control period.
         self._task_unit = env.control_dt if settings.amp.blend == "additive" else 1.0
 
-    @torch.inference_mode()
-    def collect(self) -> list[Step]:
-        """Fill the storage with observations and actions."""
+    def collect(self) -> Step:
+        """Fill the storage with observations and actions. Returns the steps, stacked."""
         env, storage, distribution = self._env, self.storage, self.actor.distribution
         actor_obs, critic_obs = storage.observations["actor"], storage.observations["critic"]
         steps, outputs = [], []
-        for index, noise in enumerate(torch.randn_like(storage.actions)):
-            actor_obs[index], critic_obs[index] = env.actor_obs, env.critic_obs
-            outputs.append(network_output(self.actor, env.actor_obs, self.use_mixed_precision))
-            distribution.update(outputs[-1])
-            steps.append(
-                env.step(torch.addcmul(distribution.mean, distribution.std, noise, out=storage.actions[index]))
-            )
-        distribution.update(torch.stack(outputs))
-        storage.distribution_params = tuple(part.contiguous() for part in distribution.params)
-        return steps
+        # A capture in inference mode would leave the random generator's state unfit for the next one.
+        with torch.inference_mode(not env.cuda_graphs), torch.no_grad():
+            for index, noise in enumerate(torch.randn_like(storage.actions)):
+                actor_obs[index], critic_obs[index] = env.actor_obs, env.critic_obs
+                output, storage.actions[index], actuation = self._before_physics(noise)
+                outputs.append(output)
+                steps.append(env.advance(actuation))
+            distribution.update(torch.stack(outputs))
+            for stored, values in zip(storage.distribution_params, distribution.params, strict=True):
+                stored.copy_(values)
+        return Step(*map(torch.stack, zip(*steps, strict=True)))
+
+    def _act(self, noise: Tensor) -> tuple[Tensor, Tensor, Actuation]:
+        output = network_output(self.actor, self._env.actor_obs, self.use_mixed_precision)
+        self.actor.distribution.update(output)
+        actions = torch.addcmul(self.actor.distribution.mean, self.actor.distribution.std, noise)
+        return output, actions, self._env.actuate(actions)
 
     @torch.no_grad()
-    def compute_rewards(self, steps: list[Step], style_share: float = 1.0) -> Rollout:
+    def compute_rewards(self, steps: Step, style_share: Tensor | float = 1.0) -> Rollout:
         """Fill the storage with rewards, values and advantages."""
-
-        def stacked(field: str) -> Tensor:
-            return torch.stack([getattr(step, field) for step in steps])
-
-        task_reward, windows, has_style = stacked("task_reward"), stacked("window"), stacked("has_style")
-        terminated, truncated = stacked("terminated"), stacked("truncated")
+        task_reward, windows, has_style = steps.task_reward, steps.window, steps.has_style
+        terminated, truncated = steps.terminated, steps.truncated
         # Where the prior has no say, the task stands in for the style.
         has_style, style_reward = has_style & self._has_discriminator, task_reward
         if self._has_discriminator:
@@ -92,9 +97,9 @@ class AmpPpo(ExtendedPpo):
         storage.rewards = _VALUE_SCALE * reward[..., None]
         # A time-out is worth the state that it cut off, not the one before it nor the next episode's first.
         rows = truncated if truncated.is_cpu else slice(None)  # a GPU would have to wait for their count
-        storage.rewards[rows] += self.gamma * truncated[rows][..., None] * self._value(stacked("last_critic_obs")[rows])
+        storage.rewards[rows] += self.gamma * truncated[rows][..., None] * self._value(steps.last_critic_obs[rows])
         self.compute_returns(TensorDict(critic=self._env.critic_obs))
-        others = (terminated, truncated, stacked("blew_up"), stacked("reward_terms"))
+        others = (terminated, truncated, steps.blew_up, steps.reward_terms)
         return Rollout(reward, task_reward, style_reward, windows, has_style, *others)
 
     def _value(self, critic_obs: Tensor) -> Tensor:

@@ -11,10 +11,11 @@ import torch
 from torch import Tensor, nn
 
 from legged_amp.amp.prior import MotionPrior, is_usable, least_squares_reward
-from legged_amp.amp.ranks import all_reduce_sum, broadcast_from_first_rank
+from legged_amp.amp.ranks import all_reduce_sum, broadcast_from_first_rank, world_size
 from legged_amp.amp.saturation import SaturationWatch
 from legged_amp.configs.experiment import AmpSettings, LearnerSettings
-from legged_amp.envs.environment import Environment
+from legged_amp.cuda_graphs import graphed_if
+from legged_amp.envs.environment import Environment, Step
 from legged_amp.envs.tasks.protocol import Task
 from legged_amp.envs.tensor_trees import tensors_in
 from legged_amp.errors import DivergenceError
@@ -55,6 +56,16 @@ def _is_worth_cloning(is_new: Tensor) -> bool:
     counts = torch.stack([is_new.sum(), torch.ones_like(is_new).sum()]).float()
     all_reduce_sum([counts])
     return bool(counts[0] > _LEAST_NEW_SHARE * counts[1])
+
+
+def _windows_for_the_prior(rollout: Rollout) -> Tensor:
+    """Always as many, so that no shape depends on data: those that count are spread evenly over all places."""
+    windows = rollout.windows.flatten(0, 1)
+    is_fit = is_usable(windows)
+    seen = (rollout.has_style.flatten() & is_fit).cumsum(0)
+    places = torch.arange(len(seen), device=seen.device) * seen[-1] // len(seen)
+    rows = torch.searchsorted(seen, places, right=True).clamp(max=len(seen) - 1)
+    return windows.index_select(0, rows).masked_fill_(~is_fit[rows, None, None], 0)
 
 
 def _fetched(figures: dict[str, Tensor]) -> dict[str, float]:
@@ -98,6 +109,7 @@ class Trainer:
                 )
         self._saturation = SaturationWatch(self.prior, task.sample_expert_windows, task.window_labels)
         self._episode_rewards = torch.zeros(env.num_envs, device=task.device)
+        self._scheduled_update = graphed_if(env.cuda_graphs and world_size() == 1, self._update)
 
     @property
     def stateful_parts(self) -> dict[str, Any]:
@@ -155,25 +167,33 @@ class Trainer:
         self.ppo.actor.distribution.follow_schedule(iteration)
         with torch_threads(1):  # idle torch threads spin, and would take the cores from the physics
             steps = self.ppo.collect()
+        self.env.simulator.check()
+        collected = time.perf_counter()  # a GPU's engine has caught up, since it was checked
         with torch_threads(self._threads):
-            rollout = self.ppo.compute_rewards(steps, self._style_share(iteration))
-            self.env.simulator.check()
-            windows = rollout.windows[rollout.has_style & is_usable(rollout.windows)]
-            collected = time.perf_counter()  # a GPU has caught up, since the windows had to be counted
-            figures = _fetched(self.learn(rollout, windows, iteration))
+            on_device, windows = self.learn(steps, iteration)
+            figures = _fetched(on_device)
             _check_for_divergence(figures, iteration)
             self._watch_saturation(figures, windows)
         return figures | {"time/rollout": collected - started, "time/update": time.perf_counter() - collected}
 
-    def learn(self, rollout: Rollout, windows: Tensor, iteration: int) -> dict[str, Tensor]:
-        """It reads no value, so a GPU never waits for the host. A mean of nothing is NaN."""
-        figures = self._summarise(rollout) | self._update_policy(iteration) | self._update_prior(windows)
+    def learn(self, steps: Step, iteration: int) -> tuple[dict[str, Tensor], Tensor]:
+        """The figures, where a mean of nothing is NaN, and the policy's windows. It reads no value from a GPU."""
+        cloning, like = self._warm_start.weight(iteration) if self._warm_start else 0, self._episode_rewards
+        schedule = like.new_full((), self._style_share(iteration)), like.new_full((), cloning) if cloning else None
+        learned = self._scheduled_update(steps, *schedule)
+        # Early on the policy changes fast, and an average that reached far back would only lag.
+        self._averaged_actor.follow(min(self._settings.policy.averaging, iteration / (iteration + 7)))
+        return learned
+
+    def _update(self, steps: Step, style_share: Tensor, cloning: Tensor | None) -> tuple[dict[str, Tensor], Tensor]:
+        rollout = self.ppo.compute_rewards(steps, style_share)
+        windows = _windows_for_the_prior(rollout)
+        figures = self._summarise(rollout) | self._update_policy(cloning) | self._update_prior(windows)
         networks = {"discriminator": self.prior, "actor": self.ppo.actor, "critic": self.ppo.critic}
         with torch.no_grad():
-            return figures | {
-                f"largest_weight/{name}": nn.utils.parameters_to_vector(network.parameters()).abs().max()
-                for name, network in networks.items()
-            }
+            for name, network in networks.items():
+                figures[f"largest_weight/{name}"] = nn.utils.parameters_to_vector(network.parameters()).abs().max()
+        return figures, windows
 
     def _watch_saturation(self, figures: dict[str, float], windows: Tensor) -> None:
         amp, scores = self._settings.amp, {name.removeprefix("amp/"): value for name, value in figures.items()}
@@ -185,15 +205,12 @@ class Trainer:
         ramp = self._settings.amp.ramp_iterations
         return _FIRST_STYLE_SHARE + (1 - _FIRST_STYLE_SHARE) * iteration / ramp if iteration < ramp else 1.0
 
-    def _update_policy(self, iteration: int) -> dict[str, Tensor]:
+    def _update_policy(self, cloning: Tensor | None) -> dict[str, Tensor]:
         warm_start = self._warm_start
         self.ppo.extra_actor_loss = None
-        if warm_start and (weight := warm_start.weight(iteration)):
-            self.ppo.extra_actor_loss = lambda: weight * warm_start.loss()
-        figures = self.ppo.update()
-        # Early on the policy changes fast, and an average that reached far back would only lag.
-        self._averaged_actor.follow(min(self._settings.policy.averaging, iteration / (iteration + 7)))
-        return {f"ppo/{name}": value for name, value in figures.items()}
+        if warm_start and cloning is not None:
+            self.ppo.extra_actor_loss = lambda: cloning * warm_start.loss()
+        return {f"ppo/{name}": value for name, value in self.ppo.update().items()}
 
     def _update_prior(self, windows: Tensor) -> dict[str, Tensor]:
         if not self._settings.amp.discriminator:

@@ -12,6 +12,8 @@ from legged_amp.sim.mujoco_model import build_model, per_world_fields
 from legged_amp.sim.options import SimOptions
 from legged_amp.sim.protocol import Simulator
 
+_PGS_TOLERANCE = 1e-3  # joint rates then differ from Newton's by under 0.001 rad/s in two control steps
+
 
 class MujocoSimulator(Simulator):
     device = torch.device("cpu")
@@ -19,6 +21,8 @@ class MujocoSimulator(Simulator):
     def __init__(self, robot: Robot, options: SimOptions) -> None:
         _silence_warnings()
         model = build_model(robot, options)
+        if options.solver == "pgs":
+            model.opt.solver, model.opt.tolerance = mujoco.mjtSolver.mjSOL_PGS, _PGS_TOLERANCE
         self._decimation = options.decimation
         self._batch = Batch(model, options.num_envs, options.threads)
         if options.randomized:

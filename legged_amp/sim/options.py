@@ -44,6 +44,7 @@ class SimOptions:
     """A control step is cut into the fewest equal substeps that are no longer than this."""
     all_colliders: bool = True
     """False keeps only the feet against the floor, which is faster."""
+    solver: str = "newton"
     threads: int = 1
     device: str = "cpu"
     randomized: RandomizedPhysics | None = None

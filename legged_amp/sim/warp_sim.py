@@ -1,6 +1,5 @@
 """MuJoCo Warp. Torch works on its arrays in place, and on a GPU a control step is one CUDA graph."""
 
-import gc
 import logging
 import warnings
 from contextlib import nullcontext
@@ -12,6 +11,7 @@ import torch
 import warp as wp
 from torch import Tensor
 
+from legged_amp.cuda_graphs import garbage_kept
 from legged_amp.robots.model import Robot
 from legged_amp.robots.state import RobotState
 from legged_amp.sim.mujoco_model import build_model, per_world_fields
@@ -109,12 +109,6 @@ class WarpSimulator(Simulator):
         if not wp.is_mempool_enabled(self._warp_device):
             log.warning("This CUDA driver has no memory pools, so Warp runs without a graph, and slowly. Update it.")
             return None
-        was_collecting = gc.isenabled()
-        gc.disable()  # freeing an old array would be recorded too
-        try:
-            with wp.ScopedCapture(self._warp_device) as capture:
-                self._advance()
-        finally:
-            if was_collecting:
-                gc.enable()
+        with garbage_kept(), wp.ScopedCapture(self._warp_device) as capture:
+            self._advance()
         return capture.graph

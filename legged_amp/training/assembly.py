@@ -38,13 +38,15 @@ def build_environment(experiment: Experiment, task: Task, simulator: Simulator, 
     physics = _physics(experiment, rank) or RandomizedPhysics.nominal(experiment.env.num_envs)
     motors = Motors(motor_table(task.robot, experiment.actuators.realistic, physics.motor_factors), task.device)
     terms = RewardTerms(experiment.reward.weights, Body(task.motion.kinematics, motors, experiment.env.control_dt))
-    return Environment(task, simulator, experiment.env, experiment.randomization, experiment.terrain, terms)
+    sections = (experiment.env, experiment.randomization, experiment.terrain)
+    return Environment(task, simulator, *sections, terms, experiment.cuda_graphs and task.device.type == "cuda")
 
 
 def _options(experiment: Experiment, rank: int) -> SimOptions:
     return replace(
         options_for(experiment.engine, experiment.env.num_envs, experiment.engine.training_dt),
         all_colliders=experiment.physics.all_colliders,
+        solver=experiment.physics.solver,
         randomized=_physics(experiment, rank),
         terrain_levels=experiment.terrain.levels,
     )

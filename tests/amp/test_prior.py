@@ -127,7 +127,7 @@ def test_non_finite_windows_reach_nothing(good_rows):
     bad = torch.tensor([torch.nan, torch.inf, 1e30])[:, None, None].expand(3, 2, 3)
     prior.update(torch.cat([bad, torch.randn(good_rows, 2, 3)]), gaussian(0))
     assert all(values.abs().max() < 1e4 for values in (*prior.parameters(), *prior.buffers()))
-    assert prior._replay.size == good_rows
+    assert prior.state_dict()["replay.added"] == good_rows
     assert prior.style_reward(bad).isfinite().all()
 
 

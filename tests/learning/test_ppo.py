@@ -68,7 +68,7 @@ def test_a_time_out_is_worth_its_true_last_state_and_a_fall_nothing(robot, trot)
         robot, [trot], env__num_envs=32, env__episode_seconds=0.4, noise__std=4, ppo__steps=60, **PLAIN
     )
     steps, rollout = filled(trainer)
-    ppo, last = trainer.ppo, torch.stack([step.last_critic_obs for step in steps])
+    ppo, last = trainer.ppo, steps.last_critic_obs
     assert rollout.truncated.any() and rollout.terminated.any()
     expected = 0.1 * rollout.reward + ppo.gamma * ppo.critic({"critic": last})[..., 0] * rollout.truncated
     ended = rollout.truncated | rollout.terminated

@@ -11,7 +11,6 @@ from torch.utils._python_dispatch import TorchDispatchMode
 
 from legged_amp import LeggedAmpError
 from legged_amp.configs.loading import load_experiment
-from legged_amp.envs.penalties import PENALTIES
 from legged_amp.envs.tensor_trees import tensors_in
 from legged_amp.learning import hardware
 from legged_amp.learning.trainer import Trainer
@@ -25,7 +24,15 @@ from legged_amp.sim.options import SimOptions
 from legged_amp.sim.protocol import Simulator
 from legged_amp.training.assembly import build_environment
 from legged_amp.training.defaults import with_defaults
-from tests.support import TINY_FLAGS, Wrapped, rolling_over, task_of, tiny_experiment, tiny_trainer
+from tests.support import (
+    EVERY_KIND_OF_ITERATION,
+    TINY_FLAGS,
+    Wrapped,
+    rolling_over,
+    task_of,
+    tiny_experiment,
+    tiny_trainer,
+)
 
 META = torch.device("meta")
 
@@ -73,23 +80,7 @@ def test_the_watch_sees_each_kind_of_wait(sin):
     assert watch.faults
 
 
-@pytest.mark.parametrize(
-    "hard",
-    [
-        {},
-        {"task": "track", "track__reward": "adversarial", "mirror": False, "amp__frames": 1},
-        {"get_up": True},
-        {"motions": ["a=synthetic:trot", "b=synthetic:pace"]},
-        {
-            "robust": True,
-            "trust_region__enabled": True,
-            "noise__kind": "learned",
-            "terrain__levels": 1,
-            "reward__rhythm_weight": 0.2,
-            "reward__terms": dict.fromkeys(PENALTIES, -0.01),
-        },
-    ],
-)
+@pytest.mark.parametrize("hard", EVERY_KIND_OF_ITERATION)
 def test_an_iteration_stays_on_its_device_and_reads_nothing(monkeypatch, robot, trot, hard):
     for owner, name in ((sys.modules["torch.optim.adam"], "_device_dtype_check_for_fused"), (torch, "_fused_adam_")):
         monkeypatch.setattr(owner, name, lambda *_, **__: None)  # the fused kernel has no meta form
@@ -100,8 +91,7 @@ def test_an_iteration_stays_on_its_device_and_reads_nothing(monkeypatch, robot, 
     )
     trainer.env._steps = -2  # so that it draws new starts
     with Watch(META) as watch:
-        rollout = trainer.ppo.compute_rewards(trainer.ppo.collect())
-        figures = trainer.learn(rollout, rollout.windows.flatten(0, 1), 0)
+        figures, _ = trainer.learn(trainer.ppo.collect(), 0)
     assert watch.count > 1000 and not watch.faults
     assert {"ppo/kl", "amp/loss"} < set(figures) and all(figure.is_meta for figure in figures.values())
 
@@ -190,11 +180,10 @@ def test_a_gpu_steps_by_one_graph_and_an_iteration_never_waits(robot, trot):
     assert trainer.env.simulator._graph is not None
     torch.cuda.set_sync_debug_mode("error")
     try:
-        rollout = trainer.ppo.compute_rewards(trainer.ppo.collect())
-        trainer.learn(rollout, rollout.windows.flatten(0, 1), 1)
+        figures, _ = trainer.learn(trainer.ppo.collect(), 1)
     finally:
         torch.cuda.set_sync_debug_mode("default")
-    assert rollout.reward.is_cuda and rollout.reward.isfinite().all()
+    assert figures["reward/total"].is_cuda and figures["reward/total"].isfinite()
 
 
 @pytest.mark.cuda

@@ -13,6 +13,7 @@ _TRAVEL_M_PER_S = 0.15
 _SLIP_HEIGHT_M = 0.005
 _CADENCES_HZ = np.geomspace(0.4, 8.0, 300)
 _STRIDE_SAMPLES = 32
+_BIPED_PAUSES_ABOVE_DUTY = 0.78
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,10 @@ class Gait:
         # Captured feet can bob together while the legs swing in turn. Such lifts are noise.
         lags = self.lift_times - self.lift_times[0] - self.phases
         lifts_are_steps = not self.travels or bool(np.cos(2 * np.pi * lags).min() > 0)
-        return self.keeps_rhythm and lifts_are_steps and self.cadence_hz * len(self.contacts) / self.fps > 0.9
+        # One step to the side, between two rests, fits a slow sinusoid as well as a stride does.
+        pauses = len(self.phases) == 2 and not self.travels and self.duty_factor > _BIPED_PAUSES_ABOVE_DUTY
+        is_whole = self.cadence_hz * len(self.contacts) / self.fps > 0.9
+        return self.keeps_rhythm and lifts_are_steps and is_whole and not pauses
 
     @property
     def duty_factor(self) -> float:
@@ -61,6 +65,9 @@ def measure_gait(states: RobotState, fps: float, kinematics: Kinematics) -> Gait
     fore_aft = posture.feet_b[..., 0].numpy()
     # Stepping sideways or on the spot has no fore-aft motion. Lifts then serve, though they are less like a sinusoid.
     moves_fore_aft = bool(fore_aft.std(0).mean() > lifts.std(0).mean() / 2)
+    travels = moves_fore_aft and bool(posture.lin_vel_b[:, 0].mean().abs() > _TRAVEL_M_PER_S)
+    # A biped that turns on the spot rocks over its feet twice a stride.
+    moves_fore_aft &= travels or soles.shape[1] > 2
     signal, least_fit = (fore_aft, 0.8) if moves_fore_aft else (lifts, 0.4)
     cadence = _find_cadence(signal, fps) if stepping else 0.0
     ((peaks,), (fit,)), ((lift_times,), _) = (_fit_sinusoids(s, np.array([cadence / fps])) for s in (signal, lifts))
@@ -71,7 +78,7 @@ def measure_gait(states: RobotState, fps: float, kinematics: Kinematics) -> Gait
         cadence_hz=cadence,
         phases=(peaks - peaks[0]) % 1,
         lift_times=lift_times,
-        travels=moves_fore_aft and bool(posture.lin_vel_b[:, 0].mean().abs() > _TRAVEL_M_PER_S),
+        travels=travels,
         keeps_rhythm=bool(fit >= least_fit),
         contacts=lifts <= STEP_HEIGHT_M,
         clearance_m=float(np.quantile(lifts, 0.98, axis=0).mean()),

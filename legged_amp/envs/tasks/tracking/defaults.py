@@ -28,6 +28,7 @@ _ANY_ROBOT = {
 }
 _BIPED = {
     "physics.dt": 0.01,
+    "physics.solver": "pgs",
     "policy.hidden": (192, 128),
     "policy.critic_hidden": (192, 128),
     "ppo.steps": 12,

@@ -6,11 +6,14 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from legged_amp.configs.experiment import CommandSettings
 from legged_amp.envs.tasks.goal import COMMAND_SIZE, Goal
 from legged_amp.envs.tasks.velocity.clock import StrideClock
+from legged_amp.envs.tasks.velocity.commands import is_zero
 from legged_amp.robots.mirror import Mirror, Reflection
 
 _PER_ACCELERATION = (1.0, 1.0, 2.0)
+_LEAST_FADING = 0.12  # of the acceleration, so that a stop does end
 
 
 class VelocityGoal(Goal):
@@ -21,15 +24,10 @@ class VelocityGoal(Goal):
 
     _greatest_change: Tensor
 
-    def __init__(
-        self,
-        num_feet: int,
-        control_dt: float,
-        acceleration: float | None,
-        styles: Sequence[str] = (),
-        stops: bool = True,
-    ) -> None:
+    def __init__(self, num_feet: int, control_dt: float, commands: CommandSettings, styles: Sequence[str] = ()) -> None:
         super().__init__()
+        acceleration, stops = commands.acceleration, not commands.steps_on_the_spot
+        self._fading = control_dt / commands.stopping_seconds if commands.stopping_seconds else None
         self.clock, self.eases = StrideClock(num_feet, control_dt, stops), acceleration is not None
         self.other_clocks = nn.ModuleList(StrideClock(num_feet, control_dt, stops) for _ in styles[1:])
         self.styles, self.other_inputs = list(styles), {"style": len(styles)} if styles else {}
@@ -53,13 +51,20 @@ class VelocityGoal(Goal):
         velocity, style = command[..., :COMMAND_SIZE], command[..., COMMAND_SIZE:]
         if self.eases:
             before = state[..., 1:]
-            velocity = velocity.maximum(before - self._greatest_change).minimum(before + self._greatest_change)
+            change = self._change_towards(velocity, before)
+            velocity = velocity.maximum(before - change).minimum(before + change)
         if not self.styles:
             signal, phase = self.clock(velocity, state[..., :1])
             return torch.cat([velocity, signal], -1), self.state_of(phase, velocity)
         ticks = torch.stack([torch.cat(clock(velocity, state[..., :1]), -1) for clock in self.clocks], -1)
         chosen = (ticks * style[..., None, :]).sum(-1)
         return torch.cat([velocity, chosen[..., :-1], style], -1), self.state_of(chosen[..., -1:], velocity)
+
+    def _change_towards(self, velocity: Tensor, before: Tensor) -> Tensor:
+        if self._fading is None:
+            return self._greatest_change
+        faded = (self._fading * before.abs()).maximum(_LEAST_FADING * self._greatest_change)
+        return torch.where(is_zero(velocity)[..., None], faded.minimum(self._greatest_change), self._greatest_change)
 
     def state_of(self, phase: Tensor, command: Tensor) -> Tensor:
         return torch.cat([phase, command[..., :COMMAND_SIZE]], -1) if self.eases else phase

@@ -18,6 +18,7 @@ _STAND_LIFT_M = 0.05
 _PROGRESS_SHARE, _PROGRESS_OF_AT_LEAST_M_PER_S = 0.3, 1.0
 _SWING_ABOVE, _RHYTHM_SHARPNESS = 0.2, 4.0
 _RUNNING_SWING_ABOVE, _WALK_TO_RUN = -0.45, 0.3
+_FLIGHT_OF_LIFT = 0.3
 
 
 class VelocityReward:
@@ -30,15 +31,19 @@ class VelocityReward:
     def __call__(self, command: Tensor, twist: Tensor, posture: Posture, foot_signal: Tensor, stands: Tensor) -> Tensor:
         moving = following = tracking(command, twist, self._settings)
         if self._rhythm_weight:
-            in_step = rhythm(posture, foot_signal, self._lift_m, self._swing_above(command))
-            moving = following.lerp(in_step, self._rhythm_weight)
+            moving = self._with_rhythm(following, command, posture, foot_signal)
         return torch.where(stands, following * stillness(posture, self._default_joint_pos), moving)
 
-    def _swing_above(self, command: Tensor) -> Tensor | float:
+    def _with_rhythm(self, following: Tensor, command: Tensor, posture: Posture, signal: Tensor) -> Tensor:
         if not self._settings.rhythm_flight:
-            return _SWING_ABOVE
+            return following.lerp(rhythm(posture, signal, self._lift_m), self._rhythm_weight)
         running = (0.5 + (command[:, :1].abs() / self._running_speed - 1) / _WALK_TO_RUN).clamp(0, 1)
-        return _SWING_ABOVE + running * (_RUNNING_SWING_ABOVE - _SWING_ABOVE)
+        swing_above = _SWING_ABOVE + running * (_RUNNING_SWING_ABOVE - _SWING_ABOVE)
+        reward = following.lerp(rhythm(posture, signal, self._lift_m, swing_above), self._rhythm_weight)
+        # Flight is a matter of a centimetre or two, which the rhythm hardly feels.
+        grounded = 1 - (posture.sole_heights.amin(-1) / (_FLIGHT_OF_LIFT * self._lift_m)).clamp(0, 1)
+        is_due = signal.amin(-1) > swing_above[:, 0]
+        return reward * (1 - self._settings.flight_weight * running[:, 0] * is_due * grounded)
 
 
 def tracking(command: Tensor, twist: Tensor, settings: RewardSettings) -> Tensor:

@@ -66,7 +66,7 @@ class VelocityTask(Task):
 
     def __init__(self, motion: ExpertMotion, settings: VelocitySettings) -> None:
         dt, commands, styles = motion.control_dt, settings.commands, motion.styles
-        goal = VelocityGoal(len(motion.robot.feet), dt, commands.acceleration, styles, not commands.steps_on_the_spot)
+        goal = VelocityGoal(len(motion.robot.feet), dt, commands, styles)
         goal.facts["command_ranges"] = list(commands.ranges.values())
         super().__init__(motion, settings.policy, goal)
         self._settings, self._has_clock = settings, settings.policy.clock and settings.uses_style

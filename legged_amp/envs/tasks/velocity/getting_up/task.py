@@ -31,6 +31,7 @@ _DOWN_BELOW_HEIGHT, _DOWN_PAST_COSINE, _RISEN_HEIGHT, _RISEN_COSINE = 0.7, 0.8, 
 _EXAM_M_PER_S = 0.8
 _DEFAULTS = {
     "policy.action_limit": 9.0,
+    "physics.all_colliders": True,
     "physics.contacts_per_env": 32,
     "until_passed.min_iterations": 800,
     "until_passed.max_iterations": 6000,
@@ -54,24 +55,20 @@ class GetUpTask(VelocityTask):
 
     @classmethod
     def defaults(cls, experiment: Experiment, robot: Robot) -> dict[str, Any]:
-        return (
-            super().defaults(experiment, robot)
-            | _DEFAULTS
-            | {"physics.all_colliders": True}
-            | (_QUADRUPED if len(robot.feet) > 2 else {})
-        )
+        return super().defaults(experiment, robot) | _DEFAULTS | (_QUADRUPED if len(robot.feet) > 2 else {})
 
     @classmethod
     def resolve(cls, experiment: Experiment, robot: Robot, clips: list[Clip]) -> Experiment:
         if not experiment.physics.all_colliders:
             raise LeggedAmpError("'physics.all_colliders': a robot cannot lie on its feet alone. Set it to true.")
-        if not any(clip.weight for clip in gait_clips(clips, Kinematics(robot))):
+        gaits = gait_clips(clips, Kinematics(robot))
+        if not any(clip.weight for clip in gaits):
             gait = "walk" if len(robot.feet) == 2 else "trot"
             raise LeggedAmpError(
                 f"{clips[0].origin}: shows the robot down, and no other clip shows a gait to go on with. "
                 f"Add one to --motions, such as synthetic:{gait}."
             )
-        return super().resolve(experiment, robot, gait_clips(clips, Kinematics(robot)))
+        return super().resolve(experiment, robot, gaits)
 
     def advice(self) -> list[str]:
         unguided = [

@@ -1,4 +1,4 @@
-"""Race to a gait against amp-rsl-rl, then measure where an iteration's time goes. Needs a quiet machine.
+"""Race to the exam against amp-rsl-rl, then measure where an iteration's time goes. Needs a quiet machine.
 
 pip install --no-deps amp-rsl-rl && python -m benchmarks
 """
@@ -15,11 +15,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument("--clips", choices=CLIP_SETS, default="synthetic")
     parser.add_argument("--sim", default="mujoco")
-    parser.add_argument("--learners", nargs="*", choices=race.CONTENDERS, default=list(race.CONTENDERS))
+    parser.add_argument("--learners", nargs="*", choices=race.ENTRANTS, default=list(race.ENTRANTS))
     parser.add_argument("--seeds", nargs="+", type=int, default=[0, 1, 2])
     parser.add_argument("--cap-minutes", type=float, default=20)
     parser.add_argument("--envs", nargs="*", type=int, default=[512, 5120], help="sizes for the second table")
     parser.add_argument("--seconds", type=float, default=10, help="of training at each of those sizes")
+    parser.add_argument("--cuda-graphs", action="store_true", help="for the second table")
     arguments = parser.parse_args()
     if any(name.startswith("peer") for name in arguments.learners) and not find_spec("amp_rsl_rl"):
         parser.error("the peer is not installed. Run: pip install --no-deps amp-rsl-rl")
@@ -28,7 +29,8 @@ def main() -> None:
         settings = settings_for(arguments.clips) | {"sim": arguments.sim}
         print(race.table(arguments.learners, settings, arguments.seeds, 60 * arguments.cap_minutes), flush=True)
     if arguments.envs:
-        print("\n" + throughput.table(arguments.envs, arguments.sim, arguments.seconds))
+        timed = {"sim": arguments.sim, "cuda_graphs": arguments.cuda_graphs}
+        print("\n" + throughput.table(arguments.envs, timed, arguments.seconds))
 
 
 if __name__ == "__main__":

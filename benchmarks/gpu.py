@@ -25,12 +25,14 @@ def parts(on_gpu: bool, run: Path) -> dict[str, list[str]]:
     sizes = ["4096", "16384"] if on_gpu else ["2"]
     small = ["--env.num_envs", "2", "--max-iterations", "2", "--eval.episodes", "1", "--sim", "mujoco"]
     train = ["train", "go2", "--out", str(run), *(["--sim", "warp"] if on_gpu else small)]
+    rates = ["-m", "benchmarks", "--sim", "warp", "--learners", "--seconds", "3", "--envs"]
     return {
         "The machine": ["-m", "legged_amp", "doctor"],
         "Conformance on Warp": ["-m", "legged_amp", "doctor", "--sim", "warp"],
-        "Steps a second": ["-m", "benchmarks", "--sim", "warp", "--learners", "--seconds", "3", "--envs", *sizes],
+        "Steps a second": [*rates, *sizes],
         "A Go2 to its exam": ["-m", "legged_amp", *train],
         "The CUDA tests": ["-m", "pytest", "-q", "-m", "cuda", "--tb=short"],
+        "Steps a second, with CUDA graphs": [*rates, sizes[0], "--cuda-graphs"],
     }
 
 

@@ -2,6 +2,8 @@
 
 import tempfile
 from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
@@ -13,25 +15,68 @@ from tensordict import TensorDict
 from torch import Tensor
 
 from benchmarks.set_up import environment_of
+from legged_amp.configs.experiment import Experiment
 from legged_amp.learning.controller import Controller
 from legged_amp.learning.hardware import torch_threads
 from legged_amp.motion_data.clip import Clip
+from legged_amp.robots.mirror import Mirror, Reflection
 from legged_amp.training.preparation import Prepared
 
-_STEPS = 24
 ENVIRONMENT = {
     # The peer's loader makes exactly these features, of two adjacent frames.
     "amp.features": ["joint_pos", "joint_vel", "lin_vel", "ang_vel"],
     "amp.frames": 1,
     "amp.conditioned": False,
-    "ppo.steps": _STEPS,
 }
+
+
+@dataclass(frozen=True)
+class Recipe:
+    steps: int
+    hidden: Sequence[int]
+    discriminator: Sequence[int]
+    activation: str
+    noise: float
+    style_weight: float
+    algorithm: dict[str, Any]
+    mirrors: bool
+
+
+def as_documented() -> Recipe:
+    """The peer documents no whole set of values. What its own defaults leave open is as legged_gym has it."""
+    algorithm = {"num_learning_epochs": 5, "num_mini_batches": 4, "gamma": 0.99, "entropy_coef": 0.01}
+    return Recipe(24, (512, 256, 128), (1024, 512), "elu", 1.0, 0.5, algorithm, mirrors=False)
+
+
+def as_tuned(ours: Experiment) -> Recipe:
+    """Our sizes and PPO settings, and its own mirror augmentation. It takes no window but two adjacent frames."""
+    ppo, policy = ours.ppo, ours.policy
+    algorithm = {
+        "num_learning_epochs": ppo.epochs,
+        "num_mini_batches": ppo.mini_batches,
+        "learning_rate": ppo.learning_rate,
+        "desired_kl": ppo.kl_target,
+        "clip_param": ppo.clip,
+        "gamma": ppo.gamma,
+        "lam": ppo.gae_lambda,
+    }
+    style_weight = 1 - ours.amp.task_weight
+    return Recipe(
+        ppo.steps,
+        policy.hidden,
+        ours.amp.hidden,
+        policy.activation,
+        ours.noise.std,
+        style_weight,
+        algorithm,
+        mirrors=True,
+    )
 
 
 class PeerTrainer:
     """The peer's runner builds everything. Its loop is driven from here, since it cannot be stopped by the clock."""
 
-    def __init__(self, prepared: Prepared, hidden: Sequence[int], discriminator: Sequence[int]) -> None:
+    def __init__(self, prepared: Prepared, recipe: Recipe) -> None:
         experiment, task, clips = prepared.experiment, prepared.task, prepared.clips
         self._task, self.env = task, environment_of(prepared)
         self._obs = self._observations(self.env.tensors["feature_history"][:, -1])
@@ -42,7 +87,11 @@ class PeerTrainer:
             cfg=SimpleNamespace(sim=SimpleNamespace(dt=experiment.env.control_dt), decimation=1),
         )
         with tempfile.TemporaryDirectory() as folder:
-            self._runner = AMPOnPolicyRunner(facade, _config(clips, Path(folder), hidden, discriminator))
+            config = _config(clips, Path(folder), recipe)
+            if recipe.mirrors:
+                symmetry = {"use_data_augmentation": True, "data_augmentation_func": self._with_mirror_images}
+                config["algorithm"]["symmetry_cfg"] = symmetry | {"amp_dataset_augmentation_func": lambda obs: obs}
+            self._runner = AMPOnPolicyRunner(facade, config)
         self._runner.train_mode()
 
     def warm_start(self, should_stop: object) -> None:
@@ -69,6 +118,21 @@ class PeerTrainer:
     def controller(self) -> Controller:
         return Controller(self._task.interface, _Actor(self._runner.alg.actor))
 
+    @cached_property
+    def _reflections(self) -> dict[str, Reflection]:
+        mirror = Mirror(self._task.robot)
+        groups = {"policy": self._task.interface.reflection(mirror), "critic": self.env.critic_reflection(mirror)}
+        return groups | {"actions": mirror.joints}
+
+    def _with_mirror_images(self, obs: TensorDict | None, actions: Tensor | None) -> tuple[Any, Any]:
+        def doubled(name: str, values: Tensor) -> Tensor:
+            return torch.cat([values, self._reflections[name](values)])
+
+        groups = None if obs is None else {name: doubled(name, obs[name]) for name in ("policy", "critic")}
+        return groups and TensorDict(groups).auto_batch_size_(1), None if actions is None else doubled(
+            "actions", actions
+        )
+
     def _observations(self, features: Tensor) -> TensorDict:
         groups = {"policy": self.env.actor_obs, "critic": self.env.critic_obs, "amp": features}
         return TensorDict(groups, batch_size=[self.env.num_envs]).clone()  # the environment writes in place
@@ -83,8 +147,7 @@ class _Actor(torch.nn.Module):
         return self._model({"policy": observation})
 
 
-def _config(clips: Sequence[Clip], folder: Path, hidden: Sequence[int], discriminator: Sequence[int]) -> dict[str, Any]:
-    """The peer documents no whole set of values. What its own defaults leave open is as legged_gym has it."""
+def _config(clips: Sequence[Clip], folder: Path, recipe: Recipe) -> dict[str, Any]:
     for index, clip in enumerate(clips):
         motion: Any = {
             "joints_list": list(clip.joint_names),
@@ -94,23 +157,17 @@ def _config(clips: Sequence[Clip], folder: Path, hidden: Sequence[int], discrimi
             "fps": clip.fps,
         }
         np.save(folder / f"{index}.npy", motion)
-    network = {"hidden_dims": list(hidden), "activation": "elu", "obs_normalization": True}
+    network = {"hidden_dims": list(recipe.hidden), "activation": recipe.activation, "obs_normalization": True}
     return {
-        "num_steps_per_env": _STEPS,
+        "num_steps_per_env": recipe.steps,
+        "style_weight": recipe.style_weight,
         "save_interval": 1,
         "obs_groups": {"actor": ["policy"], "critic": ["critic"]},
-        "actor": network | {"distribution_cfg": {"class_name": "GaussianDistribution", "init_std": 1.0}},
+        "actor": network | {"distribution_cfg": {"class_name": "GaussianDistribution", "init_std": recipe.noise}},
         "critic": dict(network),
-        "algorithm": {
-            "class_name": "AMP_PPO",
-            "num_learning_epochs": 5,
-            "num_mini_batches": 4,
-            "gamma": 0.99,
-            "entropy_coef": 0.01,
-            "schedule": "adaptive",
-        },
+        "algorithm": {"class_name": "AMP_PPO", "schedule": "adaptive", **recipe.algorithm},
         "discriminator": {
-            "hidden_dims": list(discriminator),
+            "hidden_dims": list(recipe.discriminator),
             "reward_scale": 1.0,
             "loss_type": "BCEWithLogits",
             "empirical_normalization": True,

@@ -1,18 +1,20 @@
-"""Steps a second and time to gait, side by side.
+"""Time and steps until the whole exam is passed with the clips' gait, side by side.
 
-Time to gait is the training time, warm start included and evaluations left out, until the first evaluation with at
-most 2% falls in which every straight line is within 0.10 m/s, and within 15% of the clips' cadence.
+The time is that of training, with any warm start and without evaluations. The clips' gait means that every straight
+line is within 15% of their cadence, and has a phase cosine of 0.7 or more.
 """
 
+import math
 import sys
 from collections import Counter
 from collections.abc import Callable
 from contextlib import redirect_stdout
 from statistics import median
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 
+from benchmarks.learning import VARIANTS
 from benchmarks.set_up import trainer_of
 from benchmarks.tables import markdown_table
 from benchmarks.timing import time_calls
@@ -21,23 +23,23 @@ from legged_amp.evaluation.evaluator import Evaluator
 from legged_amp.learning.hardware import torch_threads
 from legged_amp.training.preparation import Prepared, prepare_new
 
-LARGE, LARGE_DISCRIMINATOR = [512, 256, 128], [1024, 512]
-PUBLISHED_SIZES = {
-    "policy.hidden": LARGE,
-    "policy.critic_hidden": LARGE,
-    "policy.activation": "elu",
-    "amp.hidden": LARGE_DISCRIMINATOR,
-    "amp.updates": 16,  # one step, of the same size, for each of PPO's mini-batches
-    "amp.batch_size": 768,
-    "precision": "fp32",
-    "physics.dt": 0.005,
-}
 _WORTH_REPEATING_S = 600
+_FIRST_EXAM_S, _BETWEEN_EXAMS = 20.0, 1.15
 
-Contender = Callable[[dict[str, Any]], tuple[Prepared, Any]]
+Entrant = Callable[[dict[str, Any]], tuple[Prepared, Any]]
 
 
-def ours(extra: dict[str, Any]) -> Contender:
+class Finish(NamedTuple):
+    """Seconds and steps are infinite if the cap came first."""
+
+    seconds: float
+    steps: float
+    steps_a_second: float
+    engine_steps_a_second: float
+    unmet: list[str]
+
+
+def ours(extra: dict[str, Any]) -> Entrant:
     def build(settings: dict[str, Any]) -> tuple[Prepared, Any]:
         prepared = prepare_new(load_experiment("a1", settings | extra))
         return prepared, trainer_of(prepared)
@@ -45,76 +47,75 @@ def ours(extra: dict[str, Any]) -> Contender:
     return build
 
 
-def peer(large: bool) -> Contender:
+def peer(tuned: bool) -> Entrant:
     def build(settings: dict[str, Any]) -> tuple[Prepared, Any]:
-        from benchmarks.peer import ENVIRONMENT, PeerTrainer
+        from benchmarks.peer import ENVIRONMENT, PeerTrainer, as_documented, as_tuned
 
         prepared = prepare_new(load_experiment("a1", settings | ENVIRONMENT))
-        experiment = prepared.experiment
-        sizes = (LARGE, LARGE_DISCRIMINATOR) if large else (experiment.policy.hidden, experiment.amp.hidden)
-        return prepared, PeerTrainer(prepared, *sizes)
+        return prepared, PeerTrainer(prepared, as_tuned(prepared.experiment) if tuned else as_documented())
 
     return build
 
 
-CONTENDERS = {
+ENTRANTS = {
     "ours": ours({}),
-    "peer": peer(large=True),
-    "peer-our-sizes": peer(large=False),
-    "ours-published-sizes": ours(PUBLISHED_SIZES),
+    "prior-alone": ours(VARIANTS["discriminator-alone"]),
+    "peer": peer(tuned=False),
+    "peer-tuned": peer(tuned=True),
 }
 
 
-def has_gait(figures: dict[str, Any]) -> bool:
+def unmet_criteria(figures: dict[str, Any]) -> list[str]:
     straight = [row for row in figures["per_command"] if row["command"][0] and not any(row["command"][1:])]
-    on_target = (row["speed_error"] <= 0.1 and abs(row["cadence_ratio"] - 1) <= 0.15 for row in straight)
-    return figures["fall_rate"] <= 0.02 and all(on_target)
+    has_gait = all(abs(row["cadence_ratio"] - 1) <= 0.15 and (row["phase_cosine"] or 0) >= 0.7 for row in straight)
+    return [name for name, is_met in (figures["criteria"] | {"gait": has_gait}).items() if not is_met]
 
 
-def race(contender: Contender, settings: dict[str, Any], cap_seconds: float) -> tuple[float, float, float]:
-    """Steps a second of training and of its engine, and seconds to gait: infinite if the cap came first."""
+def race(entrant: Entrant, settings: dict[str, Any], cap_seconds: float) -> Finish:
     torch.manual_seed(settings["seed"])
     with redirect_stdout(sys.stderr):  # the peer describes its networks
-        prepared, trainer = contender(settings)
-    experiment, seconds = prepared.experiment, Counter()
+        prepared, trainer = entrant(settings)
+    experiment, seconds = prepared.experiment, Counter[str]()
     evaluator = Evaluator(prepared.task, experiment.engine)
     for owner, name in ((trainer, "warm_start"), (trainer, "iterate"), (trainer.env.simulator, "step")):
         time_calls(owner, name, seconds)
     trainer.warm_start(lambda: False)
-    iteration, spent, due, reached = 0, 0.0, 0.0, False
-    while spent < cap_seconds and not reached:
+    iteration, spent, due, unmet = 0, 0.0, _FIRST_EXAM_S, ["no exam"]
+    while spent < cap_seconds and unmet:
         trainer.iterate(iteration)
         iteration, spent = iteration + 1, seconds["warm_start"] + seconds["iterate"]
-        if spent >= due:
-            due = spent + max(2.0, 0.05 * spent)
+        if spent >= min(due, cap_seconds):
+            due = _BETWEEN_EXAMS * spent
             with torch_threads(1):
                 figures = evaluator.evaluate(trainer.controller(), 1).figures
-                reached = has_gait(figures) and has_gait(evaluator.evaluate(trainer.controller(), 6).figures)
-            print(
-                f"{spent:.0f} s: falls {figures['fall_rate']:.0%}, speed error {figures['speed_error']:.2f} m/s, "
-                f"cadence ratio {figures['cadence_ratio']:.2f}",
-                file=sys.stderr,
-            )
-    steps = iteration * experiment.env.num_envs * experiment.ppo.steps
-    return steps / seconds["iterate"], steps / seconds["step"], spent if reached else float("inf")
+                unmet = unmet_criteria(figures) or unmet_criteria(
+                    evaluator.evaluate(trainer.controller(), experiment.eval.episodes).figures
+                )
+            rates = f"steady {figures['success_rate']:.0%}, course {figures['course_success_rate']:.0%}"
+            print(f"{spent:.0f} s, iteration {iteration}: {rates}, unmet {unmet}", file=sys.stderr)
+    steps = trainer.env.state_dict()["steps"] * trainer.env.num_envs
+    finish = (math.inf, math.inf) if unmet else (spent, steps)
+    return Finish(*finish, steps / seconds["iterate"], steps / seconds["step"], unmet)
 
 
 def table(names: list[str], settings: dict[str, Any], seeds: list[int], cap_seconds: float) -> str:
-    """A learner that needs more than ten minutes runs one seed."""
+    """An entrant that needs more than ten minutes runs one seed."""
 
-    def in_words(seconds: float) -> str:
-        return f"{seconds:.0f} s" if seconds < float("inf") else f"more than {cap_seconds:.0f} s"
+    def time_of(finish: Finish) -> str:
+        return f"over {cap_seconds:.0f} (unmet: {', '.join(finish.unmet)})" if finish.unmet else f"{finish.seconds:.0f}"
 
     rows, engine_rates = [], []
     for name in names:
-        results = []
+        finishes: list[Finish] = []
         for seed in seeds:
-            results.append(race(CONTENDERS[name], settings | {"seed": seed}, cap_seconds))
-            print(f"{name}, seed {seed}: {results[-1][0]:.0f} steps/s, {in_words(results[-1][2])}", file=sys.stderr)
-            if min(results[0][2], cap_seconds) > _WORTH_REPEATING_S:
+            finishes.append(race(ENTRANTS[name], settings | {"seed": seed}, cap_seconds))
+            print(f"{name}, seed {seed}: {time_of(finishes[-1])} s", file=sys.stderr)
+            if min(finishes[0].seconds, cap_seconds) > _WORTH_REPEATING_S:
                 break
-        rates, engine, times = zip(*results, strict=True)
-        engine_rates.append(median(engine))
-        rows.append([name, f"{median(rates):,.0f}", in_words(median(times)), ", ".join(map(in_words, times))])
+        engine_rates.append(median(finish.engine_steps_a_second for finish in finishes))
+        steps = ", ".join(f"{finish.steps / 1e6:.2f}" for finish in finishes if not finish.unmet)
+        rate = median(finish.steps_a_second for finish in finishes)
+        rows.append([name, f"{rate:,.0f}", "; ".join(map(time_of, finishes)), steps])
     rows.append([f"the bare engine, timed within {names[0]}", f"{engine_rates[0]:,.0f}", "", ""])
-    return markdown_table([dict(zip(("learner", "steps/s", "time to gait", "by seed"), r, strict=True)) for r in rows])
+    columns = ("entrant", "steps/s", "seconds to the exam, by seed", "million steps")
+    return markdown_table([dict(zip(columns, row, strict=True)) for row in rows])

@@ -52,6 +52,11 @@ def to_rotation_vector(quat: Tensor) -> Tensor:
     return 2 * quat[..., 1:] / torch.sinc(half_angle / torch.pi)
 
 
+def from_pitch(pitch: Tensor) -> Tensor:
+    zero = torch.zeros_like(pitch)
+    return from_rotation_vector(torch.stack([zero, pitch, zero], -1))
+
+
 def from_yaw(yaw: Tensor) -> Tensor:
     zero = torch.zeros_like(yaw)
     return from_rotation_vector(torch.stack([zero, zero, yaw], -1))

@@ -18,7 +18,8 @@ STORED = Path(__file__).parent / "stored"
 def test_a_stored_run_evaluates_exports_and_resumes(stored, tmp_path, run, whole_exam):
     folder, before = shutil.copytree(stored, tmp_path / "run"), json.loads((stored / "eval.json").read_text())
     code, printed, _ = run("eval", folder, "--json", "--best")
-    assert code == 0 and json.loads(printed)["pose_error_rad"] == pytest.approx(before["pose_error_rad"], abs=0.01)
+    error = "pose_error_rad" if "pose_error_rad" in before else "joint_error_rad"
+    assert code == 0 and json.loads(printed)[error] == pytest.approx(before[error], abs=0.01)
     assert run("export", folder)[0] == 0
     sensed = ([0.1, 0, 0.2], [0, 0, -1], [0.6, 0, 0], np.full(12, 0.1), np.full(12, -0.5))
     old, new = (PolicyRunner(place / "policy.onnx") for place in (stored, folder))

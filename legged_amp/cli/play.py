@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from legged_amp.cli import options
 from legged_amp.cli.play_file import take_of_file
 from legged_amp.cli.settings import add_setting_flags, read_overrides
-from legged_amp.configs.loading import PRETRAINED_PREFIX
+from legged_amp.configs.loading import PRETRAINED_PREFIX, names_a_pretrained_run
 from legged_amp.errors import LeggedAmpError
 from legged_amp.paths import check_free, make_folder
 
@@ -68,9 +68,7 @@ def add_parser(commands: Any) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    is_run = arguments.target.is_dir() or (
-        str(arguments.target).startswith(PRETRAINED_PREFIX) and not arguments.target.exists()
-    )
+    is_run = arguments.target.is_dir() or names_a_pretrained_run(arguments.target)
     _check_options(arguments, is_run)
 
     from legged_amp.learning.hardware import torch_threads

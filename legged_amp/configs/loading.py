@@ -144,3 +144,8 @@ def _anchor_paths(document: dict[str, Any], folder: Path, where: object) -> dict
         entries = read_sources(motions, lambda name: exists(user_path(name, folder)), where)
         document["motions"] = [str(entry.model_copy(update={"source": anchored(entry.source)})) for entry in entries]
     return document
+
+
+def names_a_pretrained_run(given: str | Path) -> bool:
+    """A file or folder of that very name comes first."""
+    return str(given).startswith(PRETRAINED_PREFIX) and not exists(Path(given))

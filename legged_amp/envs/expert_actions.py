@@ -8,8 +8,8 @@ from legged_amp.envs.expert_motion import ExpertMotion
 from legged_amp.envs.observations import ActorInterface
 from legged_amp.motion_data.library import Moments
 from legged_amp.robots.kinematics import Kinematics
+from legged_amp.robots.model import GRAVITY
 from legged_amp.robots.posture import Posture
-from legged_amp.sim.options import GRAVITY
 
 _UNLOADED_AT_M = 0.015
 _NUDGE_RAD = 1e-3

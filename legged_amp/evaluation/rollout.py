@@ -13,11 +13,12 @@ from legged_amp.configs.experiment import EngineSettings
 from legged_amp.envs.tasks.exam import Recording
 from legged_amp.robots.actuators import Motors, motor_table
 from legged_amp.robots.kinematics import CPU, Kinematics
+from legged_amp.robots.model import GRAVITY
 from legged_amp.robots.posture import Posture
 from legged_amp.robots.state import RobotState
 from legged_amp.sim.engines import make_simulator, options_for
 from legged_amp.sim.ground import Ground
-from legged_amp.sim.options import GRAVITY, RandomizedPhysics, SimOptions
+from legged_amp.sim.options import RandomizedPhysics, SimOptions
 from legged_amp.sim.protocol import is_sane
 from legged_amp.sim.terrain import make_terrain
 

@@ -13,6 +13,7 @@ from legged_amp.motion_data.clip import Clip
 from legged_amp.motion_data.editing import blur
 from legged_amp.motion_data.stepping import overreach, reach, smooth_step
 from legged_amp.robots.kinematics import Kinematics
+from legged_amp.robots.model import GRAVITY
 from legged_amp.robots.posture import Posture
 from legged_amp.robots.state import RobotState
 
@@ -90,7 +91,7 @@ def _steps(glide: RobotState, velocity: Tensor, times: Tensor, kinematics: Kinem
     """(frames, feet, 3) shifts that turn gliding into steps, in the phase that leads best into the clip."""
     feet, size = kinematics.feet_w(glide), kinematics.standing_height
     is_biped = feet.shape[1] == 2
-    period = _PERIODS[is_biped] * math.sqrt(size / 9.81)
+    period = _PERIODS[is_biped] * math.sqrt(size / GRAVITY)
     standing = kinematics.feet_b(kinematics.default_joint_pos)
     behind, right = -1e-3 * size > (standing - standing.mean(0))[:, :2].T
     own = 1 - smooth_step(1 + times / _HAND_OVER_S)[:, None, None]

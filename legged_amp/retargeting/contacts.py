@@ -7,6 +7,7 @@ import numpy as np
 from legged_amp.motion_data.analysis.spans import find_spans
 from legged_amp.motion_data.editing import blur
 from legged_amp.retargeting.performer import Performer
+from legged_amp.robots.model import GRAVITY
 
 _STILLEST_SHARE = 0.15
 # Heights are in leg lengths, and speeds in sqrt(g leg length).
@@ -30,7 +31,7 @@ class Contacts:
 
 def find_contacts(source: Performer) -> Contacts:
     body_speed = _speed(blur(source.hips.mean(1) * (1, 1, 0), 0.05 * source.fps), source.fps)
-    fastest = np.maximum(_FASTEST * np.sqrt(9.81 * source.leg_length), np.outer(body_speed, _FASTEST_AGAINST_BODY))
+    fastest = np.maximum(_FASTEST * np.sqrt(GRAVITY * source.leg_length), np.outer(body_speed, _FASTEST_AGAINST_BODY))
     contacts = _of_points(source.ends, fastest, source)
     down = contacts.down | _of_points(source.of_legs("toe"), fastest, source).down if source.is_biped else contacts.down
     for leg in down.T:

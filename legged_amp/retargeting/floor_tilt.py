@@ -5,6 +5,7 @@ from scipy.optimize import least_squares
 
 from legged_amp.motion_data.analysis.spans import find_spans
 from legged_amp.retargeting.performer import Performer
+from legged_amp.robots.model import GRAVITY
 
 # Lengths are in leg lengths, and speeds in sqrt(g leg length).
 _STILL_SPEED = 0.1
@@ -37,7 +38,7 @@ def _footprints(source: Performer) -> tuple[np.ndarray, np.ndarray]:
     """The leg and the place of each rest of a foot, at its lowest."""
     ends = source.ends / source.leg_length
     speeds = np.linalg.norm(np.gradient(ends, axis=0), axis=-1) * source.fps
-    is_still = speeds < _STILL_SPEED * np.sqrt(9.81 / source.leg_length)
+    is_still = speeds < _STILL_SPEED * np.sqrt(GRAVITY / source.leg_length)
     rests = [
         (first + ends[first : last + 1, leg, 2].argmin(), leg)
         for leg in range(len(source.legs))

@@ -19,6 +19,7 @@ from legged_amp.robots.spec import (
     JointSpec,
     RobotSpec,
     built_in_robots,
+    built_in_spec,
     find_model,
     find_spec,
     read_spec,
@@ -64,15 +65,10 @@ def built_in_robot(name: str) -> Robot:
 def whole_robot_of(robot: Robot) -> Robot | None:
     """The built-in robot that this one is made from, by fixing some of its joints."""
     for name in robots_to_guess():
-        spec = _built_in_spec(name)
+        spec = built_in_spec(name)
         if spec.model == robot.model_file and {*robot.joint_names} < {joint.name for joint in spec.joints}:
             return built_in_robot(name)
     return None
-
-
-@cache
-def _built_in_spec(name: str) -> RobotSpec:
-    return read_spec(find_spec(name))
 
 
 def _check_names(spec: RobotSpec, bare: Robot, spec_path: Path) -> None:

@@ -8,6 +8,7 @@ from pydantic import Field
 
 from legged_amp.configs.documents import Settings
 
+GRAVITY = 9.81
 ROBOT_FORMAT_VERSION = 1
 
 Vector = tuple[float, float, float]

@@ -76,9 +76,13 @@ def built_in_robots() -> list[str]:
 
 
 @cache
+def built_in_spec(name: str) -> RobotSpec:
+    return read_spec(find_spec(name))
+
+
 def robots_to_guess() -> list[str]:
     """For a clip that names none: not one that needs a download, nor a version that a count of joints cannot tell."""
-    specs = {name: read_spec(find_spec(name)) for name in built_in_robots()}
+    specs = {name: built_in_spec(name) for name in built_in_robots()}
     return [name for name, spec in specs.items() if not spec.fixed and not spec.model.startswith(DOWNLOAD_PREFIX)]
 
 

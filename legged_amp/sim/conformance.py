@@ -8,10 +8,10 @@ from torch import Tensor
 
 from legged_amp import rotations
 from legged_amp.robots.kinematics import Kinematics
-from legged_amp.robots.model import Robot
+from legged_amp.robots.model import GRAVITY, Robot
 from legged_amp.robots.posture import Posture
 from legged_amp.robots.state import RobotState
-from legged_amp.sim.options import GRAVITY, SimOptions
+from legged_amp.sim.options import SimOptions
 from legged_amp.sim.protocol import Simulator
 
 _CONTROL_DT = 0.02

@@ -14,8 +14,8 @@ from typing import Any
 import torch
 
 from legged_amp.errors import LeggedAmpError
-from legged_amp.robots.model import Robot
-from legged_amp.sim.options import GRAVITY, SimOptions
+from legged_amp.robots.model import GRAVITY, Robot
+from legged_amp.sim.options import SimOptions
 from legged_amp.sim.terrain import CELL_M, make_terrain
 from legged_amp.sim.urdf import write_urdf
 from legged_amp.sim.workers.shared import SharedSimulator

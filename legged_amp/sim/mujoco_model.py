@@ -5,8 +5,8 @@ from typing import Any
 import mujoco
 import numpy as np
 
-from legged_amp.robots.model import Joint, Robot
-from legged_amp.sim.options import FRICTION, GRAVITY, RandomizedPhysics, SimOptions
+from legged_amp.robots.model import GRAVITY, Joint, Robot
+from legged_amp.sim.options import FRICTION, RandomizedPhysics, SimOptions
 from legged_amp.sim.terrain import make_terrain
 
 

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-GRAVITY = 9.81
 FRICTION = 1.0
 
 

@@ -6,9 +6,8 @@ from pathlib import Path
 
 from legged_amp import __version__
 from legged_amp.catalogue.cache import cache_folder, making
-from legged_amp.configs.loading import PRETRAINED_PREFIX
+from legged_amp.configs.loading import PRETRAINED_PREFIX, names_a_pretrained_run
 from legged_amp.errors import LeggedAmpError, suggest
-from legged_amp.files import exists
 from legged_amp.robots.actuators import with_actuator_settings
 from legged_amp.robots.loading import load_robot
 from legged_amp.runs.folder import RunFolder
@@ -19,7 +18,7 @@ SHIPPED = Path(__file__).parent.parent / "pretrained"
 
 def open_run(given: str | Path) -> RunFolder:
     """A folder, or ``pretrained:NAME``."""
-    if not str(given).startswith(PRETRAINED_PREFIX) or exists(Path(given)):
+    if not names_a_pretrained_run(given):
         return RunFolder(Path(given))
     name, names = str(given).removeprefix(PRETRAINED_PREFIX), sorted(path.name for path in SHIPPED.iterdir())
     if name not in names:

@@ -62,15 +62,15 @@ class SavedRun:
 
     def export(self) -> None:
         export_policy(self.controller, self.robot, self.experiment.env.control_dt, self._run.policy)
-        self._warn()
+        self._warn(self._reservations())
 
     def export_for_unitree(self, folder: Path, overwrite: bool) -> None:
-        dt = self.experiment.env.control_dt
-        write_unitree_folder(self.controller, self.robot, dt, folder, self._reservations(), overwrite)
-        self._warn()
+        dt, reservations = self.experiment.env.control_dt, self._reservations()
+        write_unitree_folder(self.controller, self.robot, dt, folder, reservations, overwrite)
+        self._warn(reservations)
 
-    def _warn(self) -> None:
-        for reservation in self._reservations():
+    def _warn(self, reservations: list[str]) -> None:
+        for reservation in reservations:
             log.warning("%s: %s", self._run.path, reservation)
 
     def _reservations(self) -> list[str]:

@@ -165,3 +165,23 @@ def test_a_sudden_zero_is_eased_in_while_the_clock_runs(robot, trot):
     seen = torch.stack(seen)
     assert seen[:, 0].tolist() == pytest.approx([max(0, 1 - 0.04 * step) for step in range(1, 31)], abs=1e-5)
     assert seen[0, 2] == pytest.approx(-0.32) and seen[:24, 3:].any(1).all() and not seen[26:].any() and not state.any()
+
+
+def test_a_fading_stop_keeps_the_clock_for_longer_and_still_ends(robot, trot):
+    def steps_to(speed, fading):
+        goal = tiny_task(robot, [trot], commands__acceleration=2, commands__stopping_seconds=fading).goal
+        state, target = goal.state_of(torch.zeros(1, 1), torch.tensor([[1.0, 0, 0]])), torch.tensor([[speed, 0, 0]])
+        return next(step for step in range(99) if torch.equal((state := goal(target, state)[1])[:, 1:], target))
+
+    assert steps_to(0.0, 0) + 20 < steps_to(0.0, 0.3) < 60 and steps_to(0.1, 0) == steps_to(0.1, 0.3)
+
+
+def test_the_faster_solver_gives_the_same_motion(robot, trot):
+    states = []
+    for solver in ("newton", "pgs"):
+        torch.manual_seed(0)
+        env = tiny_env(robot, [trot], physics__solver=solver)
+        for actions in torch.randn(4, 8, 12):
+            env.step(actions / 3)
+        states.append(env.simulator.state().joint_pos)
+    assert 0 < (states[0] - states[1]).abs().max() < 0.002

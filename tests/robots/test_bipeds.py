@@ -14,6 +14,7 @@ from legged_amp.configs.loading import load_experiment
 from legged_amp.envs.tasks.velocity.gaps import gap_fillers
 from legged_amp.envs.tasks.velocity.rewards import VelocityReward
 from legged_amp.motion_data.analysis.checks import ClipChecks
+from legged_amp.motion_data.analysis.gait import measure_gait
 from legged_amp.motion_data.formats import gmr, native, unitree_csv
 from legged_amp.motion_data.synthetic.gaits import generate_gait
 from legged_amp.robots.frames import Frames
@@ -57,6 +58,14 @@ def test_gaps_are_filled_only_where_no_steady_stride_is_shown(g1):
     ]
 
 
+@pytest.mark.parametrize(("twist", "is_steady"), [((0, 0.3, 0), False), ((0.4, 0, 0), True)])
+def test_a_side_step_between_rests_is_no_steady_gait(g1, twist, is_steady):
+    clip, kinematics = generate_gait(g1, "walk", twist), Kinematics(g1)
+    gait = measure_gait(clip.posture(kinematics).state, clip.fps, kinematics)
+    resting = np.arange(len(gait.contacts))[:, None] > len(gait.contacts) / 3
+    assert gait.is_steady and replace(gait, contacts=gait.contacts | resting).is_steady == is_steady
+
+
 def test_the_rhythm_asks_for_flight_at_a_run_alone(g1):
     kinematics = Kinematics(g1)
     reward = VelocityReward(with_defaults(load_experiment("g1"), g1).reward, kinematics, has_clock=True)
@@ -65,7 +74,7 @@ def test_the_rhythm_asks_for_flight_at_a_run_alone(g1):
     for speed, flies in ((1.0, False), (2.2, True)):
         command = torch.tensor([[speed, 0, 0]] * 2)
         planted, aloft = reward(command, command, Posture(states, kinematics), torch.zeros(2, 2), torch.tensor(False))
-        assert (aloft > planted) == flies
+        assert aloft > 3 * planted if flies else aloft < planted
 
 
 def test_a_biped_on_point_feet_trains_from_its_spec_and_steps_on_the_spot(tmp_path, run, no_export):

@@ -16,6 +16,7 @@ from legged_amp.motion_data.analysis.checks import ClipChecks
 from legged_amp.motion_data.analysis.gait_names import name_footfalls
 from legged_amp.motion_data.analysis.spans import Span, find_spans
 from legged_amp.robots.kinematics import Kinematics
+from legged_amp.robots.model import GRAVITY
 from legged_amp.robots.roles import feet_by_leg
 
 GAIT_NAMES = ("walk", "run", "trot", "pace", "gallop", "bound", "hop", "irregular", "turn", "step", "gesture", "stand")
@@ -77,7 +78,7 @@ def spans_by_gait(timeline: list[Stretch]) -> Iterator[tuple[str, Span]]:
 
 def _kinds_of_frames(checks: ClipChecks, kinematics: Kinematics, rows: slice) -> tuple[np.ndarray, np.ndarray]:
     """For each frame: the gait, and "direction/turn"."""
-    fps, state, unit = checks.clip.fps, checks.posture.state[rows], math.sqrt(9.81 * kinematics.standing_height)
+    fps, state, unit = checks.clip.fps, checks.posture.state[rows], math.sqrt(GRAVITY * kinematics.standing_height)
 
     def around(values: np.ndarray, seconds: float = _BLUR_S) -> np.ndarray:
         return gaussian_filter1d(values, seconds * fps, axis=0)

@@ -10,6 +10,7 @@ from legged_amp.motion_data.stepping import Twist, overreach, reach, travel
 from legged_amp.motion_data.synthetic.footsteps import Footsteps, Poses, plan_footsteps
 from legged_amp.robots.frames import Frames
 from legged_amp.robots.kinematics import Kinematics
+from legged_amp.robots.model import GRAVITY
 from legged_amp.robots.roles import SIDES, feet_by_leg, find_roles
 
 RUNS_ABOVE = 0.58  # of sqrt(g times the standing height)
@@ -27,7 +28,7 @@ class BipedGait:
 
     def __init__(self, kinematics: Kinematics, gait: str, twist: Twist) -> None:
         robot, self._kinematics, self._twist = kinematics.robot, kinematics, twist
-        is_fast = abs(twist[0]) > RUNS_ABOVE * math.sqrt(9.81 * kinematics.standing_height)
+        is_fast = abs(twist[0]) > RUNS_ABOVE * math.sqrt(GRAVITY * kinematics.standing_height)
         self.name = gait if gait != "walk-run" else "run" if is_fast else "walk"
         self._duty, self._roles, self._pose = _DUTY_FACTORS[self.name], find_roles(robot), Frames.at_default(robot)
         self._leg = kinematics.standing_height + float(self._pose.link_origin(self._roles["left_hip"])[0, 2])
@@ -38,7 +39,9 @@ class BipedGait:
     def natural_cadence(self) -> float:
         forward, leftward, _ = self._twist
         on_the_spot = (
-            _CADENCES[self.name] * math.sqrt(9.81 / self._leg) * (1 if self._kinematics.has_flat_feet else _ON_POINTS)
+            _CADENCES[self.name]
+            * math.sqrt(GRAVITY / self._leg)
+            * (1 if self._kinematics.has_flat_feet else _ON_POINTS)
         )
         reachable = self._duty * math.hypot(forward / _MAX_STROKE[0], leftward / _MAX_STROKE[1]) / self._leg
         return max(on_the_spot + _CADENCE_GAIN * math.hypot(forward, leftward) / self._leg, reachable)
@@ -57,7 +60,7 @@ class BipedGait:
         steps = plan_footsteps(self._twist, times, stance, (1 - self._sides) / 4, cadence, self._duty)
         stroke = self._twist[0] * self._duty / cadence / self._leg
         pitch = _TOE_DOWN_RAD * max(stroke, 0) * torch.sin(torch.pi * steps.swing) * (1 - steps.swing) * 2
-        turns = rotations.multiply(rotations.from_yaw(steps.yaw), _pitched(pitch))
+        turns = rotations.multiply(rotations.from_yaw(steps.yaw), rotations.from_pitch(pitch))
         spheres = steps.places[:, :, None] + rotations.rotate(turns[:, :, None], corners)
         soles = _SHARE_OF_LIFT * lift * kinematics.standing_height * torch.sin(torch.pi * steps.swing)
         spheres[..., 2] += (soles + kinematics.foot_radius - spheres[..., 2].amin(-1))[..., None]
@@ -77,12 +80,14 @@ class BipedGait:
         half_stroke = math.hypot(*self._twist[:2]) * self._duty / cadence / 2
         dip = self._leg - math.sqrt(max(self._leg**2 - half_stroke**2, self._leg**2 / 2))
         from_mid_stance = 2 * torch.pi * (steps.phase[:, self._left] - self._duty / 2)
-        bounce = -9.81 / (4 * math.pi * cadence) ** 2 if self.name == "run" else dip / 6
-        sway = half_width * 4 / math.pi / (1 + (2 * math.pi * cadence) ** 2 * self._leg / 9.81)
+        bounce = -GRAVITY / (4 * math.pi * cadence) ** 2 if self.name == "run" else dip / 6
+        sway = half_width * 4 / math.pi / (1 + (2 * math.pi * cadence) ** 2 * self._leg / GRAVITY)
         height = self._kinematics.standing_height + bounce * torch.cos(2 * from_mid_stance)
-        lean = _LEAN_RAD * self._twist[0] / math.sqrt(9.81 * self._leg)
+        lean = _LEAN_RAD * self._twist[0] / math.sqrt(GRAVITY * self._leg)
         offset = torch.stack([0 * height, sway * from_mid_stance.cos(), height], 1)
-        return path + rotations.rotate(heading, offset), rotations.multiply(heading, _pitched(lean + 0 * times))
+        return path + rotations.rotate(heading, offset), rotations.multiply(
+            heading, rotations.from_pitch(lean + 0 * times)
+        )
 
     def _own_joints(self, body: int) -> list[int]:
         """Of the limb that ends in it, from the trunk outwards, without a waist that several limbs share."""
@@ -103,7 +108,3 @@ class BipedGait:
             for joint, backwards in zip(pitching, (swing, torch.full_like(swing, -bend)), strict=False):
                 joint_pos[:, joint] += math.copysign(1, sideways[joint]) * backwards
         return joint_pos.clamp(*(joint_pos.new_tensor(robot.per_joint(end)) for end in ("lower", "upper")))
-
-
-def _pitched(angle: Tensor) -> Tensor:
-    return rotations.from_rotation_vector(torch.stack([0 * angle, angle, 0 * angle], -1))

@@ -10,6 +10,7 @@ from legged_amp import rotations
 from legged_amp.motion_data.stepping import REACHED_M, Twist, reach, travel
 from legged_amp.motion_data.synthetic.footsteps import Poses, plan_footsteps
 from legged_amp.robots.kinematics import Kinematics
+from legged_amp.robots.model import GRAVITY
 from legged_amp.robots.roles import feet_by_leg
 
 
@@ -47,7 +48,7 @@ class QuadrupedGait:
         (forward, leftward, yaw_rate), pattern, height = self._twist, self._pattern, self._kinematics.standing_height
         along = float((forward - yaw_rate * self._stance[:, 1]).abs().max())
         across = float((leftward + yaw_rate * self._stance[:, 0]).abs().max())
-        natural = pattern.cadence * math.sqrt(9.81 / height) + _CADENCE_GAIN * math.hypot(forward, leftward) / height
+        natural = pattern.cadence * math.sqrt(GRAVITY / height) + _CADENCE_GAIN * math.hypot(forward, leftward) / height
         return max(natural, pattern.duty_factor * math.hypot(along / _MAX_STROKE[0], across / _MAX_STROKE[1]) / height)
 
     def poses(self, times: Tensor, cadence: float, lift: float) -> Poses:

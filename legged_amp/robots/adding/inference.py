@@ -15,7 +15,7 @@ from legged_amp.robots.frames import as_matrix, as_quat
 from legged_amp.robots.makers_model import read_makers_model
 from legged_amp.robots.meshes import read_meshes
 from legged_amp.robots.mirror import Mirror
-from legged_amp.robots.model import Collider, Foot, Joint, Robot
+from legged_amp.robots.model import GRAVITY, Collider, Foot, Joint, Robot
 from legged_amp.robots.roles import feet_by_leg, find_roles
 from legged_amp.robots.spec import SPEC_FORMAT_VERSION, ColliderSpec, FootSpec, JointSpec, RobotSpec
 
@@ -121,7 +121,7 @@ def _mirror_map(robot: Robot, remarks: list[str]) -> dict[str, str]:
 
 
 def _joint(joint: Joint, robot: Robot, length: float, mirror: str | None) -> JointSpec:
-    unit = robot.mass * 9.81 * length
+    unit = robot.mass * GRAVITY * length
     guess = None if 0 < joint.effort_limit < _ABSURD_EFFORT * unit else _figures(_EFFORT * unit)
     kp = min(_KP * unit, _MOST_KP_PER_EFFORT[len(robot.feet)] * (guess or joint.effort_limit))
     return JointSpec(

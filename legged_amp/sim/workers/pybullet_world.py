@@ -7,8 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from legged_amp.robots.model import Robot
-from legged_amp.sim.options import GRAVITY
+from legged_amp.robots.model import GRAVITY, Robot
 from legged_amp.sim.quiet import native_output_discarded
 from legged_amp.sim.terrain import CELL_M, make_terrain
 from legged_amp.sim.urdf import write_urdf

@@ -7,6 +7,7 @@ from torch import Tensor
 
 from legged_amp.envs.tasks.tracking.performance import Performance
 from legged_amp.robots.kinematics import Kinematics
+from legged_amp.robots.model import GRAVITY
 from legged_amp.robots.posture import Posture
 
 _DRIFT_SECONDS = 1.0
@@ -22,7 +23,7 @@ class TrackingErrors:
 
     def __init__(self, performance: Performance, kinematics: Kinematics) -> None:
         robot, size = kinematics.robot, kinematics.standing_height
-        speed, feet = math.sqrt(9.81 * size), [foot.name for foot in robot.feet]
+        speed, feet = math.sqrt(GRAVITY * size), [foot.name for foot in robot.feet]
         groups = {  # columns, tolerance and weight
             "joint_pos": (robot.joint_names, 0.12, 0.25),
             "gravity": ("xyz", 0.1, 0.17),

@@ -83,16 +83,16 @@ class TrackingExam(Exam):
         return Posture(states, self._kinematics, recording.ground)
 
     def _episodes(self, posture: Posture) -> dict[str, Tensor]:
-        performance, strayed = self._performance, self._has_strayed(posture)[:, -1]
+        performance, has_strayed = self._performance, self._has_strayed(posture)
         error = (posture.state.joint_pos - self._wanted)[:, self._clip].square().mean((1, 2)).sqrt()
         is_late = performance.seconds >= performance.clip_seconds + STANDS_WITHIN_S
         stands, flight = self._stands(posture)[:, is_late].all(1), self._longest_flight(posture)
         is_close = (error <= self._limits["joint_error_rad"]) & (flight >= self._limits["flight_seconds"])
         return {
-            "success_rate": ~strayed & stands & is_close,
+            "success_rate": ~has_strayed[:, -1] & stands & is_close,
             # A clip may itself go down to the floor.
-            "fall_rate": (posture.has_fallen & self._has_strayed(posture) & ~self._reference.has_fallen).any(1),
-            "completion_rate": ~strayed,
+            "fall_rate": (posture.has_fallen & has_strayed & ~self._reference.has_fallen).any(1),
+            "completion_rate": ~has_strayed[:, -1],
             "standing_rate": stands,
             "joint_error_rad": error,
             "flight_seconds": flight,

@@ -72,11 +72,10 @@ class TrackingTask(Task):
     def resolve(cls, experiment: Experiment, robot: Robot, clips: list[Clip]) -> Experiment:
         if len(experiment.style_names) > 1:
             raise LeggedAmpError("'motions': the task 'track' performs one clip, and has no styles. Give it one file.")
-        lead_in = lead_in_seconds(the_only(clips), robot)
+        clip = the_only(clips)
+        lead_in = experiment.track.lead_in_seconds or lead_in_seconds(clip, robot)
         follows = {"mirror": False, "amp.frames": 1, "amp.discriminator": experiment.track.reward == "adversarial"}
-        return with_overrides(
-            experiment, follows | {"track.lead_in_seconds": experiment.track.lead_in_seconds or lead_in}
-        )
+        return with_overrides(experiment, follows | {"track.lead_in_seconds": lead_in})
 
     def advice(self) -> list[str]:
         return excessive_demands(self._clip, Kinematics(self.robot))

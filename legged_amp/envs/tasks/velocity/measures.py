@@ -12,8 +12,8 @@ from legged_amp.envs.tasks.exam import Figures, Recording
 from legged_amp.envs.tasks.steering import Command
 from legged_amp.envs.tasks.velocity.trials import MAX_SPEED_ERROR, MAX_YAW_RATE_ERROR
 from legged_amp.motion_data.analysis.gait import STEP_HEIGHT_M, Gait, phase_cosine, warped_joint_error
+from legged_amp.robots.model import GRAVITY
 from legged_amp.robots.posture import Posture
-from legged_amp.sim.options import GRAVITY
 
 _JITTER_ABOVE_HZ = 10.0
 _LIFT_QUANTILE = 0.97

@@ -9,8 +9,8 @@ from legged_amp.configs.experiment import RewardSettings
 from legged_amp.motion_data.analysis.segments import TWIST_TO_SPEED
 from legged_amp.motion_data.synthetic.biped import RUNS_ABOVE
 from legged_amp.robots.kinematics import Kinematics
+from legged_amp.robots.model import GRAVITY
 from legged_amp.robots.posture import Posture
-from legged_amp.sim.options import GRAVITY
 
 _SIDEWAYS_SHARE = 0.35
 _STAND_POSE_RAD = 0.4

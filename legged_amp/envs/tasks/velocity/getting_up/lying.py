@@ -51,8 +51,7 @@ class LyingPoses:
         state = self._kinematics.at_rest(joint_pos)
         about_x, about_y = tilts.unbind(1)
         roll = rotations.from_rotation_vector(torch.stack([about_x, 0 * about_x, 0 * about_x], 1))
-        pitch = rotations.from_rotation_vector(torch.stack([0 * about_y, about_y, 0 * about_y], 1))
-        state.root_quat_w[:] = rotations.multiply(pitch, roll)
+        state.root_quat_w[:] = rotations.multiply(rotations.from_pitch(about_y), roll)
         state.root_pos_w[:, 2] += _ABOVE_THE_FLOOR_M - self._touch.lowest(Posture(state, self._kinematics))
         return state
 

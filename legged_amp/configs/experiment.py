@@ -149,6 +149,8 @@ class CommandSettings(Settings):
     """Range of turning rates, rad/s."""
     stand_share: Share = 0.1
     """Share of commands that are zero."""
+    limit_share: Annotated[NonNegative, Field(le=0.9)] = 0.0
+    """Share of the drawn speeds and rates that are at an end of their range, as from a stick at full tilt."""
     steps_on_the_spot: bool = False
     """Keep stepping at a zero command, as a biped on point feet must."""
     hold_seconds: Positive = 6.0
@@ -185,7 +187,9 @@ class RewardSettings(Settings):
     rhythm_flight: bool = False
     """At the speeds of a biped's run, that also asks for each foot to be in the air for 60% of the stride."""
     flight_weight: Share = 0.0
-    """With rhythm_flight: the share of the task reward that a foot on the floor costs while both should be off it."""
+    """With rhythm_flight: the share of the task reward that a run loses with no bounce, and with no flight in time."""
+    crossing_weight: Share = 0.0
+    """The share of the task reward that a biped loses as its feet cross, from half their gap in standing on."""
     smoothness_weight: Factor = 0.35
     """Weight of the penalty target_smoothness: the joint targets' squared second difference, rad^2."""
     terms: dict[str, Number] = Field(default_factory=dict)

@@ -41,9 +41,9 @@ def test_the_style_changes_within_an_episode_and_the_clock_follows(robot, clips)
     after = task.next_command(before, task.draw_commands(500))
     assert 50 < (before[:, 3] != after[:, 3]).sum() < 150 and (after[:, 3:].sum(1) == 1).all()
     commands = torch.tensor([[0.8, 0, 0, 1, 0], [0.8, 0, 0, 0, 1]])
-    _, cosines, _ = task.goal.split(task.goal(commands, task.goal.state_of(torch.full((2, 1), 0.1), commands))[0])
+    _, signal, _ = task.goal.split(task.goal(commands, task.goal.state_of(torch.full((2, 1), 0.1), commands))[0])
     front, hind = ([foot.name for foot in robot.feet].index(f"{name}") for name in ("FL", "RL"))
-    assert (cosines[:, front] * cosines[:, hind]).sign().tolist() == [1, -1]
+    assert (signal[:, front] * signal[:, hind]).sign().tolist() == [1, -1]
 
 
 @pytest.mark.parametrize(("lag_steps", "passes"), [(25, True), (150, False), (400, False)])

@@ -11,6 +11,7 @@ import torch
 
 from legged_amp import load_clip
 from legged_amp.configs.loading import load_experiment
+from legged_amp.envs.tasks.velocity.commands import CommandSampler
 from legged_amp.envs.tasks.velocity.gaps import gap_fillers
 from legged_amp.envs.tasks.velocity.rewards import VelocityReward
 from legged_amp.motion_data.analysis.checks import ClipChecks
@@ -66,6 +67,14 @@ def test_a_side_step_between_rests_is_no_steady_gait(g1, twist, is_steady):
     assert gait.is_steady and replace(gait, contacts=gait.contacts | resting).is_steady == is_steady
 
 
+def test_feet_that_bob_together_on_the_spot_are_no_steps_unless_they_hop(g1):
+    clip, kinematics = generate_gait(g1, "stand", seconds=3), Kinematics(g1)
+    bobbing = np.outer(np.sin(np.linspace(0, 6 * np.pi, len(clip.root_pos))).clip(min=0), [0, 0, 1])
+    for height, is_steady in ((0.03, False), (0.12, True)):
+        states = replace(clip, root_pos=clip.root_pos + height * bobbing).posture(kinematics).state
+        assert measure_gait(states, clip.fps, kinematics).is_steady == is_steady
+
+
 def test_the_rhythm_asks_for_flight_at_a_run_alone(g1):
     kinematics = Kinematics(g1)
     reward = VelocityReward(with_defaults(load_experiment("g1"), g1).reward, kinematics, has_clock=True)
@@ -73,8 +82,8 @@ def test_the_rhythm_asks_for_flight_at_a_run_alone(g1):
     states.root_pos_w[1, 2] += 0.025
     for speed, flies in ((1.0, False), (2.2, True)):
         command = torch.tensor([[speed, 0, 0]] * 2)
-        planted, aloft = reward(command, command, Posture(states, kinematics), torch.zeros(2, 2), torch.tensor(False))
-        assert aloft > 3 * planted if flies else aloft < planted
+        planted, aloft = reward(command, command, Posture(states, kinematics), torch.zeros(2, 4), torch.tensor(False))
+        assert aloft > 2 * planted if flies else aloft < planted
 
 
 def test_a_biped_on_point_feet_trains_from_its_spec_and_steps_on_the_spot(tmp_path, run, no_export):
@@ -125,3 +134,25 @@ def test_the_h1_is_downloaded_and_stands(corpus, run, monkeypatch):
     assert code == 2 and "motions download h1" in said
     monkeypatch.setenv("LEGGED_AMP_MIRROR", str(corpus))
     assert run("robots", "check", "h1")[0] == 0 and load_robot("h1").model_file == "download://h1/h1.urdf"
+
+
+def test_a_run_is_paid_for_its_bounce_and_crossed_feet_cost(g1):
+    kinematics, command = Kinematics(g1), torch.tensor([[2.2, 0, 0]] * 4)
+    reward = VelocityReward(with_defaults(load_experiment("g1"), g1).reward, kinematics, has_clock=True)
+    states = kinematics.at_rest(kinematics.default_joint_pos.repeat(4, 1))
+    states.lin_vel_w[:, 2] = torch.tensor([0.6, 0.3, -0.6, 0.6])
+    states.joint_pos[3, g1.joint_names.index("left_hip_roll_joint")] = -0.3
+    pushing_off = 0.5**0.5 * torch.tensor([[1.0, -1, 1, -1]] * 4)
+    rising, slower, sinking, crossed = reward(
+        command, command, Posture(states, kinematics), pushing_off, torch.tensor(False)
+    )
+    assert rising > slower > sinking and crossed < rising / 2
+
+
+@pytest.mark.parametrize("share", [0, 0.3])
+def test_commands_are_drawn_at_the_ends_of_their_range_as_often_as_asked(share):
+    torch.manual_seed(0)
+    settings = load_experiment("g1", {"commands.limit_share": share}).commands
+    forward = CommandSampler(settings, torch.device("cpu")).moving(9000)[:, 0]
+    ends = [(forward[forward != 0] == end).float().mean() for end in settings.forward]
+    assert ends == pytest.approx([share / 2] * 2, abs=0.015)

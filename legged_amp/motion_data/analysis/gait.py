@@ -13,7 +13,7 @@ _TRAVEL_M_PER_S = 0.15
 _SLIP_HEIGHT_M = 0.005
 _CADENCES_HZ = np.geomspace(0.4, 8.0, 300)
 _STRIDE_SAMPLES = 32
-_BIPED_PAUSES_ABOVE_DUTY = 0.78
+_PAUSING_DUTY, _HOP_M, _MOST_LIMP = 0.78, 0.06, 0.15  # the last in strides
 
 
 @dataclass(frozen=True)
@@ -46,10 +46,15 @@ class Gait:
         # Captured feet can bob together while the legs swing in turn. Such lifts are noise.
         lags = self.lift_times - self.lift_times[0] - self.phases
         lifts_are_steps = not self.travels or bool(np.cos(2 * np.pi * lags).min() > 0)
-        # One step to the side, between two rests, fits a slow sinusoid as well as a stride does.
-        pauses = len(self.phases) == 2 and not self.travels and self.duty_factor > _BIPED_PAUSES_ABOVE_DUTY
-        is_whole = self.cadence_hz * len(self.contacts) / self.fps > 0.9
-        return self.keeps_rhythm and lifts_are_steps and is_whole and not pauses
+        if len(self.phases) == 2 and not self.travels:
+            # One step to the side, between two rests, fits a slow sinusoid as well as a stride does.
+            lifts_are_steps = self.duty_factor < _PAUSING_DUTY and (self.alternates or self.clearance_m > _HOP_M)
+        return self.keeps_rhythm and lifts_are_steps and self.cadence_hz * len(self.contacts) / self.fps > 0.9
+
+    @property
+    def alternates(self) -> bool:
+        """Whether it has two feet, which step in turn."""
+        return len(self.phases) == 2 and abs(self.phases[1] - 0.5) < _MOST_LIMP
 
     @property
     def duty_factor(self) -> float:

@@ -69,6 +69,9 @@ def _find_rhythm(segment: Segment, kinematics: Kinematics, mirror: Mirror | None
     gait = measure_gait(segment.states(mirror), segment.source.fps, kinematics)
     twin_index = int(mirror.per_foot.order[0]) if mirror else 0
     first, twin = (cmath.rect(1, -cmath.tau * gait.lift_times[foot]) for foot in (0, twin_index))
-    start_phase = cmath.phase(max(first + twin, first - twin, key=abs)) / cmath.tau
+    in_turn = mirror is not None and gait.alternates
+    start_phase = cmath.phase(first - twin if in_turn else max(first + twin, first - twin, key=abs)) / cmath.tau
     cadence_hz = gait.cadence_hz if gait.is_steady else 0.0
-    return Rhythm(segment.twist, segment.weight, cadence_hz, start_phase, -gait.lift_times - start_phase)
+    # A captured foot's low step has no clear top, and the clock would limp.
+    offsets = np.array([0, 0.5]) if in_turn else -gait.lift_times - start_phase
+    return Rhythm(segment.twist, segment.weight, cadence_hz, start_phase, offsets)

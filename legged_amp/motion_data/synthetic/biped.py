@@ -14,12 +14,13 @@ from legged_amp.robots.model import GRAVITY
 from legged_amp.robots.roles import SIDES, feet_by_leg, find_roles
 
 RUNS_ABOVE = 0.58  # of sqrt(g times the standing height)
-_DUTY_FACTORS = {"stand": 1.0, "walk": 0.58, "run": 0.4}
+_DUTY_FACTORS = {"stand": 1.0, "walk": 0.58, "run": 0.36}
 _CADENCES = {"stand": 0.3, "walk": 0.32, "run": 0.4}  # on the spot, in units of sqrt(g / leg length)
 _ON_POINTS = 1.45  # a robot that has no ankles balances by stepping, and so steps more often
 _CADENCE_GAIN, _MAX_STROKE = 0.03, (0.9, 0.3)
 _CROUCH, _SHARE_OF_LIFT, _LEAST_GAP = 0.01, 0.5, 0.22
 _TOE_DOWN_RAD, _LEAN_RAD, _ARM_SWING_RAD, _ELBOW_RAD = 0.6, 0.1, 0.8, 1.3
+_HEEL_KICK = 0.75  # a runner's foot leaves the floor sooner than it comes down
 _PASSES, _SLACK = 12, 0.05  # a leg may lack the joints to turn or to level its foot
 
 
@@ -62,7 +63,8 @@ class BipedGait:
         pitch = _TOE_DOWN_RAD * max(stroke, 0) * torch.sin(torch.pi * steps.swing) * (1 - steps.swing) * 2
         turns = rotations.multiply(rotations.from_yaw(steps.yaw), rotations.from_pitch(pitch))
         spheres = steps.places[:, :, None] + rotations.rotate(turns[:, :, None], corners)
-        soles = _SHARE_OF_LIFT * lift * kinematics.standing_height * torch.sin(torch.pi * steps.swing)
+        rise = steps.swing ** (_HEEL_KICK if self.name == "run" else 1)
+        soles = _SHARE_OF_LIFT * lift * kinematics.standing_height * torch.sin(torch.pi * rise)
         spheres[..., 2] += (soles + kinematics.foot_radius - spheres[..., 2].amin(-1))[..., None]
         root_pos, root_quat = self._root(times, steps, cadence, float(stance[:, 1].abs().mean()))
         root_pos[:, 2] -= (

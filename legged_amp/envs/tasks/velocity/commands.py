@@ -24,7 +24,7 @@ class CommandSampler:
         # A kind whose parts all have the range 0 to 0 would be a command to stand.
         kinds = [kind for kind in _KINDS if (torch.tensor(kind) * reach.T).clamp(*reach.T).any()] or [*_KINDS]
         self._kinds = torch.tensor([kind for kind in kinds for _ in range(_KINDS[kind])], device=device)
-        self._stand_share, self._source = settings.stand_share, settings.source
+        self._stand_share, self._limit_share, self._source = settings.stand_share, settings.limit_share, settings.source
         self._passes_slower = settings.acceleration is not None and bool(slowest_velocity(settings).any())
         self._styles, self._steps_on_the_spot = torch.eye(styles, device=device), settings.steps_on_the_spot
 
@@ -59,7 +59,8 @@ class CommandSampler:
         device = self._low.device
         if name := self._source:
             return COMMAND_SOURCES.checked(name, COMMAND_SOURCES.find(name)(count, device), (count, 3)).to(device)
-        values = torch.lerp(self._low, self._high, torch.rand(count, 3, device=device))
+        places = (torch.rand(count, 3, device=device) - self._limit_share / 2) / (1 - self._limit_share)
+        values = torch.lerp(self._low, self._high, places.clamp(0, 1))
         used = self._kinds[torch.randint(len(self._kinds), (count,), device=device)]
         return (values * used).clamp(self._low, self._high)
 

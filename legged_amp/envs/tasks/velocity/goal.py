@@ -33,7 +33,7 @@ class VelocityGoal(Goal):
         self.styles, self.other_inputs = list(styles), {"style": len(styles)} if styles else {}
         self.facts: dict[str, Any] = {"styles": self.styles} if styles else {}
         """For the policy's metadata."""
-        self._parts = [COMMAND_SIZE, num_feet, num_feet, len(styles)]
+        self._parts = [COMMAND_SIZE, 2 * num_feet, len(styles)]
         self.size, self.state_size = sum(self._parts), 1 + COMMAND_SIZE * self.eases
         change = (acceleration or 0) * control_dt * torch.tensor(_PER_ACCELERATION)
         self.register_buffer("_greatest_change", change, persistent=False)
@@ -70,9 +70,9 @@ class VelocityGoal(Goal):
         return torch.cat([phase, command[..., :COMMAND_SIZE]], -1) if self.eases else phase
 
     def split(self, observation: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """The velocity, the cosine of each foot's phase, and the one-hot style."""
-        velocity, cosines, _, style = observation.split(self._parts, -1)
-        return velocity, cosines, style
+        """The velocity, the cosines and then the sines of the feet's phases, and the one-hot style."""
+        velocity, signal, style = observation.split(self._parts, -1)
+        return velocity, signal, style
 
     def reflection(self, mirror: Mirror) -> Reflection:
         return Reflection.join(mirror.twist, mirror.per_foot, mirror.per_foot, *[mirror.scalar] * len(self.styles))

@@ -18,7 +18,7 @@ _STAND_LIFT_M = 0.05
 _PROGRESS_SHARE, _PROGRESS_OF_AT_LEAST_M_PER_S = 0.3, 1.0
 _SWING_ABOVE, _RHYTHM_SHARPNESS = 0.2, 4.0
 _RUNNING_SWING_ABOVE, _WALK_TO_RUN = -0.45, 0.3
-_FLIGHT_OF_LIFT = 0.3
+_FLIGHT_OF_LIFT, _TAKE_OFF_OF_RUNNING_SPEED = 0.3, 0.4
 
 
 class VelocityReward:
@@ -27,23 +27,34 @@ class VelocityReward:
         self._rhythm_weight = settings.rhythm_weight * has_clock
         self._lift_m = settings.rhythm_lift * kinematics.standing_height
         self._running_speed = RUNS_ABOVE * math.sqrt(GRAVITY * kinematics.standing_height)
+        self._take_off_m_per_s = _TAKE_OFF_OF_RUNNING_SPEED * self._running_speed
+        sideways = kinematics.feet_b(kinematics.default_joint_pos)[:, 1]
+        self._crossing_weight, self._standing_gap = (
+            settings.crossing_weight * (len(sideways) == 2),
+            sideways[0] - sideways[-1],
+        )
 
     def __call__(self, command: Tensor, twist: Tensor, posture: Posture, foot_signal: Tensor, stands: Tensor) -> Tensor:
         moving = following = tracking(command, twist, self._settings)
         if self._rhythm_weight:
             moving = self._with_rhythm(following, command, posture, foot_signal)
+        if self._crossing_weight:
+            gap = posture.feet_b[:, 0, 1] - posture.feet_b[:, 1, 1]
+            moving = moving * (1 - self._crossing_weight * (1 - 2 * gap / self._standing_gap).clamp(0, 1))
         return torch.where(stands, following * stillness(posture, self._default_joint_pos), moving)
 
     def _with_rhythm(self, following: Tensor, command: Tensor, posture: Posture, signal: Tensor) -> Tensor:
+        cosines, sines = signal.chunk(2, -1)
         if not self._settings.rhythm_flight:
-            return following.lerp(rhythm(posture, signal, self._lift_m), self._rhythm_weight)
-        running = (0.5 + (command[:, :1].abs() / self._running_speed - 1) / _WALK_TO_RUN).clamp(0, 1)
-        swing_above = _SWING_ABOVE + running * (_RUNNING_SWING_ABOVE - _SWING_ABOVE)
-        reward = following.lerp(rhythm(posture, signal, self._lift_m, swing_above), self._rhythm_weight)
-        # Flight is a matter of a centimetre or two, which the rhythm hardly feels.
+            return following.lerp(rhythm(posture, cosines, self._lift_m), self._rhythm_weight)
+        past_a_walk = (command[:, :1].abs() / self._running_speed - 1) / _WALK_TO_RUN
+        swing_above = _SWING_ABOVE + (0.5 + past_a_walk).clamp(0, 1) * (_RUNNING_SWING_ABOVE - _SWING_ABOVE)
+        reward = following.lerp(rhythm(posture, cosines, self._lift_m, swing_above), self._rhythm_weight)
+        # Flight is a centimetre or two, which the rhythm hardly feels. Only the bounce tells a walker how near it is.
         grounded = 1 - (posture.sole_heights.amin(-1) / (_FLIGHT_OF_LIFT * self._lift_m)).clamp(0, 1)
-        is_due = signal.amin(-1) > swing_above[:, 0]
-        return reward * (1 - self._settings.flight_weight * running[:, 0] * is_due * grounded)
+        bounce = posture.state.lin_vel_w[:, 2] / self._take_off_m_per_s - 2 * (cosines * sines).mean(-1)
+        lack = (grounded * (cosines.amin(-1) > _RUNNING_SWING_ABOVE) + bounce.abs().clamp(max=1)) / 2
+        return reward * (1 - self._settings.flight_weight * past_a_walk[:, 0].clamp(0, 1) * lack)
 
 
 def tracking(command: Tensor, twist: Tensor, settings: RewardSettings) -> Tensor:

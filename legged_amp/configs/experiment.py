@@ -189,7 +189,7 @@ class RewardSettings(Settings):
     flight_weight: Share = 0.0
     """With rhythm_flight: the share of the task reward that a run loses with no bounce, and with no flight in time."""
     crossing_weight: Share = 0.0
-    """The share of the task reward that a biped loses as its feet cross, from half their gap in standing on."""
+    """The share of the task reward that a biped loses as its feet cross, from 40% of their gap in standing on."""
     smoothness_weight: Factor = 0.35
     """Weight of the penalty target_smoothness: the joint targets' squared second difference, rad^2."""
     terms: dict[str, Number] = Field(default_factory=dict)

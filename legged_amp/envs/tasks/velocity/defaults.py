@@ -6,8 +6,8 @@ from legged_amp.robots.model import Robot
 
 # A fall takes a biped longer than a quadruped, so it looks further ahead and explores more.
 _BIPED = {
-    "until_passed.min_iterations": 1600,
-    "until_passed.max_iterations": 4000,
+    "until_passed.min_iterations": 2100,
+    "until_passed.max_iterations": 4200,
     "commands.acceleration": 1.5,
     "commands.stopping_seconds": 0.3,
     "commands.hold_seconds": 4.0,
@@ -24,8 +24,8 @@ _BIPED = {
     "ppo.gae_lambda": 0.9,
     "ppo.kl_target": 0.04,
     "noise.std": 0.5,
-    "noise.floor": 0.18,
-    "noise.iterations": 1500,
+    "noise.floor": 0.13,
+    "noise.iterations": 1800,
     "reward.rhythm_weight": 0.3,
     "reward.rhythm_lift": 0.11,
     "reward.rhythm_flight": True,
@@ -47,9 +47,9 @@ _BIPED = {
     "amp.task_weight": 0.65,
     "amp.standardize_reward": False,
     "amp.stretch_clips": False,
-    "eval.interval": 400,
+    "eval.interval": 700,
 }
-_ROBUST_BIPED = {"randomization.push": 0.6, "randomization.friction": (0.5, 1.25), "until_passed.max_iterations": 8000}
+_ROBUST_BIPED = {"randomization.push": 0.6, "randomization.friction": (0.5, 1.25), "until_passed.max_iterations": 8400}
 _LIFT = 0.064  # of the standing height: 5 cm for the G1
 
 

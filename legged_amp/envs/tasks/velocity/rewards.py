@@ -19,6 +19,7 @@ _PROGRESS_SHARE, _PROGRESS_OF_AT_LEAST_M_PER_S = 0.3, 1.0
 _SWING_ABOVE, _RHYTHM_SHARPNESS = 0.2, 4.0
 _RUNNING_SWING_ABOVE, _WALK_TO_RUN = -0.45, 0.3
 _FLIGHT_OF_LIFT, _TAKE_OFF_OF_RUNNING_SPEED = 0.3, 0.4
+_OF_THE_STANDING_GAP = 0.4
 
 
 class VelocityReward:
@@ -29,10 +30,8 @@ class VelocityReward:
         self._running_speed = RUNS_ABOVE * math.sqrt(GRAVITY * kinematics.standing_height)
         self._take_off_m_per_s = _TAKE_OFF_OF_RUNNING_SPEED * self._running_speed
         sideways = kinematics.feet_b(kinematics.default_joint_pos)[:, 1]
-        self._crossing_weight, self._standing_gap = (
-            settings.crossing_weight * (len(sideways) == 2),
-            sideways[0] - sideways[-1],
-        )
+        self._crossing_weight = settings.crossing_weight * (len(sideways) == 2)
+        self._least_gap = _OF_THE_STANDING_GAP * (sideways[0] - sideways[-1])
 
     def __call__(self, command: Tensor, twist: Tensor, posture: Posture, foot_signal: Tensor, stands: Tensor) -> Tensor:
         moving = following = tracking(command, twist, self._settings)
@@ -40,7 +39,7 @@ class VelocityReward:
             moving = self._with_rhythm(following, command, posture, foot_signal)
         if self._crossing_weight:
             gap = posture.feet_b[:, 0, 1] - posture.feet_b[:, 1, 1]
-            moving = moving * (1 - self._crossing_weight * (1 - 2 * gap / self._standing_gap).clamp(0, 1))
+            moving = moving * (1 - self._crossing_weight * (1 - gap / self._least_gap).clamp(0, 1))
         return torch.where(stands, following * stillness(posture, self._default_joint_pos), moving)
 
     def _with_rhythm(self, following: Tensor, command: Tensor, posture: Posture, signal: Tensor) -> Tensor:

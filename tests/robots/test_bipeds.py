@@ -156,3 +156,10 @@ def test_commands_are_drawn_at_the_ends_of_their_range_as_often_as_asked(share):
     forward = CommandSampler(settings, torch.device("cpu")).moving(9000)[:, 0]
     ends = [(forward[forward != 0] == end).float().mean() for end in settings.forward]
     assert ends == pytest.approx([share / 2] * 2, abs=0.015)
+
+
+@pytest.mark.parametrize(("forward", "turn"), [(1.2, 1), (1.2, -1), (-0.6, 1)])
+def test_a_synthetic_biped_leans_into_its_turn_as_far_as_it_must(g1, forward, turn):
+    posture = generate_gait(g1, "walk", (forward, 0, turn), 8).posture(Kinematics(g1))
+    assert posture.gravity_b[:, 1].mean() == pytest.approx(forward * turn / 9.81, abs=0.005)
+    assert posture.feet_b[..., 1].mean().abs() < 0.04

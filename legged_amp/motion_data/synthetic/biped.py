@@ -21,6 +21,7 @@ _CADENCE_GAIN, _MAX_STROKE = 0.03, (0.9, 0.3)
 _CROUCH, _SHARE_OF_LIFT, _LEAST_GAP = 0.01, 0.5, 0.22
 _TOE_DOWN_RAD, _LEAN_RAD, _ARM_SWING_RAD, _ELBOW_RAD = 0.6, 0.1, 0.8, 1.3
 _HEEL_KICK = 0.75  # a runner's foot leaves the floor sooner than it comes down
+_MOST_TURNING_LEAN_RAD = 0.125  # ankles roll little further
 _PASSES, _SLACK = 12, 0.05  # a leg may lack the joints to turn or to level its foot
 
 
@@ -35,6 +36,9 @@ class BipedGait:
         self._leg = kinematics.standing_height + float(self._pose.link_origin(self._roles["left_hip"])[0, 2])
         self._left = feet_by_leg(robot)["left"]
         self._sides = torch.tensor([-1.0, -1.0], dtype=torch.float64).index_fill(0, torch.tensor(self._left), 1)
+        # Upright, the gait could only be followed by drifting out of the turn.
+        centripetal = self._sides.new_tensor([-twist[1], twist[0], 0]) * twist[2]
+        self._lean_into_turn = (centripetal / GRAVITY).clamp(-_MOST_TURNING_LEAN_RAD, _MOST_TURNING_LEAN_RAD)
 
     @property
     def natural_cadence(self) -> float:
@@ -58,7 +62,8 @@ class BipedGait:
         stance[:, 1] = self._sides * stance[:, 1].abs().clamp(
             min=(_LEAST_GAP * self._leg + abs(self._twist[1]) / cadence / 2) / 2
         )
-        steps = plan_footsteps(self._twist, times, stance, (1 - self._sides) / 4, cadence, self._duty)
+        footholds = stance - kinematics.standing_height * self._lean_into_turn
+        steps = plan_footsteps(self._twist, times, footholds, (1 - self._sides) / 4, cadence, self._duty)
         stroke = self._twist[0] * self._duty / cadence / self._leg
         pitch = _TOE_DOWN_RAD * max(stroke, 0) * torch.sin(torch.pi * steps.swing) * (1 - steps.swing) * 2
         turns = rotations.multiply(rotations.from_yaw(steps.yaw), rotations.from_pitch(pitch))
@@ -86,10 +91,10 @@ class BipedGait:
         sway = half_width * 4 / math.pi / (1 + (2 * math.pi * cadence) ** 2 * self._leg / GRAVITY)
         height = self._kinematics.standing_height + bounce * torch.cos(2 * from_mid_stance)
         lean = _LEAN_RAD * self._twist[0] / math.sqrt(GRAVITY * self._leg)
+        ahead, left, _ = self._lean_into_turn.tolist()
+        tilt = rotations.from_rotation_vector(times.new_tensor([[-left, lean + ahead, 0]]).expand(len(times), -1))
         offset = torch.stack([0 * height, sway * from_mid_stance.cos(), height], 1)
-        return path + rotations.rotate(heading, offset), rotations.multiply(
-            heading, rotations.from_pitch(lean + 0 * times)
-        )
+        return path + rotations.rotate(heading, offset), rotations.multiply(heading, tilt)
 
     def _own_joints(self, body: int) -> list[int]:
         """Of the limb that ends in it, from the trunk outwards, without a waist that several limbs share."""

@@ -364,6 +364,8 @@ class WarmStartSettings(Settings):
     """Weight of the behavior cloning loss in PPO's first iteration."""
     fade_iterations: Whole = 350
     """Iterations over which that weight falls to zero."""
+    cloned_arms: bool = False
+    """Leave any arms and head to behavior cloning for good, with no exploration. The legs then learn faster."""
 
 
 class EvalSettings(Settings):

@@ -52,9 +52,18 @@ class AmpPpo(ExtendedPpo):
         storage.distribution_params = (torch.zeros_like(storage.actions), torch.zeros_like(storage.actions))
         super().__init__(actor, critic, storage, settings.ppo, images, trust_region, bf16)
         self._env, self._prior, self._has_discriminator = env, prior, settings.amp.discriminator
+        self._trust_region_settings = settings.trust_region
+        self.is_explored = torch.ones(interface.num_joints, dtype=torch.bool, device=device)
         self._before_physics = graphed_if(env.cuda_graphs, self._act)
         # The additive blend is stated for a task reward that is multiplied by the control period.
         self._task_unit = env.control_dt if settings.amp.blend == "additive" else 1.0
+
+    def explore_only(self, joints: list[int]) -> None:
+        """The others take the mean action, and are no part of PPO's loss."""
+        self._explored = torch.tensor(joints, device=self.device)
+        self.is_explored.zero_().index_fill_(0, self._explored, True)
+        if self._trust_region:
+            self._trust_region = TrustRegion(self._trust_region_settings, self.clip_param, len(joints), self.device)
 
     def collect(self) -> Step:
         """Fill the storage with observations and actions. Returns the steps, stacked."""
@@ -63,7 +72,7 @@ class AmpPpo(ExtendedPpo):
         steps, outputs = [], []
         # A capture in inference mode would leave the random generator's state unfit for the next one.
         with torch.inference_mode(not env.cuda_graphs), torch.no_grad():
-            for index, noise in enumerate(torch.randn_like(storage.actions)):
+            for index, noise in enumerate(torch.randn_like(storage.actions) * self.is_explored):
                 actor_obs[index], critic_obs[index] = env.actor_obs, env.critic_obs
                 output, storage.actions[index], actuation = self._before_physics(noise)
                 outputs.append(output)

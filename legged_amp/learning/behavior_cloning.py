@@ -76,11 +76,11 @@ class BehaviorCloning:
         fade = self._settings.fade_iterations
         return self._settings.weight * (1 - iteration / fade) if iteration < fade else 0.0
 
-    def loss(self) -> Tensor:
+    def loss(self, joint_weights: Tensor | float = 1.0) -> Tensor:
         actor = self._actor
         observations, actions, rows = self._sample(_BATCH_SIZE)
         mean = actor.distribution.deterministic_output(network_output(actor, observations, self._bf16))
-        errors, is_cloned = (mean - actions).square(), self._pool.is_cloned
+        errors, is_cloned = joint_weights * (mean - actions).square(), self._pool.is_cloned
         return (errors if is_cloned is None else errors * is_cloned[rows]).mean()
 
     def _sample(self, count: int) -> tuple[Tensor, Tensor, Tensor]:

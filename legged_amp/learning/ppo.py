@@ -55,6 +55,7 @@ class ExtendedPpo(PPO):
         self.images, self.optimizer = images, Descent(actor, critic, settings, images)
         self._value_loss = nn.HuberLoss() if settings.value_loss == "huber" else nn.MSELoss()
         self._trust_region = trust_region
+        self._explored: Tensor | None = None
         self.extra_actor_loss: Callable[[], Tensor] | None = None
 
     def update(self) -> dict[str, Tensor]:
@@ -92,7 +93,7 @@ class ExtendedPpo(PPO):
         def shuffled(values: Tensor) -> Tensor:
             return values.flatten(0, 1).index_select(0, order)
 
-        actions, mean, std = map(shuffled, (storage.actions, *storage.distribution_params))
+        actions, mean, std = (self._of_explored(shuffled(x)) for x in (storage.actions, *storage.distribution_params))
         costs = shuffled(storage.advantages)[:, 0]
         for part in costs.tensor_split(cuts):
             part /= -len(part)
@@ -105,6 +106,9 @@ class ExtendedPpo(PPO):
         parts = zip(*(field.tensor_split(cuts) for field in fields), strict=True)
         return [_MiniBatch(actor, critic, returns, Samples(*rest)) for actor, critic, returns, *rest in parts]
 
+    def _of_explored(self, values: Tensor) -> Tensor:
+        return values if self._explored is None else values.index_select(-1, self._explored)
+
     def _ratio_bounds(self, actions: Tensor, mean: Tensor, std: Tensor) -> tuple[Tensor, Tensor]:
         if self._trust_region:
             return self._trust_region.bounds(actions, mean, std)
@@ -113,7 +117,7 @@ class ExtendedPpo(PPO):
     def _step(self, batch: _MiniBatch) -> tuple[Tensor, Tensor, Tensor, Tensor]:
         distribution = self.actor.distribution
         distribution.update(mlp_output(self.actor, batch.actor_inputs, self.use_mixed_precision))
-        mean, std = distribution.params
+        mean, std = map(self._of_explored, distribution.params)
         surrogate = Surrogate.of(batch.samples, mean, std, self.entropy_coef)
         values = mlp_output(self.critic, batch.critic_inputs, self.use_mixed_precision)
         value_loss = self._value_loss(values, batch.returns)

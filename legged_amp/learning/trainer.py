@@ -25,10 +25,12 @@ from legged_amp.learning.controller import Controller
 from legged_amp.learning.hardware import learner_threads, torch_threads, uses_bf16
 from legged_amp.learning.networks import AveragedActor
 from legged_amp.learning.transfer import Inheritance, inherit, unfamiliar
+from legged_amp.robots.roles import legs_and_waist
 
 log = logging.getLogger(__name__)
 
 _FIRST_STYLE_SHARE = 0.25
+_CLONING_OF_ARMS = 0.5
 _MISLABELLED_SHARE = 0.25  # of the policy's windows
 _LEAST_NEW_SHARE = 0.02  # of the demonstrations, for fine-tuning to begin with behavior cloning
 _NOT_THE_PRIORS = {
@@ -107,6 +109,10 @@ class Trainer:
                 self._warm_start = BehaviorCloning(
                     settings.warm_start, pool, task.interface, self.ppo.actor, self.ppo.images, bf16, is_new
                 )
+        learned = legs_and_waist(task.robot) if self._warm_start and settings.warm_start.cloned_arms else []
+        self._clones_arms = 0 < len(learned) < len(task.robot.joints)
+        if self._clones_arms:
+            self.ppo.explore_only(learned)
         self._saturation = SaturationWatch(self.prior, task.sample_expert_windows, task.window_labels)
         self._episode_rewards = torch.zeros(env.num_envs, device=task.device)
         self._scheduled_update = graphed_if(env.cuda_graphs and world_size() == 1, self._update)
@@ -178,9 +184,8 @@ class Trainer:
 
     def learn(self, steps: Step, iteration: int) -> tuple[dict[str, Tensor], Tensor]:
         """The figures, where a mean of nothing is NaN, and the policy's windows. It reads no value from a GPU."""
-        cloning, like = self._warm_start.weight(iteration) if self._warm_start else 0, self._episode_rewards
-        schedule = like.new_full((), self._style_share(iteration)), like.new_full((), cloning) if cloning else None
-        learned = self._scheduled_update(steps, *schedule)
+        style_share = self._episode_rewards.new_full((), self._style_share(iteration))
+        learned = self._scheduled_update(steps, style_share, self._cloning_weights(iteration))
         # Early on the policy changes fast, and an average that reached far back would only lag.
         self._averaged_actor.follow(min(self._settings.policy.averaging, iteration / (iteration + 7)))
         return learned
@@ -205,11 +210,18 @@ class Trainer:
         ramp = self._settings.amp.ramp_iterations
         return _FIRST_STYLE_SHARE + (1 - _FIRST_STYLE_SHARE) * iteration / ramp if iteration < ramp else 1.0
 
+    def _cloning_weights(self, iteration: int) -> Tensor | None:
+        """For each joint, or None once all have faded."""
+        fading = self._warm_start.weight(iteration) if self._warm_start else 0.0
+        if not (fading or self._clones_arms):
+            return None
+        return self._episode_rewards.new_full((), fading).where(self.ppo.is_explored, _CLONING_OF_ARMS)
+
     def _update_policy(self, cloning: Tensor | None) -> dict[str, Tensor]:
         warm_start = self._warm_start
         self.ppo.extra_actor_loss = None
         if warm_start and cloning is not None:
-            self.ppo.extra_actor_loss = lambda: cloning * warm_start.loss()
+            self.ppo.extra_actor_loss = lambda: warm_start.loss(cloning)
         return {f"ppo/{name}": value for name, value in self.ppo.update().items()}
 
     def _update_prior(self, windows: Tensor) -> dict[str, Tensor]:

@@ -76,3 +76,10 @@ def _tip(robot: Robot, body: int) -> Vector:
     frames = [link.pos for link in robot.links.values() if link.body == body and any(link.pos)]
     x, y, z = robot.bodies[body].centre_of_mass
     return max(frames or [(2 * x, 2 * y, 2 * z)], key=lambda pos: float(np.linalg.norm(pos)))
+
+
+def legs_and_waist(robot: Robot) -> list[int]:
+    """The joints that carry a foot, or both arms."""
+    arms = [set(robot.chain(link.body)) for role, link in find_roles(robot).items() if role.endswith("shoulder")]
+    waist = set.intersection(*arms) if len(arms) == 2 else set()
+    return sorted(waist.union(*(robot.chain(foot.body) for foot in robot.feet)))

@@ -24,7 +24,7 @@ from legged_amp.robots.loading import load_robot
 from legged_amp.robots.posture import Posture
 from legged_amp.robots.roles import find_roles
 from legged_amp.training.defaults import with_defaults
-from tests.support import FEW_CLIPS, TINY_FLAGS, read_path, task_of
+from tests.support import FEW_CLIPS, TINY_FLAGS, read_path, task_of, tiny_trainer
 
 
 @pytest.mark.parametrize(
@@ -163,3 +163,17 @@ def test_a_synthetic_biped_leans_into_its_turn_as_far_as_it_must(g1, forward, tu
     posture = generate_gait(g1, "walk", (forward, 0, turn), 8).posture(Kinematics(g1))
     assert posture.gravity_b[:, 1].mean() == pytest.approx(forward * turn / 9.81, abs=0.005)
     assert posture.feet_b[..., 1].mean().abs() < 0.04
+
+
+@pytest.mark.parametrize("more", [{}, {"noise__kind": "learned", "trust_region__enabled": True}])
+def test_arms_are_cloned_and_never_explored(g1, more):
+    clips = [generate_gait(g1, "walk", (0.8, 0, 0))]
+    trainer = tiny_trainer(g1, clips, warm_start__cloned_arms=True, warm_start__fade_iterations=0, **more)
+    is_arm = torch.tensor([any(part in name for part in ("shoulder", "elbow", "wrist")) for name in g1.joint_names])
+    steps, storage = trainer.ppo.collect(), trainer.ppo.storage
+    assert torch.equal((storage.actions == storage.distribution_params[0]).all(0).all(0), is_arm)
+    trainer.ppo.compute_rewards(steps)
+    trainer.ppo.update()
+    assert torch.equal(trainer.ppo.actor.mlp[-1].bias.grad[is_arm], torch.zeros(14))
+    trainer.iterate(1)
+    assert trainer.ppo.actor.mlp[-1].bias.grad[is_arm].all()

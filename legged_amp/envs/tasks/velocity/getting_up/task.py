@@ -32,6 +32,7 @@ _EXAM_M_PER_S = 0.8
 _DEFAULTS = {
     "policy.action_limit": 9.0,
     "physics.all_colliders": True,
+    "warm_start.cloned_arms": False,
     "physics.contacts_per_env": 32,
     "until_passed.min_iterations": 800,
     "until_passed.max_iterations": 6000,

@@ -141,7 +141,7 @@ def test_a_run_is_paid_for_its_bounce_and_crossed_feet_cost(g1):
     reward = VelocityReward(with_defaults(load_experiment("g1"), g1).reward, kinematics, has_clock=True)
     states = kinematics.at_rest(kinematics.default_joint_pos.repeat(4, 1))
     states.lin_vel_w[:, 2] = torch.tensor([0.6, 0.3, -0.6, 0.6])
-    states.joint_pos[3, g1.joint_names.index("left_hip_roll_joint")] = -0.3
+    states.joint_pos[3, g1.joint_names.index("left_hip_roll_joint")] = -0.36
     pushing_off = 0.5**0.5 * torch.tensor([[1.0, -1, 1, -1]] * 4)
     rising, slower, sinking, crossed = reward(
         command, command, Posture(states, kinematics), pushing_off, torch.tensor(False)

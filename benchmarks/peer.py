@@ -19,7 +19,7 @@ from legged_amp.configs.experiment import Experiment
 from legged_amp.learning.controller import Controller
 from legged_amp.learning.hardware import torch_threads
 from legged_amp.motion_data.clip import Clip
-from legged_amp.robots.mirror import Mirror, Reflection
+from legged_amp.robots.mirror import Reflection
 from legged_amp.training.preparation import Prepared
 
 ENVIRONMENT = {
@@ -120,7 +120,7 @@ class PeerTrainer:
 
     @cached_property
     def _reflections(self) -> dict[str, Reflection]:
-        mirror = Mirror(self._task.robot)
+        mirror = self._task.motion.mirror
         groups = {"policy": self._task.interface.reflection(mirror), "critic": self.env.critic_reflection(mirror)}
         return groups | {"actions": mirror.joints}
 
@@ -128,10 +128,9 @@ class PeerTrainer:
         def doubled(name: str, values: Tensor) -> Tensor:
             return torch.cat([values, self._reflections[name](values)])
 
-        groups = None if obs is None else {name: doubled(name, obs[name]) for name in ("policy", "critic")}
-        return groups and TensorDict(groups).auto_batch_size_(1), None if actions is None else doubled(
-            "actions", actions
-        )
+        if obs is not None:
+            obs = TensorDict({name: doubled(name, obs[name]) for name in ("policy", "critic")}).auto_batch_size_(1)
+        return obs, None if actions is None else doubled("actions", actions)
 
     def _observations(self, features: Tensor) -> TensorDict:
         groups = {"policy": self.env.actor_obs, "critic": self.env.critic_obs, "amp": features}

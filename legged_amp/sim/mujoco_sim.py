@@ -12,7 +12,7 @@ from legged_amp.sim.mujoco_model import build_model, per_world_fields
 from legged_amp.sim.options import SimOptions
 from legged_amp.sim.protocol import Simulator
 
-_PGS_TOLERANCE = 1e-3  # joint rates then differ from Newton's by under 0.001 rad/s in two control steps
+_PGS_TOLERANCE = 1e-3  # joint rates then differ from Newton's by a mean 0.001 rad/s after two control steps
 
 
 class MujocoSimulator(Simulator):

@@ -1,6 +1,6 @@
 """Drive a policy.onnx in plain MuJoCo, sharing no code with legged-amp.
 
-The makers' URDF with its primitive colliders, the run's spheres for feet, 2 ms Euler steps, explicit PD torque, and a
+The makers' URDF or MJCF with its primitive colliders, the run's spheres for feet, 2 ms Euler steps, explicit PD torque, and a
 start from rest.
 """
 
@@ -124,25 +124,16 @@ class PlainMujoco:
 
 
 def plain_scene(robot: dict[str, Any]) -> Any:
-    """Of a run's robot.json it takes the URDF's name and the feet."""
+    """Of a run's robot.json it takes the model file's name and the feet."""
     path = robot["model_file"].replace(
         PACKAGE, f"{distribution('example-robot-data').locate_file('cmeel.prefix')}/share/example-robot-data/"
     )
     path = path.replace(
         "download://", f"{os.environ.get('LEGGED_AMP_CACHE', Path.home() / '.cache/legged-amp')}/motions/"
     )
-    urdf = ElementTree.parse(path).getroot()
-    for parent in [urdf, *urdf.findall("link")]:
-        for part in list(parent):
-            if part.tag in ("visual", "mujoco") or part.find("geometry/mesh") is not None:
-                parent.remove(part)
-    for inertial in urdf.iter("inertial"):
-        if float(inertial.find("mass").get("value")) < 1e-4:  # a placeholder, which MuJoCo refuses
-            inertial.find("inertia").attrib.update(ixx="1e-9", iyy="1e-9", izz="1e-9", ixy="0", ixz="0", iyz="0")
-    spec = mujoco.MjSpec.from_string(ElementTree.tostring(urdf, encoding="unicode"))
+    spec = _urdf_without_meshes(path) if path.endswith(".urdf") else _mjcf_without_meshes(path)
     spec.compiler.fusestatic, spec.compiler.balanceinertia, spec.compiler.inertiafromgeom = False, True, 0
     spec.option.timestep = PHYSICS_DT
-    spec.worldbody.first_body().add_freejoint()
     for geom in spec.geoms:
         geom.conaffinity = 0  # makers' colliders often overlap
     spec.worldbody.add_geom(type=mujoco.mjtGeom.mjGEOM_PLANE, size=(0, 0, 1))
@@ -153,4 +144,26 @@ def plain_scene(robot: dict[str, Any]) -> Any:
             body.add_site(pos=pos, size=size)
             if not has_its_own:
                 body.add_geom(pos=pos, size=size, conaffinity=0)
+    return spec
+
+
+def _urdf_without_meshes(path: str) -> Any:
+    urdf = ElementTree.parse(path).getroot()
+    for parent in [urdf, *urdf.findall("link")]:
+        for part in list(parent):
+            if part.tag in ("visual", "mujoco") or part.find("geometry/mesh") is not None:
+                parent.remove(part)
+    for inertial in urdf.iter("inertial"):
+        if float(inertial.find("mass").get("value")) < 1e-4:  # a placeholder, which MuJoCo refuses
+            inertial.find("inertia").attrib.update(ixx="1e-9", iyy="1e-9", izz="1e-9", ixy="0", ixz="0", iyz="0")
+    spec = mujoco.MjSpec.from_string(ElementTree.tostring(urdf, encoding="unicode"))
+    spec.worldbody.first_body().add_freejoint()
+    return spec
+
+
+def _mjcf_without_meshes(path: str) -> Any:
+    spec = mujoco.MjSpec.from_file(path)
+    geoms = [geom for geom in spec.geoms if geom.meshname or geom.parent == spec.worldbody]
+    for part in (*spec.sensors, *spec.actuators, *spec.sites, *geoms, *spec.meshes):
+        spec.delete(part)
     return spec

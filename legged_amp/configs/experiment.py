@@ -159,6 +159,10 @@ class CommandSettings(Settings):
     """The policy eases a change of command in at this many m/s^2, and twice as many rad/s^2. null takes it at once."""
     stopping_seconds: Annotated[NonNegative, Field(le=10)] = 0.0
     """With acceleration: the end of a stop fades with this time constant, which leaves a biped a last step or two."""
+    match_among: Annotated[Count, Field(le=1024)] = 32
+    """A command is shown by the nearest of this many pieces of clips, drawn by weight. More match it more closely."""
+    match_turning: Annotated[Number, Field(ge=0.01, le=10)] = 0.3
+    """In that match, and in the stride clock's, a yaw rate of 1 rad/s counts as this many m/s."""
     source: str | None = None
     """A registered command source, to draw moving commands from. The ranges still say what is evaluated."""
 
@@ -190,6 +194,8 @@ class RewardSettings(Settings):
     """With rhythm_flight: the share of the task reward that a run loses with no bounce, and with no flight in time."""
     crossing_weight: Share = 0.0
     """The share of the task reward that a biped loses as its feet cross, from 40% of their gap in standing on."""
+    missed_turn_weight: Share = 0.0
+    """The share of the task reward that is lost by turning 1 rad/s less than asked, and in proportion below that."""
     smoothness_weight: Factor = 0.35
     """Weight of the penalty target_smoothness: the joint targets' squared second difference, rad^2."""
     terms: dict[str, Number] = Field(default_factory=dict)

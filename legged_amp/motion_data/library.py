@@ -9,13 +9,12 @@ from torch import Tensor
 
 from legged_amp.errors import LeggedAmpError
 from legged_amp.motion_data.analysis.rhythm import find_rhythms
-from legged_amp.motion_data.analysis.segments import split_into_segments, twist_distance
+from legged_amp.motion_data.analysis.segments import TURN_TO_SPEED, split_into_segments, twist_distance
 from legged_amp.motion_data.clip import Clip
 from legged_amp.robots.kinematics import CPU, Kinematics
 from legged_amp.robots.mirror import Mirror, Reflection
 from legged_amp.robots.state import ROOT_SIZE, RobotState
 
-_CANDIDATES = 32
 _TIE_M_PER_S = 0.1  # clips about this close in velocity take turns
 
 
@@ -80,15 +79,22 @@ class MotionLibrary:
         """Moments at least ``after`` seconds into their clips. ``style`` is (count, styles), one-hot."""
         return self._moments(_of_style(self._draw_segments(count), style), after)
 
-    def sample_near(self, commands: Tensor, after: float = 0.0, steady: bool = False) -> Moments:
-        """For each command, the moment nearest in velocity among a few that are drawn by weight.
+    def sample_near(
+        self,
+        commands: Tensor,
+        after: float = 0.0,
+        steady: bool = False,
+        among: int = 32,
+        turn_to_speed: float = TURN_TO_SPEED,
+    ) -> Moments:
+        """For each command, the moment nearest in velocity ``among`` some that are drawn by weight.
 
         A command is a velocity, and then any one-hot style. ``steady`` draws only moments with a rhythm, if any have.
         """
-        pool, style = self._draw_segments(len(commands) + _CANDIDATES - 1, steady), commands[:, 3:]
-        candidates = _of_style(pool.unfold(1, _CANDIDATES, 1), style)
-        twists = _of_style(self._segment_twist[pool].unfold(1, _CANDIDATES, 1), style).mT
-        distance = twist_distance(twists, commands[:, None, :3])
+        pool, style = self._draw_segments(len(commands) + among - 1, steady), commands[:, 3:]
+        candidates = _of_style(pool.unfold(1, among, 1), style)
+        twists = _of_style(self._segment_twist[pool].unfold(1, among, 1), style).mT
+        distance = twist_distance(twists, commands[:, None, :3], turn_to_speed)
         nearest = (distance + _TIE_M_PER_S * torch.rand_like(distance)).argmin(1, keepdim=True)
         return self._moments(candidates.gather(1, nearest)[:, 0], after)
 

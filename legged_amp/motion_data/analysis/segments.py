@@ -16,7 +16,7 @@ from legged_amp.robots.mirror import Mirror
 from legged_amp.robots.state import RobotState
 
 _SEGMENT_SECONDS = 2.0
-TWIST_TO_SPEED = (1.0, 1.0, 0.3)
+TURN_TO_SPEED = 0.3
 """A yaw rate counts as about the speed that it gives the feet."""
 
 
@@ -55,7 +55,7 @@ def split_into_segments(clips: Sequence[Clip], kinematics: Kinematics, mirror: M
     return segments
 
 
-def twist_distance(a: Tensor, b: Tensor) -> Tensor:
+def twist_distance(a: Tensor, b: Tensor, turn_to_speed: float = TURN_TO_SPEED) -> Tensor:
     """In m/s."""
-    forward, leftward, turning = (part * scale for part, scale in zip((a - b).unbind(-1), TWIST_TO_SPEED, strict=True))
-    return torch.sqrt(forward**2 + leftward**2 + turning**2)
+    forward, leftward, turning = (a - b).unbind(-1)
+    return torch.sqrt(forward**2 + leftward**2 + (turning * turn_to_speed) ** 2)

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 
 from legged_amp.envs.tasks.velocity.commands import is_zero
 from legged_amp.motion_data.analysis.rhythm import Rhythm
-from legged_amp.motion_data.analysis.segments import TWIST_TO_SPEED
+from legged_amp.motion_data.analysis.segments import TURN_TO_SPEED
 
 _MOST_ENTRIES = 128
 _BLUR_M_PER_S = 0.12
@@ -27,14 +27,14 @@ class StrideClock(nn.Module):
     _to_speed: Tensor
     quickening: Tensor
 
-    def __init__(self, num_feet: int, control_dt: float, stops: bool = True) -> None:
+    def __init__(self, num_feet: int, control_dt: float, stops: bool = True, turn_to_speed: float = TURN_TO_SPEED) -> None:
         super().__init__()
-        self._control_dt, self._stops = control_dt, stops
+        self._control_dt, self._stops, self._turn_to_speed = control_dt, stops, turn_to_speed
         self._columns = [3, 1, num_feet, num_feet]  # velocity, cadence, and the cosines and sines of the offsets
         self.signal_size = 2 * num_feet
         self.register_buffer("table", torch.zeros(_MOST_ENTRIES, sum(self._columns)))
         self.register_buffer("log_weights", torch.zeros(_MOST_ENTRIES))
-        self.register_buffer("_to_speed", torch.tensor(TWIST_TO_SPEED), persistent=False)
+        self.register_buffer("_to_speed", torch.tensor([1.0, 1.0, turn_to_speed]), persistent=False)
         self.register_buffer("quickening", torch.zeros(()))
 
     def fit(self, rhythms: Sequence[Rhythm], standing_height: float = _UP_TO_HEIGHT_M) -> None:
@@ -42,7 +42,7 @@ class StrideClock(nn.Module):
         steady = [rhythm for rhythm in rhythms if rhythm.cadence_hz]
         if not steady:
             return
-        speeds = torch.stack([rhythm.twist for rhythm in steady]) * torch.tensor(TWIST_TO_SPEED)
+        speeds = torch.stack([rhythm.twist for rhythm in steady]) * torch.tensor([1.0, 1.0, self._turn_to_speed])
         timing = torch.tensor([[rhythm.cadence_hz, *rhythm.foot_offsets] for rhythm in steady]).float()
         angles = 2 * torch.pi * timing[:, 1:]
         rows = torch.cat([speeds, timing[:, :1], angles.cos(), angles.sin()], 1)

@@ -1,6 +1,7 @@
 """What the actor sees of a velocity command."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import torch
@@ -28,8 +29,9 @@ class VelocityGoal(Goal):
         super().__init__()
         acceleration, stops = commands.acceleration, not commands.steps_on_the_spot
         self._fading = control_dt / commands.stopping_seconds if commands.stopping_seconds else None
-        self.clock, self.eases = StrideClock(num_feet, control_dt, stops), acceleration is not None
-        self.other_clocks = nn.ModuleList(StrideClock(num_feet, control_dt, stops) for _ in styles[1:])
+        new_clock = partial(StrideClock, num_feet, control_dt, stops, commands.match_turning)
+        self.clock, self.eases = new_clock(), acceleration is not None
+        self.other_clocks = nn.ModuleList(new_clock() for _ in styles[1:])
         self.styles, self.other_inputs = list(styles), {"style": len(styles)} if styles else {}
         self.facts: dict[str, Any] = {"styles": self.styles} if styles else {}
         """For the policy's metadata."""

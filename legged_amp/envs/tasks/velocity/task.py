@@ -35,6 +35,7 @@ from legged_amp.envs.tasks.velocity.tapping import Tapping
 from legged_amp.motion_data.analysis.coverage import describe_uncovered, narrow_to_clips
 from legged_amp.motion_data.analysis.segments import split_into_segments
 from legged_amp.motion_data.clip import Clip
+from legged_amp.motion_data.library import Moments
 from legged_amp.motion_data.synthetic.gaits import cover_commands
 from legged_amp.robots.kinematics import Kinematics
 from legged_amp.robots.mirror import Mirror, Reflection
@@ -152,7 +153,7 @@ class VelocityTask(Task):
     def draw_starts(self, count: int) -> Starts:
         """In a clip that suits the command, or at rest."""
         command = self._commands.sample(count)
-        moments = self.motion.library.sample_near(command, self.motion.window_seconds, steady=self._has_clock)
+        moments = self._moments_near(command, self.motion.window_seconds, self._has_clock)
         in_clip = torch.rand(count, 1, device=self.device) < self._settings.reference_state_init
         history = history_in_clips(self.motion, moments, in_clip[:, 0])
         memory = {"smoothed_twist": history.twist_b.mean(1)} | (
@@ -205,7 +206,7 @@ class VelocityTask(Task):
         commands = self._commands.as_eased(self._commands.moving(count))
         library, after = self.motion.library, self.motion.window_seconds
         if self._settings.conditioned:
-            moments = library.sample_near(commands, after, steady=self._settings.fills_gaps)
+            moments = self._moments_near(commands, after, self._settings.fills_gaps)
         else:
             moments = library.sample(count, after, commands[:, COMMAND_SIZE:])
         return with_conditions(self.motion.windows(moments), self.conditions(commands))
@@ -221,7 +222,7 @@ class VelocityTask(Task):
 
     def demonstrations(self, count: int) -> Demonstrations:
         command = self._commands.as_eased(self._commands.sample(count))
-        moments = self.motion.library.sample_near(command, steady=self._has_clock)
+        moments = self._moments_near(command, 0.0, self._has_clock)
         frames, action = self._expert(moments)
         # Frames are zero at rest. A faint copy of the gait is answered with a stronger one, so that walking grows
         # out of standing; and at a zero command any gait is answered with the default pose.
@@ -231,6 +232,10 @@ class VelocityTask(Task):
         goal = self.goal(command, self.goal.state_of(moments.phase[:, None], command))[0]
         action = action * (strength + _GROWTH).clamp(max=1) * ~stands
         return Demonstrations(command, goal, frames * strength[..., None], action)
+
+    def _moments_near(self, commands: Tensor, after: float, steady: bool) -> Moments:
+        match = self._settings.commands
+        return self.motion.library.sample_near(commands, after, steady, match.match_among, match.match_turning)
 
     def exam(self) -> Exam:
         settings, motion = self._settings, self.motion

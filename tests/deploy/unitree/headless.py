@@ -17,6 +17,8 @@ sys.path.insert(0, str(Path(source) / "simulate_python"))
 import config  # noqa: E402
 
 config.ROBOT = name
+if name == "g1":  # the bridge's torques are a step old, which at their 5 ms makes its ankles and hips ring
+    config.SIMULATE_DT = 0.002
 from unitree_sdk2py.core.channel import ChannelFactoryInitialize  # noqa: E402
 from unitree_sdk2py_bridge import UnitreeSdk2Bridge  # noqa: E402
 
@@ -63,10 +65,11 @@ try:
         bridge.low_state.wireless_remote = scenario.remote()
         scenario.hold_in_harness(data)
         mujoco.mj_step(model, data)
-        if round(data.time / model.opt.timestep) % 4 == 0:
+        if round(data.time / model.opt.timestep) % round(0.02 / model.opt.timestep) == 0:
             scenario.note(data.time, data, bridge.command)
         time.sleep(max(0, began + data.time - time.monotonic()))
 finally:
     script.kill()
+print(f"The simulator ran at {data.time / (time.monotonic() - began):.2f} of real time.")
 scenario.save()
 sys.exit(script.wait())

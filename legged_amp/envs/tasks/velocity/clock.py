@@ -27,7 +27,9 @@ class StrideClock(nn.Module):
     _to_speed: Tensor
     quickening: Tensor
 
-    def __init__(self, num_feet: int, control_dt: float, stops: bool = True, turn_to_speed: float = TURN_TO_SPEED) -> None:
+    def __init__(
+        self, num_feet: int, control_dt: float, stops: bool = True, turn_to_speed: float = TURN_TO_SPEED
+    ) -> None:
         super().__init__()
         self._control_dt, self._stops, self._turn_to_speed = control_dt, stops, turn_to_speed
         self._columns = [3, 1, num_feet, num_feet]  # velocity, cadence, and the cosines and sines of the offsets

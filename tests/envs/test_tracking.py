@@ -92,6 +92,19 @@ def test_the_exam_tells_a_true_performance_from_a_statue_and_from_a_fall(robot, 
     assert not restless["passed"] and "come to stand" in restless["problems"][0]
 
 
+@pytest.mark.parametrize(("folding", "rise", "seconds"), [(0, 0.1, 0.4), (0.5, -0.11, 0)])
+def test_a_jump_is_flight_and_kneeling_with_the_feet_up_is_not(robot, trot, folding, rise, seconds):
+    exam, kinematics = tiny_task(robot, [trot], **TRACK).exam(), Kinematics(robot)
+    trials = exam.trials(1)
+    states = kinematics.at_rest(kinematics.default_joint_pos.repeat(trials.commands.shape[1], 1))
+    states.joint_pos[70:90] *= 1 + folding
+    states.root_pos_w[70:90, 2] += rise
+    held, blank = Posture(states[80], kinematics), torch.zeros(trials.commands.shape[:2])
+    assert held.sole_heights.min() > 0.01 and not held.has_fallen
+    figures = exam.grade(trials, Recording(states[None], blank, blank, blank.bool())).figures
+    assert figures["flight_seconds"] == pytest.approx(seconds)
+
+
 def test_episodes_start_more_often_before_failures_and_end_when_they_stray(robot, trot):
     failures = Failures(500, 0.02, CPU)
     assert torch.histc(failures.draw_rows(5000).float(), 5, 0, 500).min() > 850

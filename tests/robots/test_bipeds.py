@@ -13,7 +13,7 @@ from legged_amp import load_clip
 from legged_amp.configs.loading import load_experiment
 from legged_amp.envs.tasks.velocity.commands import CommandSampler
 from legged_amp.envs.tasks.velocity.gaps import gap_fillers
-from legged_amp.envs.tasks.velocity.rewards import VelocityReward
+from legged_amp.envs.tasks.velocity.rewards import VelocityReward, tracking
 from legged_amp.motion_data.analysis.checks import ClipChecks
 from legged_amp.motion_data.analysis.gait import measure_gait
 from legged_amp.motion_data.formats import gmr, native, unitree_csv
@@ -24,7 +24,7 @@ from legged_amp.robots.loading import load_robot
 from legged_amp.robots.posture import Posture
 from legged_amp.robots.roles import find_roles
 from legged_amp.training.defaults import with_defaults
-from tests.support import FEW_CLIPS, TINY_FLAGS, read_path, task_of, tiny_trainer
+from tests.support import FEW_CLIPS, TINY_FLAGS, read_path, task_of, tiny_task, tiny_trainer
 
 
 @pytest.mark.parametrize(
@@ -147,6 +147,27 @@ def test_a_run_is_paid_for_its_bounce_and_crossed_feet_cost(g1):
         command, command, Posture(states, kinematics), pushing_off, torch.tensor(False)
     )
     assert rising > slower > sinking and crossed < rising / 2
+
+
+def test_a_missed_turn_costs_however_far_off_it_is(g1):
+    settings, command = with_defaults(load_experiment("g1"), g1).reward, torch.tensor([0.8, 0, 1])
+    straight, drifting_round = tracking(command, torch.tensor([[0.8, 0, 0], [0.8, -0.1, 0.3]]), settings)
+    assert drifting_round > 1.5 * straight
+    peaked = settings.model_copy(update={"missed_turn_weight": 0})
+    assert torch.equal(*(tracking(command * torch.tensor([1, 1, 0]), command, s) for s in (settings, peaked)))
+
+
+def test_a_turning_command_gets_a_light_clip_that_turns_over_a_heavy_one_that_does_not(g1):
+    torch.manual_seed(0)
+    straight, turning = (generate_gait(g1, "walk", twist) for twist in ((0.8, 0, 0), (1.15, 0, 1)))
+    shares = []
+    for matching in ({}, {"commands__match_among": 192, "commands__match_turning": 0.8}):
+        task = tiny_task(g1, [straight, replace(turning, weight=0.05)], commands__stand_share=0, **matching)
+        starts = task.draw_starts(6000)
+        asked = (starts.command - torch.tensor([0.8, 0, 0.9])).abs().amax(1) < 0.2
+        moving = starts.state.lin_vel_w.norm(dim=1) > 0.3
+        shares.append((starts.history.twist_b.mean(1)[asked & moving, 2] > 0.5).float().mean())
+    assert shares[0] < 0.5 and shares[1] > 0.9
 
 
 @pytest.mark.parametrize("share", [0, 0.3])

@@ -105,16 +105,20 @@ class TrackingExam(Exam):
         return self._errors.has_strayed(by_group).cumsum(1) > 0
 
     def _stands(self, posture: Posture) -> Tensor:
-        is_tall = posture.height > _STANDING_HEIGHT * self._kinematics.standing_height
         is_level, is_down = (
             posture.gravity_b[..., 2] < -math.cos(_STANDING_TILT_RAD),
             posture.sole_heights < STEP_HEIGHT_M,
         )
-        return is_tall & is_level & is_down.all(-1) & (posture.lin_vel_b.norm(dim=-1) < _STANDING_M_PER_S)
+        return (
+            self._is_tall(posture) & is_level & is_down.all(-1) & (posture.lin_vel_b.norm(dim=-1) < _STANDING_M_PER_S)
+        )
+
+    def _is_tall(self, posture: Posture) -> Tensor:
+        return posture.height > _STANDING_HEIGHT * self._kinematics.standing_height
 
     def _longest_flight(self, posture: Posture) -> Tensor:
-        """Seconds with every sole off the floor, within the clip, and not for lying down."""
-        aloft = ((posture.sole_heights > STEP_HEIGHT_M).all(-1) & ~posture.has_fallen)[..., self._clip]
+        """Seconds with every sole off the floor, within the clip, and not for kneeling or lying down."""
+        aloft = ((posture.sole_heights > STEP_HEIGHT_M).all(-1) & self._is_tall(posture))[..., self._clip]
         count = aloft.cumsum(-1)
         return (count - (count * ~aloft).cummax(-1).values).amax(-1) * self._performance.control_dt
 

@@ -1,7 +1,7 @@
 """Drive a policy.onnx in plain MuJoCo, sharing no code with legged-amp.
 
 The makers' URDF or MJCF with its primitive colliders, the run's spheres for feet, 2 ms Euler steps, explicit PD torque, and a
-start from rest.
+start from rest. A policy that may lie down also has the mesh colliders of a built-in robot.
 """
 
 import json
@@ -49,7 +49,7 @@ class PlainMujoco:
         self.session = onnxruntime.InferenceSession(policy, options)
         self.meta = json.loads(self.session.get_modelmeta().custom_metadata_map["legged_amp"])
         robot = json.loads((policy.parent / "robot.json").read_text())
-        self.model = plain_scene(robot).compile()
+        self.model = plain_scene(robot, meshes="command_ranges" not in self.meta or "gets_up" in self.meta).compile()
         joints = [self.model.joint(name) for name in self.meta["joint_names"]]
         self.angles, self.rates = np.array([(j.qposadr[0], j.dofadr[0]) for j in joints]).T
         self.model.dof_armature[self.rates] = self.meta["armature"]
@@ -123,15 +123,12 @@ class PlainMujoco:
         return Episode(fell, float(np.degrees(np.arccos(uprightness))), velocities.mean(0), *others)
 
 
-def plain_scene(robot: dict[str, Any]) -> Any:
+def plain_scene(robot: dict[str, Any], meshes: bool = False) -> Any:
     """Of a run's robot.json it takes the model file's name and the feet."""
-    path = robot["model_file"].replace(
-        PACKAGE, f"{distribution('example-robot-data').locate_file('cmeel.prefix')}/share/example-robot-data/"
-    )
-    path = path.replace(
+    path = _located(robot["model_file"]).replace(
         "download://", f"{os.environ.get('LEGGED_AMP_CACHE', Path.home() / '.cache/legged-amp')}/motions/"
     )
-    spec = _urdf_without_meshes(path) if path.endswith(".urdf") else _mjcf_without_meshes(path)
+    spec = _urdf(path, meshes) if path.endswith(".urdf") else _mjcf_without_meshes(path)
     spec.compiler.fusestatic, spec.compiler.balanceinertia, spec.compiler.inertiafromgeom = False, True, 0
     spec.option.timestep = PHYSICS_DT
     for geom in spec.geoms:
@@ -147,11 +144,20 @@ def plain_scene(robot: dict[str, Any]) -> Any:
     return spec
 
 
-def _urdf_without_meshes(path: str) -> Any:
+def _located(path: str) -> str:
+    prefix = distribution("example-robot-data").locate_file("cmeel.prefix")
+    return path.replace(PACKAGE, f"{prefix}/share/example-robot-data/")
+
+
+def _urdf(path: str, meshes: bool) -> Any:
     urdf = ElementTree.parse(path).getroot()
+    for mesh in urdf.iter("mesh"):
+        mesh.set("filename", _located(mesh.get("filename")))
     for parent in [urdf, *urdf.findall("link")]:
         for part in list(parent):
-            if part.tag in ("visual", "mujoco") or part.find("geometry/mesh") is not None:
+            mesh = part.find("geometry/mesh")
+            is_kept = mesh is None or (meshes and Path(mesh.get("filename")).is_file())
+            if part.tag in ("visual", "mujoco") or not is_kept:
                 parent.remove(part)
     for inertial in urdf.iter("inertial"):
         if float(inertial.find("mass").get("value")) < 1e-4:  # a placeholder, which MuJoCo refuses

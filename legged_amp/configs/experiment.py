@@ -194,8 +194,8 @@ class RewardSettings(Settings):
     """With rhythm_flight: the share of the task reward that a run loses with no bounce, and with no flight in time."""
     crossing_weight: Share = 0.0
     """The share of the task reward that a biped loses as its feet cross, from 40% of their gap in standing on."""
-    missed_turn_weight: Share = 0.0
-    """The share of the task reward that is lost by turning 1 rad/s less than asked, and in proportion below that."""
+    miss_weight: Share = 0.0
+    """The share of the task reward that is lost by missing a command by 1 m/s or 1 rad/s, and in proportion below that."""
     smoothness_weight: Factor = 0.35
     """Weight of the penalty target_smoothness: the joint targets' squared second difference, rad^2."""
     terms: dict[str, Number] = Field(default_factory=dict)
@@ -292,6 +292,8 @@ class PolicySettings(Settings):
     """Registered observations that the actor also sees."""
     clock: bool = True
     """Give the actor a stride clock that ticks at the clips' cadence."""
+    estimates_velocity: bool = False
+    """Show the critic the velocity's error, and train the actor's first layer to estimate that from its sensors."""
     action_scale: PositiveFactor = 0.3
     """Radians of joint target per unit of action."""
     fallen_action_scale: PositiveFactor | None = None

@@ -163,6 +163,12 @@ class Environment:
         return Reflection.join(*parts, *([self._scan.reflection] if self._scan else []))
 
     @property
+    def estimated_columns(self) -> slice:
+        """Of the critic's observation."""
+        end = self.critic_obs.shape[1] - (len(self._scan.reflection.order) if self._scan else 0)
+        return slice(end - self.task.num_estimated, end)
+
+    @property
     def tensors(self) -> dict[str, Any]:
         """By the names that checkpoints give them."""
         return {

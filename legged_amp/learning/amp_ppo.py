@@ -11,6 +11,7 @@ from legged_amp.amp.prior import MotionPrior
 from legged_amp.configs.experiment import LearnerSettings
 from legged_amp.cuda_graphs import graphed_if
 from legged_amp.envs.environment import Actuation, Environment, Step
+from legged_amp.learning.estimation import Estimation
 from legged_amp.learning.networks import build_actor, build_critic, network_output
 from legged_amp.learning.ppo import ExtendedPpo
 from legged_amp.learning.symmetry import learn_from_mirror_images
@@ -50,7 +51,10 @@ class AmpPpo(ExtendedPpo):
             images |= learn_from_mirror_images(critic, env.critic_reflection(mirror), mirror.scalar)
         storage = RolloutStorage("rl", env.num_envs, settings.ppo.steps, example, [interface.num_joints], device)
         storage.distribution_params = (torch.zeros_like(storage.actions), torch.zeros_like(storage.actions))
-        super().__init__(actor, critic, storage, settings.ppo, images, trust_region, bf16)
+        estimation = None
+        if env.task.num_estimated:
+            estimation = Estimation(actor, env.estimated_columns, env.critic_reflection(mirror) if mirror else None)
+        super().__init__(actor, critic, storage, settings.ppo, images, trust_region, bf16, estimation)
         self._env, self._prior, self._has_discriminator = env, prior, settings.amp.discriminator
         self._trust_region_settings = settings.trust_region
         self.is_explored = torch.ones(interface.num_joints, dtype=torch.bool, device=device)

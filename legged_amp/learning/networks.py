@@ -65,12 +65,17 @@ def network_output(model: MLPModel, observation: Tensor, bf16: bool) -> Tensor:
 
 
 def mlp_output(model: MLPModel, values: Tensor, bf16: bool) -> Tensor:
+    return first_layer_and_output(model, values, bf16)[1]
+
+
+def first_layer_and_output(model: MLPModel, values: Tensor, bf16: bool) -> tuple[Tensor, Tensor]:
     """The last layer stays in fp32: a mean rounded to bf16 would move PPO's ratios by more than an update does."""
-    *hidden, last = model.mlp
+    first, activation, *hidden, last = model.mlp
     with torch.autocast(values.device.type, torch.bfloat16) if bf16 else nullcontext():
+        values = first_layer = activation(first(values))
         for layer in hidden:
             values = layer(values)
-    return last(values.float())
+    return first_layer, last(values.float())
 
 
 class DeterministicActor(nn.Module):

@@ -11,8 +11,9 @@ from torch import Tensor, nn
 
 from legged_amp.configs.experiment import PpoSettings
 from legged_amp.learning.descent import Descent
+from legged_amp.learning.estimation import Estimation
 from legged_amp.learning.gradient import MirrorImages
-from legged_amp.learning.networks import mlp_output
+from legged_amp.learning.networks import first_layer_and_output, mlp_output
 from legged_amp.learning.surrogate import Samples, Surrogate
 from legged_amp.learning.trust_region import TrustRegion
 
@@ -38,6 +39,7 @@ class ExtendedPpo(PPO):
         images: MirrorImages,
         trust_region: TrustRegion | None = None,
         bf16: bool = False,
+        estimation: Estimation | None = None,
     ) -> None:
         super().__init__(
             actor,
@@ -54,7 +56,7 @@ class ExtendedPpo(PPO):
         )
         self.images, self.optimizer = images, Descent(actor, critic, settings, images)
         self._value_loss = nn.HuberLoss() if settings.value_loss == "huber" else nn.MSELoss()
-        self._trust_region = trust_region
+        self._trust_region, self._estimation = trust_region, estimation
         self._explored: Tensor | None = None
         self.extra_actor_loss: Callable[[], Tensor] | None = None
 
@@ -116,11 +118,14 @@ class ExtendedPpo(PPO):
 
     def _step(self, batch: _MiniBatch) -> tuple[Tensor, Tensor, Tensor, Tensor]:
         distribution = self.actor.distribution
-        distribution.update(mlp_output(self.actor, batch.actor_inputs, self.use_mixed_precision))
+        first_layer, output = first_layer_and_output(self.actor, batch.actor_inputs, self.use_mixed_precision)
+        distribution.update(output)
         mean, std = map(self._of_explored, distribution.params)
         surrogate = Surrogate.of(batch.samples, mean, std, self.entropy_coef)
         values = mlp_output(self.critic, batch.critic_inputs, self.use_mixed_precision)
         value_loss = self._value_loss(values, batch.returns)
         loss = value_loss + self.extra_actor_loss() if self.extra_actor_loss else value_loss
+        if self._estimation:
+            loss = loss + self._estimation.loss(first_layer, batch.critic_inputs)
         self.optimizer.gradient.find(loss, surrogate.slopes)
         return surrogate.losses, value_loss.detach(), surrogate.kl, self.optimizer.step(surrogate.kl)

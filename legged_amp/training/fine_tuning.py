@@ -17,7 +17,8 @@ from legged_amp.training.saved_run import SavedRun
 
 log = logging.getLogger(__name__)
 
-_MUST_MATCH = ("task", "env.control_dt", "policy.hidden", "policy.critic_hidden", "policy.activation", "policy.bound")
+_OF_THE_NETWORKS = ("hidden", "critic_hidden", "activation", "bound", "estimates_velocity")
+_MUST_MATCH = ("task", "env.control_dt", *(f"policy.{name}" for name in _OF_THE_NETWORKS))
 _OF_THE_PRIOR = ("amp.frames", "amp.spacing", "amp.hidden", "amp.spectral_norm", "amp.discriminator")
 _GENTLE = {
     "noise.std": 0.2,

@@ -112,8 +112,10 @@ def test_the_actor_sees_only_what_a_robot_measures(robot, kinematics, trot):
     assert not torch.equal(steps[0].critic_obs, steps[1].critic_obs)
 
 
-def test_mirrored_observations_are_those_of_the_mirrored_world(robot, trot):
-    env = tiny_env(robot, [trot], Puppet, env__num_envs=2, env__episode_seconds=1e4, commands__hold_seconds=1e5)
+@pytest.mark.parametrize("estimates", [False, True])
+def test_mirrored_observations_are_those_of_the_mirrored_world(robot, trot, estimates):
+    unchanging = {"env__episode_seconds": 1e4, "commands__hold_seconds": 1e5}
+    env = tiny_env(robot, [trot], Puppet, env__num_envs=2, policy__estimates_velocity=estimates, **unchanging)
     task, mirror, puppet = env.task, env.task.motion.mirror, env.simulator
     for values in (env.actor_obs, *env.tensors["memory"].values()):
         values.zero_()

@@ -153,7 +153,7 @@ def test_a_missed_turn_costs_however_far_off_it_is(g1):
     settings, command = with_defaults(load_experiment("g1"), g1).reward, torch.tensor([0.8, 0, 1])
     straight, drifting_round = tracking(command, torch.tensor([[0.8, 0, 0], [0.8, -0.1, 0.3]]), settings)
     assert drifting_round > 1.5 * straight
-    peaked = settings.model_copy(update={"missed_turn_weight": 0})
+    peaked = settings.model_copy(update={"miss_weight": 0})
     assert torch.equal(*(tracking(command * torch.tensor([1, 1, 0]), command, s) for s in (settings, peaked)))
 
 

@@ -63,9 +63,9 @@ def tracking(command: Tensor, twist: Tensor, settings: RewardSettings) -> Tensor
     forward, leftward = torch.exp(errors[..., :2] / -settings.speed_tolerance).unbind(-1)
     turning = torch.exp(errors[..., 2] / -settings.yaw_rate_tolerance)
     reward = forward.lerp(leftward, _SIDEWAYS_SHARE).lerp(turning, settings.yaw_rate_weight)
-    if settings.missed_turn_weight:
-        # A first try at a turn upsets the speed, which costs more than a turn that is still far off gains.
-        reward = reward * (1 - settings.missed_turn_weight * _missed_turn(command, errors).clamp(max=1))
+    if settings.miss_weight:
+        # Or a part of the command that is far off, where its term is flat, is given up for the others.
+        reward = reward * (1 - settings.miss_weight * _missed(command, errors, 1.0).clamp(max=1))
     if not settings.progress:
         return reward
     # Far below a fast command the peak is out of sight, and going straight on the spot would earn half of the reward.
@@ -74,13 +74,14 @@ def tracking(command: Tensor, twist: Tensor, settings: RewardSettings) -> Tensor
 
 
 def _progress(command: Tensor, errors: Tensor) -> Tensor:
-    missed = torch.hypot(errors[..., :2].norm(dim=-1), _missed_turn(command, errors) * TURN_TO_SPEED)
+    missed = _missed(command, errors, TURN_TO_SPEED)
     return (1 - missed / command[..., :2].norm(dim=-1).clamp(min=_PROGRESS_OF_AT_LEAST_M_PER_S)).clamp(min=0)
 
 
-def _missed_turn(command: Tensor, errors: Tensor) -> Tensor:
+def _missed(command: Tensor, errors: Tensor, turn_to_speed: float) -> Tensor:
     # Only a turn that was asked for counts: a gallop yaws, and would be traded for a steadier gait.
-    return torch.minimum(errors[..., 2], command[..., 2].abs())
+    missed_turn = torch.minimum(errors[..., 2], command[..., 2].abs())
+    return torch.hypot(errors[..., :2].norm(dim=-1), missed_turn * turn_to_speed)
 
 
 def rhythm(posture: Posture, signal: Tensor, lift_m: float, swing_above: Tensor | float = _SWING_ABOVE) -> Tensor:

@@ -43,6 +43,7 @@ from legged_amp.robots.model import Robot
 from legged_amp.robots.posture import Posture
 
 _STARTING_SHARE, _GROWTH = 0.3, 0.5
+_NEAR, _FAR = 0.25, 0.6  # velocity errors, m/s or rad/s
 
 
 @dataclass(frozen=True)
@@ -77,6 +78,7 @@ class VelocityTask(Task):
         self._expert = ExpertActions(motion, self.interface, settings.warm_start)
         if settings.stretches_clips:
             motion.derive_clips = partial(stretched_clips, motion, commands, settings.mends_clips)
+        self.num_estimated = 2 * settings.policy.estimates_velocity
         self._change_chance = dt / commands.hold_seconds
         self._smoothing = dt / (dt + settings.reward.smoothing_seconds)
         labels = [*(f"command {name}" for name in commands.ranges), *(f"style {name}" for name in styles)]
@@ -192,10 +194,16 @@ class VelocityTask(Task):
 
     def privileged(self, goal: Tensor, posture: Posture, memory: Memory) -> Tensor:
         parts = [posture.lin_vel_b, posture.height[..., None], memory["smoothed_twist"], posture.sole_heights]
-        return torch.cat([*parts, is_zero(goal)[..., None]], -1)
+        parts.append(is_zero(goal)[..., None])
+        if self.num_estimated:
+            error = memory["smoothed_twist"] - goal[..., :COMMAND_SIZE]
+            # The turning rate is sensed, so it goes before the two that are estimated.
+            parts += [(error.abs() / -_NEAR).exp(), error.clamp(-_FAR, _FAR).roll(1, -1)]
+        return torch.cat(parts, -1)
 
     def privileged_reflection(self, mirror: Mirror) -> Reflection:
-        return Reflection.join(mirror.vector, mirror.scalar, mirror.twist, mirror.per_foot, mirror.scalar)
+        of_errors = [Reflection.of([1, 1, 1, -1, 1, -1])] * bool(self.num_estimated)
+        return Reflection.join(mirror.vector, mirror.scalar, mirror.twist, mirror.per_foot, mirror.scalar, *of_errors)
 
     def conditions(self, command: Tensor) -> Tensor:
         return command[:, self._first_condition :]

@@ -4,7 +4,6 @@ The time is that of training, with any warm start and without evaluations. The c
 line is within 15% of their cadence, and has a phase cosine of 0.7 or more.
 """
 
-import math
 import sys
 from collections import Counter
 from collections.abc import Callable
@@ -26,11 +25,12 @@ from legged_amp.training.preparation import Prepared, prepare_new
 _WORTH_REPEATING_S = 600
 _FIRST_EXAM_S, _BETWEEN_EXAMS = 20.0, 1.15
 
-Entrant = Callable[[dict[str, Any]], tuple[Prepared, Any]]
+Entrant = Callable[[dict[str, Any]], tuple[Prepared, Any, int]]
+"""From settings to the run, its trainer, and the steps of a rollout."""
 
 
 class Finish(NamedTuple):
-    """Seconds and steps are infinite if the cap came first."""
+    """The cap came first if any criterion is unmet."""
 
     seconds: float
     steps: float
@@ -40,19 +40,20 @@ class Finish(NamedTuple):
 
 
 def ours(extra: dict[str, Any]) -> Entrant:
-    def build(settings: dict[str, Any]) -> tuple[Prepared, Any]:
+    def build(settings: dict[str, Any]) -> tuple[Prepared, Any, int]:
         prepared = prepare_new(load_experiment("a1", settings | extra))
-        return prepared, trainer_of(prepared)
+        return prepared, trainer_of(prepared), prepared.experiment.ppo.steps
 
     return build
 
 
 def peer(tuned: bool) -> Entrant:
-    def build(settings: dict[str, Any]) -> tuple[Prepared, Any]:
+    def build(settings: dict[str, Any]) -> tuple[Prepared, Any, int]:
         from benchmarks.peer import ENVIRONMENT, PeerTrainer, as_documented, as_tuned
 
         prepared = prepare_new(load_experiment("a1", settings | ENVIRONMENT))
-        return prepared, PeerTrainer(prepared, as_tuned(prepared.experiment) if tuned else as_documented())
+        recipe = as_tuned(prepared.experiment) if tuned else as_documented()
+        return prepared, PeerTrainer(prepared, recipe), recipe.steps
 
     return build
 
@@ -74,7 +75,7 @@ def unmet_criteria(figures: dict[str, Any]) -> list[str]:
 def race(entrant: Entrant, settings: dict[str, Any], cap_seconds: float) -> Finish:
     torch.manual_seed(settings["seed"])
     with redirect_stdout(sys.stderr):  # the peer describes its networks
-        prepared, trainer = entrant(settings)
+        prepared, trainer, steps_a_rollout = entrant(settings)
     experiment, seconds = prepared.experiment, Counter[str]()
     evaluator = Evaluator(prepared.task, experiment.engine)
     for owner, name in ((trainer, "warm_start"), (trainer, "iterate"), (trainer.env.simulator, "step")):
@@ -93,9 +94,8 @@ def race(entrant: Entrant, settings: dict[str, Any], cap_seconds: float) -> Fini
                 )
             rates = f"steady {figures['success_rate']:.0%}, course {figures['course_success_rate']:.0%}"
             print(f"{spent:.0f} s, iteration {iteration}: {rates}, unmet {unmet}", file=sys.stderr)
-    steps = trainer.env.state_dict()["steps"] * trainer.env.num_envs
-    finish = (math.inf, math.inf) if unmet else (spent, steps)
-    return Finish(*finish, steps / seconds["iterate"], steps / seconds["step"], unmet)
+    steps = iteration * trainer.env.num_envs * steps_a_rollout
+    return Finish(spent, steps, steps / seconds["iterate"], steps / seconds["step"], unmet)
 
 
 def table(names: list[str], settings: dict[str, Any], seeds: list[int], cap_seconds: float) -> str:
@@ -110,7 +110,7 @@ def table(names: list[str], settings: dict[str, Any], seeds: list[int], cap_seco
         for seed in seeds:
             finishes.append(race(ENTRANTS[name], settings | {"seed": seed}, cap_seconds))
             print(f"{name}, seed {seed}: {time_of(finishes[-1])} s", file=sys.stderr)
-            if min(finishes[0].seconds, cap_seconds) > _WORTH_REPEATING_S:
+            if finishes[0].seconds > _WORTH_REPEATING_S:
                 break
         engine_rates.append(median(finish.engine_steps_a_second for finish in finishes))
         steps = ", ".join(f"{finish.steps / 1e6:.2f}" for finish in finishes if not finish.unmet)

@@ -31,6 +31,8 @@ _BIPED = {
     "physics.solver": "pgs",
     "policy.hidden": (192, 128),
     "policy.critic_hidden": (192, 128),
+    "policy.estimates_velocity": True,
+    "policy.averaging": 0.97,
     "ppo.steps": 12,
     "ppo.epochs": 4,
     "ppo.gamma": 0.98,

@@ -42,12 +42,12 @@ class TrackingErrors:
         limits = [_STRAY_JOINTS_RAD, 2 * math.sin(_STRAY_TILT_RAD / 2) / math.sqrt(3), _STRAY_HEIGHT * size]
         self._limits = like.new_tensor(limits) / like.new_tensor([group[1] for group in groups.values()][:3])
         self._reference = _features(Posture(performance.states.to(like.device), kinematics))
-        self._dt, self._lin_vel = performance.control_dt, self.labels.index("lin_vel x")
+        self._dt, self.lin_vel_column = performance.control_dt, self.labels.index("lin_vel x")
 
     def difference(self, posture: Posture, rows: Tensor, before: Tensor) -> Tensor:
         """From the reference's ``rows``, a control step after the difference ``before``."""
         raw = _features(posture) - self._reference[rows]
-        lost = torch.cat([raw[..., self._lin_vel : self._lin_vel + 2], raw[..., -1:] / 2], -1)
+        lost = torch.cat([raw[..., self.lin_vel_column : self.lin_vel_column + 2], raw[..., -1:] / 2], -1)
         drift = before[..., -3:] * self._tolerances[-3:] * (1 - self._dt / _DRIFT_SECONDS) + self._dt * lost
         return torch.cat([raw, drift], -1) / self._tolerances
 

@@ -55,6 +55,7 @@ class TrackingTask(Task):
         self._failures = Failures(self._performance.first_row_at_rest, motion.control_dt, self.device)
         motion.features, self.condition_labels = Features(motion.robot, ()), self._errors.labels
         self._chance_to_end = motion.control_dt / _MEAN_STANDING_S[len(motion.robot.feet) == 2]
+        self.num_estimated = 2 * settings.policy.estimates_velocity
         self.tensors = {"failure_rates": self._failures.rates}
 
     @classmethod
@@ -108,7 +109,10 @@ class TrackingTask(Task):
         return Outcome(reward, strayed, torch.ones_like(strayed), difference, is_over)
 
     def privileged(self, goal: Tensor, posture: Posture, memory: Memory) -> Tensor:
-        return memory["difference"]
+        difference, ahead = memory["difference"], self._errors.lin_vel_column
+        if not self.num_estimated:
+            return difference
+        return torch.cat([difference, difference[..., ahead : ahead + self.num_estimated]], -1)
 
     def sample_expert_windows(self, count: int) -> Tensor:
         return torch.zeros(count, 1, len(self.condition_labels), device=self.device)

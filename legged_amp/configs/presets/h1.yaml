@@ -2,3 +2,4 @@
 robot: h1
 motions: [synthetic:walk-run]
 commands: {forward: [-0.4, 1.2], sideways: [-0.3, 0.3]}
+until_passed: {min_iterations: 700}

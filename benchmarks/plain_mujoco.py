@@ -1,7 +1,7 @@
 """Drive a policy.onnx in plain MuJoCo, sharing no code with legged-amp.
 
-The makers' URDF or MJCF with its primitive colliders, the run's spheres for feet, 2 ms Euler steps, explicit PD torque, and a
-start from rest. A policy that may lie down also has the mesh colliders of a built-in robot.
+The makers' URDF or MJCF with its primitive colliders, the run's spheres for feet, 2 ms Euler steps, explicit PD
+torque, and a start from rest. A policy that may lie down also has the mesh colliders of a built-in robot.
 """
 
 import json

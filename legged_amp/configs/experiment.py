@@ -195,7 +195,7 @@ class RewardSettings(Settings):
     crossing_weight: Share = 0.0
     """The share of the task reward that a biped loses as its feet cross, from 40% of their gap in standing on."""
     miss_weight: Share = 0.0
-    """The share of the task reward that is lost by missing a command by 1 m/s or 1 rad/s, and in proportion below that."""
+    """The share of the task reward that is lost by missing a command by 1 m/s or 1 rad/s; less in proportion."""
     smoothness_weight: Factor = 0.35
     """Weight of the penalty target_smoothness: the joint targets' squared second difference, rad^2."""
     terms: dict[str, Number] = Field(default_factory=dict)

@@ -120,7 +120,7 @@ def test_a_setting_that_a_stored_run_lacks_is_off_there():
     later = {key: value for key, value in flatten(stored.model_dump()).items() if key not in had}
     always_so = {"task": "velocity", "amp.discriminator": True, "randomization.twist_friction": (0, 0)}
     always_so["track.reward"] = "weighted"  # which no other task reads
-    always_so["physics.solver"] = "newton"
+    always_so |= {"physics.solver": "newton", "commands.match_among": 32, "commands.match_turning": 0.3}
     assert {key: value for key, value in later.items() if value and not is_free_on_resume(key)} == always_so
 
 

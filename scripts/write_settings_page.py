@@ -26,7 +26,9 @@ def page() -> str:
         lines += [f"## {section or 'Main'}\n", "| Key | Default | Meaning |", "|---|---|---|"]
         for key, field in fields:
             default = (
-                "required" if field.is_required() else f"`{json.dumps(field.get_default(call_default_factory=True))}`"
+                "required"
+                if field.is_required()
+                else f"`{json.dumps(field.get_default(call_default_factory=True, validated_data={}))}`"
             )
             choices = get_args(field.annotation) if get_origin(field.annotation) is Literal else ()
             listed = f" One of: {', '.join(choices)}." if choices else ""

@@ -43,7 +43,7 @@ def add_setting_flags(parser: argparse.ArgumentParser, only: tuple[str, ...] = (
         default = (
             ""
             if field.is_required() or only != ("",)
-            else f" Default: {json.dumps(field.get_default(call_default_factory=True))}."
+            else f" Default: {json.dumps(field.get_default(call_default_factory=True, validated_data={}))}."
         )
         options: dict[str, Any] = {
             "dest": _DEST + key,

@@ -63,7 +63,7 @@ class Task(ABC):
     condition_labels: tuple[str, ...] = ()
     """What the discriminator sees beside each frame."""
     num_estimated: int = 0
-    """How many of the last values of ``privileged`` the actor is trained to estimate. None is another's mirror twin."""
+    """How many of the last values of ``privileged`` the actor is trained to estimate. Mirroring must not swap them."""
     tensors: Mapping[str, Tensor] = {}
     """What it learns across episodes, written in place. Checkpoints hold it."""
 

@@ -31,12 +31,12 @@ class StrideClock(nn.Module):
         self, num_feet: int, control_dt: float, stops: bool = True, turn_to_speed: float = TURN_TO_SPEED
     ) -> None:
         super().__init__()
-        self._control_dt, self._stops, self._turn_to_speed = control_dt, stops, turn_to_speed
+        self._control_dt, self._stops, self._scales = control_dt, stops, (1.0, 1.0, turn_to_speed)
         self._columns = [3, 1, num_feet, num_feet]  # velocity, cadence, and the cosines and sines of the offsets
         self.signal_size = 2 * num_feet
         self.register_buffer("table", torch.zeros(_MOST_ENTRIES, sum(self._columns)))
         self.register_buffer("log_weights", torch.zeros(_MOST_ENTRIES))
-        self.register_buffer("_to_speed", torch.tensor([1.0, 1.0, turn_to_speed]), persistent=False)
+        self.register_buffer("_to_speed", torch.tensor(self._scales), persistent=False)
         self.register_buffer("quickening", torch.zeros(()))
 
     def fit(self, rhythms: Sequence[Rhythm], standing_height: float = _UP_TO_HEIGHT_M) -> None:
@@ -44,7 +44,7 @@ class StrideClock(nn.Module):
         steady = [rhythm for rhythm in rhythms if rhythm.cadence_hz]
         if not steady:
             return
-        speeds = torch.stack([rhythm.twist for rhythm in steady]) * torch.tensor([1.0, 1.0, self._turn_to_speed])
+        speeds = torch.stack([rhythm.twist for rhythm in steady]) * torch.tensor(self._scales)
         timing = torch.tensor([[rhythm.cadence_hz, *rhythm.foot_offsets] for rhythm in steady]).float()
         angles = 2 * torch.pi * timing[:, 1:]
         rows = torch.cat([speeds, timing[:, :1], angles.cos(), angles.sin()], 1)

@@ -24,7 +24,7 @@ class Discriminator(nn.Module):
         with torch.autocast(values.device.type, torch.bfloat16) if self._bf16 else nullcontext():
             for layer in hidden:
                 values = layer(values).relu()
-        return output(values.to(windows.dtype))[..., 0]
+        return output(values.to(windows.dtype)).squeeze(-1)
 
     def squared_weights(self) -> Tensor:
         """One sum per layer."""

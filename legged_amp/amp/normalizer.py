@@ -26,8 +26,11 @@ class Normalizer(nn.Module):
     @torch.no_grad()
     def update(self, raw: Tensor) -> None:
         """Every frame of a window feeds the same statistics."""
-        offsets = raw.reshape(-1, len(self.mean)).double() - self.mean
-        sums = [self.count.new_full((), len(offsets)), offsets.sum(0), offsets.square().sum(0)]
+        frames = raw.reshape(-1, len(self.mean))
+        count, own_mean = len(frames), frames.mean(0).nan_to_num(0)
+        # About their own mean, single precision is enough for the many frames.
+        offset, spread = own_mean.double() - self.mean, (frames - own_mean).square_().sum(0)
+        sums = [self.count.new_full((), count), count * offset, spread.addcmul(offset, offset, value=count)]
         all_reduce_sum(sums)
         added, offset_sum, square_sum = sums
         total = (self.count + added).clamp(min=1)

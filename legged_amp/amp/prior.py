@@ -230,18 +230,20 @@ class MotionPrior(nn.Module):
     def _loss_terms(self, policy_windows: Tensor, clip_windows: Tensor) -> dict[str, Tensor]:
         self._discriminator.train()
         # The gradient is taken in the normalised space that the network sees.
-        clip_inputs = self._normalizer(clip_windows).requires_grad_()
+        inputs = self._normalizer(torch.cat([policy_windows, clip_windows]))
+        policy_inputs, clip_inputs = inputs[: len(policy_windows)], inputs[len(policy_windows) :].requires_grad_()
         with parametrize.cached():
             squared_weights = self._discriminator.squared_weights()
             clip_scores = self._discriminator(clip_inputs)
-            policy_scores = self._discriminator(self._normalizer(policy_windows))
+            policy_scores = self._discriminator(policy_inputs)
         (slope,) = torch.autograd.grad(clip_scores.sum(), clip_inputs, create_graph=True)
-        gradient_penalty = slope.square().sum((-2, -1)).mean()
-        policy_count = max(1, len(policy_scores))
-        least_squares = ((clip_scores - 1).square().mean() + (policy_scores + 1).square().sum() / policy_count) / 2
-        penalties = (gradient_penalty, squared_weights.sum(), squared_weights[-1])
+        gradient_penalty, policy_count = _squared_distance(slope, 0) / len(slope), max(1, len(policy_scores))
+        loss = _squared_distance(clip_scores, 1) / (2 * len(clip_scores))
+        terms = (_squared_distance(policy_scores, -1), gradient_penalty, squared_weights.sum(), squared_weights[-1])
+        for weight, term in zip((0.5 / policy_count, *self._penalties), terms, strict=True):
+            loss = loss.add(term, alpha=weight)
         return {
-            "loss": least_squares + sum(w * penalty for w, penalty in zip(self._penalties, penalties, strict=True)),
+            "loss": loss,
             "gradient_penalty": gradient_penalty,
             "clip_score": clip_scores.mean(),
             "policy_score": policy_scores.sum() / policy_count,
@@ -257,6 +259,10 @@ class MotionPrior(nn.Module):
 
 def least_squares_reward(scores: Tensor) -> Tensor:
     return (1 - (scores - 1).square() / 4).clamp(min=0).nan_to_num(0)
+
+
+def _squared_distance(values: Tensor, target: float) -> Tensor:
+    return nn.functional.mse_loss(values, torch.full_like(values, target), reduction="sum")
 
 
 def _mean_and_std(scores: Tensor, otherwise: Tensor) -> Tensor:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from copy import deepcopy
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from rsl_rl.models import MLPModel
@@ -13,7 +13,7 @@ from legged_amp.configs.experiment import WarmStartSettings
 from legged_amp.envs.observations import ActorInterface
 from legged_amp.envs.tasks.protocol import Demonstrations
 from legged_amp.learning.gradient import Gradient, MirrorImages
-from legged_amp.learning.networks import DeterministicActor, network_output
+from legged_amp.learning.networks import DeterministicActor, mlp_output
 
 POOL_SIZE = 32_768
 _BATCH_SIZE = 256
@@ -22,6 +22,18 @@ _STEPS_BETWEEN_POLLS = 20
 # Physics will not follow the clips, so the sensors are blurred heavily and the clone leans on the goal.
 # Angular velocity, gravity, joint angles, joint rates, last action.
 _SENSOR_NOISE = (0.35, 0.03, 0.14, 2.8, 0.7)
+
+
+class Examples(NamedTuple):
+    """A batch to clone, under a weighted squared error."""
+
+    inputs: Tensor
+    """Normalized."""
+    actions: Tensor
+    weights: Tensor
+
+    def slope(self, mean: Tensor) -> Tensor:
+        return self.weights * (mean.detach() - self.actions)
 
 
 class BehaviorCloning:
@@ -41,8 +53,9 @@ class BehaviorCloning:
         self._trained = None if is_new is None else deepcopy(DeterministicActor(actor)).requires_grad_(False)
         self._settings, self._pool, self._interface = settings, pool, interface
         self._actor, self._bf16, self._steps = actor, bf16, 0
-        self._optimizer = torch.optim.Adam(actor.mlp.parameters(), self._rate, fused=True)
-        self._gradient = Gradient(list(actor.mlp.parameters()), images)
+        self._weights = list(actor.mlp.parameters())
+        self._optimizer = torch.optim.Adam(self._weights, self._rate, fused=True)
+        self._gradient = Gradient(self._weights, images)
         self._noise = (
             torch.tensor(_SENSOR_NOISE).repeat_interleave(torch.tensor(interface.frame_widths)).to(pool.action)
         )
@@ -59,7 +72,9 @@ class BehaviorCloning:
         while not self.is_done:
             fading = (1 + math.cos(math.pi * self._steps / self._settings.steps)) / 2
             self._optimizer.param_groups[0]["lr"] = self._rate * fading
-            self._gradient.find(self.loss(), {})
+            (examples,) = self.examples(1)
+            mean = self._actor.distribution.deterministic_output(mlp_output(self._actor, examples.inputs, self._bf16))
+            self._gradient.set(torch.autograd.grad(mean, self._weights, examples.slope(mean)))
             self._optimizer.step()
             self._steps += 1
             if self._steps % _STEPS_BETWEEN_POLLS == 0 and should_stop():
@@ -76,12 +91,13 @@ class BehaviorCloning:
         fade = self._settings.fade_iterations
         return self._settings.weight * (1 - iteration / fade) if iteration < fade else 0.0
 
-    def loss(self, joint_weights: Tensor | float = 1.0) -> Tensor:
-        actor = self._actor
-        observations, actions, rows = self._sample(_BATCH_SIZE)
-        mean = actor.distribution.deterministic_output(network_output(actor, observations, self._bf16))
-        errors, is_cloned = joint_weights * (mean - actions).square(), self._pool.is_cloned
-        return (errors if is_cloned is None else errors * is_cloned[rows]).mean()
+    def examples(self, batches: int, joint_weights: Tensor | float = 1.0) -> list[Examples]:
+        observations, actions, rows = self._sample(batches * _BATCH_SIZE)
+        weights = joint_weights * torch.full_like(actions, 2 * batches / actions.numel())  # of a mean square's slope
+        if self._pool.is_cloned is not None:
+            weights = weights * self._pool.is_cloned[rows]
+        fields = (self._actor.obs_normalizer(observations), actions, weights)
+        return [Examples(*batch) for batch in zip(*(field.split(_BATCH_SIZE) for field in fields), strict=True)]
 
     def _sample(self, count: int) -> tuple[Tensor, Tensor, Tensor]:
         pool = self._pool

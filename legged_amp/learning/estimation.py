@@ -23,6 +23,6 @@ class Estimation:
         self._read_out, self._columns = (_READ_OUT_STD * (own + twins)).to(weights), columns
 
     def loss(self, first_layer: Tensor, critic_inputs: Tensor) -> Tensor:
-        """``critic_inputs`` are normalized."""
-        estimates = first_layer.float() @ self._read_out
+        """``critic_inputs`` are normalized, and are of its first rows."""
+        estimates = (first_layer.float() @ self._read_out)[: len(critic_inputs)]
         return _WEIGHT * torch.nn.functional.mse_loss(estimates, critic_inputs[:, self._columns])

@@ -18,9 +18,8 @@ class Gradient:
         self._views = [view.view_as(part) for view, part in zip(self.flat.split(sizes), weights, strict=True)]
         self._image = Reflection.join(*(images[part] for part in weights)).to(self.flat.device) if images else None
 
-    def find(self, loss: Tensor, slopes: Mapping[Tensor, Tensor]) -> None:
-        """Set each weight's ``grad``. ``slopes`` has the derivatives of a further loss, by the networks' outputs."""
-        parts = torch.autograd.grad([loss, *slopes], self._weights, [torch.ones_like(loss), *slopes.values()])
+    def set(self, parts: Sequence[Tensor]) -> None:
+        """Set each weight's ``grad``, from the derivative by it."""
         torch.cat([part.flatten() for part in parts], out=self.flat)
         if self._image:
             self.flat.addcmul_(self.flat.index_select(0, self._image.order), self._image.sign).mul_(0.5)

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 
 import torch
 
+from legged_amp.amp.ranks import world_size
 from legged_amp.configs.experiment import EngineSettings
 from legged_amp.resources import usable_cores
 from legged_amp.sim.engines import engine_device, find_device
@@ -31,6 +32,12 @@ def uses_bf16(precision: str, device: torch.device) -> bool:
 def learner_threads(asked: int | None) -> int:
     """Half the cores. Each small operation waits for all its threads, so one that shares a core stalls the rest."""
     return asked or max(1, min(usable_cores() // 2, _MOST_LEARNER_THREADS))
+
+
+def spare_threads(asked: int | None, device: torch.device) -> int:
+    """The other half, for a second part of the update. Ranks have none: their all-reduces must keep one order."""
+    is_free = not asked and device.type == "cpu" and world_size() == 1 and usable_cores() > 1
+    return learner_threads(None) if is_free else 0
 
 
 @contextmanager

@@ -22,8 +22,9 @@ from legged_amp.errors import DivergenceError
 from legged_amp.learning.amp_ppo import AmpPpo, Rollout
 from legged_amp.learning.behavior_cloning import POOL_SIZE, BehaviorCloning
 from legged_amp.learning.controller import Controller
-from legged_amp.learning.hardware import learner_threads, torch_threads, uses_bf16
+from legged_amp.learning.hardware import learner_threads, spare_threads, torch_threads, uses_bf16
 from legged_amp.learning.networks import AveragedActor
+from legged_amp.learning.side_by_side import SideBySide
 from legged_amp.learning.transfer import Inheritance, inherit, unfamiliar
 from legged_amp.robots.roles import legs_and_waist
 
@@ -95,8 +96,9 @@ class Trainer:
         self.env, self._task, self._settings = env, env.task, settings
         task, bf16 = env.task, uses_bf16(settings.precision, env.task.device)
         self._threads = learner_threads(settings.threads)
+        self._side_by_side = SideBySide(spare_threads(settings.threads, task.device))
         self.prior = build_prior(task, settings.amp, bf16)
-        self.ppo = AmpPpo(env, self.prior, settings, bf16)
+        self.ppo = AmpPpo(env, self.prior, settings, bf16, self._side_by_side)
         if inheritance:
             inherit(self.ppo.actor, self.ppo.critic, inheritance, task.interface, (env.actor_obs, env.critic_obs))
             self.prior.load_state_dict(inheritance.prior, strict=False)
@@ -192,8 +194,15 @@ class Trainer:
 
     def _update(self, steps: Step, style_share: Tensor, cloning: Tensor | None) -> tuple[dict[str, Tensor], Tensor]:
         rollout = self.ppo.compute_rewards(steps, style_share)
+        warm_start, count = self._warm_start, self.ppo.num_mini_batches
+        batches = self.ppo.mini_batches(
+            warm_start.examples(count, cloning) if warm_start and cloning is not None else ()
+        )
         windows = _windows_for_the_prior(rollout)
-        figures = self._summarise(rollout) | self._update_policy(cloning) | self._update_prior(windows)
+        of_ppo, figures = self._side_by_side(
+            lambda: self.ppo.update(batches), lambda: self._summarise(rollout) | self._update_prior(windows)
+        )
+        figures |= {f"ppo/{name}": value for name, value in of_ppo.items()}
         networks = {"discriminator": self.prior, "actor": self.ppo.actor, "critic": self.ppo.critic}
         with torch.no_grad():
             for name, network in networks.items():
@@ -216,13 +225,6 @@ class Trainer:
         if not (fading or self._clones_arms):
             return None
         return self._episode_rewards.new_full((), fading).where(self.ppo.is_explored, _CLONING_OF_ARMS)
-
-    def _update_policy(self, cloning: Tensor | None) -> dict[str, Tensor]:
-        warm_start = self._warm_start
-        self.ppo.extra_actor_loss = None
-        if warm_start and cloning is not None:
-            self.ppo.extra_actor_loss = lambda: warm_start.loss(cloning)
-        return {f"ppo/{name}": value for name, value in self.ppo.update().items()}
 
     def _update_prior(self, windows: Tensor) -> dict[str, Tensor]:
         if not self._settings.amp.discriminator:
@@ -258,8 +260,8 @@ class Trainer:
             "terrain/level": (levels.sum(), len(levels)),
         }
         counts = {"ended": ended, "falls": rollout.terminated & ~rollout.blew_up, "non_finite": rollout.blew_up}
-        sums = torch.stack([value.float() for value, _ in means.values()])
-        sizes = torch.stack([total.new_zeros(()) + count for _, count in means.values()])
+        sums, zero = torch.stack([value.float() for value, _ in means.values()]), total.new_zeros(())
+        sizes = torch.stack([zero + count for _, count in means.values()])
         totals = torch.stack([happened.sum() for happened in counts.values()]).float()
         all_reduce_sum([sums, sizes, totals])
         figures = dict(zip(means, torch.where(sizes > 0, sums / sizes, torch.nan), strict=True))

@@ -100,7 +100,6 @@ def test_mirror_augmentation_equals_stock_ppo_on_the_doubled_batch(robot, trot, 
     filled(trainer)
     ours, task = trainer.ppo, trainer.env.task
     ours.num_learning_epochs = ours.num_mini_batches = 1
-    ours.extra_actor_loss = None
     reflect = {
         "actor": task.interface.reflection(task.motion.mirror),
         "critic": trainer.env.critic_reflection(task.motion.mirror),
@@ -181,3 +180,33 @@ def test_actions_are_bounded_but_learned_from_as_they_were_drawn(robot, trot, bo
     controller = trainer.controller()
     targets, _ = controller(*torch.randn(3, 1, 3), *torch.randn(2, 1, 12), torch.zeros(1, controller.state_size))
     assert targets[0, 0].item() == pytest.approx(0.3 * min(expected_mean, 0.5))
+
+
+def test_advantages_are_stock_ppos(robot, trot):
+    trainer = tiny_trainer(
+        robot, [trot], env__num_envs=32, env__episode_seconds=0.4, noise__std=4, ppo__steps=60, **PLAIN
+    )
+    steps, rollout = filled(trainer)
+    ours, stock = trainer.ppo, stock_twin(trainer.ppo)
+    assert rollout.truncated.any() and rollout.terminated.any()
+    cut_off = ours.critic({"critic": steps.last_critic_obs}) * rollout.truncated[..., None]
+    stock.gamma, stock.lam = ours.gamma, ours.lam
+    stock.storage.rewards = 0.1 * rollout.reward[..., None] + ours.gamma * cut_off
+    stock.storage.dones = (rollout.truncated | rollout.terminated)[..., None]
+    stock.compute_returns(TensorDict(critic=trainer.env.critic_obs))
+    assert torch.allclose(ours.storage.returns, stock.storage.returns, atol=1e-5)
+    assert torch.allclose(ours.storage.advantages, stock.storage.advantages, atol=1e-4)
+
+
+def test_examples_add_the_gradient_of_their_weighted_mean_square(robot, trot):
+    trainer = tiny_trainer(robot, [trot], ppo__mini_batches=2, policy__bound="tanh", **PLAIN)
+    filled(trainer)
+    ppo, joint_weights = trainer.ppo, torch.rand(12)
+    examples, gradients = trainer._warm_start.examples(2, joint_weights), []
+    for given in (examples, ()):
+        torch.manual_seed(0)
+        gradients.append(ppo._actor_gradient(ppo.mini_batches(given)[1])[1])
+    mean = ppo.actor.distribution.deterministic_output(ppo.actor.mlp(examples[1].inputs))
+    loss = (joint_weights * (mean - examples[1].actions).square()).mean()
+    for both, alone, expected in zip(*gradients, torch.autograd.grad(loss, [*ppo.actor.parameters()]), strict=True):
+        assert (both - alone - expected).norm() < 1e-3 * expected.norm()

@@ -1,0 +1,42 @@
+"""Count the tensor operations that are not views, each of which a GPU would launch. It needs no GPU.
+
+python -m benchmarks.operations [PRESET...]
+"""
+
+import sys
+from typing import Any
+
+from torch.utils._python_dispatch import TorchDispatchMode
+
+from benchmarks.set_up import trainer_of
+from benchmarks.tables import markdown_table
+from legged_amp.configs.loading import load_experiment
+from legged_amp.training.preparation import prepare_new
+
+_AS_ON_A_GPU = {"precision": "fp32", "threads.learner": 1}
+
+
+class Count(TorchDispatchMode):
+    operations = 0
+
+    def __torch_dispatch__(self, operation: Any, types: Any, arguments: Any = (), options: Any = None) -> Any:
+        self.operations += operation.namespace == "aten" and not operation.is_view
+        return operation(*arguments, **(options or {}))
+
+
+def measure(preset: str) -> dict[str, str]:
+    prepared = prepare_new(load_experiment(preset, _AS_ON_A_GPU))
+    trainer, experiment = trainer_of(prepared), prepared.experiment
+    trainer.iterate(0)
+    counts = {"preset": preset}
+    for label, iteration in (("update", 1), ("once cloning has faded", experiment.warm_start.fade_iterations)):
+        with Count() as rollout:
+            steps = trainer.ppo.collect()
+        with Count() as update:
+            trainer.learn(steps, iteration)
+        counts[label] = f"{update.operations:,}"
+    return counts | {"step of the rollout": f"{rollout.operations / experiment.ppo.steps:.0f}"}
+
+
+if __name__ == "__main__":
+    print(markdown_table([measure(preset) for preset in sys.argv[1:] or ["a1"]]))

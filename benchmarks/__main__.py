@@ -17,9 +17,11 @@ def main() -> None:
     parser.add_argument("--sim", default="mujoco")
     parser.add_argument("--learners", nargs="*", choices=race.ENTRANTS, default=list(race.ENTRANTS))
     parser.add_argument("--seeds", nargs="+", type=int, default=[0, 1, 2])
-    parser.add_argument("--cap-minutes", type=float, default=20)
+    parser.add_argument("--cap-minutes", type=float, default=7)
     parser.add_argument("--envs", nargs="*", type=int, default=[512, 5120], help="sizes for the second table")
     parser.add_argument("--seconds", type=float, default=10, help="of training at each of those sizes")
+    parser.add_argument("--preset", default="a1", help="for the second table")
+    parser.add_argument("--precision", default="auto", help="for the second table")
     parser.add_argument("--cuda-graphs", action="store_true", help="for the second table")
     arguments = parser.parse_args()
     if any(name.startswith("peer") for name in arguments.learners) and not find_spec("amp_rsl_rl"):
@@ -29,8 +31,8 @@ def main() -> None:
         settings = settings_for(arguments.clips) | {"sim": arguments.sim}
         print(race.table(arguments.learners, settings, arguments.seeds, 60 * arguments.cap_minutes), flush=True)
     if arguments.envs:
-        timed = {"sim": arguments.sim, "cuda_graphs": arguments.cuda_graphs}
-        print("\n" + throughput.table(arguments.envs, timed, arguments.seconds))
+        timed = {"sim": arguments.sim, "precision": arguments.precision, "cuda_graphs": arguments.cuda_graphs}
+        print("\n" + throughput.table(arguments.preset, arguments.envs, timed, arguments.seconds))
 
 
 if __name__ == "__main__":

@@ -49,7 +49,10 @@ def as_documented() -> Recipe:
 
 
 def as_tuned(ours: Experiment) -> Recipe:
-    """Our sizes and PPO settings, and its own mirror augmentation. It takes no window but two adjacent frames."""
+    """Our sizes and PPO settings, and its own mirror augmentation. It takes no window but two adjacent frames.
+
+    It has no schedule for its noise, which collapses without an entropy bonus. That and the style's weight are tuned.
+    """
     ppo, policy = ours.ppo, ours.policy
     algorithm = {
         "num_learning_epochs": ppo.epochs,
@@ -59,18 +62,10 @@ def as_tuned(ours: Experiment) -> Recipe:
         "clip_param": ppo.clip,
         "gamma": ppo.gamma,
         "lam": ppo.gae_lambda,
+        "entropy_coef": 0.01,
     }
-    style_weight = 1 - ours.amp.task_weight
-    return Recipe(
-        ppo.steps,
-        policy.hidden,
-        ours.amp.hidden,
-        policy.activation,
-        ours.noise.std,
-        style_weight,
-        algorithm,
-        mirrors=True,
-    )
+    networks = (policy.hidden, ours.amp.hidden, policy.activation)
+    return Recipe(ppo.steps, *networks, ours.noise.std, style_weight=0.3, algorithm=algorithm, mirrors=True)
 
 
 class PeerTrainer:

@@ -22,8 +22,7 @@ from legged_amp.evaluation.evaluator import Evaluator
 from legged_amp.learning.hardware import torch_threads
 from legged_amp.training.preparation import Prepared, prepare_new
 
-_WORTH_REPEATING_S = 600
-_FIRST_EXAM_S, _BETWEEN_EXAMS = 20.0, 1.15
+_FIRST_EXAM_S, _BETWEEN_EXAMS = 12.0, 1.12
 
 Entrant = Callable[[dict[str, Any]], tuple[Prepared, Any, int]]
 """From settings to the run, its trainer, and the steps of a rollout."""
@@ -99,7 +98,7 @@ def race(entrant: Entrant, settings: dict[str, Any], cap_seconds: float) -> Fini
 
 
 def table(names: list[str], settings: dict[str, Any], seeds: list[int], cap_seconds: float) -> str:
-    """An entrant that needs more than ten minutes runs one seed."""
+    """The peer as documented runs one seed, if that does not pass."""
 
     def time_of(finish: Finish) -> str:
         return f"over {cap_seconds:.0f} (unmet: {', '.join(finish.unmet)})" if finish.unmet else f"{finish.seconds:.0f}"
@@ -110,7 +109,7 @@ def table(names: list[str], settings: dict[str, Any], seeds: list[int], cap_seco
         for seed in seeds:
             finishes.append(race(ENTRANTS[name], settings | {"seed": seed}, cap_seconds))
             print(f"{name}, seed {seed}: {time_of(finishes[-1])} s", file=sys.stderr)
-            if finishes[0].seconds > _WORTH_REPEATING_S:
+            if name == "peer" and finishes[0].unmet:
                 break
         engine_rates.append(median(finish.engine_steps_a_second for finish in finishes))
         steps = ", ".join(f"{finish.steps / 1e6:.2f}" for finish in finishes if not finish.unmet)

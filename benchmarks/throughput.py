@@ -17,10 +17,10 @@ from legged_amp.training.preparation import prepare_new
 _WARM_UP_ITERATIONS, _LEAST_ITERATIONS = 5, 3
 
 
-def measure(num_envs: int, settings: dict[str, Any], seconds_each: float) -> dict[str, str]:
+def measure(preset: str, num_envs: int, settings: dict[str, Any], seconds_each: float) -> dict[str, str]:
     """The engine is timed within further iterations, since a GPU must be waited for around each of its steps."""
     torch.manual_seed(0)
-    prepared = prepare_new(load_experiment("a1", settings | {"env.num_envs": num_envs}))
+    prepared = prepare_new(load_experiment(preset, settings | {"env.num_envs": num_envs}))
     trainer, first = trainer_of(prepared), prepared.experiment.warm_start.fade_iterations
     trainer.warm_start(lambda: False)
     for _ in range(_WARM_UP_ITERATIONS):
@@ -45,7 +45,7 @@ def measure(num_envs: int, settings: dict[str, Any], seconds_each: float) -> dic
     }
 
 
-def table(sizes: list[int], settings: dict[str, Any], seconds_each: float = 10) -> str:
+def table(preset: str, sizes: list[int], settings: dict[str, Any], seconds_each: float = 10) -> str:
     # A process each, so that each peak of memory is its own.
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), max_tasks_per_child=1) as pool:
-        return markdown_table([pool.submit(measure, size, settings, seconds_each).result() for size in sizes])
+        return markdown_table([pool.submit(measure, preset, size, settings, seconds_each).result() for size in sizes])

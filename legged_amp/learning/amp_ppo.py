@@ -99,7 +99,7 @@ class AmpPpo(ExtendedPpo):
     def compute_rewards(self, steps: Step, style_share: Tensor | float = 1.0) -> Rollout:
         """Fill the storage with rewards, values and advantages."""
         task_reward, windows, has_style = steps.task_reward, steps.window, steps.has_style & self._has_discriminator
-        style_reward, (values, cut_off) = self._side_by_side(
+        style_reward, values = self._side_by_side(
             lambda: self._prior.style_reward(windows) if self._has_discriminator else task_reward,
             lambda: self._values(steps),
         )
@@ -107,7 +107,7 @@ class AmpPpo(ExtendedPpo):
         style_reward = torch.where(has_style, style_reward, task_reward)
         ramped = torch.where(has_style, style_share * style_reward, style_reward)
         reward = self._prior.blend(task_reward * self._task_unit, ramped) / self._task_unit
-        self._store_advantages(_VALUE_SCALE * reward[..., None], values, cut_off, steps.terminated | steps.truncated)
+        self._store_advantages(_VALUE_SCALE * reward[..., None], *values, steps.terminated | steps.truncated)
         others = (steps.terminated, steps.truncated, steps.blew_up, steps.reward_terms)
         return Rollout(reward, task_reward, style_reward, windows, has_style, *others)
 

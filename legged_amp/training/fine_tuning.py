@@ -27,7 +27,8 @@ _GENTLE = {
     "warm_start.steps": 500,
     "warm_start.fade_iterations": 100,
 }
-_SEEN_BY_THE_EXAM = ("motions", "styles", "commands", "init", "seed", "noise.", "warm_start.", "amp.ramp_iterations")
+_OF_THE_LEARNER = ("seed", "noise.", "warm_start.", "ppo.", "amp.ramp_iterations", "amp.updates")
+_SEEN_BY_THE_EXAM = ("motions", "styles", "commands", "init", *_OF_THE_LEARNER)
 _BRIEF = {"until_passed.min_iterations": 50, "eval.interval": 50}
 _DEMONSTRATIONS = 18_432
 

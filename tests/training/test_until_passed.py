@@ -4,8 +4,10 @@ import signal
 
 import pytest
 
+from legged_amp.configs.loading import load_experiment
 from legged_amp.envs.tasks.exam import Evaluation
 from legged_amp.training import recorder
+from legged_amp.training.defaults import with_defaults
 from legged_amp.training.status import Pace
 from tests.support import TINY_FLAGS, checkpoint_hash, logged_iterations
 
@@ -62,3 +64,22 @@ def test_the_time_left_is_not_misled_by_a_slow_start():
     estimates = [pace.note_iteration(seconds) or pace.seconds_each for seconds in (3, 0.2, 0.2, 0.2, 0.2)]
     pace.note_evaluation(5)
     assert estimates == [None] * 4 + [0.2] and pace.seconds_each == pytest.approx(0.25)
+
+
+@pytest.mark.parametrize(
+    "harder",
+    [
+        {"motions": ["synthetic:pace"]},
+        {"motions": ["synthetic:trot", "synthetic:walk"]},
+        {"robust": True},
+        {"get_up": True},
+        {"terrain.levels": 1},
+        {"randomization.push": 1},
+        {"warm_start.steps": 0},
+        {"policy.clock": False},
+    ],
+)
+def test_only_a_cloned_trot_in_an_easy_world_takes_the_short_recipe(robot, harder):
+    easy, hard = (with_defaults(load_experiment("a1", given), robot) for given in ({}, harder))
+    assert easy.until_passed.min_iterations < hard.until_passed.min_iterations
+    assert easy.ppo.mini_batches < hard.ppo.mini_batches and easy.noise.floor == hard.noise.floor

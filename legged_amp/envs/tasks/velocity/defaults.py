@@ -1,7 +1,9 @@
-"""The settings that the velocity task takes for a biped, where none are given."""
+"""The settings that the velocity task takes for a biped, or for an easy trot, where none are given."""
 
 from typing import Any
 
+from legged_amp.configs.experiment import Experiment, RandomizationSettings
+from legged_amp.robots.kinematics import Kinematics
 from legged_amp.robots.model import Robot
 
 # A fall takes a biped longer than a quadruped, so it looks further ahead and explores more.
@@ -56,11 +58,37 @@ _BIPED = {
 }
 _ROBUST_BIPED = {"randomization.push": 0.6, "randomization.friction": (0.5, 1.25), "until_passed.max_iterations": 8400}
 _LIFT = 0.064  # of the standing height: 5 cm for the G1
+# The clone of a synthetic trot already has the gait, so PPO has little more to learn than the commands.
+_EASY_TROT = {
+    "until_passed.min_iterations": 250,
+    "eval.interval": 250,
+    "ppo.mini_batches": 2,
+    "ppo.gamma": 0.95,
+    "ppo.kl_target": 0.05,
+    "noise.std": 0.5,
+    "noise.iterations": 250,
+    "warm_start.weight": 0.3,
+    "amp.updates": 2,
+    "amp.ramp_iterations": 100,
+}
 
 
-def biped_defaults(robot: Robot, standing_height: float, robust: bool) -> dict[str, Any]:
+def velocity_defaults(experiment: Experiment, robot: Robot) -> dict[str, Any]:
+    if len(robot.feet) == 2:
+        return _biped_defaults(robot, experiment.robust)
+    return _EASY_TROT if _is_easy_trot(experiment) else {}
+
+
+def _is_easy_trot(experiment: Experiment) -> bool:
+    is_cloned = bool(experiment.warm_start.steps) and experiment.policy.clock and experiment.amp.uses_style
+    is_hard = experiment.robust or experiment.get_up or experiment.terrain.levels
+    is_randomized = experiment.randomization.model_dump() != RandomizationSettings().model_dump()
+    return list(experiment.motions) == ["synthetic:trot"] and is_cloned and not (is_hard or is_randomized)
+
+
+def _biped_defaults(robot: Robot, robust: bool) -> dict[str, Any]:
     own = {
-        "eval.min_lift": round(_LIFT * standing_height, 3),
+        "eval.min_lift": round(_LIFT * Kinematics(robot).standing_height, 3),
         "commands.steps_on_the_spot": not any(foot.corners for foot in robot.feet),
     }
     return _BIPED | own | (_ROBUST_BIPED if robust else {})

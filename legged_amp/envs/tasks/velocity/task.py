@@ -22,7 +22,7 @@ from legged_amp.envs.tasks.exam import Exam
 from legged_amp.envs.tasks.goal import COMMAND_SIZE
 from legged_amp.envs.tasks.protocol import Demonstrations, Memory, Outcome, Task, with_conditions
 from legged_amp.envs.tasks.velocity.commands import CommandSampler, is_zero
-from legged_amp.envs.tasks.velocity.defaults import biped_defaults
+from legged_amp.envs.tasks.velocity.defaults import velocity_defaults
 from legged_amp.envs.tasks.velocity.exam import VelocityExam
 from legged_amp.envs.tasks.velocity.gaps import gap_fillers
 from legged_amp.envs.tasks.velocity.goal import VelocityGoal
@@ -101,8 +101,7 @@ class VelocityTask(Task):
 
     @classmethod
     def defaults(cls, experiment: Experiment, robot: Robot) -> dict[str, Any]:
-        is_biped = len(robot.feet) == 2
-        return biped_defaults(robot, Kinematics(robot).standing_height, experiment.robust) if is_biped else {}
+        return velocity_defaults(experiment, robot)
 
     @classmethod
     def added_clips(cls, experiment: Experiment, robot: Robot, clips: list[Clip]) -> list[Clip]:

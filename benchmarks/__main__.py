@@ -17,7 +17,7 @@ def main() -> None:
     parser.add_argument("--sim", default="mujoco")
     parser.add_argument("--learners", nargs="*", choices=race.ENTRANTS, default=list(race.ENTRANTS))
     parser.add_argument("--seeds", nargs="+", type=int, default=[0, 1, 2])
-    parser.add_argument("--cap-minutes", type=float, default=7)
+    parser.add_argument("--cap-minutes", type=float, default=6)
     parser.add_argument("--envs", nargs="*", type=int, default=[512, 5120], help="sizes for the second table")
     parser.add_argument("--seconds", type=float, default=10, help="of training at each of those sizes")
     parser.add_argument("--preset", default="a1", help="for the second table")

@@ -18,7 +18,7 @@ _WARM_UP_ITERATIONS, _LEAST_ITERATIONS = 5, 3
 
 
 def measure(preset: str, num_envs: int, settings: dict[str, Any], seconds_each: float) -> dict[str, str]:
-    """The engine is timed within further iterations, since a GPU must be waited for around each of its steps."""
+    """A GPU must be waited for around each timed step, so there the engine is timed in further iterations."""
     torch.manual_seed(0)
     prepared = prepare_new(load_experiment(preset, settings | {"env.num_envs": num_envs}))
     trainer, first = trainer_of(prepared), prepared.experiment.warm_start.fade_iterations
@@ -26,13 +26,16 @@ def measure(preset: str, num_envs: int, settings: dict[str, Any], seconds_each: 
     for _ in range(_WARM_UP_ITERATIONS):
         trainer.iterate(first)
     seconds: Counter[str] = Counter()
-    iterations = 0
+    iterations, on_gpu = 0, torch.cuda.is_initialized()
+    if not on_gpu:
+        time_calls(trainer.env.simulator, "step", seconds)
     while iterations < _LEAST_ITERATIONS or seconds["time/rollout"] + seconds["time/update"] < seconds_each:
         seconds.update(trainer.iterate(first + iterations))
         iterations += 1
-    time_calls(trainer.env.simulator, "step", seconds)
-    for iteration in range(iterations):
-        trainer.iterate(first + iterations + iteration)
+    if on_gpu:
+        time_calls(trainer.env.simulator, "step", seconds)
+        for iteration in range(iterations):
+            trainer.iterate(first + iterations + iteration)
     steps = iterations * num_envs * prepared.experiment.ppo.steps
     whole = seconds["time/rollout"] + seconds["time/update"]
     return {

@@ -26,25 +26,19 @@ SMALL = "--env.num_envs 16 --warm_start.steps 100 --amp.replay_size 2000 --eval.
 SETTLED_SECONDS = 180
 
 
-def ranks(out: Path, iterations: int = 300) -> str:
-    """One rank on one core, then two on two. The first runs only long enough to be timed."""
-    rates = []
-    for count, length in ((1, 60), (2, iterations)):
-        launch = [
-            sys.executable,
-            "-m",
-            "torch.distributed.run",
-            "--master-addr",
-            "127.0.0.1",
-            "--nproc-per-node",
-            str(count),
-        ]
-        train = ["-m", "legged_amp", "train", "a1", "--out", str(out / str(count)), "--max-iterations", str(length)]
+def ranks(out: Path, rounds: int = 3) -> str:
+    """One rank on one core and two on two, in turn, since a machine's speed drifts."""
+
+    def rate(count: int, run: Path) -> float:
+        launch = f"-m torch.distributed.run --master-addr 127.0.0.1 --nproc-per-node {count}".split()
+        train = ["-m", "legged_amp", "train", "a1", "--out", str(run), "--max-iterations", "50", "--eval.episodes", "1"]
         cores = ",".join(map(str, sorted(os.sched_getaffinity(0))[:count]))
-        subprocess.run(["taskset", "-c", cores, *launch, *train, *ONE_THREAD], check=True)
-        rows = read_metrics(out / str(count) / "metrics.jsonl")
-        rates.append((rows[59]["steps"] - rows[9]["steps"]) / (rows[59]["seconds"] - rows[9]["seconds"]))
-    return "One rank: {:,.0f} steps/s. Two: {:,.0f}, or {:.2f} times.".format(*rates, rates[1] / rates[0])
+        subprocess.run(["taskset", "-c", cores, sys.executable, *launch, *train, *ONE_THREAD], check=True)
+        first, *_, last = read_metrics(run / "metrics.jsonl")[5:]
+        return (last["steps"] - first["steps"]) / (last["seconds"] - first["seconds"])
+
+    rates = [[rate(count, out / f"{count}-{index}") for count in (1, 2)] for index in range(rounds)]
+    return "\n".join(f"One rank: {one:,.0f} steps/s. Two: {two:,.0f}, or {two / one:.2f} times." for one, two in rates)
 
 
 def kills(out: Path, count: int = 50) -> str:

@@ -128,7 +128,7 @@ def plain_scene(robot: dict[str, Any], meshes: bool = False) -> Any:
     path = _located(robot["model_file"]).replace(
         "download://", f"{os.environ.get('LEGGED_AMP_CACHE', Path.home() / '.cache/legged-amp')}/motions/"
     )
-    spec = _urdf(path, meshes) if path.endswith(".urdf") else _mjcf_without_meshes(path)
+    spec = _urdf(path, meshes) if path.lower().endswith(".urdf") else _mjcf_without_meshes(path)
     spec.compiler.fusestatic, spec.compiler.balanceinertia, spec.compiler.inertiafromgeom = False, True, 0
     spec.option.timestep = PHYSICS_DT
     for geom in spec.geoms:

@@ -49,7 +49,7 @@ def summarise(run: Path) -> dict[str, str]:
         "cost of transport": by_speed("cost_of_transport"),
         **(
             in_plain_mujoco(run, [row["command"] for row in rows])
-            if RunFolder(run).read_robot().model_file.endswith(".urdf")
+            if RunFolder(run).read_robot().model_file.lower().endswith(".urdf")
             else {}
         ),
     }

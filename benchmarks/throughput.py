@@ -1,7 +1,6 @@
 """Where an iteration's time goes, as ratios from one run."""
 
 import multiprocessing
-import resource
 from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
 from typing import Any
@@ -12,6 +11,7 @@ from benchmarks.set_up import trainer_of
 from benchmarks.tables import markdown_table
 from benchmarks.timing import time_calls
 from legged_amp.configs.loading import load_experiment
+from legged_amp.resources import resident_bytes
 from legged_amp.training.preparation import prepare_new
 
 _WARM_UP_ITERATIONS, _LEAST_ITERATIONS = 5, 3
@@ -44,11 +44,11 @@ def measure(preset: str, num_envs: int, settings: dict[str, Any], seconds_each: 
         "rollout, steps/s": f"{steps / seconds['time/rollout']:,.0f}",
         "training, steps/s": f"{steps / whole:,.0f}",
         "training over engine": f"{seconds['step'] / whole:.0%}",
-        "peak MB": f"{resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024:,}",
+        "resident MB": f"{resident_bytes() // 2**20:,}",
     }
 
 
 def table(preset: str, sizes: list[int], settings: dict[str, Any], seconds_each: float = 10) -> str:
-    # A process each, so that each peak of memory is its own.
+    # A process each, so that the memory is its own.
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), max_tasks_per_child=1) as pool:
         return markdown_table([pool.submit(measure, preset, size, settings, seconds_each).result() for size in sizes])

@@ -414,7 +414,7 @@ class ThreadSettings(Settings):
     physics: Annotated[Count, Field(le=1024)] | None = None
     """null takes this rank's share of the cores that the job may use."""
     learner: Annotated[Count, Field(le=1024)] | None = None
-    """null takes half of those, up to 8, so that other work does not stall it."""
+    """null takes half of those, up to 8, for the actor, and as many for the critic and the discriminator."""
 
 
 class CheckpointSettings(Settings):

@@ -16,7 +16,7 @@ INTRODUCTION = """# Settings
 
 Each key is a flag, as in `--amp.frames 6`, and a key of an [experiment's file](training.md#settings).
 [Presets](../legged_amp/configs/presets), [the short recipe](tuning.md#the-short-recipe),
-[`--robust`](deployment.md#domain-randomization) and [a GPU](engines.md#devices-and-sizes) change some of these defaults.
+[`--robust`](deployment.md#domain-randomization) and [a GPU](engines.md#devices-and-sizes) change some defaults.
 """
 
 

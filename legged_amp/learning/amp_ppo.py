@@ -115,6 +115,7 @@ class AmpPpo(ExtendedPpo):
         """Before each step and after the last; and of the state that a time-out cut off, or else 0."""
         seen, truncated = torch.cat([self.storage.observations["critic"], self._env.critic_obs[None]]), steps.truncated
         values, cut_off = self._value(seen), torch.zeros_like(self.storage.values)
+        # A time-out is worth the state that it cut off, not the one before it nor the next episode's first.
         rows = truncated if truncated.is_cpu else slice(None)  # a GPU would have to wait for their count
         cut_off[rows] = truncated[rows][..., None] * self._value(steps.last_critic_obs[rows])
         return values, cut_off

@@ -53,9 +53,8 @@ class BehaviorCloning:
         self._trained = None if is_new is None else deepcopy(DeterministicActor(actor)).requires_grad_(False)
         self._settings, self._pool, self._interface = settings, pool, interface
         self._actor, self._bf16, self._steps = actor, bf16, 0
-        self._weights = list(actor.mlp.parameters())
-        self._optimizer = torch.optim.Adam(self._weights, self._rate, fused=True)
-        self._gradient = Gradient(self._weights, images)
+        self._gradient = Gradient(list(actor.mlp.parameters()), images)
+        self._optimizer = torch.optim.Adam(self._gradient.weights, self._rate, fused=True)
         self._noise = (
             torch.tensor(_SENSOR_NOISE).repeat_interleave(torch.tensor(interface.frame_widths)).to(pool.action)
         )
@@ -74,7 +73,7 @@ class BehaviorCloning:
             self._optimizer.param_groups[0]["lr"] = self._rate * fading
             (examples,) = self.examples(1)
             mean = self._actor.distribution.deterministic_output(mlp_output(self._actor, examples.inputs, self._bf16))
-            self._gradient.set(torch.autograd.grad(mean, self._weights, examples.slope(mean)))
+            self._gradient.set(torch.autograd.grad(mean, self._gradient.weights, examples.slope(mean)))
             self._optimizer.step()
             self._steps += 1
             if self._steps % _STEPS_BETWEEN_POLLS == 0 and should_stop():

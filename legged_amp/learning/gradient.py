@@ -13,7 +13,7 @@ MirrorImages = Mapping[Tensor, Reflection]
 
 class Gradient:
     def __init__(self, weights: Sequence[Tensor], images: MirrorImages) -> None:
-        self._weights, sizes = weights, [part.numel() for part in weights]
+        self.weights, sizes = weights, [part.numel() for part in weights]
         self.flat = weights[0].new_zeros(sum(sizes))
         self._views = [view.view_as(part) for view, part in zip(self.flat.split(sizes), weights, strict=True)]
         self._image = Reflection.join(*(images[part] for part in weights)).to(self.flat.device) if images else None
@@ -23,5 +23,5 @@ class Gradient:
         torch.cat([part.flatten() for part in parts], out=self.flat)
         if self._image:
             self.flat.addcmul_(self.flat.index_select(0, self._image.order), self._image.sign).mul_(0.5)
-        for part, view in zip(self._weights, self._views, strict=True):
+        for part, view in zip(self.weights, self._views, strict=True):
             part.grad = view

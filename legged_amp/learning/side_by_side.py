@@ -16,7 +16,7 @@ class SideBySide:
     With no ``spare_threads`` for the second part, they run in turn.
     """
 
-    def __init__(self, spare_threads: int = 0) -> None:
+    def __init__(self, spare_threads: int) -> None:
         self._helper = None
         if spare_threads:
             self._helper = ThreadPoolExecutor(1, initializer=torch.set_num_threads, initargs=(spare_threads,))

@@ -4,6 +4,7 @@ import signal
 import subprocess
 import sys
 import time
+from importlib.metadata import version
 
 import numpy as np
 import pytest
@@ -36,7 +37,7 @@ def test_a_run_folder_has_all_its_parts(finished_run):
     assert read_metrics(finished_run / "metrics.jsonl")[-1]["eval/success_rate"] == figures["success_rate"]
     assert [event.step for event in EventAccumulator(str(finished_run)).Reload().Scalars("reward/task")] == [1, 2, 3]
     assert imread(finished_run / "curves.png").std() > 0.05
-    assert parse_yaml((finished_run / "config.yaml").read_text(), "")["versions"]["torch"] == torch.__version__
+    assert parse_yaml((finished_run / "config.yaml").read_text(), "")["versions"]["torch"] == version("torch")
     assert load_experiment(str(finished_run / "config.yaml")) == RunFolder(finished_run).read_experiment()
 
 

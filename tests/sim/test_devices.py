@@ -4,6 +4,7 @@ import json
 import sys
 from contextlib import closing
 from dataclasses import replace
+from importlib.metadata import version
 
 import pytest
 import torch
@@ -152,7 +153,7 @@ def test_doctor_lists_and_checks(run, monkeypatch):
     monkeypatch.setitem(engines._PACKAGES, "warp", ("not_installed", "", "mujoco-warp"))
     code, out, _ = run("doctor", "--json")
     report = json.loads(out)
-    assert code == 0 and report["versions"]["torch"] == torch.__version__ and "cpu" in report["devices"]
+    assert code == 0 and report["versions"]["torch"] == version("torch") and "cpu" in report["devices"]
     assert "pip install mujoco-warp" in report["engines"]["warp"] and "on cpu" in report["engines"]["isaacgym"]
     assert run("doctor", "--sim", "warp")[0] == 2
     code, out, _ = run("doctor", "--sim", "mujoco")

@@ -6,6 +6,7 @@ import os
 import runpy
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
 
@@ -51,6 +52,7 @@ def dispatch(argv: Sequence[str] | None) -> int:
         if unknown:
             getattr(arguments, "explain_unknown", lambda _: None)(unknown)
             parser.error(f"unrecognized arguments: {' '.join(unknown)}")
+        _refuse_unusable_paths(arguments)
         if argv is None:
             _import_mujoco_without_opengl()
         for path in getattr(arguments, "plugin", ()):
@@ -71,6 +73,15 @@ def dispatch(argv: Sequence[str] | None) -> int:
         return 1 if isinstance(told, JobError) else 2
     finally:
         log.removeHandler(handler)
+
+
+def _refuse_unusable_paths(arguments: argparse.Namespace) -> None:
+    """From Python 3.14, ``exists`` takes a forbidden or overlong path for one that is free."""
+    for value in vars(arguments).values():
+        for path in value if isinstance(value, list) else [value]:
+            if isinstance(path, Path):
+                with suppress(FileNotFoundError, NotADirectoryError, ValueError):
+                    path.stat()
 
 
 def _import_mujoco_without_opengl() -> None:

@@ -10,6 +10,7 @@ from legged_amp.catalogue.downloads import fetch_set
 from legged_amp.configs.documents import Settings, validate
 from legged_amp.configs.yaml_files import read_mapping
 from legged_amp.errors import LeggedAmpError, check_format_version, suggest
+from legged_amp.paths import check_path
 from legged_amp.robots.model import FULL_TORQUE_SHARE, NO_TURN, Collider, Quaternion, Vector
 
 SPEC_FORMAT_VERSION = 1
@@ -90,9 +91,9 @@ def find_spec(robot: str) -> Path:
     """The spec file for a built-in name or a path."""
     if robot in built_in_robots():
         return _BUILT_IN / f"{robot}.yaml"
-    if not Path(robot).exists():
+    if not (path := check_path(robot)).exists():
         raise LeggedAmpError(f"{robot}: neither a built-in robot nor a spec file. {suggest(robot, built_in_robots())}")
-    return Path(robot)
+    return path
 
 
 def read_spec(path: Path) -> RobotSpec:

@@ -1,6 +1,8 @@
 """Tabulate finished runs of any robot with a URDF, in our evaluation and in plain MuJoCo.
 
 python -m benchmarks.summary RUN...
+
+A run with styles has the first alone. benchmarks.plain_gaits tries each style in plain MuJoCo.
 """
 
 import json
@@ -49,7 +51,7 @@ def summarise(run: Path) -> dict[str, str]:
         "cost of transport": by_speed("cost_of_transport"),
         **(
             in_plain_mujoco(run, [row["command"] for row in rows])
-            if RunFolder(run).read_robot().model_file.lower().endswith(".urdf")
+            if RunFolder(run).read_robot().model_file.lower().endswith(".urdf") and not figures.get("styles")
             else {}
         ),
     }

@@ -2,7 +2,7 @@
 
 python -m benchmarks.summary RUN...
 
-A run with styles has the first alone. benchmarks.plain_gaits tries each style in plain MuJoCo.
+A run with styles has our evaluation alone. benchmarks.plain_gaits tries each style in plain MuJoCo.
 """
 
 import json

@@ -37,7 +37,16 @@ _DEFAULTS = {
     "until_passed.min_iterations": 800,
     "until_passed.max_iterations": 6000,
 }
-_QUADRUPED = {"policy.fallen_action_scale": 1.2, "noise.iterations": 1000, "ppo.gamma": 0.98, "ppo.steps": 8}
+_QUADRUPED = {
+    "policy.fallen_action_scale": 1.2,
+    "noise.iterations": 1000,
+    "ppo.gamma": 0.98,
+    "ppo.steps": 8,
+    # Without these it gives up side steps and turns on the spot, and stands still at such commands.
+    "reward.miss_weight": 0.9,
+    "commands.limit_share": 0.3,
+    "warm_start.fade_iterations": 2000,
+}
 
 
 class GetUpTask(VelocityTask):

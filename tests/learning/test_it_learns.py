@@ -79,3 +79,13 @@ def test_a_full_run_meets_its_targets(tmp_path, request, clips, whole_exam):
         episode = world.run(row["command"])
         assert row["speed_error"] <= 0.1
         assert not episode.fell and episode.velocity == pytest.approx(row["command"], abs=0.15)
+
+
+@pytest.mark.slow
+def test_a_policy_that_gets_up_still_turns_on_the_spot_and_side_steps(tmp_path):
+    flags = ["--seed=1", "--threads.physics=1", "--threads.learner=1", "--until_passed.max_iterations=2400"]
+    assert main(["train", "a1", "--get-up", "--out", str(tmp_path), *flags]) == 0
+    assert json.loads((tmp_path / "eval.json").read_text())["passed"]
+    world = PlainMujoco(tmp_path / "policy.onnx")
+    for command in ((0, 0.3, 0), (0, 0, 1)):
+        assert world.run(command).velocity == pytest.approx(command, abs=0.2)

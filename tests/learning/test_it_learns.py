@@ -82,7 +82,7 @@ def test_a_full_run_meets_its_targets(tmp_path, request, clips, whole_exam):
 
 
 @pytest.mark.slow
-def test_a_policy_that_gets_up_still_turns_on_the_spot_and_side_steps(tmp_path):
+def test_a_policy_that_gets_up_still_turns_on_the_spot_and_side_steps(tmp_path, whole_exam):
     flags = ["--seed=1", "--threads.physics=1", "--threads.learner=1", "--until_passed.max_iterations=2400"]
     assert main(["train", "a1", "--get-up", "--out", str(tmp_path), *flags]) == 0
     assert json.loads((tmp_path / "eval.json").read_text())["passed"]

@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     from legged_amp.integrations.rsl_rl_ppo import AmpPPO
     from legged_amp.motion_data.clip import Clip
     from legged_amp.motion_data.formats.custom import register_motion_format
-    from legged_amp.retargeting.skeletons.custom import register_skeleton_format
+    from legged_amp.motion_data.skeletons.custom import register_skeleton_format
     from legged_amp.robots.model import Robot
 
 __version__ = "0.1.0"
@@ -91,7 +91,7 @@ _HOMES = {
     "register_reward": "envs.extensions",
     "main": "cli.main",
     "register_motion_format": "motion_data.formats.custom",
-    "register_skeleton_format": "retargeting.skeletons.custom",
+    "register_skeleton_format": "motion_data.skeletons.custom",
 }
 
 

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.ndimage import distance_transform_edt
 
 from legged_amp.motion_data.analysis.spans import find_spans
-from legged_amp.retargeting.skeletons.skeleton import turn_about
+from legged_amp.motion_data.skeletons.skeleton import turn_about
 
 _FLAT_SHARE = 0.65  # of a stance
 _FLAT_RAD = (0.05, 0.5)

@@ -5,7 +5,7 @@ from itertools import combinations
 
 import numpy as np
 
-from legged_amp.retargeting.skeletons.skeleton import Skeleton
+from legged_amp.motion_data.skeletons.skeleton import Skeleton
 
 _MOST_FRAMES = 200
 _MOST_STRETCH = 0.25  # a bone keeps its length; the link from a fixed root, or to an IK target, does not

@@ -9,9 +9,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from legged_amp.files import short_name, write_picture
+from legged_amp.motion_data.skeletons.skeleton import turn_about
 from legged_amp.retargeting.pipeline import Retargeted
 from legged_amp.retargeting.quality import key_points
-from legged_amp.retargeting.skeletons.skeleton import turn_about
 from legged_amp.robots.frames import Frames
 from legged_amp.robots.kinematics import Kinematics
 

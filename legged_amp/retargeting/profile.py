@@ -10,10 +10,10 @@ from legged_amp.configs.documents import Settings, validate
 from legged_amp.configs.yaml_files import format_yaml, read_mapping
 from legged_amp.errors import LeggedAmpError, check_format_version, suggest
 from legged_amp.motion_data.containers.takes import told_apart
+from legged_amp.motion_data.skeletons.skeleton import Skeleton
 from legged_amp.paths import check_path
 from legged_amp.retargeting.performer import BIPED_ROLES, QUADRUPED_ROLES, Performer, chain_length
 from legged_amp.retargeting.shape_mapping import map_by_shape
-from legged_amp.retargeting.skeletons.skeleton import Skeleton
 from legged_amp.robots.model import Vector
 from legged_amp.robots.roles import SIDES
 

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from legged_amp.motion_data.editing import blur
+from legged_amp.motion_data.skeletons.skeleton import turn_about
+from legged_amp.motion_data.vectors import unit
 from legged_amp.retargeting.anatomy import Anatomy
 from legged_amp.retargeting.contacts import Contacts
 from legged_amp.retargeting.performer import Performer
-from legged_amp.retargeting.skeletons.skeleton import turn_about
-from legged_amp.retargeting.vectors import unit
 from legged_amp.robots.roles import SIDES
 
 _LONGEST_STRETCH = 0.99  # of the leg's reach, for all but a few frames of stance

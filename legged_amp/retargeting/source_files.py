@@ -9,7 +9,7 @@ from legged_amp.motion_data.formats.clip_files import ClipFile, UnknownFormatErr
 from legged_amp.motion_data.formats.folders import Listed, list_files
 from legged_amp.motion_data.formats.registry import is_clip
 from legged_amp.motion_data.formats.remarks import retarget_command
-from legged_amp.retargeting.skeletons.registry import BUILT_IN_SKELETON_FORMATS, find_skeleton_format
+from legged_amp.motion_data.skeletons.registry import BUILT_IN_SKELETON_FORMATS, find_skeleton_format
 from legged_amp.robots.model import Robot
 
 

@@ -3,8 +3,8 @@
 import numpy as np
 
 from legged_amp.motion_data.formats.remarks import Doubt
+from legged_amp.motion_data.skeletons.skeleton import CMU_UNIT_M
 from legged_amp.retargeting.performer import Performer
-from legged_amp.retargeting.skeletons.skeleton import CMU_UNIT_M
 
 _UNITS = {"metres": 1, "centimetres": 0.01, "millimetres": 0.001, "inches": 0.0254, "CMU's": CMU_UNIT_M, "feet": 0.3048}
 # By whether it is a biped.

@@ -7,7 +7,7 @@ import struct
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from legged_amp.retargeting.skeletons.smpl_body import NAMES
+from legged_amp.motion_data.skeletons.smpl_body import NAMES
 from tests.mocap import Y_UP, world_positions
 
 Z_UP = Y_UP.inv()

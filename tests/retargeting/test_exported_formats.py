@@ -16,10 +16,10 @@ from legged_amp import LeggedAmpError
 from legged_amp.configs.motion_files import ReadSettings, RetargetSettings
 from legged_amp.configs.motion_sources import MotionSource
 from legged_amp.motion_data.containers.motion_file import MotionFile
+from legged_amp.motion_data.skeletons import smpl_body
+from legged_amp.motion_data.skeletons.registry import read_skeleton
+from legged_amp.motion_data.skeletons.workers import process
 from legged_amp.retargeting.pipeline import read_performer
-from legged_amp.retargeting.skeletons import smpl_body
-from legged_amp.retargeting.skeletons.registry import read_skeleton
-from legged_amp.retargeting.skeletons.workers import process
 from legged_amp.retargeting.sources import load_clips
 from tests import mocap
 from tests.retargeting import exports

@@ -9,9 +9,9 @@ from scipy.spatial.transform import Rotation
 from legged_amp.configs.motion_files import ReadSettings, RetargetSettings
 from legged_amp.motion_data.containers.motion_file import MotionFile
 from legged_amp.motion_data.formats.remarks import Doubt
+from legged_amp.motion_data.skeletons.registry import read_skeleton
 from legged_amp.retargeting.pipeline import read_performer
 from legged_amp.retargeting.profile import performer_of_skeleton
-from legged_amp.retargeting.skeletons.registry import read_skeleton
 from tests import mocap
 
 WALK = mocap.person(1, fps=60)

@@ -16,9 +16,9 @@ from legged_amp.motion_data.analysis.gait import measure_gait
 from legged_amp.motion_data.analysis.gait_names import name_gait
 from legged_amp.motion_data.containers.motion_file import MotionFile
 from legged_amp.motion_data.formats import native
+from legged_amp.motion_data.skeletons.registry import ADDED_SKELETON_FORMATS
 from legged_amp.motion_data.synthetic.gaits import generate_gait
 from legged_amp.retargeting import cached, solver
-from legged_amp.retargeting.skeletons.registry import ADDED_SKELETON_FORMATS
 from legged_amp.robots.frames import Frames
 from legged_amp.robots.kinematics import Kinematics
 from legged_amp.robots.loading import built_in_robot

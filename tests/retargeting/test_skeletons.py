@@ -4,7 +4,7 @@ import pytest
 from legged_amp import LeggedAmpError
 from legged_amp.configs.motion_files import ReadSettings
 from legged_amp.motion_data.containers.motion_file import MotionFile
-from legged_amp.retargeting.skeletons.registry import read_skeleton
+from legged_amp.motion_data.skeletons.registry import read_skeleton
 from legged_amp.robots.loading import built_in_robot
 from tests import mocap
 from tests.support import retarget_path

@@ -2,7 +2,7 @@
 
 from legged_amp.configs.motion_files import ReadSettings
 from legged_amp.motion_data.containers.motion_file import MotionFile
-from legged_amp.retargeting.skeletons.skeleton import Skeleton, assumed_fps, skeleton_of_points
+from legged_amp.motion_data.skeletons.skeleton import Skeleton, assumed_fps, skeleton_of_points
 
 _FPS = 60.0
 _PARENTS = (-1, 0, 1, 2, 3, 4, 3, 6, 7, 8, 9, 3, 11, 12, 13, 14, 0, 16, 17, 18, 0, 20, 21, 22, 0, 24, 25)

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import ezc3d
 
-from legged_amp.retargeting.skeletons.workers.process import Parsed, serve
+from legged_amp.motion_data.skeletons.workers.process import Parsed, serve
 
 
 def parse(source: Path, _path: Path, _take: str | None) -> Parsed:

@@ -9,7 +9,7 @@ from legged_amp.configs.motion_files import ReadSettings
 from legged_amp.errors import LeggedAmpError
 from legged_amp.motion_data.containers.motion_file import MotionFile
 from legged_amp.motion_data.containers.tables import Layout, read_rows
-from legged_amp.retargeting.skeletons.skeleton import MAX_JOINTS, Pose, Skeleton, to_numbers, turn_about
+from legged_amp.motion_data.skeletons.skeleton import MAX_JOINTS, Pose, Skeleton, to_numbers, turn_about
 
 _MOTION = re.compile(
     r"^\s*MOTION\s+Frames\s*:\s*(\d{1,9})\s+Frame\s+Time\s*:\s*(\S+)[^\n]*", re.IGNORECASE | re.MULTILINE

@@ -7,8 +7,8 @@ from typing import Any
 from legged_amp.configs.motion_files import ReadSettings
 from legged_amp.motion_data.containers.motion_file import MotionFile
 from legged_amp.motion_data.formats.plug_ins import UsersReader
-from legged_amp.retargeting.skeletons.registry import ADDED_SKELETON_FORMATS, SkeletonFormat
-from legged_amp.retargeting.skeletons.skeleton import Skeleton, skeleton_of_points
+from legged_amp.motion_data.skeletons.registry import ADDED_SKELETON_FORMATS, SkeletonFormat
+from legged_amp.motion_data.skeletons.skeleton import Skeleton, skeleton_of_points
 
 
 def register_skeleton_format(

@@ -8,7 +8,7 @@ import ufbx
 
 from legged_amp.errors import LeggedAmpError
 from legged_amp.motion_data.containers.takes import choose_take
-from legged_amp.retargeting.skeletons.workers.process import MAX_VALUES, Parsed, serve
+from legged_amp.motion_data.skeletons.workers.process import MAX_VALUES, Parsed, serve
 
 _AXES = ("x", "-x", "y", "-y", "z", "-z")
 _alive: list[Any] = []  # the binding frees objects that others still point into

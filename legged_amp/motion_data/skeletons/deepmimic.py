@@ -10,7 +10,7 @@ from legged_amp.errors import LeggedAmpError
 from legged_amp.files import MIB
 from legged_amp.motion_data.containers.fields import Fields
 from legged_amp.motion_data.containers.motion_file import MotionFile
-from legged_amp.retargeting.skeletons.skeleton import Pose, Skeleton, turn_about, turn_of
+from legged_amp.motion_data.skeletons.skeleton import Pose, Skeleton, turn_about, turn_of
 
 _WIDTHS = {"none": 7, "spherical": 4, "revolute": 1, "fixed": 0}
 

@@ -10,9 +10,9 @@ from legged_amp.errors import LeggedAmpError
 from legged_amp.motion_data.analysis.spans import find_spans
 from legged_amp.motion_data.containers.motion_file import MotionFile, is_c3d
 from legged_amp.motion_data.containers.takes import choose_take
-from legged_amp.retargeting.skeletons import plug_in_gait
-from legged_amp.retargeting.skeletons.skeleton import Skeleton, skeleton_of_points
-from legged_amp.retargeting.skeletons.workers.process import parse_in_process
+from legged_amp.motion_data.skeletons import plug_in_gait
+from legged_amp.motion_data.skeletons.skeleton import Skeleton, skeleton_of_points
+from legged_amp.motion_data.skeletons.workers.process import parse_in_process
 
 _UNITS_M = {"mm": 0.001, "cm": 0.01, "m": 1.0}
 _LONGEST_GAP_S = 0.5

@@ -9,7 +9,7 @@ import numpy as np
 from legged_amp.configs.motion_files import ReadSettings
 from legged_amp.errors import LeggedAmpError
 from legged_amp.motion_data.containers.motion_file import MotionFile
-from legged_amp.retargeting.skeletons.skeleton import MAX_JOINTS, Pose, Skeleton, assumed_fps, to_numbers, turn_about
+from legged_amp.motion_data.skeletons.skeleton import MAX_JOINTS, Pose, Skeleton, assumed_fps, to_numbers, turn_about
 
 _FPS = 120.0
 

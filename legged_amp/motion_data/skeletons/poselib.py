@@ -5,7 +5,7 @@ import numpy as np
 from legged_amp.configs.motion_files import ReadSettings
 from legged_amp.motion_data.containers.fields import Fields
 from legged_amp.motion_data.containers.motion_file import MotionFile
-from legged_amp.retargeting.skeletons.skeleton import Pose, Skeleton, turn_of
+from legged_amp.motion_data.skeletons.skeleton import Pose, Skeleton, turn_of
 
 
 def recognises(file: MotionFile) -> bool:

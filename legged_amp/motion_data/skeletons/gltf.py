@@ -12,9 +12,9 @@ from legged_amp.configs.motion_files import ReadSettings
 from legged_amp.errors import LeggedAmpError
 from legged_amp.motion_data.containers.motion_file import GLB_START, MotionFile
 from legged_amp.motion_data.containers.takes import choose_take
-from legged_amp.retargeting.skeletons.gltf_accessors import Accessors, damage_reported
-from legged_amp.retargeting.skeletons.scene import Take, no_animation, pose_of, skeleton_of_scene
-from legged_amp.retargeting.skeletons.skeleton import Pose, Skeleton
+from legged_amp.motion_data.skeletons.gltf_accessors import Accessors, damage_reported
+from legged_amp.motion_data.skeletons.scene import Take, no_animation, pose_of, skeleton_of_scene
+from legged_amp.motion_data.skeletons.skeleton import Pose, Skeleton
 
 _AT_REST = {"translation": (0.0, 0, 0), "rotation": (0.0, 0, 0, 1), "scale": (1.0, 1, 1)}
 _MAX_TEXT_VALUES = 500_000

@@ -6,9 +6,9 @@ import numpy as np
 
 from legged_amp.configs.motion_files import ReadSettings
 from legged_amp.motion_data.containers.motion_file import FBX_START, MotionFile
-from legged_amp.retargeting.skeletons.scene import Take, no_animation, pose_of, skeleton_of_scene
-from legged_amp.retargeting.skeletons.skeleton import Pose, Skeleton
-from legged_amp.retargeting.skeletons.workers.process import parse_in_process
+from legged_amp.motion_data.skeletons.scene import Take, no_animation, pose_of, skeleton_of_scene
+from legged_amp.motion_data.skeletons.skeleton import Pose, Skeleton
+from legged_amp.motion_data.skeletons.workers.process import parse_in_process
 
 
 def recognises(file: MotionFile) -> bool:

@@ -8,8 +8,8 @@ from legged_amp.motion_data.containers.motion_file import MotionFile
 from legged_amp.motion_data.formats.folders import NoMotionError
 from legged_amp.motion_data.formats.plug_ins import AddedFormats
 from legged_amp.motion_data.formats.registry import ADDED_FORMATS
-from legged_amp.retargeting.skeletons import asf_amc, bvh, c3d, deepmimic, dog_keypoints, fbx, gltf, poselib, smpl
-from legged_amp.retargeting.skeletons.skeleton import Skeleton
+from legged_amp.motion_data.skeletons import asf_amc, bvh, c3d, deepmimic, dog_keypoints, fbx, gltf, poselib, smpl
+from legged_amp.motion_data.skeletons.skeleton import Skeleton
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from scipy.spatial.transform import Rotation
 
 from legged_amp.errors import LeggedAmpError
 from legged_amp.motion_data.formats.folders import NoMotionError
-from legged_amp.retargeting.skeletons.skeleton import Pose, Skeleton, parents_first
+from legged_amp.motion_data.skeletons.skeleton import Pose, Skeleton, parents_first
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,8 @@ from legged_amp.configs.motion_files import ReadSettings
 from legged_amp.motion_data.containers.fields import Fields
 from legged_amp.motion_data.containers.motion_file import MotionFile
 from legged_amp.motion_data.formats.registry import is_clip
-from legged_amp.retargeting.skeletons.skeleton import Pose, Skeleton, assumed_fps
-from legged_amp.retargeting.skeletons.smpl_body import NAMES, PARENTS, offsets_from_model, ordinary_offsets
+from legged_amp.motion_data.skeletons.skeleton import Pose, Skeleton, assumed_fps
+from legged_amp.motion_data.skeletons.smpl_body import NAMES, PARENTS, offsets_from_model, ordinary_offsets
 
 _FPS = 30.0
 _MODELS = {22: "smplx", 24: "smpl", 52: "smplh", 55: "smplx"}  # by the number of joints; GVHMR gives the body alone

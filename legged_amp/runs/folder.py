@@ -30,7 +30,7 @@ from legged_amp.runs.checkpoints import save_init
 from legged_amp.runs.metrics import read_metrics
 
 EVAL_FORMAT_VERSION = 1
-_LIBRARIES = ("torch", "rsl-rl-lib", "mujoco", "mjbatch", "numpy", "onnx", "onnxruntime")
+_LIBRARIES = ("torch", "rsl-rl-lib", "mujoco", "numpy", "onnx", "onnxruntime")
 
 
 class RunFolder:

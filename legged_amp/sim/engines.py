@@ -24,9 +24,9 @@ _CLASSES = {
 ENGINES = tuple(_CLASSES)
 # Module, distribution, and what to install.
 _PACKAGES = {
-    "mujoco": ("mjbatch", "mjbatch", "mjbatch"),
+    "mujoco": ("mujoco", "mujoco", "mujoco"),
     "pybullet": ("pybullet", "pybullet", "pybullet"),
-    "warp": ("mujoco_warp", "mujoco-warp", "'mujoco-warp==3.14.*'"),
+    "warp": ("mujoco_warp", "mujoco-warp", "'mujoco-warp==4.2.*'"),
 }
 _WITH_GPU = ("warp", "isaacgym")
 

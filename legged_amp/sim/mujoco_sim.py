@@ -1,9 +1,9 @@
-"""MuJoCo on a thread pool, through mjbatch."""
+"""MuJoCo on a thread pool."""
 
 import mujoco
 import numpy as np
 import torch
-from mjbatch import Batch
+from mujoco.batch import Batch
 from torch import Tensor
 
 from legged_amp.robots.model import Robot
@@ -29,7 +29,7 @@ class MujocoSimulator(Simulator):
             for name, values in per_world_fields(model, options.randomized).items():
                 self._batch.expand(name)[:] = values
             self._batch.set_const()
-        self._rows = self._batch.bind("state")
+        self._rows = self._batch.state
         self._targets = self._batch.bind("ctrl")[:, : len(robot.joints)]
         self._blank_row = self._rows[0].copy()
         # A row is time, qpos, qvel, and so on. MuJoCo's free joint already follows our convention.

@@ -148,7 +148,7 @@ legged_amp.AmpPPO, legged_amp.amp_observation
 _expert_motion(PluginSettings.of({"robot": "robot.json", "motions": "crouch.npz"}), 0.02, torch.device("cpu")).library
 print(*{name.partition(".")[0] for name in set(sys.modules) - before})"""
     done = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True)
-    heavy = {"mujoco", "mjbatch", "onnx", "onnxruntime", "matplotlib", "viser", "trimesh", "submitit", "rich", "PIL"}
+    heavy = {"mujoco", "onnx", "onnxruntime", "matplotlib", "viser", "trimesh", "submitit", "rich", "PIL"}
     assert "scipy" in done.stdout and not heavy & set(done.stdout.split()), done.stderr
 
 

@@ -69,16 +69,19 @@ class Run:
             SavedRun(self._folder, best).export()
         return self._folder.policy
 
-    def export_for_unitree(self, out: str | Path, best: bool = False, overwrite: bool = False) -> Path:
+    def export_for_unitree(
+        self, out: str | Path, best: bool = False, overwrite: bool = False, allow_unsafe: bool = False
+    ) -> Path:
         """Write a folder that runs the policy on a Go2 or a G1, and return its path. The run is left as it is.
 
         Args:
             out: The folder.
             best: From the policy that evaluated best, and not the latest.
-            overwrite: Replace the files of an earlier export.
+            overwrite: Replace the files of an earlier export, unless they have been edited.
+            allow_unsafe: Take a policy that failed its exam or is not robust, which is otherwise refused.
         """
         with as_library():
-            SavedRun(self._folder, best).export_for_unitree(check_path(out), overwrite)
+            SavedRun(self._folder, best).export_for_unitree(check_path(out), overwrite, allow_unsafe)
         return check_path(out)
 
 

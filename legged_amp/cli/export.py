@@ -15,6 +15,9 @@ def add_parser(commands: Any) -> None:
     parser.add_argument("--target", choices=["unitree"], help="write a folder that runs it on a Go2 or a G1")
     parser.add_argument("--out", metavar="FOLDER", type=Path, help="for --target")
     parser.add_argument("--overwrite", action="store_true", help="replace an earlier export in --out")
+    parser.add_argument(
+        "--allow-unsafe", action="store_true", help="for --target: take a policy that failed its exam or is not robust"
+    )
     add_policy_options(parser)
     parser.set_defaults(run=run)
 
@@ -27,7 +30,7 @@ def run(arguments: argparse.Namespace) -> int:
 
     trained = load_run(arguments.folder)
     if arguments.target:
-        folder = trained.export_for_unitree(arguments.out, arguments.best, arguments.overwrite)
+        folder = trained.export_for_unitree(arguments.out, arguments.best, arguments.overwrite, arguments.allow_unsafe)
         print(printable(f"Folder: {folder}\nCopy it to the robot's computer, and read its README.md."))
     else:
         print(f"Policy: {trained.export(arguments.best)}")

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Mapping
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from legged_amp.amp.giveaways import Giveaway
@@ -64,10 +65,11 @@ class SavedRun:
         export_policy(self.controller, self.robot, self.experiment.env.control_dt, self._run.policy)
         self._warn(self._reservations())
 
-    def export_for_unitree(self, folder: Path, overwrite: bool) -> None:
-        dt, reservations = self.experiment.env.control_dt, self._reservations()
-        write_unitree_folder(self.controller, self.robot, dt, folder, reservations, overwrite)
-        self._warn(reservations)
+    def export_for_unitree(self, folder: Path, overwrite: bool, allow_unsafe: bool) -> None:
+        with TemporaryDirectory() as scratch:
+            policy = Path(scratch) / "policy.onnx"
+            export_policy(self.controller, self.robot, self.experiment.env.control_dt, policy)
+            write_unitree_folder(policy, folder, overwrite=overwrite, allow_unsafe=allow_unsafe)
 
     def _warn(self, reservations: list[str]) -> None:
         for reservation in reservations:

@@ -31,7 +31,20 @@ def exported(tmp_path_factory):
     folder = tmp_path_factory.mktemp("unitree")
     with pytest.MonkeyPatch.context() as patched:
         patched.setenv("LEGGED_AMP_CACHE", str(folder / "cache"))
-        assert main(["export", "pretrained:go2", "--target", "unitree", "--out", str(folder / "for the robot")]) == 0
+        assert (
+            main(
+                [
+                    "export",
+                    "pretrained:go2",
+                    "--target",
+                    "unitree",
+                    "--out",
+                    str(folder / "for the robot"),
+                    "--allow-unsafe",
+                ]
+            )
+            == 0
+        )
     return folder / "for the robot"
 
 
@@ -160,9 +173,9 @@ def test_sticks_give_commands_within_the_trained_ranges(exported, tmp_path):
 
 
 def test_the_g1s_machine_type_is_echoed_and_checked(g1_track_run, g1, tmp_path, run):
-    code, _, said = run("export", g1_track_run, "--target", "unitree", "--out", tmp_path / "g1")
-    assert code == 0 and "without --robust" in said and "failed its exam" in said
-    assert "without --robust" in (tmp_path / "g1" / "README.md").read_text()
+    code, _, said = run("export", g1_track_run, "--target", "unitree", "--out", tmp_path / "g1", "--allow-unsafe")
+    assert code == 0 and "--robust" in said
+    assert "--robust" in (tmp_path / "g1" / "README.md").read_text()
     events = [[0, {"harness": 1.0}], *STAND, [3, {"press": "A"}], [4, {"press": "A"}], [5, END]]
     drive = with_stand_in(tmp_path / "g1", tmp_path, g1, events, machine=15)
     running = np.array([row["targets"] for row in drive.rows if row["mode"] == "running"])
@@ -186,7 +199,7 @@ def test_styles_change_on_a_button(styled_run, go2, tmp_path):
 def test_export_refuses_other_robots_and_keeps_what_is_there(finished_run, exported, tmp_path, run):
     code, _, said = run("export", finished_run, "--target", "unitree", "--out", tmp_path / "a1")
     assert code == 2 and "'a1'" in said and not (tmp_path / "a1").exists()
-    code, _, said = run("export", "pretrained:go2", "--target", "unitree", "--out", exported)
+    code, _, said = run("export", "pretrained:go2", "--target", "unitree", "--out", exported, "--allow-unsafe")
     assert code == 2 and "--overwrite" in said
     assert sum(path.stat().st_size for path in SHIPPED.rglob("*") if path.is_file()) < 1e6
 

@@ -111,6 +111,23 @@ class Reading:
         return math.isfinite(total) and abs(math.hypot(*self.quat_wxyz) - 1) < 0.1
 
 
+def doubts_about(facts: dict[str, Any]) -> list[str]:
+    """What a policy's metadata says against putting it on a robot."""
+    doubts, exam = [], facts.get("exam") or {}
+    if facts.get("robust") is not True:
+        how = "was trained without" if "robust" in facts else "does not show that it was trained with"
+        doubts.append(f"The policy {how} --robust, which brings real motors, delay and pushes.")
+    if exam.get("passed") is not True:
+        failed = ", ".join(name for name, met in exam.get("criteria", {}).items() if not met)
+        doubts.append(f"The policy failed its exam ({failed})." if failed else "The policy has passed no exam.")
+    return doubts
+
+
+def gets_up(facts: dict[str, Any]) -> bool:
+    """Having been trained to is not enough."""
+    return (facts.get("exam") or {}).get("criteria", {}).get("get_up") is True
+
+
 class Policy:
     def __init__(self, path: Path, robot: str) -> None:
         options = onnxruntime.SessionOptions()

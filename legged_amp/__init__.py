@@ -27,8 +27,7 @@ if TYPE_CHECKING:
     from legged_amp.integrations.observation import amp_observation
     from legged_amp.integrations.rsl_rl_ppo import AmpPPO
     from legged_amp.motion_data.clip import Clip
-    from legged_amp.motion_data.formats.custom import register_motion_format
-    from legged_amp.motion_data.skeletons.custom import register_skeleton_format
+    from legged_amp.motion_data.custom_formats import register_motion_format, register_skeleton_format
     from legged_amp.robots.model import Robot
 
 __version__ = "0.1.0"
@@ -90,8 +89,8 @@ _HOMES = {
     "register_observation": "envs.extensions",
     "register_reward": "envs.extensions",
     "main": "cli.main",
-    "register_motion_format": "motion_data.formats.custom",
-    "register_skeleton_format": "motion_data.skeletons.custom",
+    "register_motion_format": "motion_data.custom_formats",
+    "register_skeleton_format": "motion_data.custom_formats",
 }
 
 

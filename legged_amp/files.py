@@ -9,10 +9,13 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from charset_normalizer import from_bytes
+
 from legged_amp.errors import JobError, LeggedAmpError, check_format_version
 
 MIB = 1 << 20
 _NO_FAULT_OF_THE_USERS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EIO)
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "latin_1"]
 
 
 def user_path(name: str, folder: Path = Path()) -> Path:
@@ -100,3 +103,9 @@ def read_json(path: Path, supported_version: int) -> dict:
         raise LeggedAmpError(f"{path}: damaged ({error}). Copy the run folder again.") from error
     check_format_version(path, document.get("format_version"), supported_version)
     return document
+
+
+def decode_text(data: bytes) -> str:
+    """What its byte-order mark says, or UTF-8, or else a Western code page. Any bytes give some text."""
+    # With no sample to score, the first encoding that holds wins. Scores misjudge short UTF-8 with an accent or two.
+    return str(from_bytes(data, steps=1, chunk_size=0, cp_isolation=_ENCODINGS, preemptive_behaviour=False).best())

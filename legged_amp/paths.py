@@ -1,6 +1,7 @@
-"""Paths that no file can have."""
+"""Paths that no file can have, and files that must not be replaced."""
 
 import errno
+from collections.abc import Iterable
 from pathlib import Path
 
 from legged_amp.errors import LeggedAmpError
@@ -36,3 +37,24 @@ def make_folder(path: Path) -> None:
         check_path(path).mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise LeggedAmpError(f"{path}: the folder cannot be made ({error.strerror}). Choose another.") from error
+
+
+class Inputs:
+    """The files that a command reads, known under any spelling or link."""
+
+    def __init__(self, paths: Iterable[str | Path | None]) -> None:
+        self._by_identity = {_identity(check_path(path)): path for path in filter(None, paths)}
+        self._by_identity.pop(None, None)
+
+    def check_spared(self, out: Path, but_for: Path | None = None) -> None:
+        """``but_for`` is the input that ``out`` is made from, if that may be changed in place."""
+        identity = _identity(check_path(out))
+        if identity in self._by_identity and not (but_for and _identity(but_for) == identity):
+            raise LeggedAmpError(
+                f"{out}: a result would replace the input {self._by_identity[identity]}, which not even --overwrite "
+                "allows. Write the results somewhere else."
+            )
+
+
+def _identity(path: Path) -> tuple[int, int] | None:
+    return (path.stat().st_dev, path.stat().st_ino) if path.is_file() else None

@@ -12,16 +12,16 @@ from legged_amp.errors import LeggedAmpError
 from legged_amp.files import write_bytes
 from legged_amp.motion_data.clip import Clip
 from legged_amp.motion_data.containers.motion_file import MotionFile
-from legged_amp.motion_data.edits import Edits, edited
+from legged_amp.motion_data.editing import Edits, edited
 from legged_amp.motion_data.formats import native
 from legged_amp.motion_data.formats.plausibility import fit_to_robot
 from legged_amp.motion_data.formats.remarks import tell_remarks
 from legged_amp.motion_data.formats.writing import choose_format, encode
+from legged_amp.motion_data.source_files import read_robot_clip
 from legged_amp.paths import check_free, check_path, make_folder
 from legged_amp.retargeting import pipeline
 from legged_amp.retargeting.anatomy import Anatomy
 from legged_amp.retargeting.performer import performer_of_clip
-from legged_amp.retargeting.source_files import read_robot_clip
 from legged_amp.retargeting.standardising import standardise
 from legged_amp.robots import loading
 from legged_amp.robots.kinematics import kinematics_of

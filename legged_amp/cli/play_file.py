@@ -13,8 +13,8 @@ if TYPE_CHECKING:
 
 def take_of_file(arguments: argparse.Namespace, seconds: float | None) -> "Take":
     from legged_amp.motion_data.containers.motion_file import MotionFile
+    from legged_amp.motion_data.source_files import is_mocap, read_robot_clip
     from legged_amp.retargeting.pipeline import retarget_file
-    from legged_amp.retargeting.source_files import is_mocap, read_robot_clip
     from legged_amp.robots.loading import load_robot
     from legged_amp.viewing.staging import take_of_clip
 

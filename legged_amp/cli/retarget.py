@@ -13,7 +13,7 @@ from legged_amp.paths import check_path, make_folder
 from legged_amp.resources import usable_cores
 
 if TYPE_CHECKING:
-    from legged_amp.motion_data.formats.folders import Listed
+    from legged_amp.motion_data.source_files import Listed
 
 log = logging.getLogger(__name__)
 
@@ -37,9 +37,8 @@ def run(arguments: argparse.Namespace) -> int:
     from rich.console import Console
     from rich.progress import MofNCompleteColumn, Progress
 
-    from legged_amp.motion_data.formats.folders import nothing_found
+    from legged_amp.motion_data.source_files import list_source, nothing_found
     from legged_amp.retargeting.batch import RetargetJob, run_jobs
-    from legged_amp.retargeting.source_files import list_source
     from legged_amp.robots.loading import load_robot
 
     robot = load_robot(arguments.robot)

@@ -11,8 +11,7 @@ from ruamel.yaml.error import MarkedYAMLError
 from ruamel.yaml.representer import SafeRepresenter
 
 from legged_amp.errors import LeggedAmpError
-from legged_amp.files import MIB, read_bytes
-from legged_amp.text import decode_text
+from legged_amp.files import MIB, decode_text, read_bytes
 
 MAX_DEPTH = 16
 MAX_VALUES = 50_000
@@ -32,7 +31,7 @@ def parse_yaml(text: str, where: object) -> Any:
 
 
 def read_mapping(path: Path) -> dict[str, Any]:
-    document = parse_yaml(decode_text(read_bytes(path, MIB), path), path)
+    document = parse_yaml(decode_text(read_bytes(path, MIB)), path)
     if not isinstance(document, dict):
         raise LeggedAmpError(f"{path}: expected lines of the form 'key: value'. Check that it is the right file.")
     return document

@@ -1,5 +1,6 @@
-"""Changes to a clip. Each returns a new one."""
+"""Changes to a clip, each of which returns a new one, and the order in which a user's are made."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -9,12 +10,15 @@ from scipy.ndimage import gaussian_filter1d, grey_opening
 from scipy.spatial.transform import Slerp
 
 from legged_amp import rotations
+from legged_amp.configs.documents import Settings
+from legged_amp.configs.motion_sources import Style
+from legged_amp.configs.values import Factor, Number, Positive
 from legged_amp.errors import LeggedAmpError
 from legged_amp.motion_data.analysis.checks import ClipChecks
 from legged_amp.motion_data.analysis.spans import Span, find_spans
 from legged_amp.motion_data.analysis.timeline import find_timeline, spans_by_gait
 from legged_amp.motion_data.clip import MAX_FRAMES, Clip
-from legged_amp.robots.kinematics import Kinematics
+from legged_amp.robots.kinematics import Kinematics, kinematics_of
 from legged_amp.robots.mirror import Mirror
 from legged_amp.robots.model import Robot
 from legged_amp.robots.state import RobotState
@@ -23,6 +27,7 @@ _TRACKS = ("root_pos", "root_quat_wxyz", "joint_pos")
 _LONGEST_FLIGHT_S = 0.5
 _SHORTEST_PART_S = 1.0
 _DEEPEST_SOLE = 0.15  # of the standing height
+log = logging.getLogger(__name__)
 
 
 def cut(clip: Clip, span: Span) -> Clip:
@@ -138,3 +143,42 @@ def cut_by_gait(clip: Clip, kinematics: Kinematics, usable: list[Span], keep: Se
 def _notes_at(clip: Clip, rows: np.ndarray) -> dict[str, np.ndarray]:
     per_frame = (len(clip.root_pos),)
     return {key: value[rows] if value.shape[:1] == per_frame else value for key, value in clip.notes.items()}
+
+
+class Edits(Settings):
+    trim: tuple[Number, Number] | None = None
+    split: bool = False
+    by_gait: bool = False
+    keep: tuple[str, ...] | None = None
+    smooth: Positive | None = None
+    resample: Positive | None = None
+    floor: bool = False
+    mirror: bool = False
+    label: Style | None = None
+    weight: Factor | None = None
+
+
+def edited(clip: Clip, robot: Robot, edits: Edits) -> list[Clip]:
+    kinematics = kinematics_of(robot)
+    clip = clip if edits.weight is None else replace(clip, weight=edits.weight)
+    parts = [trim(clip, *edits.trim) if edits.trim else clip]
+    if edits.split or edits.by_gait:
+        spans = usable_spans(parts[0], kinematics, off_floor_is_usable=edits.floor)
+        if not spans:
+            raise LeggedAmpError(
+                f"{clip.origin}: no second of it is usable. See why with `legged-amp motions inspect`, or add --floor."
+            )
+        log.info("Usable: frames %s.", ", ".join(f"{first}-{last}" for first, last in spans))
+        if edits.by_gait:
+            parts = cut_by_gait(parts[0], kinematics, spans, edits.keep)
+        else:
+            parts = [cut(parts[0], span) for span in spans]
+    if edits.smooth:
+        parts = [smooth(part, edits.smooth) for part in parts]
+    if edits.resample:
+        parts = [resample(part, edits.resample) for part in parts]
+    if edits.floor:
+        parts = [put_on_floor(part, kinematics) for part in parts]
+    if edits.mirror:
+        parts = [mirror(part, robot) for part in parts]
+    return [replace(part, label=edits.label) for part in parts] if edits.label else parts

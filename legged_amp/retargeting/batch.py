@@ -17,9 +17,9 @@ from legged_amp.errors import LeggedAmpError
 from legged_amp.files import write_text
 from legged_amp.motion_data.containers.motion_file import MotionFile
 from legged_amp.motion_data.formats import native
-from legged_amp.motion_data.formats.folders import Listed
 from legged_amp.motion_data.formats.registry import ADDED_FORMATS
 from legged_amp.motion_data.skeletons.registry import ADDED_SKELETON_FORMATS
+from legged_amp.motion_data.source_files import Listed
 from legged_amp.retargeting.pipeline import retarget_file
 from legged_amp.retargeting.plot import draw_comparison
 from legged_amp.retargeting.profile import UnknownSkeletonError

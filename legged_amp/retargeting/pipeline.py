@@ -10,6 +10,7 @@ from legged_amp.motion_data.clip import Clip
 from legged_amp.motion_data.containers.motion_file import MotionFile
 from legged_amp.motion_data.editing import blur
 from legged_amp.motion_data.skeletons.registry import read_skeleton
+from legged_amp.motion_data.source_files import is_mocap, read_robot_clip
 from legged_amp.retargeting.anatomy import Anatomy
 from legged_amp.retargeting.contacts import find_contacts
 from legged_amp.retargeting.goals import set_goals
@@ -18,7 +19,6 @@ from legged_amp.retargeting.profile import performer_of_skeleton
 from legged_amp.retargeting.quality import Quality, measure_quality
 from legged_amp.retargeting.scaling import ScaledSource, scale_to_robot
 from legged_amp.retargeting.solver import solve
-from legged_amp.retargeting.source_files import is_mocap, read_robot_clip
 from legged_amp.retargeting.standardising import standardise
 from legged_amp.robots.frames import as_quat
 from legged_amp.robots.kinematics import Kinematics

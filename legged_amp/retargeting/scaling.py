@@ -5,8 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from legged_amp.motion_data.editing import blur
-from legged_amp.motion_data.skeletons.skeleton import turn_about
-from legged_amp.motion_data.vectors import unit
+from legged_amp.motion_data.skeletons.skeleton import turn_about, unit
 from legged_amp.retargeting.anatomy import Anatomy
 from legged_amp.retargeting.contacts import Contacts
 from legged_amp.retargeting.performer import Performer

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from legged_amp.motion_data.formats.column_names import words_of
-from legged_amp.motion_data.skeletons.skeleton import Skeleton
-from legged_amp.motion_data.vectors import unit
+from legged_amp.motion_data.skeletons.skeleton import Skeleton, unit
 from legged_amp.retargeting.limbs import LimbPair, Shape
 from legged_amp.robots.roles import ARM_PARTS, SIDES
 

@@ -16,13 +16,12 @@ from legged_amp.motion_data.clip import Clip
 from legged_amp.motion_data.containers.motion_file import MotionFile
 from legged_amp.motion_data.formats import native
 from legged_amp.motion_data.formats.clip_files import ClipFile
-from legged_amp.motion_data.formats.folders import nothing_found
 from legged_amp.motion_data.formats.plausibility import fit_to_robot
 from legged_amp.motion_data.formats.remarks import Evidence, tell_remarks
 from legged_amp.motion_data.skeletons.registry import find_skeleton_format
+from legged_amp.motion_data.source_files import is_mocap, list_source, nothing_found, read_robot_clip
 from legged_amp.retargeting.cached import retarget_once
 from legged_amp.retargeting.pipeline import read_performer
-from legged_amp.retargeting.source_files import is_mocap, list_source, read_robot_clip
 from legged_amp.robots.kinematics import kinematics_of
 from legged_amp.robots.loading import built_in_robot
 from legged_amp.robots.model import Robot

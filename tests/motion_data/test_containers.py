@@ -12,10 +12,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from legged_amp import LeggedAmpError
+from legged_amp.files import decode_text
 from legged_amp.motion_data.containers.archives import read_archive, read_npy
 from legged_amp.motion_data.containers.motion_file import MotionFile
 from legged_amp.motion_data.containers.pickles import read_pickle
-from legged_amp.text import decode_text
 from tests.support import assert_same_motion, read_path
 
 HERE = Path("clip.pkl")

@@ -12,8 +12,7 @@ from legged_amp.catalogue.cache import cache_folder
 from legged_amp.configs.motion_files import ReadSettings, RetargetSettings
 from legged_amp.configs.yaml_files import format_yaml, parse_yaml
 from legged_amp.motion_data.analysis.checks import ClipChecks
-from legged_amp.motion_data.analysis.gait import measure_gait
-from legged_amp.motion_data.analysis.gait_names import name_gait
+from legged_amp.motion_data.analysis.gait import measure_gait, name_gait
 from legged_amp.motion_data.containers.motion_file import MotionFile
 from legged_amp.motion_data.formats import native
 from legged_amp.motion_data.skeletons.registry import ADDED_SKELETON_FORMATS

@@ -56,10 +56,9 @@ def run(arguments: argparse.Namespace) -> int:
     settings = options.reading_settings(arguments)
 
     from legged_amp.motion_data.containers.motion_file import MotionFile
-    from legged_amp.motion_data.edits import Edits, edited
-    from legged_amp.motion_data.formats.folders import nothing_found
+    from legged_amp.motion_data.editing import Edits, edited
     from legged_amp.motion_data.formats.writing import choose_format, suffix_of
-    from legged_amp.retargeting.source_files import list_source, read_robot_clip
+    from legged_amp.motion_data.source_files import list_source, nothing_found, read_robot_clip
 
     files = [listed for source in arguments.sources for listed in list_source(source)]
     out, robot = check_path(arguments.out), options.robot_of_files(arguments, settings)

@@ -37,8 +37,7 @@ def run(arguments: argparse.Namespace) -> int:
 
     from legged_amp.motion_data.analysis.inspection import INSPECTION_FORMAT_VERSION, describe_clip
     from legged_amp.motion_data.analysis.inspection_plot import draw_inspection
-    from legged_amp.motion_data.formats.folders import nothing_found
-    from legged_amp.retargeting.source_files import list_source
+    from legged_amp.motion_data.source_files import list_source, nothing_found
     from legged_amp.retargeting.sources import read_for_inspection
     from legged_amp.robots.loading import load_robot
 

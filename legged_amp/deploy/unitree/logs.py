@@ -12,8 +12,7 @@ from pydantic_core import from_json
 from legged_amp.configs.documents import validate
 from legged_amp.deploy.unitree.run_policy import LOG_FORMAT_VERSION
 from legged_amp.errors import LeggedAmpError, check_format_version
-from legged_amp.files import MIB, read_bytes
-from legged_amp.text import decode_text
+from legged_amp.files import MIB, decode_text, read_bytes
 
 log = logging.getLogger(__name__)
 
@@ -59,9 +58,7 @@ class RobotLog:
 
 def read_log(path: Path) -> RobotLog:
     lines = [
-        (n, line)
-        for n, line in enumerate(decode_text(read_bytes(path, _LARGEST), path).splitlines(), 1)
-        if line.strip()
+        (n, line) for n, line in enumerate(decode_text(read_bytes(path, _LARGEST)).splitlines(), 1) if line.strip()
     ]
     if len(lines) > 1 and not lines[-1][1].rstrip().endswith("}"):
         log.warning("%s: line %d is cut off, as by a loss of power, and is left out.", path, lines.pop()[0])

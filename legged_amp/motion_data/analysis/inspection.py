@@ -7,8 +7,7 @@ from typing import Any
 import numpy as np
 
 from legged_amp.motion_data.analysis.checks import ClipChecks
-from legged_amp.motion_data.analysis.gait import measure_gait
-from legged_amp.motion_data.analysis.gait_names import name_gait
+from legged_amp.motion_data.analysis.gait import measure_gait, name_gait
 from legged_amp.motion_data.analysis.segments import split_into_segments
 from legged_amp.motion_data.analysis.spans import find_spans
 from legged_amp.motion_data.analysis.timeline import find_timeline

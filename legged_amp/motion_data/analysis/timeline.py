@@ -13,7 +13,7 @@ from scipy.ndimage import distance_transform_edt, gaussian_filter1d, uniform_fil
 
 from legged_amp import rotations
 from legged_amp.motion_data.analysis.checks import ClipChecks
-from legged_amp.motion_data.analysis.gait_names import name_footfalls
+from legged_amp.motion_data.analysis.gait import name_footfalls
 from legged_amp.motion_data.analysis.spans import Span, find_spans
 from legged_amp.robots.kinematics import Kinematics
 from legged_amp.robots.model import GRAVITY

@@ -9,13 +9,12 @@ from typing import Any
 import numpy as np
 
 from legged_amp.errors import LeggedAmpError
-from legged_amp.files import MIB, read_bytes
+from legged_amp.files import MIB, decode_text, read_bytes
 from legged_amp.motion_data.containers.archives import decompress, is_compressed, read_archive, read_npy
 from legged_amp.motion_data.containers.fields import Fields
 from legged_amp.motion_data.containers.pickles import is_pickle, read_pickle
 from legged_amp.motion_data.containers.tables import Layout, find_layout, read_rows
 from legged_amp.paths import check_path
-from legged_amp.text import decode_text
 
 MAX_FILE_BYTES = 256 * MIB
 FBX_START, GLB_START = b"Kaydara FBX Binary", b"glTF"
@@ -26,6 +25,14 @@ _NOT_THE_FILE = {
     b"/annex/objects/": "a git-annex pointer, and not the file that it stands for. Run `git annex get` on it.",
     b"\x04\x22\x4d\x18": "compressed with LZ4. Load it with joblib, and save it with joblib.dump(..., compress=3).",
 }
+
+
+class UnknownFormatError(LeggedAmpError):
+    """No reader knows the file."""
+
+
+class NoMotionError(LeggedAmpError):
+    """A skeleton or a pose that goes with motions, and is passed over in a folder."""
 
 
 class MotionFile:

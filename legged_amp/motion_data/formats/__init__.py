@@ -1,1 +1,1 @@
-"""One module per motion file format."""
+"""The formats of clips that are already in a robot's joints."""

@@ -8,7 +8,7 @@ from legged_amp.configs.motion_files import ReadSettings
 from legged_amp.errors import LeggedAmpError
 from legged_amp.motion_data.analysis.checks import ClipChecks
 from legged_amp.motion_data.clip import Clip
-from legged_amp.motion_data.containers.motion_file import MotionFile
+from legged_amp.motion_data.containers.motion_file import MotionFile, UnknownFormatError
 from legged_amp.motion_data.formats import native
 from legged_amp.motion_data.formats.plausibility import MisfitError, OtherBodyError, fit_to_robot
 from legged_amp.motion_data.formats.reading import Reading
@@ -18,10 +18,6 @@ from legged_amp.robots.kinematics import kinematics_of
 from legged_amp.robots.loading import built_in_robot, whole_robot_of
 from legged_amp.robots.model import Robot
 from legged_amp.robots.spec import built_in_robots, robots_to_guess
-
-
-class UnknownFormatError(LeggedAmpError):
-    pass
 
 
 @dataclass(frozen=True)

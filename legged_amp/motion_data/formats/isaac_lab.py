@@ -8,7 +8,7 @@ from scipy.spatial.transform import Rotation
 from legged_amp.motion_data.clip import Clip
 from legged_amp.motion_data.containers.archives import pack_npz
 from legged_amp.motion_data.containers.motion_file import MotionFile
-from legged_amp.motion_data.formats.ball_joints import as_hinge_angles
+from legged_amp.motion_data.formats.joint_orders import as_hinge_angles
 from legged_amp.motion_data.formats.reading import Reading, link_errors
 from legged_amp.robots.frames import Frames, as_matrix, as_quat
 from legged_amp.robots.model import Robot

@@ -8,7 +8,6 @@ from scipy.spatial.transform import Rotation
 from legged_amp.motion_data.clip import Clip
 from legged_amp.motion_data.containers.motion_file import MotionFile
 from legged_amp.motion_data.containers.takes import choose_take
-from legged_amp.motion_data.formats.floor import shifted_to_floor
 from legged_amp.motion_data.formats.reading import Reading
 
 _FPS = 500.0
@@ -57,7 +56,7 @@ def read(reading: Reading) -> Clip:
     fps = reading.fps_of(fields) if is_recent else reading.unstated_fps(_FPS)
     rest_height = 0.0 if free else _REST_HEIGHTS_M.get(robot.name, 0.0)
     clip = reading.clip(fps, root_pos + np.array([0, 0, rest_height]), quat, None, joint_pos)
-    return clip if free else shifted_to_floor(clip, reading)  # its models are not all the makers' latest
+    return clip if free else reading.shifted_to_floor(clip)  # its models are not all the makers' latest
 
 
 def _tracks_by_key(reading: Reading) -> dict[str, np.ndarray]:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -13,14 +14,13 @@ from legged_amp.motion_data.clip import Clip
 from legged_amp.motion_data.containers.fields import Fields
 from legged_amp.motion_data.containers.motion_file import MotionFile
 from legged_amp.motion_data.formats.column_names import find_joint_columns, is_in_degrees, only_numbers_columns
+from legged_amp.motion_data.formats.joint_orders import joint_order, leg_joints
 from legged_amp.motion_data.formats.plausibility import MisfitError, OtherBodyError
 from legged_amp.motion_data.formats.remarks import Evidence
 from legged_amp.robots.frames import Frames
+from legged_amp.robots.kinematics import kinematics_of
 from legged_amp.robots.model import NO_TURN, Robot
-from legged_amp.robots.roles import feet_by_leg
 
-UNITREE_LEGS = ("FR", "FL", "RR", "RL")
-_CORNERS = {"FL": "front_left", "FR": "front_right", "RL": "hind_left", "RR": "hind_right"}
 CLOSE_M = 0.02
 WRONG_M = 0.06
 _JOINT_NAMES_KEY = r"(joint|dof|motor|actuator)s?_?(names?|list|order|labels)|joints"
@@ -167,6 +167,14 @@ class Reading:
             raise self.other_body(f"a clip of four legs of three joints, which '{self.robot.name}' does not have.")
         return joints
 
+    def shifted_to_floor(self, clip: Clip) -> Clip:
+        """By one height for all frames. Even a runner has a foot down for a quarter of the time."""
+        floor = float(np.quantile(clip.posture(kinematics_of(self.robot)).sole_heights.amin(-1).numpy(), 0.25))
+        if abs(floor) < CLOSE_M:
+            return clip
+        self.remarks.append(f"its heights do not count from the floor, and are shifted by {-floor:+.2f} m to meet it")
+        return replace(clip, root_pos=clip.root_pos - (0, 0, floor))
+
     def check_links(self, errors: Mapping[str, float]) -> None:
         """Compare the file's own body positions with our kinematics."""
         if not errors:
@@ -204,24 +212,6 @@ def link_errors(
         for index, name in enumerate(names)
         if name in robot.links
     }
-
-
-def joint_order(robot: Robot, name: str) -> list[int]:
-    """Isaac Sim numbers joints breadth first."""
-    order = robot.joints_in_model_order
-    return order if name == "urdf" else sorted(order, key=lambda joint: len(robot.chain(robot.joints[joint].body)))
-
-
-def leg_joints(robot: Robot, legs: Sequence[str]) -> list[int] | None:
-    """The joints of the given legs, each from the hip down. None unless the robot has four of three joints."""
-    if [len(robot.chain(foot.body)) for foot in robot.feet] != [3] * 4 or len(robot.joints) != 12:
-        return None
-    return [joint for foot in leg_feet(robot, legs) for joint in robot.chain(robot.feet[foot].body)[::-1]]
-
-
-def leg_feet(robot: Robot, legs: Sequence[str]) -> list[int]:
-    feet = feet_by_leg(robot)
-    return [feet[_CORNERS[leg]] for leg in legs]
 
 
 def _in_radians(values: np.ndarray, names: Sequence[str]) -> np.ndarray:

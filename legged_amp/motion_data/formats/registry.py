@@ -2,27 +2,46 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from types import ModuleType
+from importlib.metadata import entry_points
+from typing import Generic, TypeVar
 
+from legged_amp.errors import LeggedAmpError
 from legged_amp.motion_data.clip import Clip
 from legged_amp.motion_data.containers.motion_file import MotionFile
 from legged_amp.motion_data.formats import (
     amp_for_hardware,
-    amp_rsl_rl,
-    asap,
     beyond_mimic,
     gmr,
     isaac_lab,
+    json_frames,
     loco_mujoco,
-    mimickit,
-    motion_imitation,
     native,
-    tencent,
-    tienkung,
+    pickled_clips,
     unitree_csv,
 )
-from legged_amp.motion_data.formats.plug_ins import AddedFormats
 from legged_amp.motion_data.formats.reading import Reading
+
+T = TypeVar("T")
+
+
+class AddedFormats(Generic[T]):
+    """Those that users add, by a call or through a package's entry point."""
+
+    def __init__(self, entry_point_group: str) -> None:
+        self.by_name: dict[str, T] = {}
+        self._group, self._is_loaded = entry_point_group, False
+
+    def all(self) -> list[T]:
+        for entry in () if self._is_loaded else entry_points(group=self._group):
+            try:
+                entry.load()
+            except Exception as error:
+                raise LeggedAmpError(
+                    f"The motion format '{entry.name}' ({entry.value}) cannot be imported: {error!r}. "
+                    "Mend or uninstall its package."
+                ) from error
+        self._is_loaded = True
+        return list(self.by_name.values())
 
 
 @dataclass(frozen=True)
@@ -30,33 +49,35 @@ class Format:
     name: str
     recognises: Callable[[MotionFile], bool]
     read: Callable[[Reading], Clip]
-    usual_robots: tuple[str, ...] = ()
+    usual_robots: tuple[str, ...] = ("g1", "go2")
     """Built-in robots, tried first when none is named."""
     foreign_robot: str = ""
     """The robot of the published files, if it is not built in."""
 
-    @classmethod
-    def of(cls, name: str, module: ModuleType, *usual_robots: str, foreign_robot: str = "") -> "Format":
-        return cls(name, module.recognises, module.read, usual_robots, foreign_robot)
-
 
 # The first that recognises a file reads it.
 _BUILT_IN = (
-    Format.of("legged-amp", native),
-    Format.of("Tencent JSON", tencent, foreign_robot="Tencent's MAX"),
-    Format.of(
-        "motion_imitation", motion_imitation, "a1", foreign_robot="the Laikago (laikago_toes.urdf in pybullet_data)"
+    Format("legged-amp", native.recognises, native.read, ()),
+    Format("Tencent JSON", json_frames.is_tencent, json_frames.read_tencent, (), "Tencent's MAX"),
+    Format(
+        "motion_imitation",
+        json_frames.is_motion_imitation,
+        json_frames.read_motion_imitation,
+        ("a1",),
+        "the Laikago (laikago_toes.urdf in pybullet_data)",
     ),
-    Format.of("TienKung-Lab", tienkung, "g1", foreign_robot="TienKung (tienkung2_lite.urdf)"),
-    Format.of("AMP_for_hardware", amp_for_hardware, "a1"),
-    Format.of("Isaac Lab", isaac_lab, "g1", "go2"),
-    Format.of("BeyondMimic / mjlab", beyond_mimic, "g1", "go2"),
-    Format.of("LocoMuJoCo", loco_mujoco, "g1", "a1"),
-    Format.of("ASAP / PBHC", asap, "g1"),
-    Format.of("GMR", gmr, "g1", "go2"),
-    Format.of("MimicKit", mimickit, "g1", "go2"),
-    Format.of("amp-rsl-rl", amp_rsl_rl, "g1", "go2"),
-    Format.of("Unitree CSV", unitree_csv, "g1", "go2"),
+    Format(
+        "TienKung-Lab", json_frames.is_tienkung, json_frames.read_tienkung, ("g1",), "TienKung (tienkung2_lite.urdf)"
+    ),
+    Format("AMP_for_hardware", amp_for_hardware.recognises, amp_for_hardware.read, ("a1",)),
+    Format("Isaac Lab", isaac_lab.recognises, isaac_lab.read),
+    Format("BeyondMimic / mjlab", beyond_mimic.recognises, beyond_mimic.read),
+    Format("LocoMuJoCo", loco_mujoco.recognises, loco_mujoco.read, ("g1", "a1")),
+    Format("ASAP / PBHC", pickled_clips.is_asap, pickled_clips.read_asap, ("g1",)),
+    Format("GMR", gmr.recognises, gmr.read),
+    Format("MimicKit", pickled_clips.is_mimickit, pickled_clips.read_mimickit),
+    Format("amp-rsl-rl", pickled_clips.is_amp_rsl_rl, pickled_clips.read_amp_rsl_rl),
+    Format("Unitree CSV", unitree_csv.recognises, unitree_csv.read),
 )
 ADDED_FORMATS = AddedFormats[Format]("legged_amp.motion_formats")
 

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from legged_amp.errors import LeggedAmpError
-from legged_amp.motion_data.vectors import unit
+from legged_amp.motion_data.skeletons.skeleton import unit
 
 _LEGS = tuple(side + part for side in "LR" for part in ("ASI", "KNE", "ANK", "HEE", "TOE"))
 _BACK_OF_PELVIS = (("LPSI", "RPSI"), ("SACR",))

@@ -4,10 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from legged_amp.configs.motion_files import ReadSettings
-from legged_amp.motion_data.containers.motion_file import MotionFile
-from legged_amp.motion_data.formats.folders import NoMotionError
-from legged_amp.motion_data.formats.plug_ins import AddedFormats
-from legged_amp.motion_data.formats.registry import ADDED_FORMATS
+from legged_amp.motion_data.containers.motion_file import MotionFile, NoMotionError
+from legged_amp.motion_data.formats.registry import ADDED_FORMATS, AddedFormats
 from legged_amp.motion_data.skeletons import asf_amc, bvh, c3d, deepmimic, dog_keypoints, fbx, gltf, poselib, smpl
 from legged_amp.motion_data.skeletons.skeleton import Skeleton
 

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from legged_amp.errors import LeggedAmpError
-from legged_amp.motion_data.formats.folders import NoMotionError
+from legged_amp.motion_data.containers.motion_file import NoMotionError
 from legged_amp.motion_data.skeletons.skeleton import Pose, Skeleton, parents_first
 
 

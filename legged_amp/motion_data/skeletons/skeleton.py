@@ -1,6 +1,6 @@
 """A tree of named joints that moves, in the file's own units and axes."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -36,6 +36,8 @@ class Skeleton:
     """Such as "y" or "-z". None if the format does not say."""
     may_drift: bool = False
     """Whether such motion is often estimated from video, whose floor does not stay at one height."""
+    turned: Container[int] = range(MAX_JOINTS)
+    """The joints whose rotation the source holds. The others have the world's axes."""
     _poses: dict[int, Pose] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
@@ -66,6 +68,13 @@ class Skeleton:
         pos, turn = self.pose(joint)
         return np.broadcast_to(pos + turn @ np.asarray(offset, float), (self.frames, 3))
 
+    def rotation(self, joint: int) -> np.ndarray | None:
+        """(frames, 3, 3) in the world, without any scale. None if the source holds only the joint's position."""
+        if joint not in self.turned:
+            return None
+        left, _, right = np.linalg.svd(self.pose(joint)[1])
+        return np.broadcast_to(left @ right, (self.frames, 3, 3))
+
     def lineage(self, joint: int) -> list[int]:
         """The joint, its parent, and so on."""
         line = [joint]
@@ -93,16 +102,25 @@ def parents_first(parents: Sequence[int], origin: Path) -> tuple[list[int], list
 
 
 def skeleton_of_points(
-    origin: Path, names: Sequence[str], parents: Sequence[int], positions: np.ndarray, fps: float, **others: Any
+    origin: Path,
+    names: Sequence[str],
+    parents: Sequence[int],
+    positions: np.ndarray,
+    fps: float,
+    rotations: Mapping[str, np.ndarray] | None = None,
+    **others: Any,
 ) -> Skeleton:
-    """From (frames, joints, 3) places in the world. Every joint's frame has the world's axes."""
+    """From (frames, joints, 3) places in the world, and the world rotations of any joints that have one."""
     order, tree = parents_first(parents, origin)
+    names, positions = [names[joint] for joint in order], positions[:, order]
+    turned = {names.index(name): turn for name, turn in (rotations or {}).items()}
 
-    def local_pose(index: int) -> Pose:
-        joint = order[index]
-        return positions[:, joint] - (positions[:, parents[joint]] if parents[joint] >= 0 else 0), np.eye(3)
+    def local_pose(joint: int) -> Pose:
+        offset = positions[:, joint] - (positions[:, tree[joint]] if tree[joint] >= 0 else 0)
+        to_parent = turned.get(tree[joint], np.eye(3)).mT
+        return (to_parent @ offset[..., None])[..., 0], to_parent @ turned.get(joint, np.eye(3))
 
-    return Skeleton(origin, [names[joint] for joint in order], tree, len(positions), fps, local_pose, **others)
+    return Skeleton(origin, names, tree, len(positions), fps, local_pose, turned=turned, **others)
 
 
 def turn_about(axes: str, radians: np.ndarray) -> np.ndarray:
@@ -133,3 +151,7 @@ def to_numbers(words: Sequence[str], count: int, where: str) -> np.ndarray:
             f"{where}: expected {count} number(s), and found {' '.join(words)!r:.60}. Repair that line."
         )
     return values
+
+
+def unit(vectors: np.ndarray) -> np.ndarray:
+    return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-9)

@@ -1,4 +1,4 @@
-"""The files behind what a user names: a file, a folder or a set of the catalogue."""
+"""The files behind what a user names (a file, a folder or a set of the catalogue), and which kind each one is."""
 
 import logging
 import re
@@ -9,9 +9,15 @@ from typing import TypeVar
 
 from legged_amp.catalogue.downloads import fetch_set
 from legged_amp.configs.catalogue import CATALOGUE
+from legged_amp.configs.motion_files import ReadSettings
 from legged_amp.errors import LeggedAmpError
-from legged_amp.motion_data.formats.clip_files import UnknownFormatError
+from legged_amp.motion_data.containers.motion_file import MotionFile, NoMotionError, UnknownFormatError
+from legged_amp.motion_data.formats.clip_files import ClipFile, read_clip_file
+from legged_amp.motion_data.formats.registry import is_clip
+from legged_amp.motion_data.formats.remarks import retarget_command
+from legged_amp.motion_data.skeletons.registry import BUILT_IN_SKELETON_FORMATS, find_skeleton_format
 from legged_amp.paths import check_path
+from legged_amp.robots.model import Robot
 
 log = logging.getLogger(__name__)
 
@@ -20,10 +26,6 @@ _NOT_MOTIONS = (".png", ".jpg", ".jpeg", ".gif", ".mp4", ".profile.yaml")
 _SURELY_MOTIONS = (".npz", ".npy", ".json", ".pkl", ".csv", ".bvh", ".amc", ".fbx", ".glb", ".gltf", ".c3d")
 
 T = TypeVar("T")
-
-
-class NoMotionError(LeggedAmpError):
-    """A skeleton or a pose that goes with motions, and is passed over in a folder."""
 
 
 @dataclass(frozen=True)
@@ -44,8 +46,8 @@ class Listed:
             return None
 
 
-def list_files(source: str, is_motion: Callable[[Path], bool]) -> list[Listed]:
-    """A local file or folder wins over a set of the same name. ``is_motion`` judges what is named like paperwork."""
+def list_source(source: str) -> list[Listed]:
+    """A local file or folder wins over a set of the same name."""
     folder = fetch_set(source) if source in CATALOGUE and not Path(source).exists() else check_path(source)
     try:
         if not folder.is_dir():
@@ -58,7 +60,7 @@ def list_files(source: str, is_motion: Callable[[Path], bool]) -> list[Listed]:
         if path.name.startswith(".") or path.name.lower().endswith(_NOT_MOTIONS):
             continue
         if not path.is_dir():
-            if not _PAPERWORK.match(path.name) or is_motion(path):
+            if not _PAPERWORK.match(path.name) or _is_motion(path):
                 listed.append(Listed(path, in_folder=True))
         elif path.name != "characters":
             log.warning("%s: a folder inside a folder is not read. Name it too if it holds clips.", path)
@@ -67,3 +69,29 @@ def list_files(source: str, is_motion: Callable[[Path], bool]) -> list[Listed]:
 
 def nothing_found(source: str) -> LeggedAmpError:
     return LeggedAmpError(f"{source}: the folder holds no clips. Name the folder that the motion files are in.")
+
+
+def is_mocap(file: MotionFile) -> bool:
+    return find_skeleton_format(file) is not None
+
+
+def _is_motion(path: Path) -> bool:
+    try:
+        file = MotionFile(path)
+        return is_mocap(file) or is_clip(file)
+    except LeggedAmpError:  # unless it is empty, a damaged motion, which is for its reader to report
+        return path.is_file() and path.stat().st_size > 0
+
+
+def read_robot_clip(file: MotionFile, robot: Robot | None, flags: ReadSettings) -> ClipFile:
+    """As ``read_clip_file``, with errors that know of skeletons too."""
+    if found := find_skeleton_format(file):
+        raise LeggedAmpError(
+            f"{file.path}: holds the motion of a skeleton, as {found.name}, and not of a robot's joints. "
+            f"Use: {retarget_command(file.path, robot.as_argument if robot else 'ROBOT')}"
+        )
+    try:
+        return read_clip_file(file, robot, flags)
+    except UnknownFormatError as error:
+        names = ", ".join(known.name for known in BUILT_IN_SKELETON_FORMATS)
+        raise UnknownFormatError(f"{error} Or, for a skeleton: {names}.") from error

@@ -1,7 +1,7 @@
 """A trainer with no run folder around it."""
 
 from legged_amp.envs.environment import Environment
-from legged_amp.learning.trainer import Trainer
+from legged_amp.learning.ppo.learner import Trainer
 from legged_amp.training.assembly import build_environment, build_simulator
 from legged_amp.training.preparation import Prepared
 

@@ -22,13 +22,13 @@ if TYPE_CHECKING:
         register_reward,
     )
     from legged_amp.envs.reward_inputs import TaskInputs
-    from legged_amp.envs.tasks.custom import register_task
     from legged_amp.errors import LeggedAmpError
     from legged_amp.integrations.observation import amp_observation
     from legged_amp.integrations.rsl_rl_ppo import AmpPPO
     from legged_amp.motion_data.clip import Clip
     from legged_amp.motion_data.custom_formats import register_motion_format, register_skeleton_format
     from legged_amp.robots.model import Robot
+    from legged_amp.tasks.custom import register_task
 
 __version__ = "0.1.0"
 __all__ = [
@@ -70,7 +70,7 @@ _HOMES = {
     "Robot": "robots.model",
     "Run": "api.runs",
     "TaskInputs": "envs.reward_inputs",
-    "register_task": "envs.tasks.custom",
+    "register_task": "tasks.custom",
     "edit_clip": "api.clips",
     "load_clip": "api.clips",
     "load_robot": "api.clips",

@@ -14,11 +14,11 @@ import torch
 from hypothesis import settings
 
 from legged_amp.cli.main import main
-from legged_amp.envs.tasks.velocity import course, exam, task
 from legged_amp.motion_data.editing import resample
 from legged_amp.motion_data.synthetic.gaits import generate_gait
 from legged_amp.robots.kinematics import Kinematics
 from legged_amp.robots.loading import load_robot
+from legged_amp.tasks.velocity import course, exam, task
 from legged_amp.training import recorder
 from tests.mocap import walking_person
 from tests.support import REPOSITORY, TINY_FLAGS, retarget_path

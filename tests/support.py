@@ -15,7 +15,7 @@ from legged_amp.envs.penalties import PENALTIES
 from legged_amp.envs.tensor_trees import tensors_in
 from legged_amp.evaluation.evaluator import Evaluator
 from legged_amp.learning.hardware import learner_device
-from legged_amp.learning.trainer import Trainer
+from legged_amp.learning.ppo.learner import Trainer
 from legged_amp.motion_data.containers.motion_file import MotionFile
 from legged_amp.motion_data.formats.clip_files import read_clip_file
 from legged_amp.motion_data.synthetic.gaits import generate_gait

@@ -26,7 +26,7 @@ def add_parser(commands: Any) -> None:
 def run(arguments: argparse.Namespace) -> int:
     from legged_amp.api.runs import evaluate, load_run
     from legged_amp.cli.summary import print_evaluation
-    from legged_amp.envs.tasks.registry import find_task
+    from legged_amp.tasks.registry import find_task
 
     trained = load_run(arguments.folder)
     figures = evaluate(trained, best=arguments.best, stress=arguments.stress, **read_overrides(arguments))

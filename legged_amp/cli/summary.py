@@ -4,7 +4,7 @@ import rich.table
 from rich import box
 from rich.console import Console
 
-from legged_amp.envs.tasks.exam import Figures, Summary, Table, shown
+from legged_amp.tasks.exam import Figures, Summary, Table, shown
 
 _STRESS_HEADINGS = {"success_rate": "success", "fall_rate": "falls"}
 

@@ -12,11 +12,11 @@ import torch
 from torch import Tensor, nn
 
 from legged_amp.deploy.runner import METADATA_KEY, OUTPUTS, POLICY_FORMAT_VERSION, SENSOR_INPUTS, PolicyRunner
-from legged_amp.envs.tasks.goal import COMMAND_SIZE
 from legged_amp.errors import LeggedAmpError
 from legged_amp.files import atomic_write
 from legged_amp.learning.controller import Controller
 from legged_amp.robots.model import Robot
+from legged_amp.tasks.goal import COMMAND_SIZE
 
 _TOLERANCE_RAD = 1e-4
 _CHECKED_STEPS = 8

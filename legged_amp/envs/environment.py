@@ -13,8 +13,6 @@ from legged_amp.envs.height_scan import HeightScan
 from legged_amp.envs.observations import frame_reflection
 from legged_amp.envs.randomization import Disturbances
 from legged_amp.envs.reward_terms import RewardTerms, Transition
-from legged_amp.envs.tasks.goal import COMMAND_SIZE
-from legged_amp.envs.tasks.protocol import Memory, Task, with_conditions
 from legged_amp.envs.tensor_trees import copied, copy_into
 from legged_amp.robots.mirror import Mirror, Reflection
 from legged_amp.robots.posture import Posture
@@ -22,6 +20,8 @@ from legged_amp.robots.state import RobotState
 from legged_amp.sim.ground import Ground
 from legged_amp.sim.protocol import Simulator, is_sane
 from legged_amp.sim.terrain import make_terrain
+from legged_amp.tasks.goal import COMMAND_SIZE
+from legged_amp.tasks.protocol import Memory, Task, with_conditions
 
 _STEPS_BETWEEN_DRAWS = 48
 

@@ -5,10 +5,10 @@ from torch import Tensor, nn
 
 from legged_amp.configs.experiment import PolicySettings
 from legged_amp.envs.own_observations import OwnObservations
-from legged_amp.envs.tasks.goal import COMMAND_SIZE, Goal
 from legged_amp.robots.mirror import Mirror, Reflection
 from legged_amp.robots.model import Robot
 from legged_amp.robots.posture import Posture
+from legged_amp.tasks.goal import COMMAND_SIZE, Goal
 
 _TILT = 5  # the column of a frame that holds 1 less the tilt's cosine
 _UPRIGHT_BELOW, _FALLEN_ABOVE = 0.2, 0.7  # 37 and 73 degrees

@@ -4,11 +4,11 @@ from collections.abc import Callable
 from contextlib import closing
 
 from legged_amp.configs.experiment import EngineSettings
-from legged_amp.envs.tasks.exam import Evaluation
-from legged_amp.envs.tasks.protocol import Task
 from legged_amp.evaluation.rollout import AnyController, Drive, evaluation_options, record
 from legged_amp.robots.kinematics import Kinematics
 from legged_amp.runs.folder import EVAL_FORMAT_VERSION
+from legged_amp.tasks.exam import Evaluation
+from legged_amp.tasks.protocol import Task
 
 
 class Evaluator:

@@ -10,7 +10,6 @@ import torch
 from torch import Tensor
 
 from legged_amp.configs.experiment import EngineSettings
-from legged_amp.envs.tasks.exam import Recording
 from legged_amp.robots.actuators import Motors, motor_table
 from legged_amp.robots.kinematics import CPU, Kinematics
 from legged_amp.robots.model import GRAVITY
@@ -21,6 +20,7 @@ from legged_amp.sim.ground import Ground
 from legged_amp.sim.options import RandomizedPhysics, SimOptions
 from legged_amp.sim.protocol import is_sane
 from legged_amp.sim.terrain import make_terrain
+from legged_amp.tasks.exam import Recording
 
 _THROW = 1.2
 

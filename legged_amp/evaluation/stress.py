@@ -12,13 +12,13 @@ import torch
 from torch import Tensor
 
 from legged_amp.configs.experiment import EngineSettings, StressSettings
-from legged_amp.envs.tasks.exam import Trials
-from legged_amp.envs.tasks.protocol import Task
 from legged_amp.evaluation.rollout import AnyController, Drive, evaluation_options, record
 from legged_amp.robots.kinematics import Kinematics
 from legged_amp.robots.state import RobotState
 from legged_amp.sim.options import RandomizedPhysics
 from legged_amp.sim.terrain import KINDS, describe_level, make_terrain
+from legged_amp.tasks.exam import Trials
+from legged_amp.tasks.protocol import Task
 
 _NOMINAL = {"friction": 1.0, "payload": 0.0, "delay": 0.0, "push": 0.0}
 _UNITS = {"friction": "", "payload": " kg", "delay": " s", "push": " m/s"}

@@ -14,7 +14,7 @@ from torch.optim.swa_utils import get_ema_multi_avg_fn
 from legged_amp.amp.stored_names import store_as
 from legged_amp.configs.experiment import NoiseSettings, PolicySettings
 from legged_amp.envs.observations import ActorInterface
-from legged_amp.learning.exploration import Exploration
+from legged_amp.learning.ppo.exploration import Exploration
 from legged_amp.robots.mirror import Reflection
 
 

@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 
 from legged_amp.configs.loading import flatten
-from legged_amp.envs.tasks.exam import Summary
-from legged_amp.envs.tasks.registry import find_task
 from legged_amp.runs.folder import RunFolder
 from legged_amp.runs.metrics import read_metrics
+from legged_amp.tasks.exam import Summary
+from legged_amp.tasks.registry import find_task
 
 _INCIDENTAL = ("seed", "threads.", "checkpoint.", "wandb.", "ranks.", "stress.", "eval.video")
 _MOST_POINTS = 200

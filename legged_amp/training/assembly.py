@@ -11,8 +11,6 @@ from legged_amp.envs.environment import Environment
 from legged_amp.envs.expert_motion import ExpertMotion
 from legged_amp.envs.randomization import draw_physics
 from legged_amp.envs.reward_terms import Body, RewardTerms
-from legged_amp.envs.tasks.protocol import Task
-from legged_amp.envs.tasks.registry import task_of
 from legged_amp.motion_data.clip import Clip
 from legged_amp.robots.actuators import Motors, motor_table
 from legged_amp.robots.kinematics import CPU
@@ -20,6 +18,8 @@ from legged_amp.robots.model import Robot
 from legged_amp.sim.engines import make_simulator, options_for
 from legged_amp.sim.options import RandomizedPhysics, SimOptions
 from legged_amp.sim.protocol import Simulator
+from legged_amp.tasks.protocol import Task
+from legged_amp.tasks.registry import task_of
 
 
 def build_task(

@@ -5,9 +5,9 @@ from copy import deepcopy
 from pathlib import Path
 from typing import Any
 
-from legged_amp.envs.tasks.exam import Evaluation
 from legged_amp.learning.controller import Controller
 from legged_amp.runs.checkpoints import find_best_checkpoint, save_best_checkpoint
+from legged_amp.tasks.exam import Evaluation
 
 
 def keep_if_best(

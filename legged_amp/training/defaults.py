@@ -5,11 +5,11 @@ from typing import Any
 
 from legged_amp.configs.experiment import Experiment
 from legged_amp.configs.loading import flatten, with_overrides
-from legged_amp.envs.tasks.registry import task_of
 from legged_amp.learning.hardware import learner_device
 from legged_amp.robots.kinematics import Kinematics
 from legged_amp.robots.model import Robot
 from legged_amp.sim.engines import can_shift_centre_of_mass, engine_device
+from legged_amp.tasks.registry import task_of
 from legged_amp.training.fine_tuning import Origin
 
 log = logging.getLogger(__name__)

@@ -9,10 +9,10 @@ from legged_amp.amp.giveaways import Giveaway, find_giveaways
 from legged_amp.amp.replay import draw_rows
 from legged_amp.amp.saturation import SATURATED_GAP
 from legged_amp.configs.experiment import AmpSettings
-from legged_amp.envs.tasks.exam import Evaluation
-from legged_amp.envs.tasks.protocol import Task, with_conditions
-from legged_amp.learning.trainer import build_prior
+from legged_amp.learning.ppo.learner import build_prior
 from legged_amp.robots.posture import Posture
+from legged_amp.tasks.exam import Evaluation
+from legged_amp.tasks.protocol import Task, with_conditions
 
 _WINDOWS, _NAMED = 512, 5
 _CLOSE_GAP = 0.8

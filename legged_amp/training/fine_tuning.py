@@ -8,10 +8,10 @@ import torch
 from legged_amp.configs.experiment import Experiment
 from legged_amp.configs.loading import flatten
 from legged_amp.configs.resuming import fixed_changes
-from legged_amp.envs.tasks.protocol import Task
 from legged_amp.errors import LeggedAmpError
-from legged_amp.learning.transfer import Inheritance, demonstrated_moments
+from legged_amp.learning.ppo.transfer import Inheritance, demonstrated_moments
 from legged_amp.robots.model import Robot
+from legged_amp.tasks.protocol import Task
 from legged_amp.training.pretrained import open_run
 from legged_amp.training.saved_run import SavedRun
 

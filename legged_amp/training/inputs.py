@@ -7,11 +7,11 @@ from functools import partial
 
 from legged_amp.configs.experiment import Experiment
 from legged_amp.configs.motion_sources import parse_source
-from legged_amp.envs.tasks.registry import task_of
 from legged_amp.errors import LeggedAmpError, suggest
 from legged_amp.motion_data.clip import Clip
 from legged_amp.retargeting.sources import load_clips
 from legged_amp.robots.model import Robot
+from legged_amp.tasks.registry import task_of
 
 log = logging.getLogger(__name__)
 

@@ -8,14 +8,14 @@ from typing import Any
 
 from legged_amp.configs.experiment import Experiment
 from legged_amp.envs.extensions import REWARDS
-from legged_amp.envs.tasks.exam import Evaluation, Figures
 from legged_amp.errors import DivergenceError, EngineError
 from legged_amp.learning.hardware import torch_threads
-from legged_amp.learning.trainer import Trainer
-from legged_amp.learning.transfer import Inheritance
+from legged_amp.learning.ppo.learner import Trainer
+from legged_amp.learning.ppo.transfer import Inheritance
 from legged_amp.resources import resident_bytes
 from legged_amp.runs.checkpoints import describe_last_checkpoint, load_latest_checkpoint
 from legged_amp.runs.folder import RunFolder
+from legged_amp.tasks.exam import Evaluation, Figures
 from legged_amp.training.assembly import build_environment, build_simulator
 from legged_amp.training.preparation import Prepared
 from legged_amp.training.ranks import Ranks

@@ -4,9 +4,9 @@ import logging
 from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager
 
-from legged_amp.envs.tasks.exam import Figures, Summary
 from legged_amp.motion_data.clip import Clip
 from legged_amp.runs.folder import RunFolder
+from legged_amp.tasks.exam import Figures, Summary
 from legged_amp.training.job import InterruptedBySignal, train
 from legged_amp.training.preparation import Prepared, prepare_new, prepare_resumed
 from legged_amp.training.ranks import Ranks

@@ -6,10 +6,10 @@ from itertools import pairwise
 import torch
 
 from legged_amp.configs.experiment import Experiment
-from legged_amp.envs.tasks.protocol import Task
 from legged_amp.errors import LeggedAmpError
 from legged_amp.resources import available_bytes, ranks_on_this_node
 from legged_amp.sim.engines import engine_device
+from legged_amp.tasks.protocol import Task
 
 log = logging.getLogger(__name__)
 

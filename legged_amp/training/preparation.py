@@ -10,8 +10,6 @@ import torch
 from legged_amp.configs.experiment import Experiment
 from legged_amp.configs.loading import flatten, preset_names, read_experiment_document, with_overrides
 from legged_amp.configs.resuming import fixed_changes, is_free_on_resume
-from legged_amp.envs.tasks.protocol import Task
-from legged_amp.envs.tasks.registry import task_of
 from legged_amp.errors import LeggedAmpError
 from legged_amp.learning.hardware import learner_device, torch_threads
 from legged_amp.motion_data.clip import Clip
@@ -22,6 +20,8 @@ from legged_amp.runs.checkpoints import load_init
 from legged_amp.runs.folder import RunFolder
 from legged_amp.runs.weights_and_biases import check_wandb_installed
 from legged_amp.sim.engines import can_shift_centre_of_mass
+from legged_amp.tasks.protocol import Task
+from legged_amp.tasks.registry import task_of
 from legged_amp.training.assembly import build_task
 from legged_amp.training.defaults import with_defaults
 from legged_amp.training.fine_tuning import Origin

@@ -8,10 +8,8 @@ from typing import Any
 from legged_amp import __version__
 from legged_amp.configs.experiment import Experiment
 from legged_amp.deploy.export import export_policy
-from legged_amp.envs.tasks.exam import Evaluation, Figures
 from legged_amp.errors import LeggedAmpError
 from legged_amp.evaluation.evaluator import Evaluator
-from legged_amp.evaluation.plots import draw_curves
 from legged_amp.files import atomic_write
 from legged_amp.learning.controller import Controller
 from legged_amp.motion_data.clip import Clip
@@ -20,8 +18,10 @@ from legged_amp.runs.checkpoints import save_checkpoint
 from legged_amp.runs.folder import RunFolder
 from legged_amp.runs.metrics import MetricsLog, read_metrics
 from legged_amp.runs.weights_and_biases import start_wandb
+from legged_amp.tasks.exam import Evaluation, Figures
 from legged_amp.training.assembly import build_task
 from legged_amp.training.best_policy import keep_if_best
+from legged_amp.viewing.curves import draw_curves
 from legged_amp.viewing.staging import take_of_policy
 from legged_amp.viewing.video import write_video
 

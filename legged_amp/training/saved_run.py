@@ -10,7 +10,6 @@ from legged_amp.amp.giveaways import Giveaway
 from legged_amp.configs.loading import with_overrides
 from legged_amp.deploy.export import export_policy
 from legged_amp.deploy.unitree.folder import write_unitree_folder
-from legged_amp.envs.tasks.exam import Evaluation, Figures
 from legged_amp.errors import LeggedAmpError
 from legged_amp.evaluation.evaluator import Evaluator
 from legged_amp.evaluation.stress import StressTest
@@ -19,6 +18,7 @@ from legged_amp.learning.hardware import torch_threads
 from legged_amp.learning.networks import DeterministicActor, build_actor
 from legged_amp.runs.checkpoints import load_best_checkpoint, load_latest_checkpoint
 from legged_amp.runs.folder import RunFolder
+from legged_amp.tasks.exam import Evaluation, Figures
 from legged_amp.training.assembly import build_task
 from legged_amp.training.diagnosis import diagnose
 from legged_amp.training.snapshots import restore_parts

@@ -9,7 +9,7 @@ import numpy as np
 import torch
 
 from legged_amp.errors import LeggedAmpError, RankError
-from legged_amp.learning.trainer import Trainer
+from legged_amp.learning.ppo.learner import Trainer
 from legged_amp.runs.folder import RunFolder
 from legged_amp.training.ranks import Ranks, hash_of
 

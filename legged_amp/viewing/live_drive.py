@@ -6,9 +6,9 @@ from multiprocessing.pool import AsyncResult, ThreadPool
 import torch
 
 from legged_amp.configs.experiment import EngineSettings
-from legged_amp.envs.tasks.steering import Command
 from legged_amp.evaluation.rollout import AnyController, Drive
 from legged_amp.robots.kinematics import Kinematics
+from legged_amp.tasks.steering import Command
 from legged_amp.viewing.staging import Tile, drive_from_rest
 
 

@@ -14,13 +14,13 @@ import torch
 from legged_amp import rotations
 from legged_amp.configs.experiment import EngineSettings
 from legged_amp.envs.reference_gaits import ReferenceGait
-from legged_amp.envs.tasks.protocol import Task
-from legged_amp.envs.tasks.steering import Command
 from legged_amp.errors import LeggedAmpError
 from legged_amp.evaluation.rollout import AnyController
 from legged_amp.robots.kinematics import Kinematics
 from legged_amp.sim.engines import ENGINES, describe_engine
 from legged_amp.sim.terrain import KINDS
+from legged_amp.tasks.protocol import Task
+from legged_amp.tasks.steering import Command
 from legged_amp.viewing.controls import within_range
 from legged_amp.viewing.live_drive import LiveDrive, Place
 from legged_amp.viewing.staging import Tile, looped, patch_of, placed_beside, poses_of

@@ -13,10 +13,10 @@ import jinja2
 from matplotlib.figure import Figure
 
 from legged_amp import __version__
-from legged_amp.envs.tasks.exam import Evaluation, Figures, shown
-from legged_amp.evaluation.learning_curves import draw_learning_curves
-from legged_amp.evaluation.plots import draw_rewards, draw_scores
 from legged_amp.runs.comparison import LoggedRun, differing_settings, final_figures, group_over_seeds
+from legged_amp.tasks.exam import Evaluation, Figures, shown
+from legged_amp.viewing.curves import draw_rewards, draw_scores
+from legged_amp.viewing.learning_curves import draw_learning_curves
 
 SIGNATURE = '<meta name="generator" content="legged-amp'
 

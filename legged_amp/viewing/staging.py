@@ -12,7 +12,6 @@ from legged_amp import rotations
 from legged_amp.configs.experiment import EngineSettings
 from legged_amp.envs.reference_gaits import ReferenceGait
 from legged_amp.envs.starts import exam_starts
-from legged_amp.envs.tasks.protocol import Task
 from legged_amp.evaluation.rollout import AnyController, Drive, evaluation_options
 from legged_amp.files import short_name
 from legged_amp.motion_data.clip import Clip
@@ -24,6 +23,7 @@ from legged_amp.robots.posture import Posture
 from legged_amp.robots.state import RobotState, describe_twist
 from legged_amp.sim.ground import Ground
 from legged_amp.sim.terrain import CELL_M, KINDS, TILE_M, make_terrain
+from legged_amp.tasks.protocol import Task
 from legged_amp.viewing.take import FPS, Patch, Take, beside, size_of, smooth_heading, smoothed
 
 Tile = tuple[str, int]

@@ -15,8 +15,8 @@ import torch
 import legged_amp as la
 from legged_amp.cli.dispatch import build_parser
 from legged_amp.cli.settings import read_overrides
-from legged_amp.envs.tasks import registry
 from legged_amp.robots.spec import find_spec
+from legged_amp.tasks import registry
 from tests.mocap import walking_person
 from tests.support import REPOSITORY, TINY_FLAGS, checkpoint_hash
 

@@ -53,7 +53,7 @@ def test_a_moved_run_evaluates_and_exports_the_same(moved_run, capfd):
 def test_json_is_alone_on_standard_output_with_pybullet(finished_run):
     """In a process of its own, since PyBullet prints as it is first imported."""
     script = (
-        "import legged_amp, legged_amp.envs.tasks.velocity.exam as exam\n"
+        "import legged_amp, legged_amp.tasks.velocity.exam as exam\n"
         "exam.course, exam._EPISODE_SECONDS = lambda *_: [], 1; legged_amp.main()"
     )
     output = subprocess.check_output(

@@ -13,7 +13,6 @@ from legged_amp.configs.loading import load_experiment
 from legged_amp.envs.curriculum import Curriculum
 from legged_amp.envs.height_scan import HeightScan
 from legged_amp.envs.randomization import Disturbances
-from legged_amp.envs.tasks.velocity.rewards import rhythm
 from legged_amp.robots.kinematics import CPU
 from legged_amp.robots.posture import Posture
 from legged_amp.sim import isaacgym_sim
@@ -21,6 +20,7 @@ from legged_amp.sim.engines import ENGINES, make_simulator
 from legged_amp.sim.ground import Ground
 from legged_amp.sim.options import RandomizedPhysics, SimOptions
 from legged_amp.sim.terrain import KINDS, make_terrain
+from legged_amp.tasks.velocity.rewards import rhythm
 from legged_amp.training.defaults import with_defaults
 from tests.support import tiny_env, tiny_task, tiny_trainer
 

@@ -3,11 +3,11 @@ import torch
 
 from legged_amp.configs.experiment import CommandSettings
 from legged_amp.envs.reference_gaits import ReferenceGaits
-from legged_amp.envs.tasks.velocity import measures
-from legged_amp.envs.tasks.velocity.trials import course, steady_commands
 from legged_amp.evaluation import rollout
 from legged_amp.motion_data.synthetic.gaits import generate_gait
 from legged_amp.robots.state import RobotState
+from legged_amp.tasks.velocity import measures
+from legged_amp.tasks.velocity.trials import course, steady_commands
 from tests.support import tiny_evaluator
 
 pytestmark = pytest.mark.usefixtures("whole_exam")

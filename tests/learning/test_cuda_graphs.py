@@ -9,7 +9,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from legged_amp import cuda_graphs
 from legged_amp.envs.environment import Environment
 from legged_amp.envs.tensor_trees import tensors_in
-from legged_amp.learning.trainer import Trainer
+from legged_amp.learning.ppo.learner import Trainer
 from legged_amp.training import assembly
 from legged_amp.training.defaults import with_defaults
 from tests.support import EVERY_KIND_OF_ITERATION, rolling_over, task_of, tiny_experiment, tiny_trainer

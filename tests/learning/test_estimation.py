@@ -1,8 +1,8 @@
 import pytest
 import torch
 
-from legged_amp.learning.estimation import Estimation
 from legged_amp.learning.networks import first_layer_and_output
+from legged_amp.learning.ppo.estimation import Estimation
 from tests.support import tiny_env, tiny_trainer
 
 

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from scipy.optimize import minimize
 
 from legged_amp.configs.experiment import TrustRegionSettings
-from legged_amp.learning.trust_region import TrustRegion
+from legged_amp.learning.ppo.trust_region import TrustRegion
 from tests.support import tiny_trainer
 
 

@@ -11,9 +11,6 @@ import torch
 
 from legged_amp import load_clip
 from legged_amp.configs.loading import load_experiment
-from legged_amp.envs.tasks.velocity.commands import CommandSampler
-from legged_amp.envs.tasks.velocity.gaps import gap_fillers
-from legged_amp.envs.tasks.velocity.rewards import VelocityReward, tracking
 from legged_amp.motion_data.analysis.checks import ClipChecks
 from legged_amp.motion_data.analysis.gait import measure_gait
 from legged_amp.motion_data.formats import gmr, native, unitree_csv
@@ -23,6 +20,9 @@ from legged_amp.robots.kinematics import Kinematics
 from legged_amp.robots.loading import load_robot
 from legged_amp.robots.posture import Posture
 from legged_amp.robots.roles import find_roles
+from legged_amp.tasks.velocity.commands import CommandSampler
+from legged_amp.tasks.velocity.gaps import gap_fillers
+from legged_amp.tasks.velocity.rewards import VelocityReward, tracking
 from legged_amp.training.defaults import with_defaults
 from tests.support import FEW_CLIPS, TINY_FLAGS, read_path, task_of, tiny_task, tiny_trainer
 

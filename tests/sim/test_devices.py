@@ -14,7 +14,7 @@ from legged_amp import LeggedAmpError
 from legged_amp.configs.loading import load_experiment
 from legged_amp.envs.tensor_trees import tensors_in
 from legged_amp.learning import hardware
-from legged_amp.learning.trainer import Trainer
+from legged_amp.learning.ppo.learner import Trainer
 from legged_amp.robots.kinematics import Kinematics
 from legged_amp.robots.loading import load_robot
 from legged_amp.robots.state import RobotState

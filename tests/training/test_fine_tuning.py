@@ -5,8 +5,8 @@ import pytest
 import torch
 
 from benchmarks.set_up import environment_of
-from legged_amp.learning.trainer import Trainer
-from legged_amp.learning.transfer import Inheritance, unfamiliar
+from legged_amp.learning.ppo.learner import Trainer
+from legged_amp.learning.ppo.transfer import Inheritance, unfamiliar
 from legged_amp.runs.checkpoints import load_init
 from legged_amp.runs.folder import RunFolder
 from legged_amp.training.preparation import prepare_new

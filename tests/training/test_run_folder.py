@@ -11,9 +11,9 @@ from shutil import rmtree
 import pytest
 import torch
 
-from legged_amp.envs.tasks.exam import Evaluation
 from legged_amp.motion_data.formats import native
 from legged_amp.runs import checkpoints
+from legged_amp.tasks.exam import Evaluation
 from legged_amp.training import recorder
 from legged_amp.training.best_policy import keep_if_best
 from tests.support import TINY_FLAGS, logged_iterations

@@ -5,7 +5,7 @@ import signal
 import pytest
 
 from legged_amp.configs.loading import load_experiment
-from legged_amp.envs.tasks.exam import Evaluation
+from legged_amp.tasks.exam import Evaluation
 from legged_amp.training import recorder
 from legged_amp.training.defaults import with_defaults
 from legged_amp.training.status import Pace

@@ -1,0 +1,69 @@
+"""How far a robot is from the reference. Nothing here depends on its place or heading, which it cannot sense."""
+
+import math
+
+import torch
+from torch import Tensor
+
+from legged_amp.robots.kinematics import Kinematics
+from legged_amp.robots.model import GRAVITY
+from legged_amp.robots.posture import Posture
+from legged_amp.tasks.tracking.performance import Performance
+
+_DRIFT_SECONDS = 1.0
+_JOINTS_SHARPNESS, _FOR_STAYING_ON = 0.45, 0.25
+_STRAY_HEIGHT, _STRAY_TILT_RAD, _STRAY_JOINTS_RAD = 0.4, 0.8, 0.6  # the first in standing heights
+
+
+class TrackingErrors:
+    """A difference is in tolerances, which scale with the robot's size. Its last three values are the drift.
+
+    The drift is the path that was lost or gained of late: ahead, to the left, and in heading.
+    """
+
+    def __init__(self, performance: Performance, kinematics: Kinematics) -> None:
+        robot, size = kinematics.robot, kinematics.standing_height
+        speed, feet = math.sqrt(GRAVITY * size), [foot.name for foot in robot.feet]
+        groups = {  # columns, tolerance and weight
+            "joint_pos": (robot.joint_names, 0.12, 0.25),
+            "gravity": ("xyz", 0.1, 0.17),
+            "height": ([""], 0.12 * size, 0.1),
+            "clearance": (feet, 0.07 * size, 0.1),
+            "feet": ([f"{foot} {axis}" for foot in feet for axis in "xyz"], 0.08 * size, 0.08),
+            "lin_vel": ("xyz", 0.18 * speed, 0.1),
+            "ang_vel": ("xyz", 0.25 * speed / size, 0.05),
+            "drift": (["ahead", "left", "heading"], 0.08 * speed, 0.15),
+        }
+        self.labels = tuple(f"{name} {column}".strip() for name, (columns, *_) in groups.items() for column in columns)
+        like, widths = kinematics.default_joint_pos, torch.tensor([len(group[0]) for group in groups.values()])
+        self._tolerances = torch.tensor([group[1] for group in groups.values()]).repeat_interleave(widths).to(like)
+        self._weights = like.new_tensor([group[2] for group in groups.values()])
+        self._group_means = (torch.eye(len(groups)) / widths).repeat_interleave(widths, 0).to(like)
+        limits = [_STRAY_JOINTS_RAD, 2 * math.sin(_STRAY_TILT_RAD / 2) / math.sqrt(3), _STRAY_HEIGHT * size]
+        self._limits = like.new_tensor(limits) / like.new_tensor([group[1] for group in groups.values()][:3])
+        self._reference = _features(Posture(performance.states.to(like.device), kinematics))
+        self._dt, self.lin_vel_column = performance.control_dt, self.labels.index("lin_vel x")
+
+    def difference(self, posture: Posture, rows: Tensor, before: Tensor) -> Tensor:
+        """From the reference's ``rows``, a control step after the difference ``before``."""
+        raw = _features(posture) - self._reference[rows]
+        lost = torch.cat([raw[..., self.lin_vel_column : self.lin_vel_column + 2], raw[..., -1:] / 2], -1)
+        drift = before[..., -3:] * self._tolerances[-3:] * (1 - self._dt / _DRIFT_SECONDS) + self._dt * lost
+        return torch.cat([raw, drift], -1) / self._tolerances
+
+    def by_group(self, difference: Tensor) -> Tensor:
+        return (difference.square() @ self._group_means).sqrt()
+
+    def reward(self, by_group: Tensor) -> Tensor:
+        """The joints scale it all, or a clip that physics cannot follow would be given up for the root's path."""
+        closeness = torch.exp(-_JOINTS_SHARPNESS * by_group[..., 0].square()) * ((-by_group).exp() @ self._weights)
+        return _FOR_STAYING_ON + (1 - _FOR_STAYING_ON) * closeness
+
+    def has_strayed(self, by_group: Tensor) -> Tensor:
+        return (by_group[..., :3] > self._limits).any(-1)
+
+
+def _features(posture: Posture) -> Tensor:
+    state, soles = posture.state, posture.sole_heights.clamp(min=0)
+    pose = [state.joint_pos, posture.gravity_b, posture.height[..., None], soles, posture.feet_b.flatten(-2)]
+    return torch.cat([*pose, posture.lin_vel_b, state.ang_vel_b], -1)

@@ -1,0 +1,78 @@
+"""The exam of a policy that gets up: the velocity exam, and then the robot is dropped in many poses."""
+
+import math
+from dataclasses import replace
+
+import torch
+from torch import Tensor
+
+from legged_amp.robots.kinematics import Kinematics
+from legged_amp.robots.posture import Posture
+from legged_amp.robots.state import RobotState
+from legged_amp.tasks.exam import Evaluation, Exam, Figures, Recording, Trials
+from legged_amp.tasks.goal import COMMAND_SIZE
+from legged_amp.tasks.steering import Command
+from legged_amp.tasks.velocity.getting_up.lying import LyingPoses
+from legged_amp.tasks.velocity.measures import follows
+from legged_amp.tasks.velocity.trials import UP_WITHIN_S
+from legged_amp.tasks.velocity.verdict import judged
+
+_RANDOM_POSES, _DROP = 12, 0.3  # the last in standing heights
+_UP_HEIGHT, _UP_TILT_RAD, _MEASURED_SHARE = 0.75, math.radians(30), 3 / 8
+
+
+class GetUpExam(Exam):
+    """The last trials are each set pose with a command to stand and one to move, and the random poses."""
+
+    def __init__(
+        self, walking: Exam, moving: Command, resting: Command, kinematics: Kinematics, control_dt: float
+    ) -> None:
+        self._walking, self._kinematics, self._dt = walking, kinematics, control_dt
+        poses = LyingPoses(kinematics)
+        dropped = poses.draw(_RANDOM_POSES, torch.Generator().manual_seed(0))
+        dropped.root_pos_w[:, 2] += _DROP * kinematics.standing_height
+        self._starts = torch.cat([poses.set_poses().packed.repeat_interleave(2, 0), dropped.packed])
+        self._names = [name for name in poses.names for _ in range(2)] + ["random poses"] * _RANDOM_POSES
+        self._commands = torch.tensor([moving, resting] * len(poses.names) + [moving] * _RANDOM_POSES).float()
+
+    def trials(self, episodes: int) -> Trials:
+        walking = self._walking.trials(episodes)
+        commands = self._commands[:, None].expand(-1, walking.commands.shape[1], -1)
+        return Trials(
+            RobotState(torch.cat([walking.start.packed, self._starts])), torch.cat([walking.commands, commands])
+        )
+
+    def stress_trials(self, episodes: int, on_terrain: bool) -> Trials:
+        return self._walking.stress_trials(episodes, on_terrain)
+
+    def outcomes(self, trials: Trials, recording: Recording) -> dict[str, Tensor]:
+        return self._walking.outcomes(trials, recording)
+
+    def grade(self, trials: Trials, recording: Recording) -> Evaluation:
+        first = len(trials.commands) - len(self._starts)
+        walking = self._walking.grade(Trials(trials.start[:first], trials.commands[:first]), recording[:first])
+        posture = Posture(recording.states[first:], self._kinematics)
+        is_up = posture.height > _UP_HEIGHT * self._kinematics.standing_height
+        is_up &= posture.gravity_b[..., 2] < -math.cos(_UP_TILT_RAD)
+        steps = is_up.shape[1]
+        seconds = self._dt * (torch.arange(1, steps + 1) * ~is_up).amax(1)
+        errors = posture.twist_b[:, -round(_MEASURED_SHARE * steps) :].mean(1) - self._commands[:, :COMMAND_SIZE]
+        speed_error, rose = errors[:, :2].norm(dim=1), is_up[:, -1]
+        success = rose & (seconds <= UP_WITHIN_S) & follows(speed_error, errors[:, 2].abs())
+
+        def row(name: str) -> Figures:
+            own = torch.tensor([name == other for other in self._names])
+            return {
+                "name": name,
+                "trials": int(own.sum()),
+                "success_rate": float(success[own].double().mean()),
+                "seconds": float(seconds[own].max()) if rose[own].all() else None,
+                "speed_error": float(speed_error[own].max()),
+            }
+
+        rising = {
+            "get_up": [*map(row, dict.fromkeys(self._names))],
+            "get_up_success_rate": float(success.double().mean()),
+        }
+        figures, score = judged(walking.figures | rising)
+        return replace(walking, figures=figures, score=score)

@@ -1,0 +1,83 @@
+"""What the actor sees of a velocity command."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from legged_amp.configs.experiment import CommandSettings
+from legged_amp.robots.mirror import Mirror, Reflection
+from legged_amp.tasks.goal import COMMAND_SIZE, Goal
+from legged_amp.tasks.velocity.clock import StrideClock
+from legged_amp.tasks.velocity.commands import is_zero
+
+_PER_ACCELERATION = (1.0, 1.0, 2.0)
+_LEAST_FADING = 0.12  # of the acceleration, so that a stop does end
+
+
+class VelocityGoal(Goal):
+    """The velocity to follow now, the stride clock and any style. Its state is the phase and any eased velocity.
+
+    Easing keeps the clock and the prior at work while the robot brakes. A sudden zero would stop both at full speed.
+    """
+
+    _greatest_change: Tensor
+
+    def __init__(self, num_feet: int, control_dt: float, commands: CommandSettings, styles: Sequence[str] = ()) -> None:
+        super().__init__()
+        acceleration, stops = commands.acceleration, not commands.steps_on_the_spot
+        self._fading = control_dt / commands.stopping_seconds if commands.stopping_seconds else None
+        new_clock = partial(StrideClock, num_feet, control_dt, stops, commands.match_turning)
+        self.clock, self.eases = new_clock(), acceleration is not None
+        self.other_clocks = nn.ModuleList(new_clock() for _ in styles[1:])
+        self.styles, self.other_inputs = list(styles), {"style": len(styles)} if styles else {}
+        self.facts: dict[str, Any] = {"styles": self.styles} if styles else {}
+        """For the policy's metadata."""
+        self._parts = [COMMAND_SIZE, 2 * num_feet, len(styles)]
+        self.size, self.state_size = sum(self._parts), 1 + COMMAND_SIZE * self.eases
+        change = (acceleration or 0) * control_dt * torch.tensor(_PER_ACCELERATION)
+        self.register_buffer("_greatest_change", change, persistent=False)
+
+    @property
+    def clocks(self) -> list[Any]:
+        """One for each style. They share the phase, so that a change of style keeps the front legs in step."""
+        return [self.clock, *self.other_clocks]
+
+    @property
+    def labels(self) -> list[str]:
+        return [*super().labels[: sum(self._parts[:-1])], *(f"style {name}" for name in self.styles)]
+
+    def forward(self, command: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
+        velocity, style = command[..., :COMMAND_SIZE], command[..., COMMAND_SIZE:]
+        if self.eases:
+            before = state[..., 1:]
+            change = self._change_towards(velocity, before)
+            velocity = velocity.maximum(before - change).minimum(before + change)
+        if not self.styles:
+            signal, phase = self.clock(velocity, state[..., :1])
+            return torch.cat([velocity, signal], -1), self.state_of(phase, velocity)
+        ticks = torch.stack([torch.cat(clock(velocity, state[..., :1]), -1) for clock in self.clocks], -1)
+        chosen = (ticks * style[..., None, :]).sum(-1)
+        return torch.cat([velocity, chosen[..., :-1], style], -1), self.state_of(chosen[..., -1:], velocity)
+
+    def _change_towards(self, velocity: Tensor, before: Tensor) -> Tensor:
+        if self._fading is None:
+            return self._greatest_change
+        faded = (self._fading * before.abs()).maximum(_LEAST_FADING * self._greatest_change)
+        return torch.where(is_zero(velocity)[..., None], faded.minimum(self._greatest_change), self._greatest_change)
+
+    def state_of(self, phase: Tensor, command: Tensor) -> Tensor:
+        return torch.cat([phase, command[..., :COMMAND_SIZE]], -1) if self.eases else phase
+
+    def split(self, observation: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """The velocity, the cosines and then the sines of the feet's phases, and the one-hot style."""
+        velocity, signal, style = observation.split(self._parts, -1)
+        return velocity, signal, style
+
+    def reflection(self, mirror: Mirror) -> Reflection:
+        return Reflection.join(mirror.twist, mirror.per_foot, mirror.per_foot, *[mirror.scalar] * len(self.styles))
+
+    def metadata(self) -> dict[str, Any]:
+        return self.facts

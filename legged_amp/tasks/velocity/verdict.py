@@ -1,0 +1,129 @@
+"""Whether a velocity policy passes, and what is wrong with it, in plain words."""
+
+import math
+from collections.abc import Sequence
+
+from legged_amp.tasks.exam import Figures
+from legged_amp.tasks.velocity.course import MAX_TILT_DEGREES
+from legged_amp.tasks.velocity.trials import CHANGE_OF_STYLE_S, MAX_SPEED_ERROR, MAX_YAW_RATE_ERROR, UP_WITHIN_S
+
+
+def judged(figures: Figures) -> tuple[Figures, list[float]]:
+    """The figures with their verdict, and the score."""
+    met = _criteria_met(figures)
+    figures = figures | {"passed": all(met.values()), "criteria": met, "problems": _find_problems(figures)}
+    success = sum(figures.get(f"{part}success_rate") or 0 for part in ("", "course_", "style_change_", "get_up_"))
+    score = [figures["passed"], success, sum(met.values()), -figures["fall_rate"], -figures["speed_error"]]
+    return figures, [*map(float, score)]
+
+
+def _criteria_met(figures: Figures) -> dict[str, bool]:
+    rows, limits = figures["per_command"], figures["limits"]
+    styles = {"styles": figures["style_change_success_rate"] == 1} if "styles" in figures else {}
+    rising = {"get_up": figures["get_up_success_rate"] == 1} if "get_up" in figures else {}
+    return (
+        styles
+        | rising
+        | {
+            "steady": figures["success_rate"] == 1 and not any(_steps_at_rest(row, limits) for row in rows),
+            "course": all(row["success_rate"] == 1 for row in figures["course"]),
+            "jitter": figures["jitter_rad"] <= limits["jitter_rad"],
+            "lift": not any(_shuffles(row, limits) for row in rows),
+            "landings": not any(_taps(row, limits) for row in rows),
+        }
+    )
+
+
+def _find_problems(figures: Figures) -> list[str]:
+    """None for a policy that passes."""
+    found: dict[str, list[str]] = {}
+    limits = figures["limits"]
+    for row in figures["per_command"]:
+        if problem := _steady_problem(row, limits) or _gait_problem(row, limits):
+            found.setdefault(problem, []).append(describe_row(row))
+    for row in figures["course"]:
+        if row["success_rate"] < 1:
+            found.setdefault(_course_problem(row), []).append(describe_row(row))
+    for row in figures.get("style_changes", ()):
+        if row["success_rate"] < 1:
+            found.setdefault(_style_problem(row), []).append(row["name"])
+    for row in figures.get("get_up", ()):
+        if row["success_rate"] < 1:
+            found.setdefault(_get_up_problem(row), []).append(row["name"])
+    problems = [problem.format(", ".join(places)) for problem, places in found.items()]
+    if figures["jitter_rad"] > limits["jitter_rad"]:
+        problems.append(
+            f"The joint targets jitter by {figures['jitter_rad']:.3f} rad, where {limits['jitter_rad']:g} is allowed. "
+            "Train for longer, or raise reward.smoothness_weight."
+        )
+    return problems
+
+
+def describe_command(command: Sequence[float]) -> str:
+    return "({:g}, {:g}, {:g})".format(*command)
+
+
+def describe_row(row: Figures) -> str:
+    """Of a steady command or a manoeuvre."""
+    return f"{row.get('style', '')} {row.get('name') or describe_command(row['command'])}".strip()
+
+
+def _steps_at_rest(row: Figures, limits: Figures) -> bool:
+    return not any(row["command"]) and row["stepping"] and not limits.get("steps_on_the_spot")
+
+
+def _shuffles(row: Figures, limits: Figures) -> bool:
+    return row["foot_lift_m"] is not None and row["foot_lift_m"] < limits["foot_lift_m"]
+
+
+def _taps(row: Figures, limits: Figures) -> bool:
+    return row["landings_per_stride"] is not None and row["landings_per_stride"] > limits["landings_per_stride"]
+
+
+def _gait_problem(row: Figures, limits: Figures) -> str | None:
+    if _shuffles(row, limits):
+        lift = f"{100 * limits['foot_lift_m']:.2g} cm"
+        return f"A foot lifts less than {lift} at {{}}. Train for longer, or set reward.rhythm_weight."
+    if _taps(row, limits):
+        return "A foot lands more than once a stride at {}. Train for longer, or raise reward.tapping_weight."
+    return None
+
+
+def _course_problem(row: Figures) -> str:
+    if row["fall_rate"]:
+        return "The policy falls on the course, at: {}. Train for longer, or lower commands.acceleration."
+    if row["tilt_degrees"] > MAX_TILT_DEGREES:
+        return "The policy tips too far on the course, at: {}. Train for longer, or lower commands.acceleration."
+    return "The policy does not settle on the new command, at: {}. Train for longer, or raise commands.acceleration."
+
+
+def _style_problem(row: Figures) -> str:
+    if row["fall_rate"]:
+        return "The policy falls as it changes style: {}. Train for longer, or lower commands.hold_seconds."
+    if row["seconds"] is None or row["seconds"] > CHANGE_OF_STYLE_S:
+        return "The policy does not show the change of style: {}. Train for longer, or give styles that differ more."
+    return "The policy loses the command as it changes style: {}. Train for longer, or change eval.style_speed."
+
+
+def _get_up_problem(row: Figures) -> str:
+    if row["seconds"] is None or row["seconds"] > UP_WITHIN_S:
+        return (
+            f"The policy is not up within {UP_WITHIN_S:g} s from: {{}}. Train for longer, or add a clip of getting up."
+        )
+    return "The policy misses the command once it is up from: {}. Train for longer."
+
+
+def _steady_problem(row: Figures, limits: Figures) -> str | None:
+    if row["fall_rate"] > 0:
+        return "The policy falls at {}. Train for longer, or narrow the commands."
+    if _steps_at_rest(row, limits):
+        return "The policy keeps stepping at {}. Train for longer, or raise commands.stand_share."
+    if row["success_rate"] == 1:
+        return None
+    if not row["stepping"]:
+        return "The policy stands still at {}. Train for longer, or lower env.reference_state_init."
+    *speeds, yaw_rate = row["command"]
+    ignores_speed = row["speed_error"] > max(MAX_SPEED_ERROR, math.hypot(*speeds) / 3)
+    ignores_turning = row["yaw_rate_error"] > max(MAX_YAW_RATE_ERROR, abs(yaw_rate) / 3)
+    verb = "ignores" if ignores_speed or ignores_turning else "misses"
+    return f"The policy {verb} the command at {{}}. Train for longer, raise amp.task_weight, or narrow the commands."

@@ -1,0 +1,167 @@
+import json
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+
+from legged_amp import PolicyRunner
+from legged_amp.motion_data.editing import trim
+from legged_amp.motion_data.formats import native
+from legged_amp.motion_data.synthetic.gaits import generate_gait
+from legged_amp.robots.kinematics import CPU, Kinematics
+from legged_amp.robots.posture import Posture
+from legged_amp.robots.state import RobotState
+from legged_amp.tasks.exam import Recording
+from legged_amp.tasks.tracking.failures import Failures
+from legged_amp.tasks.tracking.performance import Performance, lead_in_seconds
+from legged_amp.viewing import viewer
+from tests.support import TINY_FLAGS, checkpoint_hash, tiny_env, tiny_task
+
+TRACK = {"task": "track", "mirror": False, "amp__frames": 1}
+
+
+@pytest.fixture
+def track(trot, tmp_path, run):
+    native.write(trim(trot, 0, 0.6), tmp_path / "trot.npz")
+    words = ["train", "a1", "--task", "track", "--motions", tmp_path / "trot.npz", *TINY_FLAGS]
+    return lambda out, *more: run(*words, "--out", tmp_path / out, *more)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_the_reference_steps_from_rest_into_any_clip_and_back(robot, g1, seed):
+    is_biped, (speed, turn, start) = seed % 2, np.random.default_rng(seed).uniform((-0.5, -0.8, 0), (1.5, 0.8, 1))
+    body = g1 if is_biped else robot
+    clip, kinematics = (
+        trim(generate_gait(body, "walk" if is_biped else "trot", (speed, 0, turn)), start, 2),
+        Kinematics(body),
+    )
+    performance = Performance.of(clip, body, 0.02, lead_in_seconds(clip, body))
+    states, rest = performance.states, kinematics.at_rest(kinematics.default_joint_pos)
+    assert torch.allclose(states.packed[0], rest.packed, atol=1e-3)
+    assert torch.allclose(states.packed[-1, 7:], rest.packed[7:], atol=1e-3)
+    assert np.allclose(states.joint_pos[performance.clip_rows.start], clip.joint_pos[0], atol=1e-5)
+    assert states.joint_pos.diff(dim=0).abs().max() < 0.45 and states.lin_vel_w[:, :2].diff(dim=0).abs().max() < 0.3
+    soles, skate = Posture(states, kinematics).sole_heights, kinematics.feet_w(states).diff(dim=0).norm(dim=-1) / 0.02
+    assert soles.min() > -0.02 and skate[(soles[1:] < 0.002) & (soles[:-1] < 0.002)].mean() < 0.05
+
+
+def test_a_glitch_in_the_first_frame_is_not_performed(robot, trot):
+    glitchy = replace(trot, root_pos=trot.root_pos.copy(), joint_pos=trot.joint_pos.copy())
+    glitchy.root_pos[0] += 3
+    glitchy.joint_pos[0] += 0.9
+    performance = Performance.of(glitchy, robot, 0.02, lead_in_seconds(glitchy, robot))
+    assert performance.lead_in_seconds == 1.2 and performance.states.lin_vel_w.abs().max() < 1.5
+    assert performance.states.joint_pos.diff(dim=0).abs().max() < 0.45
+
+
+def test_the_file_holds_the_clip_and_ignores_the_command(g1_track_run, g1):
+    policy, pose = PolicyRunner(g1_track_run / "policy.onnx"), np.array(g1.per_joint("default"))
+    facts, clip = policy.metadata, np.load(next((g1_track_run / "clips").glob("*.npz")))["joint_pos"]
+    assert (facts["task"], facts["lead_in_seconds"], facts["clip_seconds"]) == (
+        "track",
+        1.2,
+        pytest.approx(1, abs=0.02),
+    )
+    sensed = [[0, 0, 0]] * 2, [[0, 0, -1]] * 2, [[0, 0, 0], [1, -1, 2]], [pose] * 2, np.zeros((2, 29))
+    targets = np.array([policy.step(*sensed) for _ in range(400)])
+    assert np.array_equal(targets[:, 0], targets[:, 1]) and np.ptp(targets[300:], axis=0).max() < 1e-3
+    arm = g1.joint_names.index("left_shoulder_pitch_joint")
+    played = np.interp(np.linspace(0, 1, 50), np.linspace(0, 1, len(clip)), clip[:, arm])
+    assert np.corrcoef(targets[59:109, 0, arm], played)[0, 1] > 0.7
+
+
+def test_the_exam_tells_a_true_performance_from_a_statue_and_from_a_fall(robot, trot):
+    task = tiny_task(robot, [trot], **TRACK)
+    exam, reference = task.exam(), task.steering().script.states.packed[None, 1:]
+
+    def graded(packed):
+        blank = torch.zeros(packed.shape[:2])
+        return exam.grade(exam.trials(1), Recording(RobotState(packed), blank, blank, blank.bool())).figures
+
+    true, statue, fallen, restless = (reference.clone() for _ in range(4))
+    RobotState(statue).joint_pos[:] = torch.tensor(trot.joint_pos.mean(0))
+    RobotState(fallen).root_pos_w[:, 60 + 74 :, 2] = 0.1
+    RobotState(restless).lin_vel_w[:, -5:, 0] = 0.3
+    true, statue, fallen, restless = map(graded, (true, statue, fallen, restless))
+    assert true["passed"] and true["joint_error_rad"] < 1e-3 and true["body_error_m"] < 1e-3
+    assert statue["joint_error_rad"] == pytest.approx(statue["statue_error_rad"], rel=0.02) and not statue["passed"]
+    assert statue["body_error_m"] > 0.01
+    assert fallen["fall_rate"] == 1 and "at 1.5 s" in fallen["problems"][0]
+    assert [row["completion_rate"] for row in fallen["along_the_clip"]] == [1, 1, 0, 0, 0]
+    assert not restless["passed"] and "come to stand" in restless["problems"][0]
+
+
+@pytest.mark.parametrize(("folding", "rise", "seconds"), [(0, 0.1, 0.4), (0.5, -0.11, 0)])
+def test_a_jump_is_flight_and_kneeling_with_the_feet_up_is_not(robot, trot, folding, rise, seconds):
+    exam, kinematics = tiny_task(robot, [trot], **TRACK).exam(), Kinematics(robot)
+    trials = exam.trials(1)
+    states = kinematics.at_rest(kinematics.default_joint_pos.repeat(trials.commands.shape[1], 1))
+    states.joint_pos[70:90] *= 1 + folding
+    states.root_pos_w[70:90, 2] += rise
+    held, blank = Posture(states[80], kinematics), torch.zeros(trials.commands.shape[:2])
+    assert held.sole_heights.min() > 0.01 and not held.has_fallen
+    figures = exam.grade(trials, Recording(states[None], blank, blank, blank.bool())).figures
+    assert figures["flight_seconds"] == pytest.approx(seconds)
+
+
+def test_episodes_start_more_often_before_failures_and_end_when_they_stray(robot, trot):
+    failures = Failures(500, 0.02, CPU)
+    assert torch.histc(failures.draw_rows(5000).float(), 5, 0, 500).min() > 850
+    for _ in range(50):
+        failures.note(torch.tensor([399, 10]), torch.tensor([True, False]))
+    shares = torch.histc(failures.draw_rows(5000).float(), 5, 0, 500) / 5000
+    assert shares[3] > 0.6 and shares.min() > 0.05
+    env = tiny_env(robot, [trot], **TRACK, env__episode_seconds=1e4)
+    state = env.simulator.state()
+    state.root_pos_w[0, 2] += 0.2
+    env.simulator.set_state(torch.arange(8) == 0, state)
+    assert (
+        env.step(torch.zeros(8, 12)).terminated.tolist() == [True] + [False] * 7
+        and env.task.tensors["failure_rates"].any()
+    )
+
+
+@pytest.mark.parametrize("more", [["--robust"], ["--track.reward", "adversarial"]])
+def test_resuming_is_exact(track, tmp_path, no_export, more):
+    assert track("whole", "--max-iterations", 5, *more)[0] == track("parts", "--max-iterations", 2, *more)[0] == 0
+    assert track("parts", "--max-iterations", 5, "--resume", *more)[0] == 0
+    assert checkpoint_hash(tmp_path / "whole") == checkpoint_hash(tmp_path / "parts")
+    last = json.loads((tmp_path / "whole" / "metrics.jsonl").read_text().splitlines()[-1])
+    assert ("amp/loss" in last) == ("adversarial" in more)
+
+
+def test_it_is_fine_tuned_to_a_longer_clip_on_another_engine(track, trot, tmp_path, run, no_export):
+    native.write(trim(trot, 0, 0.9), tmp_path / "longer.npz")
+    assert track("first", "--max-iterations", 1)[0] == 0
+    words = ["a1", "--init", tmp_path / "first", "--motions", tmp_path / "longer.npz", "--sim", "pybullet", *TINY_FLAGS]
+    assert run("train", *words, "--max-iterations", 1, "--out", tmp_path / "second")[0] == 0
+    assert json.loads((tmp_path / "second" / "eval.json").read_text())["clip_seconds"] == pytest.approx(0.9)
+
+
+def test_the_clip_is_shown_beside_the_robot(g1_track_run, tmp_path, run, monkeypatch):
+    ghosts = []
+    monkeypatch.setenv("MUJOCO_GL", "disable")
+    monkeypatch.setattr(viewer, "robot_shapes", lambda robot: [])
+    monkeypatch.setattr(viewer.Stage, "show", lambda stage, pose, ghost, patch: ghosts.append(ghost))
+    monkeypatch.setattr(viewer, "play", lambda stage, panels: [panels[0].advance() for _ in range(30)])
+    assert run("play", g1_track_run)[0] == 0
+    clip = np.load(next((g1_track_run / "clips").glob("*.npz")))["joint_pos"]
+    assert np.allclose(ghosts[-1][7:], clip[0], atol=1e-4)  # 30 frames are the lead-in
+    assert run("report", g1_track_run, "--no-video", "--out", tmp_path / "report.html")[0] == 0
+    assert "Errors along the clip" in (tmp_path / "report.html").read_text()
+
+
+def test_what_cannot_be_performed_is_said_first(robot, trot, track):
+    joint_pos = trot.joint_pos.copy()
+    joint_pos[:, 0] += 1.2 * np.exp(-np.square((np.arange(len(joint_pos)) / trot.fps - 2) / 0.04))
+    too_far, too_fast = tiny_task(robot, [replace(trot, joint_pos=joint_pos)], **TRACK).advice()
+    assert "more range" in too_far and "FR_hip_joint" in too_far and "2.0 s" in too_far and "more speed" in too_fast
+    assert not tiny_task(robot, [trot], **TRACK).advice()
+    for more, cause in ((["--motions", "synthetic:stand"], "one clip"), (["--get-up"], "task velocity")):
+        code, _, said = track("refused", *more)
+        assert code == 2 and cause in said
+
+
+def test_a_velocity_run_on_a_clip_with_no_stride_points_here(robot):
+    assert "--task track" in " ".join(tiny_task(robot, [generate_gait(robot, "stand")], policy__clock=False).advice())

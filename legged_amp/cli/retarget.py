@@ -40,11 +40,12 @@ def run(arguments: argparse.Namespace) -> int:
     from legged_amp.motion_data.source_files import list_source, nothing_found
     from legged_amp.retargeting.batch import RetargetJob, run_jobs
     from legged_amp.robots.loading import load_robot
+    from legged_amp.viewing.retargeting_plot import draw_comparison
 
-    robot = load_robot(arguments.robot)
+    robot, plot = load_robot(arguments.robot), None if arguments.no_plot else draw_comparison
     files = [listed for source in arguments.sources for listed in list_source(source)]
     jobs = [
-        RetargetJob(listed, out, robot, settings.read, settings.retarget, not arguments.no_plot, arguments.overwrite)
+        RetargetJob(listed, out, robot, settings.read, settings.retarget, plot, arguments.overwrite)
         for listed, out in zip(files, _destinations(files, check_path(arguments.out)), strict=True)
     ]
     clips, errors, console = [], [], Console(stderr=True)

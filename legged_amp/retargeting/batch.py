@@ -2,7 +2,7 @@
 
 import json
 import multiprocessing
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor, as_completed
 from concurrent.futures.process import BrokenProcessPool
 from dataclasses import asdict, dataclass, replace
@@ -20,8 +20,7 @@ from legged_amp.motion_data.formats import native
 from legged_amp.motion_data.formats.registry import ADDED_FORMATS
 from legged_amp.motion_data.skeletons.registry import ADDED_SKELETON_FORMATS
 from legged_amp.motion_data.source_files import Listed
-from legged_amp.retargeting.pipeline import retarget_file
-from legged_amp.retargeting.plot import draw_comparison
+from legged_amp.retargeting.pipeline import Retargeted, retarget_file
 from legged_amp.retargeting.profile import UnknownSkeletonError
 from legged_amp.robots.model import Robot
 
@@ -33,7 +32,7 @@ class RetargetJob:
     robot: Robot
     flags: ReadSettings
     settings: RetargetSettings
-    plot: bool
+    plot: Callable[[Retargeted, Path], None] | None
     overwrite: bool
 
 
@@ -91,7 +90,7 @@ def _save_profile(text: str, job: RetargetJob) -> Path:
 
 def _retarget(path: Path, job: RetargetJob) -> Outcome:
     file, picture = MotionFile(path), job.out.with_suffix(".png")
-    for taken in filter(Path.exists, [job.out, picture][: 1 + job.plot]):
+    for taken in filter(Path.exists, [job.out, picture][: 1 + bool(job.plot)]):
         if not job.overwrite or taken.samefile(path):
             fix = "Choose another --out" + ", or add --overwrite" * (not job.overwrite)
             raise LeggedAmpError(f"{taken}: already exists. {fix}.")
@@ -99,7 +98,7 @@ def _retarget(path: Path, job: RetargetJob) -> Outcome:
     quality = asdict(result.quality)
     native.write(replace(result.clip, notes=result.clip.notes | {"quality": np.array(json.dumps(quality))}), job.out)
     if job.plot:
-        draw_comparison(result, picture)
+        job.plot(result, picture)
     remarks = list(result.source.remarks)
     if result.source.mapped_profile:
         remarks.append(

@@ -16,7 +16,6 @@ from legged_amp.evaluation.rollout import AnyController, Drive, evaluation_optio
 from legged_amp.files import short_name
 from legged_amp.motion_data.clip import Clip
 from legged_amp.retargeting.pipeline import Retargeted
-from legged_amp.retargeting.plot import source_bones
 from legged_amp.robots.kinematics import CPU, Kinematics
 from legged_amp.robots.model import Robot
 from legged_amp.robots.posture import Posture
@@ -24,6 +23,7 @@ from legged_amp.robots.state import RobotState, describe_twist
 from legged_amp.sim.ground import Ground
 from legged_amp.sim.terrain import CELL_M, KINDS, TILE_M, make_terrain
 from legged_amp.tasks.protocol import Task
+from legged_amp.viewing.retargeting_plot import source_bones
 from legged_amp.viewing.take import FPS, Patch, Take, beside, size_of, smooth_heading, smoothed
 
 Tile = tuple[str, int]

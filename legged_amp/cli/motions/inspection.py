@@ -36,10 +36,10 @@ def run(arguments: argparse.Namespace) -> int:
     settings = options.reading_settings(arguments)
 
     from legged_amp.motion_data.analysis.inspection import INSPECTION_FORMAT_VERSION, describe_clip
-    from legged_amp.motion_data.analysis.inspection_plot import draw_inspection
     from legged_amp.motion_data.source_files import list_source, nothing_found
     from legged_amp.retargeting.sources import read_for_inspection
     from legged_amp.robots.loading import load_robot
+    from legged_amp.viewing.inspection_plot import draw_inspection
 
     robots = load_robot(arguments.robot) if arguments.robot else None, options.robot_of_files(arguments, settings)
     plot = arguments.plot and check_path(arguments.plot)

@@ -11,10 +11,18 @@ from legged_amp.robots.model import Link, Robot
 
 @dataclass(frozen=True)
 class Frames:
-    origins: np.ndarray
-    """(frames, bodies, 3)"""
-    turns: np.ndarray
-    """(frames, bodies, 3, 3)"""
+    poses: np.ndarray
+    """(bodies, frames, 3, 4): each rotation with its origin beside it."""
+
+    @property
+    def origins(self) -> np.ndarray:
+        """(frames, bodies, 3)"""
+        return self.poses[..., 3].swapaxes(0, 1)
+
+    @property
+    def turns(self) -> np.ndarray:
+        """(frames, bodies, 3, 3)"""
+        return self.poses[..., :3].swapaxes(0, 1)
 
     @classmethod
     def of(
@@ -24,19 +32,7 @@ class Frames:
         root_pos: np.ndarray | None = None,
         root_turn: np.ndarray | None = None,
     ) -> "Frames":
-        """In the root's frame, unless the root's pose is given."""
-        origins = np.empty((len(robot.bodies), len(joint_pos), 3))
-        turns = np.empty((*origins.shape, 3))
-        origins[0], turns[0] = 0 if root_pos is None else root_pos, np.eye(3) if root_turn is None else root_turn
-        mounts = as_matrix(np.array([body.quat for body in robot.bodies]))
-        for index in robot.joints_in_model_order:
-            joint = robot.joints[index]
-            body, angle = robot.bodies[joint.body], joint_pos[:, index, None, None]
-            along, across = np.outer(joint.axis, joint.axis), np.cross(np.eye(3), joint.axis)
-            fixed, by_sin, by_cos = mounts[joint.body] @ np.stack([along, across, np.eye(3) - along])
-            origins[joint.body] = origins[body.parent] + turns[body.parent] @ np.array(body.pos)
-            turns[joint.body] = turns[body.parent] @ (fixed + by_sin * np.sin(angle) + by_cos * np.cos(angle))
-        return cls(origins.swapaxes(0, 1), turns.swapaxes(0, 1))
+        return ForwardKinematics(robot)(joint_pos, root_pos, root_turn)
 
     @classmethod
     def at_default(cls, robot: Robot) -> "Frames":
@@ -50,6 +46,40 @@ class Frames:
 
     def link_turn(self, link: Link) -> np.ndarray:
         return self.turns[:, link.body] @ as_matrix(link.quat)
+
+
+class ForwardKinematics:
+    """Keep one to pose a robot many times. ``Frames.of`` does it once."""
+
+    def __init__(self, robot: Robot) -> None:
+        self._terms = joint_terms(robot).reshape(-1, 3, 16)
+        bodies = [joint.body for joint in robot.joints]
+        self._steps = [(i, bodies[i], robot.bodies[bodies[i]].parent) for i in robot.joints_in_model_order]
+
+    def __call__(
+        self, joint_pos: np.ndarray, root_pos: np.ndarray | None = None, root_turn: np.ndarray | None = None
+    ) -> Frames:
+        """From (frames, J) angles. In the root's frame, unless the root's pose is given."""
+        angles = np.asarray(joint_pos, dtype=float).T
+        local = np.stack([np.ones_like(angles), np.sin(angles), np.cos(angles)], -1) @ self._terms
+        poses = np.empty((1 + len(angles), len(joint_pos), 3, 4))
+        poses[0, ..., :3] = np.eye(3) if root_turn is None else root_turn
+        poses[0, ..., 3] = 0 if root_pos is None else root_pos
+        for joint, body, parent in self._steps:
+            np.matmul(poses[parent], local[joint].reshape(-1, 4, 4), out=poses[body])
+        return Frames(poses)
+
+
+def joint_terms(robot: Robot) -> np.ndarray:
+    """(J, 3, 4, 4): the pose of each joint's body in its parent, by Rodrigues' formula as ``A + B sin + C cos``."""
+    bodies, axes = [robot.bodies[joint.body] for joint in robot.joints], np.array(robot.per_joint("axis"))
+    along, across = axes[:, :, None] * axes[:, None], np.cross(np.eye(3), axes[:, None])
+    terms = np.zeros((len(bodies), 3, 4, 4))
+    terms[..., :3, :3] = as_matrix([body.quat for body in bodies])[:, None] @ np.stack(
+        [along, across, np.eye(3) - along], 1
+    )
+    terms[:, 0, :, 3] = [(*body.pos, 1) for body in bodies]
+    return terms
 
 
 def as_matrix(quat_wxyz: ArrayLike) -> np.ndarray:

@@ -4,11 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 import torch
-from scipy.spatial.transform import Rotation
 from torch import Tensor
 
 from legged_amp import rotations
-from legged_amp.robots.frames import Frames
+from legged_amp.robots.frames import Frames, joint_terms
 from legged_amp.robots.model import Robot, Vector
 from legged_amp.robots.state import RobotState
 
@@ -92,19 +91,13 @@ class BodyPoints:
 
 
 def _chain_terms(robot: Robot, bodies: Sequence[int]) -> tuple[np.ndarray, np.ndarray]:
-    """Per step from foot to root: the joint, and Rodrigues' formula split as ``A + B sin + C cos`` (each 3 x 4)."""
+    """Per step from foot to root: the joint, and its ``joint_terms`` (each 3 x 4)."""
     chains = [robot.chain(body) for body in bodies]
     depth = max(1, *map(len, chains))
     joints = np.zeros((depth, len(chains)), dtype=np.int64)
     terms = np.zeros((depth, len(chains), 9, 4))
     terms[:, :, :3, :3] = np.eye(3)  # shorter chains are padded with steps that do nothing
+    of_joints = joint_terms(robot)[:, :, :3].reshape(-1, 9, 4)
     for foot, chain in enumerate(chains):
-        for step, index in enumerate(chain):
-            joint = robot.joints[index]
-            body = robot.bodies[joint.body]
-            mount = Rotation.from_quat(body.quat, scalar_first=True).as_matrix()
-            along, across = np.outer(joint.axis, joint.axis), np.cross(np.eye(3), joint.axis)
-            joints[step, foot] = index
-            terms[step, foot, :, :3] = np.concatenate([mount @ along, mount @ across, mount @ (np.eye(3) - along)])
-            terms[step, foot, :3, 3] = body.pos
+        joints[: len(chain), foot], terms[: len(chain), foot] = chain, of_joints[chain]
     return joints, terms

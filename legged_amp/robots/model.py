@@ -132,6 +132,15 @@ class Robot(Settings):
     def mass(self) -> float:
         return sum(body.mass for body in self.bodies)
 
+    @property
+    def all_colliders(self) -> list[tuple[int, Collider]]:
+        """Each with its body: the bodies' own, and then the spheres of the feet."""
+        return [(index, collider) for index, body in enumerate(self.bodies) for collider in body.colliders] + [
+            (foot.body, Collider(shape="sphere", size=(foot.radius, 0, 0), pos=pos, quat=NO_TURN))
+            for foot in self.feet
+            for pos in foot.spheres
+        ]
+
     def per_joint(self, field: str) -> list[float]:
         return [getattr(joint, field) for joint in self.joints]
 

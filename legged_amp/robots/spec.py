@@ -99,7 +99,13 @@ def find_spec(robot: str) -> Path:
 def read_spec(path: Path) -> RobotSpec:
     document = read_mapping(path)
     check_format_version(path, document.get("format_version"), SPEC_FORMAT_VERSION)
-    return validate(RobotSpec, document, path)
+    if (base := document.pop("base", None)) is None:
+        return validate(RobotSpec, document, path)
+    if base not in built_in_robots():
+        raise LeggedAmpError(f"{path}: its 'base' is not a built-in robot. {suggest(str(base), built_in_robots())}")
+    spec = validate(RobotSpec, built_in_spec(base).model_dump(exclude={"name"}) | document, path)
+    moving = [joint for joint in spec.joints if "joints" in document or joint.name not in spec.fixed]
+    return spec.model_copy(update={"joints": moving})
 
 
 def find_model(reference: str, folder: Path) -> Path:

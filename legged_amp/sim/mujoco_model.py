@@ -5,12 +5,13 @@ from typing import Any
 import mujoco
 import numpy as np
 
+from legged_amp.robots.collisions import Collisions
 from legged_amp.robots.model import GRAVITY, Joint, Robot
 from legged_amp.sim.options import FRICTION, RandomizedPhysics, SimOptions
 from legged_amp.sim.terrain import make_terrain
 
 
-def build_model(robot: Robot, options: SimOptions, self_collisions: bool = True) -> Any:
+def build_model(robot: Robot, options: SimOptions) -> Any:
     scene = mujoco.MjSpec()
     scene.compiler.degree = False
     scene.option.timestep = options.physics_dt
@@ -22,7 +23,7 @@ def build_model(robot: Robot, options: SimOptions, self_collisions: bool = True)
     scene.option.tolerance = 1e-5
     scene.default.geom.friction[0] = FRICTION
     add_floor(scene, options.terrain_levels)
-    affinity = int(self_collisions and options.all_colliders)
+    affinity = int(options.all_colliders)
 
     added: list[Any] = []
     for body in robot.bodies:
@@ -47,6 +48,8 @@ def build_model(robot: Robot, options: SimOptions, self_collisions: bool = True)
             added[foot.body].add_geom(
                 size=(foot.radius, 0, 0), pos=pos, conaffinity=affinity, condim=3 + options.has_twist_friction
             )
+    for first, second in Collisions(robot).ignored_body_pairs if options.all_colliders else ():
+        scene.add_exclude(bodyname1=robot.bodies[first].name, bodyname2=robot.bodies[second].name)
     for joint in robot.joints:
         _add_motor(scene, added[joint.body], joint, options.physics_dt)
     for joint, motor in zip(robot.joints, list(scene.actuators), strict=True) if options.realistic_actuators else ():

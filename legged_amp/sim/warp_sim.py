@@ -35,7 +35,7 @@ class WarpSimulator(Simulator):
         with native_output_discarded() if self.device.type == "cpu" else nullcontext():  # it misses the CUDA driver
             wp.init()
         self._warp_device = wp.get_device(str(self.device))
-        model = build_model(robot, options, self_collisions=False)
+        model = build_model(robot, options)
         model.opt.disableflags &= mujoco.mjtDisableBit.mjDSBL_ISLAND  # Warp has no others of ours to turn off
         model.opt.iterations = model.opt.ls_iterations = _SOLVER_ITERATIONS
         fields = per_world_fields(model, options.randomized) if options.randomized else {}

@@ -60,6 +60,7 @@ def test_joints_follow_the_specs_order(tmp_path, kinematics):
         ("default: 0.8", "default: 45", "radians"),
         ("format_version: 1", "format_version: 2", "Upgrade"),
         ("a1.urdf", "a2.urdf", "no such file"),
+        ("name: a1", "base: g2", "not a built-in robot"),
         ("link: FR_foot", "link: FL_foot", "listed twice"),
     ],
 )
@@ -67,3 +68,9 @@ def test_a_wrong_spec_is_explained(tmp_path, old, new, message):
     (tmp_path / "spec.yaml").write_text(find_spec("a1").read_text().replace(old, new))
     with pytest.raises(LeggedAmpError, match=message):
         load_robot(str(tmp_path / "spec.yaml"))
+
+
+def test_a_spec_takes_from_its_base_all_that_it_does_not_say(g1):
+    locked = load_robot("g1-locked-waist")
+    assert set(g1.joint_names) - set(locked.joint_names) == {"waist_roll_joint", "waist_pitch_joint"}
+    assert locked.mass == pytest.approx(g1.mass) and len(locked.all_colliders) == len(g1.all_colliders)

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from legged_amp.errors import LeggedAmpError
-from legged_amp.robots.adding.shapes import rounded, simple_colliders, with_mesh_colliders
+from legged_amp.robots.adding.shapes import colliders_for, rounded, with_mesh_colliders
 from legged_amp.robots.adding.stance import Leg, standing_pose
 from legged_amp.robots.feet import find_feet, is_wheel, limbs_hang_along_y
 from legged_amp.robots.frames import as_matrix, as_quat
@@ -36,8 +36,8 @@ def infer_spec(path: Path, name: str, reference: str) -> Inferred:
     model = read_makers_model(path)
     remarks = list(model.remarks)
     meshes, missing = read_meshes(model.robot, path, "collision")
-    missing += read_meshes(model.robot, path, "visual")[1]
-    if missing := list(dict.fromkeys(missing)):
+    visuals, missing_visuals = read_meshes(model.robot, path, "visual")
+    if missing := list(dict.fromkeys(missing + missing_visuals)):
         remarks.append(
             f"{len(missing)} mesh file(s) are missing or unreadable, such as {missing[0]}. "
             "Training needs none; videos draw simple shapes in their place."
@@ -53,13 +53,15 @@ def infer_spec(path: Path, name: str, reference: str) -> Inferred:
             "The spec's effort_limit is a guess from the robot's weight: put in the motors' own."
         )
     roles = {role: robot.bodies[link.body].name for role, link in find_roles(robot).items() if not any(link.pos)}
+    drawn = {mesh.body for mesh in visuals}
+    surfaces = visuals + [mesh for mesh in meshes if mesh.body not in drawn]
     spec = RobotSpec(
         format_version=SPEC_FORMAT_VERSION,
         name=name,
         model=reference,
         joints=joints,
         feet=[_foot(robot, robot.feet[index], leg) for leg, index in feet_by_leg(robot).items()],
-        colliders=[_collider(robot, *pair) for pair in simple_colliders(robot, length)],
+        colliders=[collider_spec(robot, *pair) for pair in colliders_for(robot, surfaces, length)],
         roles=roles,
     )
     return Inferred(spec, remarks)
@@ -142,7 +144,7 @@ def _foot(robot: Robot, foot: Foot, name: str) -> FootSpec:
     return FootSpec.model_validate({"name": name, "link": link, "radius": round(foot.radius, 4), **place})
 
 
-def _collider(robot: Robot, body: int, collider: Collider) -> ColliderSpec:
+def collider_spec(robot: Robot, body: int, collider: Collider) -> ColliderSpec:
     link = robot.bodies[body].name
     quat = as_quat(as_matrix(robot.links[link].quat).T @ as_matrix(collider.quat))
     pose = {"pos": _in_link(robot, link, collider.pos), "quat": (quat.round(4) + 0.0).tolist()}

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.spatial.transform import Rotation
 
+from legged_amp.robots.adding.capsules import fit_capsules
 from legged_amp.robots.frames import Frames, as_matrix, as_quat
 from legged_amp.robots.meshes import Mesh
 from legged_amp.robots.model import NO_TURN, Collider, Foot, Robot
@@ -31,7 +32,14 @@ def rounded(foot: Foot, up: np.ndarray, leg_length: float) -> Foot:
     return foot.model_copy(update={"radius": radius, "pos": tuple(foot.pos + lift), "corners": corners})
 
 
-def simple_colliders(robot: Robot, leg_length: float) -> list[tuple[int, Collider]]:
+def colliders_for(robot: Robot, meshes: Sequence[Mesh], leg_length: float) -> list[tuple[int, Collider]]:
+    """Capsules that follow the meshes, and simple shapes on the bodies that have none."""
+    fitted = [(body, _capsule(c[:3], c[3:6], c[6])) for body, c in fit_capsules(robot, meshes)]
+    meshed = {mesh.body for mesh in meshes}
+    return fitted + [(body, shape) for body, shape in _simple_colliders(robot, leg_length) if body not in meshed]
+
+
+def _simple_colliders(robot: Robot, leg_length: float) -> list[tuple[int, Collider]]:
     """A trunk, and a rod for each long part of a leg. They clear each other in any usual pose."""
     radius, pose = _LIMB_RADIUS * leg_length, Frames.at_default(robot)
     rods, tops = [], []
@@ -83,6 +91,8 @@ def _fit(vertices: np.ndarray, flat: bool) -> Collider:
 
 def _capsule(start: np.ndarray, end: np.ndarray, radius: float) -> Collider:
     axis = (end - start) * (1 if end[2] > start[2] else -1)
+    if np.linalg.norm(axis) < radius / 10:
+        return Collider(shape="sphere", size=(radius, 0, 0), pos=tuple((start + end) / 2), quat=NO_TURN)
     quat = Rotation.align_vectors([axis], [[0, 0, 1]])[0].as_quat(scalar_first=True)
     size = (radius, float(np.linalg.norm(axis)) / 2, 0)
     return Collider(shape="capsule", size=size, pos=tuple((start + end) / 2), quat=tuple(quat))

@@ -5,16 +5,16 @@ model: package://example-robot-data/robots/go2_description/urdf/go2.urdf
 joints:
   - {name: FL_hip_joint, default: 0.0, kp: 70, kd: 1.5, armature: 0.01, friction: 0.2, deployed_kp: 25, deployed_kd: 0.5}
   - {name: FL_thigh_joint, default: 0.8, kp: 70, kd: 1.5, armature: 0.01, friction: 0.2, deployed_kp: 25, deployed_kd: 0.5}
-  - {name: FL_calf_joint, default: -1.55, kp: 70, kd: 1.5, armature: 0.01, friction: 0.2, deployed_kp: 25, deployed_kd: 0.5}
+  - {name: FL_calf_joint, default: -1.55, kp: 70, kd: 1.5, armature: 0.02, friction: 0.2, deployed_kp: 25, deployed_kd: 0.5}
   - {name: FR_hip_joint, default: 0.0, kp: 70, kd: 1.5, armature: 0.01, friction: 0.2, deployed_kp: 25, deployed_kd: 0.5}
   - {name: FR_thigh_joint, default: 0.8, kp: 70, kd: 1.5, armature: 0.01, friction: 0.2, deployed_kp: 25, deployed_kd: 0.5}
-  - {name: FR_calf_joint, default: -1.55, kp: 70, kd: 1.5, armature: 0.01, friction: 0.2, deployed_kp: 25, deployed_kd: 0.5}
+  - {name: FR_calf_joint, default: -1.55, kp: 70, kd: 1.5, armature: 0.02, friction: 0.2, deployed_kp: 25, deployed_kd: 0.5}
   - {name: RL_hip_joint, default: 0.0, kp: 70, kd: 1.5, armature: 0.01, friction: 0.2, deployed_kp: 25, deployed_kd: 0.5}
   - {name: RL_thigh_joint, default: 0.8, kp: 70, kd: 1.5, armature: 0.01, friction: 0.2, deployed_kp: 25, deployed_kd: 0.5}
-  - {name: RL_calf_joint, default: -1.55, kp: 70, kd: 1.5, armature: 0.01, friction: 0.2, deployed_kp: 25, deployed_kd: 0.5}
+  - {name: RL_calf_joint, default: -1.55, kp: 70, kd: 1.5, armature: 0.02, friction: 0.2, deployed_kp: 25, deployed_kd: 0.5}
   - {name: RR_hip_joint, default: 0.0, kp: 70, kd: 1.5, armature: 0.01, friction: 0.2, deployed_kp: 25, deployed_kd: 0.5}
   - {name: RR_thigh_joint, default: 0.8, kp: 70, kd: 1.5, armature: 0.01, friction: 0.2, deployed_kp: 25, deployed_kd: 0.5}
-  - {name: RR_calf_joint, default: -1.55, kp: 70, kd: 1.5, armature: 0.01, friction: 0.2, deployed_kp: 25, deployed_kd: 0.5}
+  - {name: RR_calf_joint, default: -1.55, kp: 70, kd: 1.5, armature: 0.02, friction: 0.2, deployed_kp: 25, deployed_kd: 0.5}
 feet:
   - {name: FL, link: FL_foot, radius: 0.022}
   - {name: FR, link: FR_foot, radius: 0.022}

@@ -9,7 +9,7 @@ from legged_amp.configs.documents import validate
 from legged_amp.configs.experiment import Experiment
 from legged_amp.configs.loading import with_overrides
 from legged_amp.errors import LeggedAmpError
-from legged_amp.files import write_bytes
+from legged_amp.files import exists, write_bytes
 from legged_amp.motion_data.clip import Clip
 from legged_amp.motion_data.containers.motion_file import MotionFile
 from legged_amp.motion_data.editing import Edits, edited
@@ -18,7 +18,7 @@ from legged_amp.motion_data.formats.plausibility import fit_to_robot
 from legged_amp.motion_data.formats.remarks import tell_remarks
 from legged_amp.motion_data.formats.writing import choose_format, encode
 from legged_amp.motion_data.source_files import read_robot_clip
-from legged_amp.paths import check_free, check_path, make_folder
+from legged_amp.paths import Inputs, check_free, check_path, make_folder
 from legged_amp.retargeting import pipeline
 from legged_amp.retargeting.anatomy import Anatomy
 from legged_amp.retargeting.performer import performer_of_clip
@@ -128,12 +128,13 @@ def save_clip(
         clip: To write.
         path: The file. Its folder is made if need be.
         format: ``native``, ``amp_for_hardware``, ``unitree_csv``, ``gmr`` or ``isaac_lab``. None follows the extension.
-        overwrite: Replace a file that exists.
+        overwrite: Replace a file that exists, unless the clip was retargeted from it.
         robot: The clip's, for another tool's format, if that is not built in.
     """
     with as_library():
         out = check_path(path)
         check_free(out, overwrite)
+        Inputs([None if isinstance(robot, Robot) else robot, _retargeted_from(clip, out)]).check_spared(out)
         if (format_name := choose_format(format, out)) == "native":
             content = native.pack(clip)
         else:
@@ -141,6 +142,13 @@ def save_clip(
             content = encode(_fitted(clip, owner), owner, format_name)[1]
         make_folder(out.parent)
         write_bytes(out, content)
+
+
+def _retargeted_from(clip: Clip, out: Path) -> Path | None:
+    """``out``, if that is the clip's source. Only our own format and retargeting give a clip contacts."""
+    if "contacts" in clip.notes and exists(Path(clip.origin)) and out.exists() and out.samefile(clip.origin):
+        return out if native.robot_of(MotionFile(out)) != clip.robot else None
+    return None
 
 
 def _reading_settings(settings: dict[str, Any]) -> Experiment:

@@ -15,6 +15,8 @@ class MotionSet:
     commit: str
     files: dict[str, tuple[int, str]]
     """By path in the repository: size in bytes, and SHA-256."""
+    fps: float | None = None
+    """Of files that do not state it."""
 
 
 def _read(file_name: str) -> dict[str, MotionSet]:
@@ -24,3 +26,5 @@ def _read(file_name: str) -> dict[str, MotionSet]:
 
 
 CATALOGUE, MODELS = _read("catalogue.json"), _read("models.json")
+RATES_BY_SHA256 = {digest: entry.fps for entry in CATALOGUE.values() if entry.fps for _, digest in entry.files.values()}
+"""By content, so that a copy of a set reads right wherever it lies."""

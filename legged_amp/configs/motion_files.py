@@ -29,7 +29,7 @@ class ReadSettings(Settings):
     """What motion files may leave unsaid."""
 
     fps: Annotated[Number, Field(ge=5, le=2000)] | None = None
-    """Frames a second, of files that do not state it."""
+    """Frames a second, of every file that is read. It beats the rate that a file states."""
     leg_order: Annotated[tuple[str, ...], BeforeValidator(_split_legs)] | None = None
     """Of a quadruped's unnamed joints, such as FL FR RL RR."""
     joint_order: Literal["urdf", "isaac"] | None = None

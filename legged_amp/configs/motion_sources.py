@@ -1,6 +1,7 @@
 """An entry of ``motions``: a source, with the style that it shows and a weight, as ``STYLE=SOURCE@WEIGHT``."""
 
 import re
+import unicodedata
 from collections.abc import Callable
 from typing import Annotated, Any
 
@@ -10,12 +11,18 @@ from legged_amp.configs.documents import Settings, validate
 from legged_amp.configs.values import Factor
 
 MAX_STYLES = 16
-_STYLE = r"\w(?:[\w .+-]{0,38}[\w+])?"
+_JOINERS = "\N{ZERO WIDTH NON-JOINER}\N{ZERO WIDTH JOINER}"
 _WEIGHT = r"-?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
 
 
+def _is_style(name: str) -> bool:
+    """In any script: the vowel signs and joiners that follow a letter count as letters."""
+    letters = "".join("a" if unicodedata.category(c)[0] == "M" or c in _JOINERS else c for c in name[1:50])
+    return re.fullmatch(r"\w(?:[\w .+-]{0,38}[\w+])?", name[:1] + letters) is not None
+
+
 def _check_style(name: str) -> str:
-    if not re.fullmatch(_STYLE, name):
+    if not _is_style(name):
         raise ValueError(f"{name!r:.60} cannot name a style. Use up to 40 letters, digits, spaces, dots and dashes")
     return name
 
@@ -36,14 +43,11 @@ class MotionSource(Settings):
 def parse_source(text: str, is_file: Callable[[str], bool], where: object = "'motions'") -> MotionSource:
     """A name that exists is a file, whatever signs it holds."""
     parts = {"source": text}
-    for key, pattern in (
-        ("style", rf"(?P<part>{_STYLE})=(?P<rest>.+)"),
-        ("weight", rf"(?P<rest>.+)@(?P<part>{_WEIGHT})"),
-    ):
-        found = re.fullmatch(pattern, parts["source"], re.DOTALL)
-        unweighted = re.sub(rf"@{_WEIGHT}$", "", parts["source"]) if key == "style" else parts["source"]
-        if found and not is_file(parts["source"]) and not is_file(unweighted):
-            parts |= {key: found["part"], "source": found["rest"]}
+    style, _, rest = text.partition("=")
+    if rest and _is_style(style) and not is_file(text) and not is_file(re.sub(rf"@{_WEIGHT}$", "", text)):
+        parts = {"style": style, "source": rest}
+    if (found := re.fullmatch(rf"(.+)@({_WEIGHT})", parts["source"], re.DOTALL)) and not is_file(parts["source"]):
+        parts |= {"source": found[1], "weight": found[2]}
     return validate(MotionSource, parts, f"{where}: {text:.200}")
 
 

@@ -7,7 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from ruamel.yaml import YAML, YAMLError, events
+from ruamel.yaml.constructor import SafeConstructor
 from ruamel.yaml.error import MarkedYAMLError
+from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 from ruamel.yaml.representer import SafeRepresenter
 
 from legged_amp.errors import LeggedAmpError
@@ -15,6 +17,7 @@ from legged_amp.files import MIB, decode_text, read_bytes
 
 MAX_DEPTH = 16
 MAX_VALUES = 50_000
+_KEYS_OF_NAMES = ("motions", "source", "style", "styles", "take")
 
 
 def parse_yaml(text: str, where: object) -> Any:
@@ -56,8 +59,30 @@ class _Representer(SafeRepresenter):
 _Representer.add_representer(float, _Representer.represent_float)
 
 
+class _Constructor(SafeConstructor):
+    def construct_mapping(self, node: Any, deep: bool = False) -> Any:
+        """Keys and names are text as written, so that 007 is not 7, nor 1.10 the same as 1.1."""
+        if isinstance(node, MappingNode):
+            node.value = [(_as_text(key), _as_text(value) if _holds_names(key) else value) for key, value in node.value]
+        return super().construct_mapping(node, deep)
+
+
+def _holds_names(key: Node) -> bool:
+    return isinstance(key, ScalarNode) and key.value.rpartition(".")[2] in _KEYS_OF_NAMES
+
+
+def _as_text(node: Node) -> Node:
+    if isinstance(node, SequenceNode):
+        return SequenceNode(node.tag, list(map(_as_text, node.value)), node.start_mark, node.end_mark)
+    if isinstance(node, ScalarNode) and str(node.tag).endswith((":int", ":float", ":bool", ":timestamp")):
+        return ScalarNode("tag:yaml.org,2002:str", node.value, node.start_mark, node.end_mark)
+    return node
+
+
 def _yaml() -> YAML:
-    return YAML(typ="safe", pure=True)
+    yaml = YAML(typ="safe", pure=True)
+    yaml.Constructor = _Constructor
+    return yaml
 
 
 def _check_size(text: str, where: object) -> None:

@@ -20,6 +20,7 @@ from legged_amp.motion_data.formats import native
 from legged_amp.motion_data.formats.registry import ADDED_FORMATS
 from legged_amp.motion_data.skeletons.registry import ADDED_SKELETON_FORMATS
 from legged_amp.motion_data.source_files import Listed
+from legged_amp.paths import Inputs, check_free
 from legged_amp.retargeting.pipeline import Retargeted, retarget_file
 from legged_amp.retargeting.profile import UnknownSkeletonError
 from legged_amp.robots.model import Robot
@@ -35,6 +36,14 @@ class RetargetJob:
     plot: Callable[[Retargeted, Path], None] | None
     overwrite: bool
 
+    @property
+    def inputs(self) -> list[str | Path | None]:
+        return [self.source.path, self.flags.source_robot, self.flags.body_model, self.settings.profile]
+
+    @property
+    def outputs(self) -> list[Path]:
+        return [self.out, self.out.with_suffix(".png")][: 1 + bool(self.plot)]
+
 
 @dataclass(frozen=True)
 class Outcome:
@@ -48,6 +57,10 @@ class Outcome:
 
 def run_jobs(jobs: Sequence[RetargetJob], workers: int) -> Iterator[Outcome]:
     """As they finish."""
+    inputs = Inputs(path for job in jobs for path in job.inputs)
+    for job in jobs:
+        for path in job.outputs:
+            inputs.check_spared(path)
     has_own_formats = ADDED_FORMATS.all() or ADDED_SKELETON_FORMATS.all()  # a script's are unknown to new processes
     if min(workers, len(jobs)) < 2 or has_own_formats:
         yield from map(_run, jobs)
@@ -90,10 +103,8 @@ def _save_profile(text: str, job: RetargetJob) -> Path:
 
 def _retarget(path: Path, job: RetargetJob) -> Outcome:
     file, picture = MotionFile(path), job.out.with_suffix(".png")
-    for taken in filter(Path.exists, [job.out, picture][: 1 + bool(job.plot)]):
-        if not job.overwrite or taken.samefile(path):
-            fix = "Choose another --out" + ", or add --overwrite" * (not job.overwrite)
-            raise LeggedAmpError(f"{taken}: already exists. {fix}.")
+    for out in job.outputs:
+        check_free(out, job.overwrite)
     result = retarget_file(file, job.robot, job.flags, job.settings)
     quality = asdict(result.quality)
     native.write(replace(result.clip, notes=result.clip.notes | {"quality": np.array(json.dumps(quality))}), job.out)

@@ -2,6 +2,7 @@ import pytest
 
 from legged_amp import LeggedAmpError
 from legged_amp.configs.loading import load_experiment
+from legged_amp.configs.yaml_files import format_yaml, parse_yaml
 from legged_amp.motion_data.formats import native
 from legged_amp.training.inputs import experiment_clips
 
@@ -47,3 +48,18 @@ def test_styles_and_weights_in_every_spelling_and_a_file_is_always_a_file(clips_
 def test_mistakes_are_named(clips_of, motions, message):
     with pytest.raises(LeggedAmpError, match=message):
         clips_of(motions)
+
+
+@pytest.mark.parametrize("name", ["007", "1.10", "1e3", "0x1F", "true", "2024-01-01", "चाल", "நடை", "می\u200cدود"])
+def test_a_style_keeps_its_name_as_written(clips_of, name):
+    for motions in ("{%s: a.npz}", "[{source: a.npz, style: %s}]", "[%s=a.npz]"):
+        assert clips_of(motions % name) == [(name, 1)]
+    stored = {"styles": [name], name: {"style": name}}
+    assert parse_yaml(format_yaml(stored), "") == stored
+
+
+def test_names_that_are_one_number_stay_apart_and_other_numbers_stay_numbers(clips_of):
+    assert clips_of("{1.1: a.npz, 1.10: b.npz}") == [("1.1", 1), ("1.10", 1)]
+    text = "styles: [007, 1.10]\nread.take: 01\nseed: &s 007\ntake: *s\nmotions: {01: 2}\nstyle: null"
+    expected = {"styles": ["007", "1.10"], "read.take": "01", "seed": 7, "take": "007", "motions": {"01": 2}}
+    assert parse_yaml(text, "") == expected | {"style": None}

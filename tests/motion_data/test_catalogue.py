@@ -3,6 +3,7 @@ import json
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from types import SimpleNamespace
 
@@ -11,10 +12,11 @@ import pytest
 
 from legged_amp import LeggedAmpError
 from legged_amp.catalogue import downloads
-from legged_amp.configs.catalogue import CATALOGUE, MotionSet
+from legged_amp.configs.catalogue import CATALOGUE, RATES_BY_SHA256, MotionSet
 from legged_amp.motion_data.formats import native
+from legged_amp.motion_data.formats.writing import encode
 from legged_amp.training.inputs import experiment_clips
-from tests.support import assert_same_motion, tiny_experiment
+from tests.support import assert_same_motion, read_path, tiny_experiment
 
 
 @pytest.fixture
@@ -95,10 +97,30 @@ def test_mirrors_serve_in_place_of_the_origin(server, tmp_path, run, monkeypatch
 
 def test_the_list_gives_licence_and_credit(run):
     out = run("motions", "list")[1]
-    assert all(words in out for words in ("Tencent", "MIT", "research purpose only", "Apache-2.0"))
-    assert list(json.loads(run("motions", "list", "--json")[1])) == ["accad", "dog_lifelike", "twist2", "wmp"]
+    assert all(words in out for words in ("Tencent", "MIT", "research purpose only", "Apache-2.0", "Mitch Chaiet"))
+    assert list(json.loads(run("motions", "list", "--json")[1])) == list(CATALOGUE)
     assert "Did you mean 'twist2'" in run("motions", "download", "twist")[2]
 
 
 def test_the_pins_match_the_real_files(corpus):
-    assert [len(list(downloads.fetch_set(name, str(corpus)).glob("[!.]*"))) for name in CATALOGUE] == [19, 6, 11, 4]
+    sizes = {name: len(list(downloads.fetch_set(name, str(corpus)).glob("[!.]*"))) for name in CATALOGUE}
+    assert sizes == {"accad": 19, "accad_more": 47, "dog_lifelike": 6, "g1_moves": 59, "twist2": 11, "wmp": 4}
+    assert read_path(min(downloads.fetch_set("g1_moves").glob("*.csv")), None).fps == 60
+
+
+def test_no_two_files_of_a_set_share_a_name_nor_two_sets_a_motion():
+    for entry in CATALOGUE.values():
+        assert len({path.rpartition("/")[2].lower() for path in entry.files}) == len(entry.files)
+    digests = [digest for entry in CATALOGUE.values() for _, digest in entry.files.values()]
+    assert len(set(digests)) == len(digests)
+
+
+def test_a_sets_rate_serves_files_that_state_none_wherever_they_lie(server, tmp_path, trot, robot, monkeypatch):
+    content = encode(replace(trot, fps=30), robot, "unitree_csv")[1].split(b"\n", 1)[1]
+    digest = hashlib.sha256(content).hexdigest()
+    monkeypatch.setitem(CATALOGUE, "demo", replace(CATALOGUE["demo"], files={"a/b.csv": (len(content), digest)}))
+    monkeypatch.setitem(RATES_BY_SHA256, digest, 100)
+    server.replies = [(200, content)]
+    (tmp_path / "copy").write_bytes(content)
+    assert experiment_clips(tiny_experiment(motions=["demo"]), robot)[0].fps == 100
+    assert (read_path(tmp_path / "copy", robot).fps, read_path(tmp_path / "copy", robot, fps=90).fps) == (100, 90)

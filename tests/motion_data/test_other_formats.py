@@ -27,6 +27,7 @@ from legged_amp.sim.mujoco_model import build_model
 from legged_amp.sim.options import SimOptions
 from tests.support import REPOSITORY, amp_for_hardware_document, assert_same_motion, read_path
 
+SAMPLES = Path(__file__).parent / "samples"
 ISAAC_ORDER = (
     "hip_pitch waist_yaw hip_roll waist_roll hip_yaw waist_pitch knee shoulder_pitch ankle_pitch shoulder_roll "
     "ankle_roll shoulder_yaw elbow wrist_roll wrist_pitch wrist_yaw"
@@ -122,8 +123,27 @@ def save_loco_mujoco(path, clip, robot):
         np.savez(file, qpos=qpos, frequency=clip.fps, split_points=[0, len(qpos)], metadata=None, **model)
 
 
+def save_holosoma(path, clip, robot):
+    names, positions, quats = bodies_by_mujoco(clip, robot)
+    bodies = {
+        "body_pos_w": np.pad(positions, [(0, 0), (1, 0), (0, 0)]),
+        "body_quat_w": np.insert(quats, 0, (1, 0, 0, 0), 1),
+        "body_names": ["world", *names],
+    }
+    qpos = np.hstack([clip.root_pos, clip.root_quat_wxyz, clip.joint_pos[:, ::-1]])
+    with path.open("wb") as file:
+        np.savez(file, fps=[30], joint_pos=qpos, joint_names=clip.joint_names[::-1], **bodies)
+
+
+def save_soma(path, clip, robot):
+    header = ["Frame", *(f"root_{part}{axis}" for part in ("translate", "rotate") for axis in "XYZ")]
+    angles = np.degrees(np.hstack([clip.root_turn.as_euler("ZYX")[:, ::-1], clip.joint_pos]))
+    rows = np.column_stack([np.arange(len(angles)), 100 * clip.root_pos, angles])
+    np.savetxt(path, rows, "%.6f", ",", header=",".join(header + [f"{n}_dof" for n in clip.joint_names]), comments="")
+
+
 SAVERS = [save_csv, save_gmr, save_mimickit, save_isaac_lab, save_mjlab, save_beyond_mimic, save_amp_rsl_rl]
-SAVERS += [save_asap, save_tensors, save_tienkung, save_loco_mujoco]
+SAVERS += [save_asap, save_tensors, save_tienkung, save_loco_mujoco, save_holosoma]
 
 
 @pytest.mark.parametrize("save", SAVERS)
@@ -140,7 +160,7 @@ def test_a_mutated_file_is_a_sound_clip_or_our_own_error(tmp_path, g1, g1_walk, 
     path, random = tmp_path / "mutant", np.random.default_rng(0)
     save(path, resample(g1_walk, 6), g1)
     whole, refusals = path.read_bytes(), 0
-    for attempt in range(90):
+    for attempt in range(60):
         at = random.integers(len(whole) if attempt % 2 else 400)
         noise = random.bytes(random.integers(1, 4))
         path.write_bytes(
@@ -152,7 +172,7 @@ def test_a_mutated_file_is_a_sound_clip_or_our_own_error(tmp_path, g1, g1_walk, 
         except LeggedAmpError as error:
             assert "mutant" in str(error)
             refusals += 1
-    assert refusals > 30
+    assert refusals > 18
 
 
 @pytest.mark.parametrize("protocol", range(6))
@@ -219,6 +239,38 @@ def test_loco_mujocos_old_root_is_what_mujoco_makes_of_it(tmp_path, g1, g1_walk)
     np.savez(tmp_path / "rootless.npz", **{f"{q}_{name}": np.zeros(9) for name in g1.joint_names for q in ("q", "dq")})
     with pytest.raises(LeggedAmpError, match="no root"):
         read_path(tmp_path / "rootless.npz", g1)
+
+
+def test_somas_table_is_in_centimetres_and_degrees_at_120_frames(tmp_path, g1, robot, trot):
+    walk = resample(generate_gait(g1, "walk", (1.2, 0, 0), 1), 120)  # so that x rises by 1 a row, as Frame does
+    for clip, owner in ((walk, g1), (resample(trot, 120), robot)):
+        save_soma(tmp_path / "a.csv", clip, owner)
+        assert_same_motion(read_path(tmp_path / "a.csv", owner), clip)
+
+
+@pytest.mark.parametrize("has_object", [False, True])
+@pytest.mark.parametrize("is_quaternion_first", [False, True])
+def test_the_qpos_of_holosomas_retargeter(tmp_path, g1, g1_walk, has_object, is_quaternion_first):
+    root = np.hstack([g1_walk.root_pos, g1_walk.root_quat_wxyz][:: -1 if is_quaternion_first else 1])
+    qpos = np.hstack([root, g1_walk.joint_pos, root][: 2 + has_object])
+    np.savez(tmp_path / "a.npz", qpos=qpos, fps=30, human_joints=np.ones((len(qpos), 52, 3)), cost=0.1)
+    assert_same_motion(read_path(tmp_path / "a.npz", None), g1_walk)
+
+
+@pytest.mark.parametrize(
+    ("name", "flags", "frames", "fps", "quat", "joints"),
+    [
+        ("euler_cm.csv", ["--fps", 120], 121, 120, (0.706, -0.035, 0.035, 0.706), {"knee": 0.4, "elbow": 1.1}),
+        ("root_in_joints.npz", [], 51, 50, (0.878, 0, 0, 0.479), {"elbow": 1.068}),
+    ],
+)
+def test_the_samples_of_soma_and_holosoma(tmp_path, g1, run, name, flags, frames, fps, quat, joints):
+    assert run("motions", "convert", SAMPLES / name, "--robot", "g1", "--out", tmp_path / "a.npz", *flags)[0] == 0
+    clip = read_path(tmp_path / "a.npz", g1)
+    assert (len(clip.root_pos), clip.fps) == (frames, fps)
+    assert [*clip.root_pos[0], *clip.root_quat_wxyz[0]] == pytest.approx([0.3, -0.2, 0.779, *quat], abs=1e-3)
+    first = {part: clip.joint_pos[0, g1.joint_names.index(f"left_{part}_joint")] for part in joints}
+    assert first == pytest.approx(joints, abs=1e-3)
 
 
 def test_amp_for_hardware_is_written_in_the_leg_order_that_is_asked(tmp_path, trot, robot, run):

@@ -9,6 +9,7 @@ from types import ModuleType
 import numpy as np
 import pytest
 import torch
+from scipy.interpolate import make_interp_spline
 from scipy.sparse import csc_matrix
 from scipy.spatial.transform import Rotation
 
@@ -17,14 +18,16 @@ from legged_amp.configs.motion_files import ReadSettings, RetargetSettings
 from legged_amp.configs.motion_sources import MotionSource
 from legged_amp.motion_data.containers.motion_file import MotionFile
 from legged_amp.motion_data.skeletons import smpl_body
+from legged_amp.motion_data.skeletons.marker_gaps import without_gaps
 from legged_amp.motion_data.skeletons.registry import read_skeleton
 from legged_amp.motion_data.skeletons.workers import process
 from legged_amp.retargeting.pipeline import read_performer
 from legged_amp.retargeting.sources import load_clips
 from tests import mocap
 from tests.retargeting import exports
-from tests.support import retarget_path
+from tests.support import REPOSITORY, read_path, retarget_path
 
+SAMPLES = REPOSITORY / "tests" / "motion_data" / "samples"
 WALK, SHORT = mocap.person(1, fps=30), mocap.person(0.2, fps=30)
 TRUE = mocap.world_positions(WALK)
 
@@ -222,6 +225,125 @@ def test_a_c3d_of_other_markers_or_with_a_long_gap_is_explained(tmp_path):
     ):
         with pytest.raises(LeggedAmpError, match=message):
             skeleton_of(tmp_path / f"{name}.c3d")
+
+
+@pytest.mark.parametrize("lost", [slice(20, None), slice(0, 100), slice(30, 90)])
+def test_a_lost_elbow_is_filled_in_from_the_arm_and_no_frame_is_dropped(tmp_path, lost):
+    markers = exports.plug_in_gait_markers(mocap.person(4, fps=30))
+    true = markers["LELB"].copy()
+    markers["LELB"][lost] = np.nan
+    filled, remarks = without_gaps(markers, list(markers), 30, tmp_path)
+    assert remarks == ["1 gap(s) are filled, in LELB"]
+    np.testing.assert_allclose(filled["LELB"], true, atol=0.03)
+
+
+def test_markers_are_cropped_only_where_the_person_is_out_of_view(tmp_path):
+    markers = exports.plug_in_gait_markers(mocap.person(4, fps=30))
+    true = markers["LHEE"].copy()
+    markers["LHEE"][46:59] = np.nan  # a whole swing
+    for track in markers.values():
+        track[:25] = np.nan
+    np.testing.assert_allclose(without_gaps(markers, list(markers), 30, tmp_path)[0]["LHEE"], true[25:], atol=0.03)
+    markers["RTOE"][60:] = np.nan
+    with pytest.raises(LeggedAmpError, match="RTOE is not seen in frames 60-120"):
+        without_gaps(markers, list(markers), 30, tmp_path)
+
+
+def test_a_real_trial_keeps_its_frames_when_an_elbow_is_lost(corpus, tmp_path):
+    import ezc3d
+
+    trial = ezc3d.c3d(str(next((corpus / "motions" / "c3d" / "btk").glob("*.c3d"))))
+    labels, points = trial["parameters"]["POINT"]["LABELS"]["value"][:35], trial["data"]["points"][:3].T / 1000
+    markers = dict(zip(labels, points.swapaxes(0, 1), strict=False))
+    exports.save_c3d(tmp_path / "whole.c3d", markers, 100)
+    markers["RELB"][150:] = np.nan
+    exports.save_c3d(tmp_path / "lost.c3d", markers, 100)
+    whole, lost = (skeleton_of(tmp_path / name) for name in ("whole.c3d", "lost.c3d"))
+    np.testing.assert_allclose(*(s.position(s.names.index("REJC")) for s in (whole, lost)), atol=35)
+
+
+def test_c3d_wrist_markers_give_the_forearms_twist_and_the_hands_bend(tmp_path):
+    markers = exports.plug_in_gait_markers(WALK)
+    angles = np.linspace(0, 1, 31)
+    for side, name, sign in (("L", "Left", 1), ("R", "Right", -1)):
+        wrist, along = TRUE[f"{name}Hand"], TRUE[f"{name}Hand"] - TRUE[f"{name}ForeArm"]
+        along /= 0.25
+        ahead = np.cross((0, -1, 0), along) / np.linalg.norm(np.cross((0, -1, 0), along), axis=1, keepdims=True)
+        thumb = Rotation.from_rotvec(sign * along * angles[:, None]).apply(ahead)
+        back = sign * np.cross(thumb, along)
+        markers |= {f"{side}WRA": wrist + 0.03 * thumb, f"{side}WRB": wrist - 0.03 * thumb}
+        markers[f"{side}FIN"] = wrist + 0.08 * (np.cos(0.5) * along + np.sin(0.5) * back) + 0.02 * back
+    exports.save_c3d(tmp_path / "a.c3d", markers, 30)
+    skeleton = skeleton_of(tmp_path / "a.c3d")
+    forearm, hand = (skeleton.rotation(skeleton.names.index(name)) for name in ("REJC", "RWJC"))
+    np.testing.assert_allclose(forearm, np.stack([-along, back, thumb], -1), atol=0.03)
+    np.testing.assert_allclose(Rotation.from_matrix(forearm.mT @ hand).as_rotvec(), [[0, 0, -0.5]] * 31, atol=0.05)
+    np.testing.assert_allclose(skeleton.position(skeleton.names.index("RWJC")) / 1000, wrist, atol=1e-5)
+    assert skeleton.rotation(skeleton.names.index("RKJC")) is None
+
+
+@pytest.mark.parametrize("save", [save_fbx, save_glb])
+def test_a_scaled_scene_hands_on_pure_rotations(tmp_path, save):
+    save(tmp_path / "walk")
+    skeleton = skeleton_of(tmp_path / "walk")
+    elbow = next(joint for joint, name in enumerate(skeleton.names) if name.endswith("LeftForeArm"))
+    bend = skeleton.rotation(skeleton.parents[elbow]).mT @ skeleton.rotation(elbow)
+    assert np.allclose(np.linalg.det(bend), 1) and np.allclose(Rotation.from_matrix(bend).magnitude(), 0.6, atol=1e-4)
+
+
+@pytest.mark.parametrize("save", [save_amass, save_fbx, save_glb, save_c3d])
+def test_a_given_rate_beats_the_files(tmp_path, save):
+    save(tmp_path / "walk", mocap.person(1, fps=15))
+    skeleton = skeleton_of(tmp_path / "walk", fps=60)
+    assert (skeleton.fps, skeleton.frames) == (60, 16) and "states 15 frames a second" in skeleton.remarks[-1]
+
+
+@pytest.mark.parametrize(("name", "fps", "seconds"), [("wrong_rate.npz", 60, 3), ("joints22.npy", 20, 4)])
+def test_the_samples_of_smpl_are_upright_walks_at_the_given_rate(tmp_path, g1, run, name, fps, seconds):
+    words = ["--robot", "g1", "--no-plot", "--scale-time", "false", "--out", tmp_path / "a.npz", "--fps", fps]
+    code, _, said = run("retarget", SAMPLES / name, *words)
+    clip = read_path(tmp_path / "a.npz", g1)
+    assert code == 0 and clip.duration == pytest.approx(seconds) and clip.root_turn.as_matrix()[:, 2, 2].min() > 0.95
+    if name == "joints22.npy":
+        assert clip.root_pos[-1, 0] - clip.root_pos[0, 0] == pytest.approx(2.7, rel=0.15)
+    else:
+        assert "states 120 frames a second" in said
+
+
+def test_smpls_joint_positions_in_every_layout(tmp_path):
+    points = np.load(SAMPLES / "joints22.npy")
+    padded = np.pad(points, [(0, 9), (0, 0), (0, 0)]).transpose(1, 2, 0)
+    for name, content in {
+        "24": np.concatenate([points, points[:, 20:]], 1),
+        "z_up_mm": 1000 * points[..., [2, 0, 1]],
+        "batch": points[None],
+        "mdm": {"motion": np.stack([0 * padded, padded]), "lengths": np.array([90, 81]), "text": ["a", "b"]},
+    }.items():
+        np.save(tmp_path / name, content)
+    np.savez(tmp_path / "keyed", global_joint_positions=np.pad(points, [(0, 0), (0, 105), (0, 0)]), height=1.7)
+    np.savez(tmp_path / "shaped", joint_positions=points, betas=np.zeros(10), fps=20)
+    torch.save(torch.tensor(points), tmp_path / "tensor.pt")
+    first = performer_of(SAMPLES / "joints22.npy")
+    assert "assumed 20 frames" in str(first.remarks) and skeleton_of(tmp_path / "24.npy").rotation(20) is None
+    for path in tmp_path.iterdir():
+        other = performer_of(path, take="2" if path.stem == "mdm" else None)
+        assert other.fps == first.fps and np.allclose(other.ends, first.ends, atol=1e-4), path.name
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda points: points[:, :21], "21 joints"),
+        (lambda points: points[:, ::-1], "SMPL's order"),
+        (lambda points: np.stack([points] * 2), "2 takes"),
+        (lambda points: np.where(np.arange(81)[:, None, None] == 7, np.nan, points), "frame 7"),
+        (lambda points: make_interp_spline(range(81), points)(np.arange(481) / 6), "too slow.*--fps"),
+    ],
+)
+def test_bad_joint_positions_are_explained(tmp_path, change, message):
+    np.save(tmp_path / "bad.npy", change(np.load(SAMPLES / "joints22.npy")))
+    with pytest.raises(LeggedAmpError, match=f"bad.npy.*{message}"):
+        skeleton_of(tmp_path / "bad.npy")
 
 
 @pytest.mark.parametrize(

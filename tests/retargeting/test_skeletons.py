@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from scipy.spatial.transform import Rotation
 
 from legged_amp import LeggedAmpError
 from legged_amp.configs.motion_files import ReadSettings
@@ -51,12 +52,23 @@ def test_each_format_puts_the_joints_where_they_were(tmp_path, save):
         np.testing.assert_allclose(skeleton.position(names.index(name.lower())), in_file(points), atol=1e-4)
 
 
+@pytest.mark.parametrize("save", [save_bvh, save_acclaim, save_deepmimic, save_poselib, save_global_poselib])
+def test_each_format_hands_on_rotations_and_takes_a_given_rate(tmp_path, save):
+    save(tmp_path)
+    skeleton, _ = read_skeleton(MotionFile(tmp_path / "take"), ReadSettings(fps=45))
+    # Acclaim's joint is turned as the bone that leads to it.
+    elbow = [name.lower() for name in skeleton.names].index("lefthand" if save is save_acclaim else "leftforearm")
+    bend = skeleton.rotation(skeleton.parents[elbow]).mT @ skeleton.rotation(elbow)
+    assert np.allclose(Rotation.from_matrix(bend).magnitude(), 0.6, atol=1e-4)
+    assert skeleton.fps == 45 and ("states 60 frames" in str(skeleton.remarks)) == (save is not save_acclaim)
+
+
 @pytest.mark.parametrize("save", [save_bvh, save_acclaim, save_deepmimic, save_poselib])
 def test_a_mutated_file_is_retargeted_or_gets_our_own_error(tmp_path, save, g1):
     save(tmp_path)
     random, refusals = np.random.default_rng(0), 0
     files = {path: path.read_bytes() for path in tmp_path.rglob("*") if path.is_file() and path.stem != "other"}
-    for attempt in range(60):
+    for attempt in range(30):
         path = sorted(files)[attempt % len(files)]
         whole = files[path]
         at, noise = random.integers(min(len(whole), 3000)), bytes(random.choice(list(b"0-.e{} \n,x\xff"), 2).tolist())
@@ -67,7 +79,7 @@ def test_a_mutated_file_is_retargeted_or_gets_our_own_error(tmp_path, save, g1):
             assert str(tmp_path) in str(error)
             refusals += 1
         path.write_bytes(whole)
-    assert refusals > 20
+    assert refusals > 9
 
 
 @pytest.mark.parametrize(

@@ -10,9 +10,9 @@ from legged_amp.cli import options
 from legged_amp.configs.documents import validate
 from legged_amp.configs.motion_files import ReadSettings
 from legged_amp.errors import JobError, LeggedAmpError, suggest
-from legged_amp.files import write_bytes
+from legged_amp.files import file_error, write_bytes
 from legged_amp.motion_data.formats.remarks import retarget_command, tell_remarks
-from legged_amp.paths import check_free, check_path, make_folder
+from legged_amp.paths import Inputs, check_free, check_path, make_folder
 
 if TYPE_CHECKING:
     from legged_amp.motion_data.clip import Clip
@@ -27,7 +27,7 @@ def add_parser(actions: Any) -> None:
     parser.add_argument("sources", metavar="SOURCE", nargs="+", help="a file, a folder or a name from the catalogue")
     options.add_reading_options(parser, "; by default the first built-in one that fits")
     parser.add_argument("--out", required=True, type=Path, help="CLIP.npz for one file, or a folder for several")
-    parser.add_argument("--overwrite", action="store_true", help="replace --out if it exists")
+    parser.add_argument("--overwrite", action="store_true", help="replace --out, or the pieces of an earlier call")
     formats = "native, amp_for_hardware (.txt, .json), unitree_csv (.csv), gmr (.pkl) or isaac_lab"
     parser.add_argument("--format", help=f"{formats}; by default it follows the extension")
     parser.add_argument(
@@ -69,13 +69,16 @@ def run(arguments: argparse.Namespace) -> int:
     paths = [out] if is_one_file else options.files_in_folder([f.path for f in files], out, suffix_of(format_name))
     _check_options(arguments, format_name)
     edits = validate(Edits, {key: getattr(arguments, key) for key in Edits.model_fields}, "command line")
+    inputs = Inputs([*(listed.path for listed in files), arguments.robot, settings.read.source_robot])
+    for listed, path in zip(files, paths, strict=True) if not (edits.split or edits.by_gait) else ():
+        inputs.check_spared(path, but_for=listed.path)
     converted, failed = [], 0
     for listed, path in zip(files, paths, strict=True):
         try:
             if read := listed.read(lambda file: read_robot_clip(MotionFile(file), robot, settings.read)):
                 log.info("%s: read as %s, for the robot '%s'.", listed.path, read.format_name, read.robot.name)
                 tell_remarks(listed.path, read.remarks)
-                _save(edited(read.clip, read.robot, edits), read.robot, path, format_name, arguments)
+                _save(edited(read.clip, read.robot, edits), read.robot, path, format_name, inputs, arguments)
                 converted.append(read.robot.name)
         except JobError:
             raise
@@ -101,31 +104,41 @@ def _check_options(arguments: argparse.Namespace, format_name: str) -> None:
         raise LeggedAmpError(f"--keep: no stretch is ever called '{gait}'. {suggest(gait, GAIT_NAMES)}")
     if arguments.label is not None and format_name != "native":
         raise LeggedAmpError(f"command line: {format_name} has no place for --label. Save as .npz, or leave it out.")
+    if arguments.weight is not None and format_name not in ("native", "amp_for_hardware"):
+        raise LeggedAmpError(f"command line: {format_name} has no place for --weight. Save as .npz, or leave it out.")
 
 
-def _save(clips: list["Clip"], robot: "Robot", out: Path, format_name: str, arguments: argparse.Namespace) -> None:
+def _save(
+    clips: list["Clip"], robot: "Robot", out: Path, format_name: str, inputs: Inputs, arguments: argparse.Namespace
+) -> None:
     from legged_amp.motion_data.analysis.checks import ClipChecks
-    from legged_amp.motion_data.formats.writing import encode
+    from legged_amp.motion_data.formats.writing import as_pieces, earlier_pieces, encode
     from legged_amp.robots.kinematics import kinematics_of
 
     legs = (
         arguments.out_leg_order
         and validate(ReadSettings, {"leg_order": arguments.out_leg_order}, "--out-leg-order").leg_order
     )
-    marks = [f"_{index:03d}" + f"_{clip.label}" * arguments.by_gait for index, clip in enumerate(clips)]
-    paths = (
-        [out.parent / f"{out.stem}{mark}{out.suffix}" for mark in marks]
-        if arguments.split or arguments.by_gait
-        else [out]
-    )
-    for path in paths:
+    named, earlier = {out: clips[0]}, []
+    if arguments.split or arguments.by_gait:
+        named = as_pieces(clips, out, arguments.by_gait)
+        earlier = earlier_pieces(out, named)
+        for path in (*named, *earlier):
+            inputs.check_spared(path)
+    for path in (*named, *earlier):
         check_free(path, arguments.overwrite)
-    encoded = [encode(clip, robot, format_name, bool(arguments.resample), legs) for clip in clips]
+    encoded = [encode(clip, robot, format_name, bool(arguments.resample), legs) for clip in named.values()]
     if format_name == "amp_for_hardware" and not legs:
         log.info("%s: legs are written as FR FL RR RL (--out-leg-order sets another).", out)
     make_folder(out.parent)
-    for path, (clip, data) in zip(paths, encoded, strict=True):
+    for path, (clip, data) in zip(named, encoded, strict=True):
         write_bytes(path, data)
         print(options.printable(f"{path}: {clip.summary}"))
         for finding in ClipChecks(clip, kinematics_of(robot)).findings():
             log.warning("%s: %s.", path, finding)
+    for path in earlier:
+        try:
+            path.unlink()
+        except OSError as error:
+            raise file_error(path, "an earlier call's piece cannot be removed", error) from error
+        log.info("%s: removed, since it was a piece of an earlier call.", path)

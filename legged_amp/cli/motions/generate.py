@@ -5,7 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from legged_amp.cli.options import finite, positive, printable
-from legged_amp.paths import check_free, check_path
+from legged_amp.files import write_bytes
+from legged_amp.paths import Inputs, check_free, check_path, make_folder
 
 
 def add_parser(actions: Any) -> None:
@@ -26,15 +27,17 @@ def add_parser(actions: Any) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from legged_amp.motion_data.formats import native
+    from legged_amp.motion_data.formats.writing import choose_format, encode
     from legged_amp.motion_data.synthetic.gaits import gaits_of, generate_gait
     from legged_amp.robots.loading import load_robot
 
-    check_path(arguments.robot)
-    check_free(out := check_path(arguments.out), arguments.overwrite)
+    Inputs([arguments.robot]).check_spared(out := check_path(arguments.out))
+    check_free(out, arguments.overwrite)
     twist = (arguments.speed, arguments.sideways, arguments.yaw_rate)
     robot = load_robot(arguments.robot)
     clip = generate_gait(robot, arguments.gait or gaits_of(robot).usual, twist, arguments.seconds, arguments.cadence)
-    native.write(clip, out)
+    clip, content = encode(clip, robot, choose_format(None, out))
+    make_folder(out.parent)
+    write_bytes(out, content)
     print(printable(f"{out}: {clip.summary}"))
     return 0

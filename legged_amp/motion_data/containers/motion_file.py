@@ -18,6 +18,7 @@ from legged_amp.paths import check_path
 
 MAX_FILE_BYTES = 256 * MIB
 FBX_START, GLB_START = b"Kaydara FBX Binary", b"glTF"
+UNNAMED_ARRAY = "arr_0"  # as numpy.savez calls it
 _ZIP_STARTS, _NPY_START = (b"PK\3\4", b"PK\5\6"), b"\x93NUMPY"
 _NOT_THE_FILE = {
     b"version https://git-lfs": "a Git LFS pointer, and not the file that it stands for. "
@@ -32,7 +33,7 @@ class UnknownFormatError(LeggedAmpError):
 
 
 class NoMotionError(LeggedAmpError):
-    """A skeleton or a pose that goes with motions, and is passed over in a folder."""
+    """A skeleton, a pose or a list that goes with motions, and is passed over in a folder."""
 
 
 class MotionFile:
@@ -58,7 +59,7 @@ class MotionFile:
 
     @cached_property
     def fields(self) -> Fields:
-        """The keys of a JSON object, an archive or a pickled dictionary. Other files have none."""
+        """The keys of a JSON object, an archive or a pickled dictionary. A bare array has one, and other files none."""
         values: Any = None
         if not self.is_binary:
             values = self._json() if re.search(r'"(Frames|FrameDuration|Skeleton)"\s*:', self.text) else None
@@ -71,6 +72,8 @@ class MotionFile:
             values = read_npy(self.data, self.path)
         elif is_pickle(self.data):
             values = read_pickle(self.data, self.path)
+        if isinstance(values, np.ndarray):
+            values = {UNNAMED_ARRAY: values}
         return Fields(values if isinstance(values, dict) else {}, self.path)
 
     @cached_property

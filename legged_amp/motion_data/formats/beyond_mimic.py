@@ -1,4 +1,4 @@
-"""BeyondMimic's and mjlab's archives. They store no names, so the bodies' positions decide the order."""
+"""The archives of motion trackers: BeyondMimic's and mjlab's, and holosoma's, whose joints start with the root."""
 
 import numpy as np
 
@@ -10,6 +10,8 @@ from legged_amp.motion_data.formats.reading import WRONG_M, Reading, link_errors
 from legged_amp.motion_data.formats.remarks import Evidence
 
 _ORDERS = {"urdf": "the URDF's order, as mjlab saves them", "isaac": "breadth-first order, as Isaac Sim saves them"}
+_FREE_JOINT = 7
+_UNIT_LENGTH_ERROR = 2e-3
 
 
 def recognises(file: MotionFile) -> bool:
@@ -17,12 +19,15 @@ def recognises(file: MotionFile) -> bool:
 
 
 def read(reading: Reading) -> Clip:
+    """They store no names, so the bodies' positions decide the order."""
     fields, robot, asked = reading.file.fields, reading.robot, reading.flags.joint_order
     angles = fields.numbers("joint_pos", None, None)
     positions = fields.numbers("body_pos_w", len(angles), None, 3)
     quats = fields.numbers("body_quat_w", *positions.shape[:2], 4)
     if not positions.shape[1]:
         raise reading.error("body_pos_w holds no bodies. Save at least the root.")
+    if fields.has("body_names") and fields.names("body_names")[:1] == ["world"] and positions.shape[1] > 1:
+        positions, quats = positions[:, 1:], quats[:, 1:]
     fps = reading.fps_of(fields)
     names = reading.stated_joint_names()
     has_names = not only_numbers_columns(names)
@@ -51,3 +56,37 @@ def read(reading: Reading) -> Clip:
     if errors and not fitting:
         reading.remarks.append("its bodies' positions agree with our kinematics in neither order, and are not used")
     return clips[asked or "urdf"]
+
+
+def is_holosoma(file: MotionFile) -> bool:
+    """Its retargeter saves ``qpos``, and its converter for training ``joint_pos`` with names and bodies."""
+    fields = file.fields
+    if not fields.has("joint_pos"):
+        return fields.has("qpos") and not fields.key_like("jnt_type|root_rot|dof|dof_pos|frames|joints_list")
+    rows = fields.numbers("joint_pos", None, None)
+    if fields.has("joint_names"):
+        return rows.shape[1] - len(fields.names("joint_names")) >= _FREE_JOINT - 1  # one name may be the root's
+    return rows.shape[1] > _FREE_JOINT and _length_error(rows[:, 3:7]) < _UNIT_LENGTH_ERROR
+
+
+def read_holosoma(reading: Reading) -> Clip:
+    fields, names = reading.file.fields, reading.stated_joint_names()
+    rows = fields.numbers("joint_pos" if fields.has("joint_pos") else "qpos", None, None)
+    root, angles = rows[:, :_FREE_JOINT], rows[:, _FREE_JOINT:]
+    if _length_error(root[:, :4]) < _UNIT_LENGTH_ERROR < _length_error(root[:, 3:]):
+        reading.remarks.append("its root has the quaternion before the position, as OmniRetarget's")
+        root = np.roll(root, 3, 1)
+    has_spare_columns = angles.shape[1] - (len(names) or len(reading.robot.joints)) == _FREE_JOINT
+    if has_spare_columns or fields.has("object_pos_w"):
+        reading.remarks.append("the object that it handles is left out")
+    joint_pos = reading.joints(angles[:, :-_FREE_JOINT] if has_spare_columns else angles, names)
+    clip = reading.clip(reading.fps_of(fields), root[:, :3], root[:, 3:], "wxyz", joint_pos)
+    if fields.has("body_names", "body_pos_w"):
+        bodies = fields.names("body_names")
+        positions = fields.numbers("body_pos_w", len(rows), len(bodies), 3)
+        reading.check_links(link_errors(reading.robot, clip, bodies, positions))
+    return clip
+
+
+def _length_error(quats: np.ndarray) -> float:
+    return float(np.abs(np.linalg.norm(quats, axis=1) - 1).max(initial=0))

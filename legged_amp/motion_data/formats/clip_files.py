@@ -1,5 +1,6 @@
 """Read one file of a robot's joints, recognised by its content."""
 
+import re
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -8,9 +9,9 @@ from legged_amp.configs.motion_files import ReadSettings
 from legged_amp.errors import LeggedAmpError
 from legged_amp.motion_data.analysis.checks import ClipChecks
 from legged_amp.motion_data.clip import Clip
-from legged_amp.motion_data.containers.motion_file import MotionFile, UnknownFormatError
+from legged_amp.motion_data.containers.motion_file import MotionFile, NoMotionError, UnknownFormatError
 from legged_amp.motion_data.formats import native
-from legged_amp.motion_data.formats.plausibility import MisfitError, OtherBodyError, fit_to_robot
+from legged_amp.motion_data.formats.plausibility import MisfitError, OtherBodyError, find_wrong_rate, fit_to_robot
 from legged_amp.motion_data.formats.reading import Reading
 from legged_amp.motion_data.formats.registry import Format, all_formats
 from legged_amp.motion_data.formats.remarks import retarget_command
@@ -48,6 +49,8 @@ def _find_format(file: MotionFile) -> Format:
     for value in file.fields.values.values():
         if isinstance(value, LeggedAmpError):
             raise value
+    if re.match(r'\s*\{\s*"format_version"\s*:', file.text):
+        raise NoMotionError(f"{file.path}: one of legged-amp's lists or reports, and no motion. Give a clip.")
     keys = f" Its keys are {', '.join(map(str, file.fields.values)):.200}." if file.fields.values else ""
     names = ", ".join(known.name for known in all_formats())
     raise UnknownFormatError(f"{file.path}: not a clip in a known format.{keys} Save it as one of: {names}.")
@@ -56,6 +59,8 @@ def _find_format(file: MotionFile) -> Format:
 def _read(file: MotionFile, found: Format, robot: Robot, flags: ReadSettings) -> ClipFile:
     reading = Reading(file, robot, flags)
     checks = fit_to_robot(found.read(reading), kinematics_of(robot))
+    if reading.assumes_fps and (problem := find_wrong_rate(checks.clip, kinematics_of(robot))):
+        raise reading.error(problem)
     return ClipFile(checks.clip, robot, found.name, tuple(dict.fromkeys(reading.remarks)), checks)
 
 

@@ -27,15 +27,15 @@ def clip_of(reading: Reading, joints: list[int] | None) -> Clip:
     joint_pos = (
         reading.joints_in_order(joints, angles) if joints else reading.joints(angles, reading.stated_joint_names())
     )
-    fps = reading.stated_fps(1 / _frame_duration(reading))
+    fps = _fps(reading)
     return reading.clip(fps, frames[:, :3], frames[:, 3:7], "xyzw", joint_pos, **_weight_and_notes(reading.file))
 
 
-def _frame_duration(reading: Reading) -> float:
+def _fps(reading: Reading) -> float:
     seconds = reading.file.fields.number("FrameDuration")
-    if not seconds > 0:
+    if not seconds > 0 and not reading.flags.fps:
         raise reading.error(f"FrameDuration is {seconds}. Give the seconds between frames.")
-    return seconds
+    return reading.stated_fps(1 / seconds if seconds > 0 else 0)
 
 
 def _weight_and_notes(file: MotionFile) -> dict[str, Any]:
@@ -65,10 +65,10 @@ def is_motion_imitation(file: MotionFile) -> bool:
 
 def read_motion_imitation(reading: Reading) -> Clip:
     """Position, xyzw and twelve joints. The published clips are the Laikago's."""
-    is_named = bool(reading.stated_joint_names())
-    if not (is_named or reading.flags.leg_order):
-        reading.remarks.append("assumed the legs FR FL RR RL (--leg-order sets another)")
-    clip = clip_of(reading, None if is_named else reading.leg_joints(reading.flags.leg_order or UNITREE_LEGS))
+    joints = None if reading.stated_joint_names() else reading.leg_joints(reading.flags.leg_order or UNITREE_LEGS)
+    if joints and not reading.flags.leg_order:
+        reading.assume_order(joints, "assumed the legs FR FL RR RL (--leg-order sets another)")
+    clip = clip_of(reading, joints)
     if reading.robot.model_frame != NO_TURN:
         # The Laikago's clips were made in PyBullet, which places a robot by its centre of mass, 5 cm off the origin.
         clip.root_pos[:] -= clip.root_turn.apply(np.array(reading.robot.bodies[0].centre_of_mass))
@@ -93,14 +93,9 @@ def read_tienkung(reading: Reading) -> Clip:
         )
     count = (frames.shape[1] - _BESIDES_JOINTS) // 2
     joint_pos = reading.joints(frames[:, 6 : 6 + count], reading.stated_joint_names())
-    seconds = _frame_duration(reading)
-    if seconds in _ROUNDED_RATES and not reading.flags.fps:
-        reading.remarks.append(
-            f"FrameDuration is taken as rounded from 1/{_ROUNDED_RATES[seconds]:g} s (--fps sets it)"
-        )
-    fps = (
-        (reading.flags.fps or _ROUNDED_RATES[seconds]) if seconds in _ROUNDED_RATES else reading.stated_fps(1 / seconds)
-    )
+    if rounded := _ROUNDED_RATES.get(reading.file.fields.number("FrameDuration")):
+        reading.remarks.append(f"FrameDuration is taken as rounded from 1/{rounded:g} s")
+    fps = reading.stated_fps(rounded) if rounded else _fps(reading)
     quat = Rotation.from_euler("XYZ", frames[:, 3:6]).as_quat(scalar_first=True)
     clip = reading.clip(fps, frames[:, :3], quat, None, joint_pos, **_weight_and_notes(reading.file))
     return reading.shifted_to_floor(clip)

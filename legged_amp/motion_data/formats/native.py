@@ -1,5 +1,6 @@
 """Our own clip file: an ``.npz`` with no pickles."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -25,12 +26,10 @@ def robot_of(file: MotionFile) -> str | None:
 
 
 def read(reading: Reading) -> Clip:
-    clip = read_as_stored(reading.file)
-    reading.stated_fps(clip.fps)
-    return clip
+    return read_as_stored(reading.file, reading.stated_fps)
 
 
-def read_as_stored(file: MotionFile) -> Clip:
+def read_as_stored(file: MotionFile, choose_fps: Callable[[float], float] = float) -> Clip:
     fields = file.fields
     if fields.has("format_version"):
         check_format_version(file.path, fields.whole_number("format_version"), CLIP_FORMAT_VERSION)
@@ -45,7 +44,7 @@ def read_as_stored(file: MotionFile) -> Clip:
     return Clip(
         origin=str(file.path),
         robot=fields.text("robot"),
-        fps=fields.number("fps"),
+        fps=choose_fps(fields.number("fps")),
         joint_names=tuple(fields.names("joint_names")),
         root_pos=fields.numbers("root_pos", None, 3),
         root_quat_wxyz=fields.numbers("root_quat_wxyz", None, 4),

@@ -85,7 +85,8 @@ def read_mimickit(reading: Reading) -> Clip:
 
 
 def is_amp_rsl_rl(file: MotionFile) -> bool:
-    return file.fields.has("joints_list") or file.fields.has("joint_positions")
+    has_angles = file.fields.has("joint_positions") and getattr(file.fields.values["joint_positions"], "ndim", 2) < 3
+    return file.fields.has("joints_list") or has_angles
 
 
 def read_amp_rsl_rl(reading: Reading) -> Clip:

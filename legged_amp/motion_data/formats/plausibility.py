@@ -7,6 +7,7 @@ import numpy as np
 from legged_amp.errors import LeggedAmpError
 from legged_amp.motion_data.analysis.checks import ClipChecks
 from legged_amp.motion_data.clip import Clip
+from legged_amp.motion_data.frame_rates import find_rate_problem
 from legged_amp.robots.kinematics import Kinematics
 
 _JOINT_LIMIT_SLACK_RAD = 0.35
@@ -70,3 +71,10 @@ def _find_problem(checks: ClipChecks, kinematics: Kinematics) -> str | None:
             "that X is forward, and the joints' signs."
         )
     return None
+
+
+def find_wrong_rate(clip: Clip, kinematics: Kinematics) -> str:
+    """For a file that does not state its rate: why the clip cannot have the one assumed. Empty if it can."""
+    posture = clip.posture(kinematics)
+    feet, soles = kinematics.feet_w(posture.state).numpy(), posture.sole_heights.amin(-1).numpy()
+    return find_rate_problem(clip.fps, clip.root_pos, feet, soles, kinematics.standing_height)

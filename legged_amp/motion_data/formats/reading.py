@@ -1,5 +1,6 @@
 """What every reader needs: the file, the robot, the user's flags, and the steps that formats share."""
 
+import hashlib
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -8,15 +9,17 @@ from typing import Any
 import numpy as np
 from scipy.spatial.transform import Rotation
 
+from legged_amp.configs.catalogue import RATES_BY_SHA256
 from legged_amp.configs.motion_files import ReadSettings
 from legged_amp.errors import LeggedAmpError
 from legged_amp.motion_data.clip import Clip
 from legged_amp.motion_data.containers.fields import Fields
 from legged_amp.motion_data.containers.motion_file import MotionFile
 from legged_amp.motion_data.formats.column_names import find_joint_columns, is_in_degrees, only_numbers_columns
-from legged_amp.motion_data.formats.joint_orders import joint_order, leg_joints
+from legged_amp.motion_data.formats.joint_orders import joint_order, leg_joints, likelier_legs, with_legs
 from legged_amp.motion_data.formats.plausibility import MisfitError, OtherBodyError
-from legged_amp.motion_data.formats.remarks import Evidence
+from legged_amp.motion_data.formats.remarks import Doubt, Evidence
+from legged_amp.motion_data.frame_rates import assumed_remark, given_over_stated
 from legged_amp.robots.frames import Frames
 from legged_amp.robots.kinematics import kinematics_of
 from legged_amp.robots.model import NO_TURN, Robot
@@ -32,6 +35,8 @@ class Reading:
         self.file, self.robot, self.flags = file, robot, flags
         self.remarks: list[str] = []
         """What was assumed or decided, for the user to see."""
+        self.assumes_fps = False
+        self._assumed_order: tuple[Sequence[int], str] | None = None
 
     def clip(
         self,
@@ -52,6 +57,15 @@ class Reading:
             self.remarks.append(f"the model of '{robot.name}' has Y up; the clip's root is turned to X forward, Z up")
             ours = clip.root_turn * Rotation.from_quat(robot.model_frame, scalar_first=True).inv()
             clip.root_quat_wxyz[:] = ours.as_quat(scalar_first=True)
+        if self._assumed_order:
+            order, remark = self._assumed_order
+            # A file's own body positions are checked against the assumed order, and are the better evidence.
+            if not self.file.fields.key_like("local_body_pos|body_pos_w") and (
+                legs := likelier_legs(clip, robot, order)
+            ):
+                clip = with_legs(clip, robot, order, legs)
+                remark = f"its legs are {' '.join(legs)}, since its feet skate in the usual order (--leg-order sets it)"
+            self.remarks.append(remark)
         return clip
 
     def _quat_order(self, usual: str) -> str:
@@ -70,32 +84,40 @@ class Reading:
         if key := fields.key_like("fps") or fields.key_like(r"frame_?rate|frequency"):
             return self.stated_fps(fields.number(key))
         if fields.has("dt"):
-            return self.stated_fps(self.rate_of_times(np.array([0, fields.number("dt")])))
+            return self.fps_of_times(np.array([0, fields.number("dt")]))
         if key := fields.key_like(r"t|times?|timestamps?"):
-            return self.stated_fps(self.rate_of_times(fields.numbers(key, None, finite=False)))
+            return self.fps_of_times(fields.numbers(key, None, finite=False))
         if self.flags.fps is None:
             raise self.error("fps is missing. Save the file with it, or give --fps.")
         return self.flags.fps
 
-    def rate_of_times(self, seconds: np.ndarray) -> float:
-        if not (len(seconds) > 1 and np.isfinite(seconds).all() and seconds[-1] > seconds[0]):
-            raise self.error("its time does not advance. Correct it, or remove it and give --fps.")
-        step = (seconds[-1] - seconds[0]) / (len(seconds) - 1)
-        for frame in np.flatnonzero(~(np.abs(np.diff(seconds) - step) < step / 2))[:1]:
-            raise self.error(f"its time is uneven at frame {frame + 1}. Resample it to one rate.")
-        return float(1 / step)
+    def fps_of_times(self, seconds: np.ndarray) -> float:
+        if len(seconds) > 1 and np.isfinite(seconds).all() and seconds[-1] > seconds[0]:
+            step = float(seconds[-1] - seconds[0]) / (len(seconds) - 1)
+            uneven = np.flatnonzero(~(np.abs(np.diff(seconds) - step) < step / 2))
+            if not uneven.size:
+                return self.stated_fps(1 / step)
+            problem = f"its time is uneven at frame {uneven[0] + 1}"
+        else:
+            problem = "its time does not advance"
+        if self.flags.fps is None:
+            raise self.error(f"{problem}. Resample it to one rate, or give --fps if only its clock is wrong.")
+        self.remarks.append(Doubt(f"{problem}, and it is read at the {self.flags.fps:g} frames a second of --fps"))
+        return self.flags.fps
+
+    def stated_fps(self, stated: float) -> float:
+        fps, remarks = given_over_stated(self.flags.fps, stated)
+        self.remarks += remarks
+        return fps
 
     def unstated_fps(self, usual: float) -> float:
+        if known := RATES_BY_SHA256.get(hashlib.sha256(self.file.data).hexdigest()):
+            self.remarks.append(f"a file of the catalogue, which has it at {known:g} frames a second")
+            return self.stated_fps(known)
         if self.flags.fps is None:
-            self.remarks.append(f"assumed {usual:g} frames a second, which the file does not state (--fps sets it)")
+            self.assumes_fps = True
+            self.remarks.append(assumed_remark(usual))
         return self.flags.fps or usual
-
-    def stated_fps(self, fps: float) -> float:
-        if self.flags.fps and not np.isclose(self.flags.fps, fps, rtol=1e-3):
-            self.remarks.append(
-                f"the file states {fps:g} frames a second, so --fps is not used (--resample changes it)"
-            )
-        return fps
 
     def stated_joint_names(self, fields: Fields | None = None) -> list[str]:
         fields = fields or self.file.fields
@@ -156,11 +178,16 @@ class Reading:
         """In the order of the makers' model, unless a flag says otherwise."""
         if self.flags.leg_order and len(self.robot.feet) == 4:
             return self.joints_in_order(self.leg_joints(self.flags.leg_order), values)
+        order = joint_order(self.robot, self.flags.joint_order or "urdf")
         if self.flags.joint_order is None:
             flag = "--leg-order" if len(self.robot.feet) == 4 else "--joint-order"
-            first = self.robot.joint_names[self.robot.joints_in_model_order[0]]
-            self.remarks.append(f"assumed the URDF's joint order, from {first} on ({flag} sets another)")
-        return self.joints_in_order(joint_order(self.robot, self.flags.joint_order or "urdf"), values)
+            first = self.robot.joint_names[order[0]]
+            self.assume_order(order, f"assumed the URDF's joint order, from {first} on ({flag} sets another)")
+        return self.joints_in_order(order, values)
+
+    def assume_order(self, order: Sequence[int], remark: str) -> None:
+        """``clip`` then takes a quadruped's legs in another order, if the motion speaks for one."""
+        self._assumed_order = order, remark
 
     def leg_joints(self, legs: Sequence[str]) -> list[int]:
         if (joints := leg_joints(self.robot, legs)) is None:

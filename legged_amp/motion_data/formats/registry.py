@@ -71,12 +71,14 @@ _BUILT_IN = (
     ),
     Format("AMP_for_hardware", amp_for_hardware.recognises, amp_for_hardware.read, ("a1",)),
     Format("Isaac Lab", isaac_lab.recognises, isaac_lab.read),
+    Format("holosoma", beyond_mimic.is_holosoma, beyond_mimic.read_holosoma),
     Format("BeyondMimic / mjlab", beyond_mimic.recognises, beyond_mimic.read),
     Format("LocoMuJoCo", loco_mujoco.recognises, loco_mujoco.read, ("g1", "a1")),
     Format("ASAP / PBHC", pickled_clips.is_asap, pickled_clips.read_asap, ("g1",)),
     Format("GMR", gmr.recognises, gmr.read),
     Format("MimicKit", pickled_clips.is_mimickit, pickled_clips.read_mimickit),
     Format("amp-rsl-rl", pickled_clips.is_amp_rsl_rl, pickled_clips.read_amp_rsl_rl),
+    Format("BONES-SEED / SOMA CSV", unitree_csv.is_soma, unitree_csv.read_soma, ("g1",)),
     Format("Unitree CSV", unitree_csv.recognises, unitree_csv.read),
 )
 ADDED_FORMATS = AddedFormats[Format]("legged_amp.motion_formats")

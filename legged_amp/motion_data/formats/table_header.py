@@ -19,7 +19,7 @@ _METRES = {"m": 1.0, "cm": 0.01, "mm": 0.001}
 _SECONDS = dict.fromkeys(("s", "sec", "secs", "second", "seconds"), 1.0)
 _SECONDS |= dict.fromkeys(("ms", "msec", "millis", "milliseconds"), 1e-3)
 _SECONDS |= dict.fromkeys(("us", "usec", "microseconds"), 1e-6) | dict.fromkeys(("ns", "nsec", "nanoseconds"), 1e-9)
-_UNITS = {*_METRES, *_SECONDS, *ANGLE_UNITS}
+UNITS = {*_METRES, *_SECONDS, *ANGLE_UNITS}
 _TIME_WORDS = {"t", "time", "times", "timestamp", "timestamps", "stamp", "elapsed", "clock"}
 _RATE = re.compile(
     r"(?i)(?:fps|(?:frame|sampl\w+)[ _]?rate)[\W_]{1,5}(?:hz\W{1,5})?(\d+(?:\.\d+)?)|(\d+(?:\.\d+)?) ?fps"
@@ -40,7 +40,7 @@ def read_header(layout: Layout, joints: tuple[str, ...]) -> Header:
     def joints_in(names: Sequence[str]) -> int:
         return sum(len(columns) == 1 for columns in find_joint_columns(tuple(names), joints).values())
 
-    units = [row for row in layout.headers if all(_UNITS.issuperset(words_of(cell)) for cell in row)]
+    units = [row for row in layout.headers if all(UNITS.issuperset(words_of(cell)) for cell in row)]
     rows = [list(row) for row in layout.headers if row not in units]
     stacked = [_under_groups(*rows[-2:])] if len(rows) > 1 else []
     names = max([*rows, *stacked], key=joints_in, default=[""] * layout.width)
@@ -77,8 +77,8 @@ def seconds_in_unit(name: str) -> float | None:
     return next((_SECONDS[word] for word in words[::-1] if word in _SECONDS), None)
 
 
-def metres_in_unit(name: str) -> float:
-    return next((_METRES[word] for word in words_of(name) if word in _METRES), 1.0)
+def metres_in_unit(name: str, usual: float = 1.0) -> float:
+    return next((_METRES[word] for word in words_of(name) if word in _METRES), usual)
 
 
 def find_root_columns(names: Sequence[str]) -> tuple[list[int] | None, list[int] | None]:

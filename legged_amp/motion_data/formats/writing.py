@@ -1,14 +1,18 @@
 """Saving a clip in our format or another tool's."""
 
+import glob
 import logging
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from legged_amp.errors import LeggedAmpError, suggest
+from legged_amp.motion_data.analysis.timeline import GAIT_NAMES
 from legged_amp.motion_data.clip import Clip
+from legged_amp.motion_data.containers.motion_file import MotionFile
 from legged_amp.motion_data.editing import resample
 from legged_amp.motion_data.formats import amp_for_hardware, gmr, isaac_lab, native, unitree_csv
 from legged_amp.robots.model import Robot
@@ -48,8 +52,40 @@ def encode(
         return clip, amp_for_hardware.write(clip, robot, legs)
     if format_name == "unitree_csv" and not np.isclose(clip.fps, unitree_csv.FPS):
         if keep_rate:
-            log.warning("A CSV does not state its rate, and other tools assume 30. Read it with --fps %g.", clip.fps)
+            log.warning("The CSV states its %g frames a second in a comment. Other tools assume 30.", clip.fps)
         else:
             log.info("A Unitree CSV is read at 30 frames a second, so the clip is resampled from %g.", clip.fps)
             clip = resample(clip, unitree_csv.FPS)
     return clip, _WRITERS[format_name](clip, robot)
+
+
+def as_pieces(clips: Sequence[Clip], out: Path, are_labelled: bool) -> dict[Path, Clip]:
+    """Under numbered names. Each notes its own, by which a later call tells it from a user's take_001.npz."""
+    names = (f"{out.stem}_{index:03d}{f'_{clip.label}' * are_labelled}{out.suffix}" for index, clip in enumerate(clips))
+    return {
+        out.with_name(name): replace(clip, notes=clip.notes | {"piece": np.array(name)})
+        for name, clip in zip(names, clips, strict=True)
+    }
+
+
+def earlier_pieces(out: Path, new: Collection[Path]) -> list[Path]:
+    """Those that an earlier call left under other names than the new ones."""
+    pattern = re.compile(rf"{re.escape(out.stem)}_(\d{{3,}})(?:_(.+))?{re.escape(out.suffix)}", re.DOTALL)
+    earlier = []
+    for path in sorted(out.parent.glob(f"{glob.escape(out.stem)}_*")):
+        if (found := pattern.fullmatch(path.name)) and path not in new and path.is_file():
+            if found[2] in GAIT_NAMES or _is_noted_as_a_piece(path):
+                earlier.append(path)
+            elif not found[2] and int(found[1]) <= len(new):
+                raise LeggedAmpError(
+                    f"{path}: would pass for one of the new pieces, and is not known to be an earlier call's. "
+                    "Remove it, or choose another --out."
+                )
+    return earlier
+
+
+def _is_noted_as_a_piece(path: Path) -> bool:
+    try:
+        return MotionFile(path).fields.text("piece") == path.name
+    except LeggedAmpError:
+        return False

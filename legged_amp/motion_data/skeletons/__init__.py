@@ -1,1 +1,1 @@
-"""One module per format of raw motion capture."""
+"""The formats of raw motion capture."""

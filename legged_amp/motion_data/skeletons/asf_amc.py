@@ -9,7 +9,7 @@ import numpy as np
 from legged_amp.configs.motion_files import ReadSettings
 from legged_amp.errors import LeggedAmpError
 from legged_amp.motion_data.containers.motion_file import MotionFile
-from legged_amp.motion_data.skeletons.skeleton import MAX_JOINTS, Pose, Skeleton, assumed_fps, to_numbers, turn_about
+from legged_amp.motion_data.skeletons.skeleton import MAX_JOINTS, Pose, Skeleton, to_numbers, turn_about
 
 _FPS = 120.0
 
@@ -30,7 +30,7 @@ def is_skeleton(file: MotionFile) -> bool:
     return re.search(r"(?im)^[ \t]*:bonedata\b", file.text[:20_000]) is not None
 
 
-def read(file: MotionFile, flags: ReadSettings) -> Skeleton:
+def read(file: MotionFile, _: ReadSettings) -> Skeleton:
     asf = MotionFile(_find_skeleton(file.path))
     bones, parents = _read_skeleton(asf)
     values = _read_frames(file, bones, asf.path)
@@ -47,9 +47,8 @@ def read(file: MotionFile, flags: ReadSettings) -> Skeleton:
         return turn @ bone.vector + columns @ np.reshape(shifts, (-1, 3)), turn
 
     remarks = (f"the skeleton is {asf.path.name}",)
-    fps, assumed = assumed_fps(_FPS, flags.fps)
     tree = [names.index(parent) if parent else -1 for parent in parents.values()]
-    return Skeleton(file.path, names, tree, len(values["root"]), fps, local_pose, None, remarks + assumed)
+    return Skeleton(file.path, names, tree, len(values["root"]), _FPS, local_pose, None, remarks, states_fps=False)
 
 
 def _find_skeleton(path: Path) -> Path:

@@ -40,6 +40,8 @@ def read(file: MotionFile, flags: ReadSettings) -> Skeleton:
             raise ValueError("the times of its keys do not rise")
         start, end = min(times[0] for times in key_times.values()), max(times[-1] for times in key_times.values())
         fps = _rate(max(key_times.values(), key=len))
+        if not flags.fps:  # which counts the keys themselves
+            fps = _SPARSE_FPS if fps < _SPARSE_BELOW_FPS else min(fps, _MOST_FPS)
         frames, parents = int((end - start) * fps + 1e-2) + 1, [-1] * len(nodes)
         for parent, node in enumerate(nodes):
             for child in node.children:
@@ -91,8 +93,7 @@ def _rate(times: np.ndarray) -> float:
     """That of the keys. They are timed in seconds, so another rate would not change the speed."""
     steps = np.diff(times)
     shortest = steps[steps < 1.5 * np.quantile(steps, 0.25)] if len(steps) else np.ones(1)
-    fps = round(float(1 / shortest.mean()), 2)
-    return _SPARSE_FPS if fps < _SPARSE_BELOW_FPS else min(fps, _MOST_FPS)
+    return round(float(1 / shortest.mean()), 2)
 
 
 def _sample(times: np.ndarray, values: np.ndarray, interpolation: str | None, at: np.ndarray) -> np.ndarray:

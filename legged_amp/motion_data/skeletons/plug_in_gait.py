@@ -14,24 +14,34 @@ _WRISTS = (("WRA", "WRB"), ("WRI",), ("WRA",), ("WRB",), ("FIN",))
 _HIP_BACK, _HIP_OUT, _HIP_DOWN = 0.29, 0.36, 0.35  # of the pelvis's depth, width and width, from between the ASIs
 _KNEE_IN, _ANKLE_IN, _SHOULDER_DOWN, _ELBOW_IN = 0.14, 0.1, 0.12, 0.08  # of the shank's length
 _TRUNK, _HALF_SHOULDERS, _ARM_BONE = 1.2, 0.42, 0.65  # likewise, where the upper body has no markers
+_FINGER_UP = 0.05  # likewise, from the hand's axis to its back
+_OF_LIMBS = ("THI KNE", "KNE TIB ANK", "ANK HEE TOE", "SHO UPA ELB", "ELB FRM WRA WRB WRI", "WRA WRB WRI FIN")
+_SEGMENTS = [[side + part for part in parts.split()] for parts in _OF_LIMBS for side in "LR"]
+_SEGMENTS += [["LASI", "RASI", "LPSI", "RPSI", "SACR"], ["LSHO", "RSHO", "C7", "T10", "CLAV", "STRN", "RBAK"]]
 
 Markers = dict[str, np.ndarray]
 
 
-def used_markers(markers: Markers, path: Path) -> Markers:
-    def first_whole(choices: tuple[tuple[str, ...], ...], side: str = "") -> list[str]:
-        sided = ([side + name for name in names] for names in choices)
-        return next((names for names in sided if markers.keys() >= set(names)), [])
-
-    back = first_whole(_BACK_OF_PELVIS)
+def needed_markers(markers: Markers, path: Path) -> list[str]:
+    back = _first_whole(markers, _BACK_OF_PELVIS)
     if lacking := [name for name in (*_LEGS, *(back or _BACK_OF_PELVIS[0])) if name not in markers]:
         raise LeggedAmpError(
             f"{path}: it lacks the Plug-in Gait markers {', '.join(lacking)}. "
             f"It has {', '.join(markers) or 'none':.120}. Label them so, or export a skeleton as FBX or BVH."
         )
-    left, right = (first_whole(_WRISTS, side) for side in "LR")
-    arms = [*_UPPER_ARMS, *left, *right] if left and right and first_whole((_UPPER_ARMS,)) else []
-    return {name: markers[name] for name in (*_LEGS, *back, *arms)}
+    left, right = (_first_whole(markers, _WRISTS, side) for side in "LR")
+    arms = [*_UPPER_ARMS, *left, *right] if left and right and _first_whole(markers, (_UPPER_ARMS,)) else []
+    return [*_LEGS, *back, *arms]
+
+
+def _first_whole(markers: Markers, choices: tuple[tuple[str, ...], ...], side: str = "") -> list[str]:
+    sided = ([side + name for name in names] for names in choices)
+    return next((names for names in sided if markers.keys() >= set(names)), [])
+
+
+def neighbours_of(name: str) -> list[str]:
+    """The markers that keep their distance from it."""
+    return sorted({other for segment in _SEGMENTS if name in segment for other in segment} - {name})
 
 
 def joint_centres(markers: Markers) -> tuple[list[str], list[int], np.ndarray, list[str]]:
@@ -60,7 +70,7 @@ def joint_centres(markers: Markers) -> tuple[list[str], list[int], np.ndarray, l
         if has_arms:
             inward = sign * shank * unit(markers["RSHO"] - markers["LSHO"])
             shoulder = markers[side + "SHO"] - _SHOULDER_DOWN * shank * trunk
-            wrist = middle(*(side + name for names in _WRISTS for name in names))
+            wrist = middle(*_first_whole(markers, _WRISTS, side))
             arm = [shoulder, markers[side + "ELB"] + _ELBOW_IN * inward, wrist]
         else:
             arm = [
@@ -72,3 +82,24 @@ def joint_centres(markers: Markers) -> tuple[list[str], list[int], np.ndarray, l
                 joints.append((side + name, len(joints) - 1 if place else 0, track))
     assumed = [] if has_arms else ["it lacks the markers of the arms, so the trunk is held upright and the arms hang"]
     return [j[0] for j in joints], [j[1] for j in joints], np.stack([j[2] for j in joints], 1), assumed
+
+
+def arm_rotations(markers: Markers, centres: Markers) -> Markers:
+    """Of the forearms and hands whose wrists have two markers. As in SMPL, they are none in a T-pose, palms down."""
+    rotations, shank = {}, np.median(np.linalg.norm(markers["LKNE"] - markers["LANK"], axis=-1))
+    left, up = centres["LHJC"] - centres["RHJC"], centres["LHJC"] - centres["LKJC"]
+    handedness = np.sign((np.cross(left, up) * (markers["LTOE"] - markers["LHEE"])).sum()) or 1
+
+    def frame(x: np.ndarray, to_thumb: np.ndarray) -> np.ndarray:
+        y = unit(np.cross(to_thumb, x))
+        return np.stack([unit(x), y, np.cross(unit(x), y)], -1)
+
+    for side, sign in (("L", handedness), ("R", -handedness)):
+        if markers.keys() >= {side + "WRA", side + "WRB"}:
+            wrist, to_thumb = centres[side + "WJC"], markers[side + "WRA"] - markers[side + "WRB"]
+            forearm = hand = frame(sign * (wrist - centres[side + "EJC"]), to_thumb)
+            if side + "FIN" in markers:
+                hand = frame(sign * (markers[side + "FIN"] - _FINGER_UP * shank * forearm[..., 1] - wrist), to_thumb)
+            if np.allclose(np.linalg.det([forearm, hand]), 1):  # unless two markers are in one place
+                rotations |= {side + "EJC": forearm, side + "WJC": hand}
+    return rotations

@@ -36,13 +36,15 @@ class Skeleton:
     """Such as "y" or "-z". None if the format does not say."""
     may_drift: bool = False
     """Whether such motion is often estimated from video, whose floor does not stay at one height."""
+    states_fps: bool = True
+    """If not, ``fps`` is the format's usual rate."""
+    feet: tuple[str, ...] = ()
+    """Where the format fixes their names: the joints whose steps show whether that rate is possible."""
     turned: Container[int] = range(MAX_JOINTS)
     """The joints whose rotation the source holds. The others have the world's axes."""
     _poses: dict[int, Pose] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        if not 5 <= self.fps <= 2000:
-            raise self._error(f"{self.fps:g} frames a second is outside 5 to 2000. Check the frame rate and its unit.")
         if not 4 <= self.frames <= MAX_FRAMES:
             raise self._error(f"it has {self.frames:,} frame(s). Use a motion of 4 to {MAX_FRAMES:,}.")
         if len(self.names) > MAX_JOINTS:
@@ -133,12 +135,6 @@ def turn_of(quats_xyzw: np.ndarray, path: Path) -> np.ndarray:
     for frame in np.flatnonzero(np.abs(np.linalg.norm(quats_xyzw, axis=-1) - 1) > 0.7)[:1]:
         raise LeggedAmpError(f"{path}: a quaternion of frame {frame} is far from length 1. Check the columns.")
     return Rotation.from_quat(quats_xyzw).as_matrix()
-
-
-def assumed_fps(usual: float, given: float | None) -> tuple[float, tuple[str, ...]]:
-    """The rate of a file that does not state one, and the remark on it."""
-    remark = f"assumed {usual:g} frames a second, which the file does not state (--fps sets it)"
-    return (given, ()) if given else (usual, (remark,))
 
 
 def to_numbers(words: Sequence[str], count: int, where: str) -> np.ndarray:

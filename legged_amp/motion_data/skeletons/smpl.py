@@ -7,11 +7,12 @@ from legged_amp.configs.motion_files import ReadSettings
 from legged_amp.motion_data.containers.fields import Fields
 from legged_amp.motion_data.containers.motion_file import MotionFile
 from legged_amp.motion_data.formats.registry import is_clip
-from legged_amp.motion_data.skeletons.skeleton import Pose, Skeleton, assumed_fps
-from legged_amp.motion_data.skeletons.smpl_body import NAMES, PARENTS, offsets_from_model, ordinary_offsets
+from legged_amp.motion_data.skeletons.skeleton import Pose, Skeleton
+from legged_amp.motion_data.skeletons.smpl_body import FEET, NAMES, PARENTS, offsets_from_model, ordinary_offsets
 
 _FPS = 30.0
 _MODELS = {22: "smplx", 24: "smpl", 52: "smplh", 55: "smplx"}  # by the number of joints; GVHMR gives the body alone
+RATE_KEY = "(mocap_?)?frame_?rate|fps"
 _GVHMR = "smpl_params_global"
 _POSES, _BODY_POSE, _ROOT_TURN, _ROOT_POS = "poses", "pose_body|body_pose", "root_orient|global_orient", "transl?"
 
@@ -37,8 +38,8 @@ def read(file: MotionFile, flags: ReadSettings) -> Skeleton:
     if not (key := fields.key_like(_ROOT_POS)):
         raise fields.error("it has no root: trans is missing. Save the motion with it.")
     root_pos = fields.numbers(key, len(turns), 3)
-    rate = file.fields.key_like("(mocap_?)?frame_?rate|fps")
-    fps, remarks = (file.fields.number(rate), ()) if rate else assumed_fps(_FPS, flags.fps)
+    rate = file.fields.key_like(RATE_KEY)
+    fps = file.fields.number(rate) if rate else _FPS
     if flags.body_model:
         gender = fields.text("gender") if fields.has("gender") else "neutral"
         offsets, model = offsets_from_model(flags.body_model, _MODELS[turns.shape[1]], gender, _betas(fields))
@@ -51,7 +52,18 @@ def read(file: MotionFile, flags: ReadSettings) -> Skeleton:
 
     up_axis = "y" if is_gvhmr else None  # AMASS has Z up, but much that is saved in its layout does not
     return Skeleton(
-        file.path, NAMES, PARENTS, len(turns), fps, local_pose, 1.0, (*remarks, body), up_axis, may_drift=True
+        file.path,
+        NAMES,
+        PARENTS,
+        len(turns),
+        fps,
+        local_pose,
+        1.0,
+        (body,),
+        up_axis,
+        may_drift=True,
+        states_fps=bool(rate),
+        feet=FEET,
     )
 
 

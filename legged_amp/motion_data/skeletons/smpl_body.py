@@ -41,6 +41,7 @@ _JOINTS = [
     for side, sign in (("left", 1), ("right", -1))[: 1 + ("{}" in name)]
 ]
 NAMES = tuple(name for name, _, _ in _JOINTS)
+FEET = ("left_ankle", "right_ankle")
 PARENTS = tuple(NAMES.index(parent) if parent else -1 for _, parent, _ in _JOINTS)
 
 

@@ -78,9 +78,12 @@ def _devices() -> dict[str, str]:
 def _engine(experiment: "Experiment") -> str:
     from legged_amp.sim.engines import describe_engine, engine_device
 
-    return (
-        f"{describe_engine(experiment.sim, experiment.physics.isaacgym_python)}, on {engine_device(experiment.engine)}"
-    )
+    found = describe_engine(experiment.sim, experiment.physics.isaacgym_python)
+    try:
+        return f"{found}, on {engine_device(experiment.engine)}"
+    except LeggedAmpError:
+        device = engine_device(experiment.engine, cpu_will_do=True)
+        return f"{found}, on {device}. It sees no GPU, so it trains only with --device cpu"
 
 
 def _all_engines(experiment: "Experiment") -> dict[str, str]:

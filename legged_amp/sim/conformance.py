@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from legged_amp import rotations
+from legged_amp.robots.collisions import Collisions
 from legged_amp.robots.kinematics import Kinematics
 from legged_amp.robots.model import GRAVITY, Robot
 from legged_amp.robots.posture import Posture
@@ -17,6 +18,7 @@ from legged_amp.sim.protocol import Simulator
 _CONTROL_DT = 0.02
 _PHYSICS_DT = 0.002
 _IN_THE_AIR_M = 20.0
+_REACHED_FOR_M = 0.015
 
 
 class ConformanceError(Exception):
@@ -127,6 +129,20 @@ def _partial_reset(bench: _Bench) -> None:
     _expect("the others' later state", bench.run(None, targets, 5).packed[~chosen], undisturbed.packed[~chosen], 1e-3)
 
 
+def _limbs_collide(bench: _Bench) -> None:
+    """In the air, each robot reaches for a pose in which two of its bodies would overlap."""
+    robot, generator = bench.kinematics.robot, torch.Generator().manual_seed(0)
+    collisions, limits = Collisions(robot), torch.tensor([robot.per_joint("lower"), robot.per_joint("upper")])
+    poses = (bench.default[0] + 0.4 * torch.randn(2000, bench.count, generator=generator)).clamp(*limits)
+    depths = torch.tensor(collisions.deepest_overlap(poses)[0])
+    chosen = (depths - _REACHED_FOR_M).abs().argsort()[: bench.count]
+    end = bench.run(bench.start(_IN_THE_AIR_M), bench.default, 0)
+    for share in torch.linspace(0.1, 1.5, 15).clamp(max=1):
+        end = bench.run(None, bench.default.lerp(poses[chosen], share), 2)
+    left = torch.tensor(collisions.deepest_overlap(end.joint_pos)[0]) / depths[chosen]
+    _expect("the limbs' overlap, as a share of what was reached for,", left.quantile(0.75), 0, 0.3)
+
+
 CHECKS: dict[str, Callable[[_Bench], None]] = {
     "state round trip": _state_round_trip,
     "one-hot action": _one_hot_action,
@@ -134,6 +150,7 @@ CHECKS: dict[str, Callable[[_Bench], None]] = {
     "PD step response": _pd_step_response,
     "standing": _standing,
     "partial reset": _partial_reset,
+    "limbs collide": _limbs_collide,
 }
 
 

@@ -50,8 +50,17 @@ def describe_engine(name: str, isaacgym_python: str | None = None) -> str:
     return f"{distribution} {version(distribution)}"
 
 
-def engine_device(engine: EngineSettings) -> str:
-    """Checks the engine too. ``auto`` follows the learner's device if that is given, and else takes a GPU if it can."""
+def limbs_collide(name: str) -> bool:
+    """Whether they are known to, with all colliders. Isaac Gym is asked to, but that has run only on a stand-in."""
+    check_engine_name(name)
+    return name != "isaacgym"
+
+
+def engine_device(engine: EngineSettings, cpu_will_do: bool = False) -> str:
+    """Checks the engine too. ``auto`` follows the learner's device if that is given, and else takes a GPU.
+
+    Without one, training would crawl, so that is refused. For the few robots of an exam or a video, ``cpu_will_do``.
+    """
     name, physics = engine.name, engine.physics
     describe_engine(name, physics.isaacgym_python)
     if name not in _WITH_GPU:
@@ -59,10 +68,24 @@ def engine_device(engine: EngineSettings) -> str:
             raise LeggedAmpError(f"'physics.device' is '{physics.device}', and {name} has no GPU mode. Use --sim warp.")
         return "cpu"
     asked = engine.device if physics.device == "auto" else physics.device
+    if asked == "cpu":
+        return asked
     if name == "isaacgym":  # its own torch decides
-        gpus = 0 if asked == "cpu" else isaacgym_sim.usable_gpus(isaacgym_sim.find_python(physics.isaacgym_python))
-        return f"cuda:{_own_gpu()}" if asked == "cuda" or (asked == "auto" and gpus) else asked.replace("auto", "cpu")
-    return str(find_device(asked if asked != "auto" else "cuda" if torch.cuda.is_available() else "cpu"))
+        gpus = isaacgym_sim.usable_gpus(isaacgym_sim.find_python(physics.isaacgym_python))
+    else:
+        gpus = torch.cuda.device_count() if torch.cuda.is_available() else 0
+    if not gpus and asked == "auto" and cpu_will_do:
+        return "cpu"
+    if not gpus:
+        raise LeggedAmpError(
+            f"The engine '{name}' is for an NVIDIA GPU, and its torch sees none. Check `nvidia-smi`, "
+            "CUDA_VISIBLE_DEVICES and that torch is a CUDA build. Or use --sim mujoco, which is faster on a CPU, "
+            "or insist with --device cpu."
+        )
+    index = int(asked.partition(":")[2] or _own_gpu())
+    if index >= gpus:
+        raise LeggedAmpError(f"The engine '{name}' needs cuda:{index}, and sees {gpus} GPU(s). Ask for no more.")
+    return f"cuda:{index}"
 
 
 def find_device(name: str) -> torch.device:
@@ -87,7 +110,7 @@ def options_for(engine: EngineSettings, num_envs: int, max_physics_dt: float) ->
         control_dt=engine.control_dt,
         max_physics_dt=max_physics_dt,
         threads=engine.threads or usable_cores(),
-        device=engine_device(engine),
+        device=engine_device(engine, cpu_will_do=True),
         realistic_actuators=engine.realistic_actuators,
         contacts_per_env=engine.physics.contacts_per_env,
         patience_s=engine.physics.patience_seconds,
@@ -96,7 +119,7 @@ def options_for(engine: EngineSettings, num_envs: int, max_physics_dt: float) ->
 
 
 def can_shift_centre_of_mass(engine: EngineSettings) -> bool:
-    return engine.name != "isaacgym" or engine_device(engine) == "cpu"
+    return engine.name != "isaacgym" or engine_device(engine, cpu_will_do=True) == "cpu"
 
 
 def make_simulator(name: str, robot: Robot, options: SimOptions) -> Simulator:

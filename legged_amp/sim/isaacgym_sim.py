@@ -14,7 +14,8 @@ from typing import Any
 import torch
 
 from legged_amp.errors import LeggedAmpError
-from legged_amp.robots.model import GRAVITY, Robot
+from legged_amp.robots.collisions import Collisions
+from legged_amp.robots.model import GRAVITY, Collider, Robot
 from legged_amp.sim.options import SimOptions
 from legged_amp.sim.terrain import CELL_M, make_terrain
 from legged_amp.sim.urdf import write_urdf
@@ -25,6 +26,7 @@ log = logging.getLogger(__name__)
 _WORKER = Path(__file__).parent / "workers" / "isaacgym_worker.py"
 _LONGEST_STEP = 0.005  # explicit damping rings on longer ones
 _PROBE_S = 600
+_FILTER_BITS = 31
 _OVERFLOW = re.compile(r"(?i)buffer overflow|will miss interactions|needs? to increase Pxg")
 _INSTALL_STEPS = """To install it, on Linux:
   1. Download Isaac Gym Preview 4 from https://developer.nvidia.com/isaac-gym and unpack it.
@@ -43,6 +45,7 @@ class IsaacGymSimulator(SharedSimulator):
             log.warning("Isaac Gym's feet turn freely, so randomization.twist_friction is left out.")
         python, device = find_python(options.isaacgym_python), torch.device(options.device)
         super().__init__(robot, options)
+        robot = _without_cylinders(robot)
         options = replace(options, max_physics_dt=min(options.max_physics_dt, _LONGEST_STEP))
         self._contacts_per_env, self._has_warned = options.contacts_per_env, False
         config = {
@@ -50,6 +53,7 @@ class IsaacGymSimulator(SharedSimulator):
             "armature": robot.per_joint("armature"),
             "friction": self.joint_friction,
             "urdf": write_urdf(robot, options.all_colliders, plain=True),
+            "filters": collision_filters(robot) if options.all_colliders else [1] * len(robot.bodies),
             "centre_of_mass": robot.bodies[0].centre_of_mass,
             "gpu": (device.index or 0) if device.type == "cuda" else None,
             "dt": options.physics_dt,
@@ -75,6 +79,36 @@ class IsaacGymSimulator(SharedSimulator):
     def close(self) -> None:
         self.check()
         super().close()
+
+
+def _without_cylinders(robot: Robot) -> Robot:
+    """Isaac Gym would put a cap on each end, and a disc at one hip would then reach into the other."""
+
+    def rounded(shape: Collider) -> Collider:
+        radius, half_length, _ = shape.size
+        size = (radius, max(0, half_length - radius), 0)
+        changes = {"shape": "capsule" if size[1] else "sphere", "size": size}
+        return shape.model_copy(update=changes) if shape.shape == "cylinder" else shape
+
+    bodies = (body.model_copy(update={"colliders": tuple(map(rounded, body.colliders))}) for body in robot.bodies)
+    return robot.model_copy(update={"bodies": tuple(bodies)})
+
+
+def collision_filters(robot: Robot) -> list[int]:
+    """A mask for each body. Two bodies pass through each other if theirs share a bit, or if one is the other's parent."""
+    ignored = {frozenset(pair) for pair in Collisions(robot).ignored_body_pairs}
+    groups: list[set[int]] = []
+    for pair in sorted(ignored, key=sorted):
+        if robot.bodies[max(pair)].parent != min(pair) and not any(pair <= group for group in groups):
+            groups.append(group := set(pair))
+            for body in range(len(robot.bodies)):
+                group |= {body} if all({body, other} in ignored for other in group) else set()
+    if len(groups) > _FILTER_BITS:
+        raise LeggedAmpError(
+            f"Robot '{robot.name}' has more bodies with colliders than Isaac Gym's collision filters can tell apart. "
+            "Take the smallest, such as fingers, out of its spec's 'colliders', or use --sim warp."
+        )
+    return [sum(1 << bit for bit, group in enumerate(groups) if body in group) for body in range(len(robot.bodies))]
 
 
 def find_python(asked: str | None) -> str:

@@ -4,6 +4,7 @@ import os
 from dataclasses import replace
 
 from legged_amp.resources import own_python
+from legged_amp.robots.collisions import Collisions
 from legged_amp.robots.model import Robot
 from legged_amp.sim.options import SimOptions
 from legged_amp.sim.workers import pybullet_worker
@@ -19,6 +20,7 @@ class PyBulletSimulator(SharedSimulator):
         options = replace(options, max_physics_dt=min(options.max_physics_dt, _LONGEST_STEP))
         config = {"robot": robot.model_dump(), "all_colliders": options.all_colliders, "friction": self.joint_friction}
         config |= {"dt": options.physics_dt, "decimation": options.decimation, "terrain_levels": options.terrain_levels}
+        config["body_pairs"] = Collisions(robot).body_pairs if options.all_colliders else []
         workers = min(options.threads, options.num_envs // _LEAST_ROBOTS_PER_WORKER) if os.name == "posix" else 1
         self._local = pybullet_worker.Stepper(config, self.arrays) if workers < 2 else None
         if self._local:

@@ -1,6 +1,7 @@
 """MuJoCo Warp. Torch works on its arrays in place, and on a GPU a control step is one CUDA graph."""
 
 import logging
+import math
 import warnings
 from contextlib import nullcontext
 from typing import Any
@@ -24,8 +25,10 @@ log = logging.getLogger(__name__)
 _SOLVER_ITERATIONS = 20  # every world waits for the slowest, and one that blew up never converges
 _ROWS_PER_CONTACT = 4
 _ROOM_FOR_A_FALL = 3  # contacts are pooled over all worlds, but each world has its own constraint rows
-# The solver's limits set bits too, and are no fault.
-_OVERFLOWS = int(mjw.OverflowType.ALL & ~mjw.OverflowType.ITERATIONS & ~mjw.OverflowType.LS_ITERATIONS)
+_COLLIDERS_PER_ROOM = 20  # pairs that are merely near take room too, and grow with the number of colliders
+_FULL = mjw.OverflowType
+_TOO_SMALL = int(_FULL.NEFC | _FULL.NJMAX_NNZ | _FULL.BROADPHASE | _FULL.NARROWPHASE | _FULL.CCD)
+"""The buffers that ``contacts_per_env`` sizes. The other bits are fixed limits that drop surplus points, or the solver's."""
 
 
 class WarpSimulator(Simulator):
@@ -42,7 +45,9 @@ class WarpSimulator(Simulator):
         constants = ("body_subtreemass", "body_invweight0", "dof_invweight0") if fields else ()
         rows = _ROOM_FOR_A_FALL * _ROWS_PER_CONTACT * options.contacts_per_env + 2 * len(robot.joints)
         # A height field is near every collider, and each such pair takes the room of a contact.
-        contacts = options.contacts_per_env + model.ngeom * bool(options.terrain_levels)
+        contacts = options.contacts_per_env * math.ceil(model.ngeom / _COLLIDERS_PER_ROOM) + model.ngeom * bool(
+            options.terrain_levels
+        )
         with wp.ScopedDevice(self._warp_device), warnings.catch_warnings():
             warnings.filterwarnings("ignore", "MULTICCD")  # one contact between the trunk and the terrain is enough
             self._model = mjw.put_model(model, dict.fromkeys([*fields, *constants], options.num_envs))
@@ -81,7 +86,7 @@ class WarpSimulator(Simulator):
             wp.capture_launch(self._graph) if self._graph else self._advance()
 
     def check(self) -> None:
-        count = int((self._overflow & _OVERFLOWS).count_nonzero())
+        count = int((self._overflow & _TOO_SMALL).count_nonzero())
         self._overflow.zero_()
         if count and not self._has_warned:
             self._has_warned = True

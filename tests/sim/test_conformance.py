@@ -1,13 +1,16 @@
 from contextlib import closing
+from dataclasses import replace
 from functools import partial
 
 import pytest
 import torch
 
-from legged_amp import rotations
+from legged_amp import LeggedAmpError, rotations
+from legged_amp.configs.loading import load_experiment
+from legged_amp.robots.kinematics import Kinematics
 from legged_amp.robots.state import RobotState
 from legged_amp.sim.conformance import CHECKS, ConformanceError, run_check
-from legged_amp.sim.engines import ENGINES, make_simulator
+from legged_amp.sim.engines import ENGINES, engine_device, make_simulator, options_for
 from legged_amp.sim.options import SimOptions
 from legged_amp.sim.protocol import is_sane
 from tests.support import Wrapped
@@ -62,6 +65,7 @@ def with_gain(**gain):
         ("PD step response", with_gain(kd=3.0)),
         ("standing", with_gain(effort_limit=2.0)),
         ("partial reset", lambda *given: ResetsEveryone(mujoco(*given))),
+        ("limbs collide", lambda robot, options: mujoco(robot, replace(options, all_colliders=False))),
     ],
 )
 def test_each_check_catches_its_fault(robot, check, faulty):
@@ -83,3 +87,31 @@ def test_a_blow_up_is_visible_contained_quiet_and_curable(robot, kinematics, eng
         simulator.step(targets)
         assert is_sane(simulator.state()).all()
     assert (tuple(capfd.readouterr()), list(tmp_path.iterdir())) == (("", ""), [])
+
+
+@pytest.mark.skipif(torch.cuda.is_available(), reason="needs a machine with no GPU")
+@pytest.mark.parametrize("engine", ["warp", "isaacgym"])
+def test_a_gpu_engine_with_no_gpu_trains_only_if_told_to_and_still_examines(engine, run, tmp_path):
+    def settings(**more):
+        return load_experiment("a1", {"sim": engine, **more}).engine
+
+    code, _, said = run("train", "a1", "--sim", engine, "--out", tmp_path / "run")
+    assert code == 2 and "--device cpu" in said and not (tmp_path / "run").exists()
+    assert engine_device(settings(device="cpu")) == engine_device(settings(**{"physics.device": "cpu"})) == "cpu"
+    assert options_for(settings(), 1, 0.002).device == "cpu"
+    with pytest.raises(LeggedAmpError, match="sees none"):
+        options_for(settings(device="cuda"), 1, 0.002)
+
+
+def test_warps_default_buffers_hold_a_g1_that_falls_and_a_blow_up_is_no_overflow(g1, caplog):
+    kinematics = Kinematics(g1)
+    start = kinematics.at_rest(kinematics.default_joint_pos.repeat(4, 1))
+    targets = start.joint_pos + 0.5 * torch.randn(4, len(g1.joints))
+    start.joint_vel[0, 0] = 1e30
+    with closing(make_simulator("warp", g1, SimOptions(4, 0.02, 0.007))) as simulator:
+        simulator.set_state(torch.ones(4, dtype=torch.bool), start)
+        for _ in range(60):
+            simulator.step(targets)
+            simulator.set_state(~is_sane(simulator.state()), kinematics.at_rest(targets))
+        assert simulator.state().root_pos_w[1:, 2].max() < 0.4
+    assert not caplog.text

@@ -19,6 +19,8 @@ import torch
 from legged_amp.configs.yaml_files import format_yaml, parse_yaml
 from legged_amp.envs.curriculum import Curriculum
 from legged_amp.errors import EngineError
+from legged_amp.robots.collisions import Collisions
+from legged_amp.robots.loading import built_in_robot
 from legged_amp.runs.folder import RunFolder
 from legged_amp.sim import isaacgym_sim
 from legged_amp.sim.conformance import run_check
@@ -52,6 +54,14 @@ def test_the_gpu_pipelines_rules_hold_with_the_centre_of_mass_far_off(robot, che
     lopsided = robot.bodies[0].model_copy(update={"centre_of_mass": (0.06, 0.03, -0.04)})
     robot = robot.model_copy(update={"bodies": (lopsided, *robot.bodies[1:])})
     run_check(check, robot, lambda robot, options: make_simulator("isaacgym", robot, replace(options, device="cuda:0")))
+
+
+@pytest.mark.parametrize("name", ["go2", "g1"])
+def test_the_filters_let_just_the_ignored_pairs_pass(name):
+    robot = built_in_robot(name)
+    collisions, masks = Collisions(robot), isaacgym_sim.collision_filters(robot)
+    assert not any(masks[a] & masks[b] for a, b in collisions.body_pairs)
+    assert all(masks[a] & masks[b] or robot.bodies[b].parent == a for a, b in collisions.ignored_body_pairs)
 
 
 def test_every_name_of_the_stand_in_is_in_the_published_stubs():
@@ -125,7 +135,19 @@ input()"""
 
 @pytest.mark.system
 def test_training_survives_its_workers_death_as_a_checkpoint(tmp_path, run, monkeypatch):
-    words = ["train", "a1", "--sim", "isaacgym", "--out", tmp_path, "--max-iterations", 4, *TINY_FLAGS]
+    words = [
+        "train",
+        "a1",
+        "--sim",
+        "isaacgym",
+        "--out",
+        tmp_path,
+        "--max-iterations",
+        4,
+        "--device",
+        "cpu",
+        *TINY_FLAGS,
+    ]
     monkeypatch.setenv("STAND_IN_FAULT", "raise:60")
     code, _, said = run(*words)
     assert code == 1 and "Traceback" in said and "PhysX ran out of luck" in said

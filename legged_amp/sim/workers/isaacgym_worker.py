@@ -23,7 +23,6 @@ import torch
 from torch import Tensor
 
 _SPACING_M = 3.0
-_NO_SELF_COLLISIONS = 1
 _NO_GRAPHICS = -1
 _FULL_FRICTION_RAD_PER_S = 0.2
 
@@ -40,6 +39,13 @@ class Scene:
         # Joints are named by their place in our order. Isaac Gym has an order of its own.
         self.ours_of_dof = [int(name) for name in self.gym.get_asset_dof_names(asset)]
         _require(sorted(self.ours_of_dof) == list(range(config["joints"])), "loading every joint")
+        # Links are named by their index too.
+        links = zip(self.gym.get_asset_rigid_body_names(asset), self.gym.get_asset_rigid_body_shape_indices(asset))
+        self._filters = {
+            shapes.start + shape: config["filters"][int(name)]
+            for name, shapes in links
+            for shape in range(shapes.count)
+        }
         # Environments all lie at the origin, and the robots are spread by us, so there is but one frame.
         side = math.ceil(math.sqrt(self.count))
         self.origins = _SPACING_M * (np.stack([*np.divmod(np.arange(self.count), side), np.zeros(self.count)], 1))
@@ -104,7 +110,7 @@ class Scene:
         for index, (x, y, _) in enumerate(self.origins):
             env, pose = self.gym.create_env(self.sim, nowhere, nowhere, side), gymapi.Transform()
             pose.p = gymapi.Vec3(x, y, 2.0)
-            actor = self.gym.create_actor(env, asset, pose, "robot", index, _NO_SELF_COLLISIONS, 0)
+            actor = self.gym.create_actor(env, asset, pose, "robot", index, 0, 0)
             _require(self.gym.set_actor_dof_properties(env, actor, joints), "setting the joints")
             self._vary(env, actor, *self._variations[index].tolist())
             actors.append(self.gym.get_actor_index(env, actor, gymapi.DOMAIN_SIM))
@@ -112,7 +118,8 @@ class Scene:
 
     def _vary(self, env: Any, actor: int, friction: float, payload: float, *shift: float) -> None:
         shapes = self.gym.get_actor_rigid_shape_properties(env, actor)
-        for shape in shapes:
+        for index, shape in enumerate(shapes):
+            shape.filter = self._filters[index]
             shape.friction, shape.restitution = 2 * friction - self._floor_friction, 0.0  # PhysX takes their mean
         _require(self.gym.set_actor_rigid_shape_properties(env, actor, shapes), "setting friction")
         if payload or any(shift):

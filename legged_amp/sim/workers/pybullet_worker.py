@@ -1,4 +1,4 @@
-"""PyBullet's control step for a share of the robots: explicit PD torque, and no collisions within a robot."""
+"""PyBullet's control step for a share of the robots, with explicit PD torque."""
 
 import math
 from typing import Any

@@ -1,7 +1,8 @@
-"""Build a PyBullet world of robots that touch only the floor."""
+"""Build a PyBullet world of robots that touch the floor and themselves, and not each other."""
 
 import tempfile
 from importlib import import_module
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -32,6 +33,7 @@ class World:
             self._add_floor(config["terrain_levels"])
             geared, moments = with_armature(robot)
             flags = self.api.URDF_USE_INERTIA_FROM_FILE | self.api.URDF_USE_IMPLICIT_CYLINDER
+            flags |= self.api.URDF_USE_SELF_COLLISION * config["all_colliders"]
             self.bodies: list[int] = []
             path, written = Path(folder) / "robot.urdf", None
             for place, (_, *load) in zip(places, variations.tolist(), strict=True):
@@ -43,6 +45,9 @@ class World:
             self.joints: list[int] = np.argsort(names).tolist()
             for body, friction in zip(self.bodies, variations[:, 0].tolist(), strict=True):
                 self._set_up(body, moments, friction, config["friction"])
+            links = {0: -1} | {joint.body: link for joint, link in zip(robot.joints, self.joints, strict=True)}
+            for body, (first, second) in product(self.bodies, config["body_pairs"]):  # these beat the groups' masks
+                self._call("setCollisionFilterPair", body, body, links[first], links[second], True)
 
     def set_twist_friction(self, robot: Robot, levers: list[float]) -> None:
         for body, lever in zip(self.bodies, levers, strict=True):

@@ -35,6 +35,15 @@ class Physics:
         self.model.dof_armature[dofs], self.model.dof_damping[dofs] = properties["armature"], properties["damping"]
         self.model.jnt_stiffness[1 + self._order] = properties["stiffness"]
 
+    def set_filters(self, filters):
+        """Shapes collide if their filters share no bit. Here each body gets a bit of MuJoCo's, and the floor has all."""
+        model, filters = self.model, np.array(filters)
+        bits = 1 << (model.geom_bodyid[1:] - 1)
+        accepted = np.bitwise_or.reduce(bits * (filters[:, None] & filters == 0), axis=1)
+        model.geom_contype[:], model.geom_conaffinity[:] = [0, *bits], [2**31 - 1, *accepted]
+        model.body_contype[model.geom_bodyid] = model.geom_contype
+        model.body_conaffinity[model.geom_bodyid] = model.geom_conaffinity
+
     def start(self, actors, floor_friction):
         as_modelled = {"mass": self.model.body_mass[1], "centre": self.model.body_ipos[1].copy()}
         self._actors, self._floor_friction = [{**as_modelled, **actor} for actor in actors], floor_friction

@@ -68,7 +68,14 @@ class AssetOptions(_Record):
 
 
 class RigidShapeProperties(_Record):
-    friction, restitution = 0.5, 0.0
+    friction, restitution, filter = 0.5, 0.0, 0
+
+
+class IndexRange(_Record):
+    start = count = 0
+
+    def __init__(self, start, count):
+        self.start, self.count = start, count
 
 
 class RigidBodyProperties(_Record):
@@ -127,6 +134,12 @@ class Gym:
     def get_asset_dof_names(self, asset):
         return list(asset.dof_names)
 
+    def get_asset_rigid_body_names(self, asset):
+        return [asset.model.body(index).name for index in range(1, asset.model.nbody)]
+
+    def get_asset_rigid_body_shape_indices(self, asset):
+        return [IndexRange(*shapes) for shapes in zip(asset.model.body_geomadr[1:] - 1, asset.model.body_geomnum[1:])]
+
     def get_asset_dof_properties(self, asset):
         properties = np.zeros(len(asset.dof_names), _DOF_FIELDS)
         properties["stiffness"] = properties["damping"] = 1e3
@@ -138,6 +151,7 @@ class Gym:
     def set_actor_rigid_shape_properties(self, env, actor, shapes):
         demand(env._buffers is None, "friction is set at start-up")
         env._actors[-1]["friction"] = [shape.friction for shape in shapes]
+        env._physics.set_filters([shape.filter | env._actors[-1]["mask"] for shape in shapes])
         return True
 
     def get_actor_rigid_body_properties(self, env, actor):
@@ -158,7 +172,7 @@ class Gym:
     def create_actor(self, env, asset, pose, name, group, mask, segmentation):
         demand(env._buffers is None, "create all actors before prepare_sim")
         demand(group == len(env._actors), "actors of one group collide")
-        env._actors.append({"place": tuple(pose.p), "friction": RigidShapeProperties.friction})
+        env._actors.append({"place": tuple(pose.p), "mask": mask, "friction": RigidShapeProperties.friction})
         return 0
 
     def get_actor_index(self, env, actor, domain):

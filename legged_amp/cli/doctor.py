@@ -4,6 +4,7 @@ import argparse
 import json
 import platform
 import textwrap
+from contextlib import closing
 from dataclasses import replace
 from importlib.metadata import PackageNotFoundError, version
 from typing import TYPE_CHECKING, Any
@@ -100,19 +101,11 @@ def _all_engines(experiment: "Experiment") -> dict[str, str]:
 
 def _checks(experiment: "Experiment") -> dict[str, str]:
     from legged_amp.robots.loading import load_robot
-    from legged_amp.sim.conformance import CHECKS, ConformanceError, run_check
+    from legged_amp.sim.conformance import bench_options, run_checks
     from legged_amp.sim.engines import make_simulator, options_for
 
-    robot, outcomes = load_robot(experiment.robot), {}
-
-    def make(robot: Any, asked: Any) -> Any:
-        options = options_for(experiment.engine, asked.num_envs, asked.max_physics_dt)
-        return make_simulator(experiment.sim, robot, replace(options, control_dt=asked.control_dt))
-
-    for name in CHECKS:
-        try:
-            run_check(name, robot, make)
-            outcomes[name] = "passed"
-        except ConformanceError as error:
-            outcomes[name] = f"FAILED: {error}"
-    return outcomes
+    robot = load_robot(experiment.robot)
+    bench = bench_options(robot)
+    options = replace(options_for(experiment.engine, bench.num_envs, bench.max_physics_dt), control_dt=bench.control_dt)
+    with closing(make_simulator(experiment.sim, robot, options)) as simulator:
+        return run_checks(robot, simulator)

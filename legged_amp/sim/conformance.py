@@ -154,6 +154,21 @@ CHECKS: dict[str, Callable[[_Bench], None]] = {
 }
 
 
+def bench_options(robot: Robot) -> SimOptions:
+    return SimOptions(len(robot.joints), _CONTROL_DT, _PHYSICS_DT)
+
+
 def run_check(name: str, robot: Robot, make: Callable[[Robot, SimOptions], Simulator]) -> None:
-    with closing(make(robot, SimOptions(len(robot.joints), _CONTROL_DT, _PHYSICS_DT))) as simulator:
+    with closing(make(robot, bench_options(robot))) as simulator:
         CHECKS[name](_Bench(simulator, robot))
+
+
+def run_checks(robot: Robot, simulator: Simulator) -> dict[str, str]:
+    """Each check's outcome, on a simulator that has the ``bench_options``."""
+    bench, outcomes = _Bench(simulator, robot), dict.fromkeys(CHECKS, "passed")
+    for name, check in CHECKS.items():
+        try:
+            check(bench)
+        except ConformanceError as error:
+            outcomes[name] = f"FAILED: {error}"
+    return outcomes

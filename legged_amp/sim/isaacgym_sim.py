@@ -95,7 +95,7 @@ def _without_cylinders(robot: Robot) -> Robot:
 
 
 def collision_filters(robot: Robot) -> list[int]:
-    """A mask for each body. Two bodies pass through each other if theirs share a bit, or if one is the other's parent."""
+    """A mask for each body. Two pass through each other if theirs share a bit, or if one is the other's parent."""
     ignored = {frozenset(pair) for pair in Collisions(robot).ignored_body_pairs}
     groups: list[set[int]] = []
     for pair in sorted(ignored, key=sorted):

@@ -26,9 +26,9 @@ _SOLVER_ITERATIONS = 20  # every world waits for the slowest, and one that blew 
 _ROWS_PER_CONTACT = 4
 _ROOM_FOR_A_FALL = 3  # contacts are pooled over all worlds, but each world has its own constraint rows
 _COLLIDERS_PER_ROOM = 20  # pairs that are merely near take room too, and grow with the number of colliders
-_FULL = mjw.OverflowType
-_TOO_SMALL = int(_FULL.NEFC | _FULL.NJMAX_NNZ | _FULL.BROADPHASE | _FULL.NARROWPHASE | _FULL.CCD)
-"""The buffers that ``contacts_per_env`` sizes. The other bits are fixed limits that drop surplus points, or the solver's."""
+_BITS = mjw.OverflowType
+# The buffers that contacts_per_env sizes. Other bits are the solver's, or fixed limits on one pair's points of contact.
+_TOO_SMALL = int(_BITS.NEFC | _BITS.NJMAX_NNZ | _BITS.BROADPHASE | _BITS.NARROWPHASE | _BITS.CCD)
 
 
 class WarpSimulator(Simulator):

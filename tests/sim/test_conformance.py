@@ -9,7 +9,7 @@ from legged_amp import LeggedAmpError, rotations
 from legged_amp.configs.loading import load_experiment
 from legged_amp.robots.kinematics import Kinematics
 from legged_amp.robots.state import RobotState
-from legged_amp.sim.conformance import CHECKS, ConformanceError, run_check
+from legged_amp.sim.conformance import CHECKS, ConformanceError, bench_options, run_check, run_checks
 from legged_amp.sim.engines import ENGINES, engine_device, make_simulator, options_for
 from legged_amp.sim.options import SimOptions
 from legged_amp.sim.protocol import is_sane
@@ -19,9 +19,9 @@ mujoco = partial(make_simulator, "mujoco")
 
 
 @pytest.mark.parametrize("engine", ENGINES)
-@pytest.mark.parametrize("check", CHECKS)
-def test_engine_conforms(robot, engine, check):
-    run_check(check, robot, partial(make_simulator, engine))
+def test_engine_conforms(robot, engine):
+    with closing(make_simulator(engine, robot, bench_options(robot))) as simulator:
+        assert run_checks(robot, simulator) == dict.fromkeys(CHECKS, "passed")
 
 
 class SpinsInTheWorldFrame(Wrapped):

@@ -36,7 +36,7 @@ class Physics:
         self.model.jnt_stiffness[1 + self._order] = properties["stiffness"]
 
     def set_filters(self, filters):
-        """Shapes collide if their filters share no bit. Here each body gets a bit of MuJoCo's, and the floor has all."""
+        """Shapes collide if their filters share no bit. Each body gets a bit of MuJoCo's, and the floor has all."""
         model, filters = self.model, np.array(filters)
         bits = 1 << (model.geom_bodyid[1:] - 1)
         accepted = np.bitwise_or.reduce(bits * (filters[:, None] & filters == 0), axis=1)

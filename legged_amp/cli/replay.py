@@ -40,5 +40,6 @@ def run(arguments: argparse.Namespace) -> int:
     print("The robot's joints differ from the model's by, RMS:")
     for name, difference in result.differences.items():
         print(printable(f"  {name:28}{difference:.3f} rad"))
+    print("A wrong zero or sign does not show here. Look for it on the robot, in its standing pose.")
     print(printable(f"Picture: {out}"))
     return 0

@@ -14,8 +14,15 @@ from benchmarks.plain_mujoco import plain_scene
 from legged_amp.robots.kinematics import Kinematics
 
 HERE = Path(__file__).parent / "unitree"
+G1_LEG = "hip_pitch hip_roll hip_yaw knee ankle_pitch ankle_roll"
+G1_ARM = "shoulder_pitch shoulder_roll shoulder_yaw elbow wrist_roll wrist_pitch wrist_yaw"
 # From Unitree's own models: the order of their actuators.
 GO2_MOTORS = [f"{leg}_{part}_joint" for leg in ("FR", "FL", "RR", "RL") for part in ("hip", "thigh", "calf")]
+G1_MOTORS = [
+    *(f"{side}_{part}_joint" for side in ("left", "right") for part in G1_LEG.split()),
+    *(f"waist_{axis}_joint" for axis in ("yaw", "roll", "pitch")),
+    *(f"{side}_{part}_joint" for side in ("left", "right") for part in G1_ARM.split()),
+]
 ON_ITS_BELLY = {"hip": 0.0, "thigh": 1.2, "calf": -2.7}
 STAND = [[0.3, {"press": "start"}]]
 RUN = [*STAND, [4.6, {"press": "A"}]]
@@ -33,7 +40,16 @@ class Drive:
 
     def is_damped_from(self, seconds):
         kp, kd = (self.between(seconds, np.inf, gain) for gain in ("kp", "kd"))
-        return len(kp) > 25 and not kp.any() and kd.min() >= 2
+        return len(kp) > 25 and not kp.any() and kd.min() == 3
+
+    @property
+    def calls(self):
+        """Those that change something."""
+        return [call for call in self.truth.get("calls", [])[1:] if call != "check"]
+
+    @property
+    def sent_nothing(self):
+        return not len(self.truth.get("seconds", [])) and not self.truth.get("rejected") and not self.log.exists()
 
     @property
     def rows(self):
@@ -52,15 +68,16 @@ def write_scenario(folder, robot, events, edit=lambda model: None, **settings):
     data.qpos[2] = 0.13 if is_go2 else Kinematics(robot).standing_height
     for name, angle in angles.items():
         data.joint(name).qpos = angle
-    family, motors = ("unitree_go", GO2_MOTORS) if is_go2 else ("unitree_hg", robot.joint_names)
+    family, motors = ("unitree_go", GO2_MOTORS) if is_go2 else ("unitree_hg", G1_MOTORS)
+    motors = [name if name in angles else None for name in motors]
     own = {"family": family, "motors": motors, "qpos": data.qpos.tolist(), "angles": angles, "events": events}
     (folder / "scenario.json").write_text(json.dumps(own | settings))
 
 
-def with_stand_in(exported, folder, robot, events, words=(), **settings):
+def with_stand_in(exported, folder, robot, events, words=(), typed="\n", **settings):
     write_scenario(folder, robot, events, **settings)
     python = os.environ.get("LEGGED_AMP_TEST_PYTHON38") or sys.executable
-    return _run([python, *_script(exported, folder, robot), *words], folder, HERE / "stand_in")
+    return _run([python, *_script(exported, folder, robot), *words], folder, HERE / "stand_in", typed)
 
 
 def with_unitrees_simulator(exported, folder, robot, events, sources, before=()):
@@ -77,13 +94,13 @@ def _script(exported, folder, robot):
     return [exported / "run_policy.py", "--robot", robot.name, "--interface", "lo", "--log", folder / "log.jsonl"]
 
 
-def _run(words, folder, sdk):
+def _run(words, folder, sdk, typed=""):
     environment = os.environ | {
         "SCENARIO": str(folder),
         "PYTHONPATH": f"{sdk}{os.pathsep}{HERE}",
         "MUJOCO_GL": "disable",
     }
-    done = subprocess.run(words, env=environment, capture_output=True, text=True, timeout=600)
+    done = subprocess.run(words, env=environment, input=typed, capture_output=True, text=True, timeout=600)
     truth = dict(np.load(folder / "truth.npz")) if (folder / "truth.npz").exists() else {}
     return Drive(done.returncode, done.stdout + done.stderr, truth, folder / "log.jsonl")
 

@@ -1,4 +1,4 @@
-"""Run policy.onnx on a Unitree robot. Hang the robot up first, and keep the remote in your hand.
+"""Run policy.onnx on a Unitree robot. Read README.md first, and keep the remote in your hand.
 
   Start        stand up slowly
   A            run the policy; for a clip, perform it (again)
@@ -11,23 +11,34 @@ It stands alone, on Python 3.8 with numpy, onnxruntime and unitree_sdk2py.
 
 from __future__ import annotations
 
+import signal
+
+# Signals are noted, and heeded where it is safe: an import or the SDK would swallow a KeyboardInterrupt, and Ctrl-Z
+# would leave the motors holding their last command. So this comes before the other imports.
+SIGNALS: list[int] = []
+if __name__ == "__main__":
+    for _number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT, signal.SIGTSTP):
+        signal.signal(_number, lambda number, frame: SIGNALS.append(number))
+
+# ruff: noqa: E402
 import argparse
 import contextlib
 import gc
-import io
 import json
 import math
+import os
 import queue
-import signal
+import select
 import socket
 import struct
 import sys
 import threading
 import time
+from collections import deque
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
-from typing import Any, Sequence
+from typing import Any, Callable, Sequence
 
 import numpy as np
 import onnxruntime
@@ -35,19 +46,15 @@ import onnxruntime
 POLICY_FORMAT_VERSION = LOG_FORMAT_VERSION = 1
 START, SELECT, A, B, X = (1 << bit for bit in (2, 3, 8, 9, 10))
 PASSIVE, STANDING, RUNNING, DAMPING = "passive", "standing", "running", "damping"
-MOST_TILT_DEGREES, DEAD_BAND = 60, 0.1
-FOLDING_S, RISING_S, LAST_DAMPING_S, FIRST_STATE_S, ENDING_S = 1.5, 2.5, 2.0, 5.0, 2.0
-DAMPING_KD, STILL = 2.0, (0.0, 0.0, 0.0)
+MOST_TILT_DEGREES, DEAD_BAND, STILL = 60, 0.1, (0.0, 0.0, 0.0)
+FOLDING_S, RISING_S, ENDING_S, WAITING_S = 1.5, 2.5, 2.0, 5.0
+# These are Unitree's own, as are the machines' standing gains.
+DAMPING_KD, HOTTEST_CASING_C, HOTTEST_WINDING_C, LEAST_CHARGE, REMOTE_LOST_S = 3.0, 85, 120, 20, 3.0
+WARNING_MARGIN = 10  # degrees, or per cent of charge
+LAST_DAMPING_S, LINK_LOST_S, PROOF_S, MOST_HOLDING_NM = 2.0, 0.5, 0.5, 0.5
+LYING_CALF_RAD, RESTING_RAD_S, MOST_GO2_VOLTS = -2.45, 0.3, 40
 SIMULATOR_PERIOD_S = 0.0025  # Unitree's simulator works out its torques only when a command comes
-
-_LEG = ("hip_pitch", "hip_roll", "hip_yaw", "knee", "ankle_pitch", "ankle_roll")
-_ARM = ("shoulder_pitch", "shoulder_roll", "shoulder_yaw", "elbow", "wrist_roll", "wrist_pitch", "wrist_yaw")
-_G1_MOTORS = (
-    *(f"{side}_{part}_joint" for side in ("left", "right") for part in _LEG),
-    *(f"waist_{axis}_joint" for axis in ("yaw", "roll", "pitch")),
-    *(f"{side}_{part}_joint" for side in ("left", "right") for part in _ARM),
-)
-_G1_23_LACKS = ("waist_roll", "waist_pitch", "wrist_pitch", "wrist_yaw")
+NO_WAIT_S = 1e-6  # to the SDK, a time-out of 0 is for ever
 
 
 @dataclass(frozen=True)
@@ -55,26 +62,37 @@ class Machine:
     messages: str
     motors: tuple[str | None, ...]
     """The joint that each motor of a message drives."""
-    other_types: tuple[int, ...] = ()
-    """Values of mode_machine that belong to a version with other joints."""
-    folded: tuple[float, ...] | None = None
+    standing_gains: dict[str, tuple[float, float]]
+    """kp and kd, by a word of the joint's name."""
+    types: tuple[int, ...] = ()
+    """The values of mode_machine that have these joints. Only the first has the motors and gears of the model."""
+    folded: tuple[float, ...] = ()
     """A leg's angles with its foot under its hip, which a robot on the floor takes before it rises."""
-    standing_gains: tuple[float, float] | None = None
+
+
+def _g1(types: tuple[int, ...], lacks: tuple[str, ...] = ()) -> Machine:
+    leg = ("hip_pitch", "hip_roll", "hip_yaw", "knee", "ankle_pitch", "ankle_roll")
+    arm = ("shoulder_pitch", "shoulder_roll", "shoulder_yaw", "elbow", "wrist_roll", "wrist_pitch", "wrist_yaw")
+    names = (
+        *(f"{side}_{part}_joint" for side in ("left", "right") for part in leg),
+        *(f"waist_{axis}_joint" for axis in ("yaw", "roll", "pitch")),
+        *(f"{side}_{part}_joint" for side in ("left", "right") for part in arm),
+    )
+    gains = {"hip": (100.0, 2.0), "knee": (150.0, 4.0), "ankle": (40.0, 2.0), "waist": (200.0, 5.0)}
+    gains.update(dict.fromkeys(("shoulder", "elbow", "wrist"), (40.0, 1.0)))
+    return Machine("unitree_hg", tuple(None if any(p in name for p in lacks) else name for name in names), gains, types)
 
 
 MACHINES = {
     "go2": Machine(
         "unitree_go",
         tuple(f"{leg}_{part}_joint" for leg in ("FR", "FL", "RR", "RL") for part in ("hip", "thigh", "calf")),
+        {"hip": (60.0, 5.0), "thigh": (80.0, 4.0), "calf": (80.0, 4.0)},
         folded=(0.0, 1.35, -2.6),
-        standing_gains=(55.0, 1.3),
     ),
-    "g1": Machine("unitree_hg", _G1_MOTORS, other_types=(1, 4, 10, 6, 12, 14, 16)),
-    "g1-23dof": Machine(
-        "unitree_hg",
-        tuple(None if any(part in name for part in _G1_23_LACKS) else name for name in _G1_MOTORS),
-        other_types=(2, 5, 6, 11, 12, 13, 14, 15, 16, 18),
-    ),
+    "g1": _g1((5, 2, 11, 13, 15)),
+    "g1-locked-waist": _g1((6, 3, 12, 14, 16), ("waist_roll", "waist_pitch")),
+    "g1-23dof": _g1((4, 1, 10), ("waist_roll", "waist_pitch", "wrist_pitch", "wrist_yaw")),
 }
 
 
@@ -86,6 +104,18 @@ class Fault(Exception):
     """The run cannot go on."""
 
 
+def say(text: str) -> None:
+    with contextlib.suppress(OSError):  # the terminal may be gone
+        print(text, file=sys.__stdout__, flush=True)
+
+
+def heed_signals() -> None:
+    """For as long as there is nothing to damp."""
+    if SIGNALS:
+        say("Stopped. Nothing was sent to the motors.")
+        sys.exit(128 + SIGNALS[0])
+
+
 @dataclass(frozen=True)
 class Reading:
     """Joints are in the policy's order. Plain floats, since numpy takes longer to start than so few take to work."""
@@ -95,6 +125,13 @@ class Reading:
     joint_pos: Sequence[float]
     joint_vel: Sequence[float]
     torque: Sequence[float]
+    motor_faults: Sequence[int]
+    casing_celsius: Sequence[int]
+    winding_celsius: Sequence[int]
+    """Empty on a Go2, whose motors report one temperature."""
+    charge: int | None
+    """Per cent, once the battery has reported."""
+    remote_is_on: bool
     buttons: int
     sticks: Sequence[float]
     """Forward, left and turn to the left, each from -1 to 1."""
@@ -109,6 +146,21 @@ class Reading:
     def is_sound(self) -> bool:
         total = sum(map(sum, (self.ang_vel, self.joint_pos, self.joint_vel, self.sticks)))
         return math.isfinite(total) and abs(math.hypot(*self.quat_wxyz) - 1) < 0.1
+
+    def troubles(self, joint_names: Sequence[str], margin: int = 0) -> dict[str, str]:
+        """What has reached its limit, or is within ``margin`` of it: the worst of each kind."""
+        found = {}
+        for kind, values, limit, words in (
+            ("fault", self.motor_faults, 1, "reports the fault {:#x}"),
+            ("casing", self.casing_celsius, HOTTEST_CASING_C - margin, "has its casing at {} C"),
+            ("winding", self.winding_celsius, HOTTEST_WINDING_C - margin, "has its winding at {} C"),
+        ):
+            worst = max(values, default=0)
+            if worst >= limit:
+                found[kind] = f"the motor of {joint_names[values.index(worst)]} {words.format(worst)}"
+        if self.charge is not None and self.charge <= LEAST_CHARGE + margin:
+            found["charge"] = f"the battery is down to {self.charge}%"
+        return found
 
 
 def doubts_about(facts: dict[str, Any]) -> list[str]:
@@ -151,12 +203,17 @@ class Policy:
         self._state = np.zeros((1, self._state_size), np.float32)
 
     def command(self, sticks: Sequence[float]) -> Sequence[float]:
-        """Within the trained ranges, or exactly zero, which stands still."""
-        asked = [
-            max(0.0, abs(stick) - DEAD_BAND) / (1 - DEAD_BAND) * (max(high, 0) if stick > 0 else min(low, 0))
-            for stick, (low, high) in zip(sticks, self._ranges)
-        ]
-        return [min(max(value, low), high) for value, (low, high) in zip(asked, self._ranges)] if any(asked) else STILL
+        """Within the trained ranges, or exactly zero, which stands still. No axis moves unless its stick asks.
+
+        So a policy that has only ever turned while going forward stands until it is sent forward.
+        """
+        command = []
+        for stick, (low, high) in zip(sticks, self._ranges):
+            asked = max(0.0, abs(stick) - DEAD_BAND) / (1 - DEAD_BAND) * (max(high, 0) if stick > 0 else min(low, 0))
+            command.append(min(max(asked, low), high))
+            if command[-1] and not asked:
+                return STILL
+        return command
 
     def step(self, reading: Reading, command: Sequence[float], style: int) -> Sequence[float]:
         given = {
@@ -173,10 +230,11 @@ class Policy:
 
 
 class Link:
-    """The SDK's low-level topics."""
+    """The SDK's low-level topics. They are polled, since a handler would decode ten times as much as is used."""
 
-    def __init__(self, machine: Machine, joint_names: Sequence[str], interface: str, domain: int) -> None:
-        self._machine, self._motors = machine, [machine.motors.index(name) for name in joint_names]
+    def __init__(self, machine: Machine, joint_names: Sequence[str], interface: str, domain: int, simulated: bool):
+        self.joint_names, self._motors = joint_names, [machine.motors.index(name) for name in joint_names]
+        self._is_go2, self._is_simulated = machine.messages == "unitree_go", simulated
         try:
             channel, kinds, blank, checksum = (
                 import_module(f"unitree_sdk2py.{name}")
@@ -184,70 +242,187 @@ class Link:
             )
         except ImportError as error:
             raise Refusal(f"Unitree's SDK is not installed ({error}). README.md says how.") from error
+
+        def opened(end: Any) -> Any:
+            end.Init()
+            return end
+
         channel.ChannelFactoryInitialize(domain, interface)
-        self._states = channel.ChannelSubscriber("rt/lowstate", kinds.LowState_)
-        self._commands = channel.ChannelPublisher("rt/lowcmd", kinds.LowCmd_)
-        self._states.Init()  # polled, since a handler would decode ten times as many states as are used
-        self._commands.Init()
+        self._states = opened(channel.ChannelSubscriber("rt/lowstate", kinds.LowState_))
+        self._battery = None if self._is_go2 else opened(channel.ChannelSubscriber("rt/lf/bmsstate", kinds.BmsState_))
+        self._overheard = opened(channel.ChannelSubscriber("rt/lowcmd", kinds.LowCmd_))
+        self._commands = opened(channel.ChannelPublisher("rt/lowcmd", kinds.LowCmd_))
         self._message, self._checksum = getattr(blank, f"{machine.messages}_msg_dds__LowCmd_")(), checksum.CRC()
-        if machine.messages == "unitree_go":
+        self._own_checksums: deque[int] = deque(maxlen=10)
+        self._charge: int | None = None
+        self.state: Any = None
+        if self._is_go2:
             self._message.head, self._message.level_flag = [0xFE, 0xEF], 0xFF
 
-    def wait_for_robot(self) -> Reading:
-        deadline = time.monotonic() + FIRST_STATE_S
-        while time.monotonic() < deadline:
-            reading = self.read(0.1)
-            if reading and reading.is_sound:
-                kind = getattr(self._message, "mode_machine", None)
-                if kind in self._machine.other_types:
-                    raise Refusal(f"The robot's machine type is {kind}, which has other joints than the policy's.")
-                return reading
-        raise Refusal("No state comes from a robot of this kind. Check --interface, --domain, --robot and the cable.")
-
-    def release_built_in_controller(self) -> None:
-        switcher = _client("comm.motion_switcher.motion_switcher_client", "MotionSwitcherClient")
-        for _ in range(5):
-            _, mode = switcher.CheckMode()
-            if mode is None:
-                raise Refusal("The built-in controller does not answer. For a simulator, add --simulator.")
-            if not mode["name"]:
-                return
-            if self._machine.folded:  # or it would drop
-                _client("go2.sport.sport_client", "SportClient").StandDown()
-                time.sleep(2)
-            switcher.ReleaseMode()
-            time.sleep(1)
-        raise Refusal("The built-in controller does not let go. Turn it off in Unitree's app.")
-
     def read(self, seconds: float) -> Reading | None:
-        with contextlib.redirect_stdout(io.StringIO()):  # the SDK prints each time-out
-            state = self._states.Read(seconds)
+        state = self._states.Read(seconds)
         if not hasattr(state, "imu_state"):
             return None
-        if hasattr(state, "mode_machine"):
+        motors = [state.motor_state[index] for index in self._motors]
+        if self._battery is None:
+            faults, casing, winding = [m.reserve[0] for m in motors], [m.temperature for m in motors], []
+            self._charge = None if self._is_simulated else state.bms_state.soc  # the simulator's is always 0
+        elif state.crc and state.crc != self._checksum.Crc(state):  # the simulator's is always 0
+            return None
+        else:
+            faults = [motor.motorstate for motor in motors]
+            casing, winding = ([motor.temperature[part] for motor in motors] for part in (0, 1))
+            self._charge = getattr(self._battery.Read(NO_WAIT_S), "soc", self._charge)
             self._message.mode_machine = state.mode_machine
-        motors = map(state.motor_state.__getitem__, self._motors)
+        self.state, imu, remote = state, state.imu_state, bytes(state.wireless_remote)
         joint_pos, joint_vel, torque = zip(*((motor.q, motor.dq, motor.tau_est) for motor in motors))
-        buttons, left_x, right_x, left_y = struct.unpack_from("<2xH2f8xf", bytes(state.wireless_remote))
-        imu, sticks = state.imu_state, (left_y, -left_x, -right_x)
-        return Reading(imu.quaternion, imu.gyroscope, joint_pos, joint_vel, torque, buttons, sticks)
+        buttons, left_x, right_x, left_y = struct.unpack_from("<2xH2f8xf", remote)
+        return Reading(
+            *(imu.quaternion, imu.gyroscope, joint_pos, joint_vel, torque),
+            *(faults, casing, winding, self._charge),
+            *(self._is_simulated or any(remote), buttons, (left_y, -left_x, -right_x)),
+        )
+
+    def wait_for(self, is_wanted: Callable[[Reading], bool], seconds: float = WAITING_S) -> Reading | None:
+        deadline = time.monotonic() + seconds
+        while time.monotonic() < deadline:
+            reading = self.read(0.1)
+            heed_signals()
+            if reading and reading.is_sound and is_wanted(reading):
+                return reading
+            time.sleep(0.01)
+        return None
+
+    def wait_for_robot(self) -> Reading:
+        reading = self.wait_for(lambda reading: True)
+        if reading is None:
+            raise Refusal(
+                "No state comes from a robot of this kind, or none that is sound. "
+                "Check --interface, --domain, --robot and the cable."
+            )
+        return reading
+
+    def other_publishers(self, seconds: float = 0.0) -> int:
+        """How many are heard to send commands. Only the latest command is kept, so ask before sending."""
+        heard, deadline = set(), time.monotonic() + seconds
+        while True:
+            command = self._overheard.Read(NO_WAIT_S)
+            if hasattr(command, "motor_cmd") and command.crc not in self._own_checksums:
+                heard.add(getattr(getattr(command, "sample_info", None), "publication_handle", None))
+            if time.monotonic() >= deadline:
+                return len(heard)
+            time.sleep(0.001)
 
     def send(self, targets: Sequence[float], kp: Sequence[float], kd: Sequence[float]) -> None:
         for index, *values in zip(self._motors, targets, kp, kd):
             motor = self._message.motor_cmd[index]
             motor.mode, (motor.q, motor.kp, motor.kd) = 1, values
         self._message.crc = self._checksum.Crc(self._message)
-        self.send_again()
-
-    def send_again(self) -> None:
+        self._own_checksums.append(self._message.crc)
         if self._commands.Write(self._message) is False:
             raise Fault("a command could not be sent")
+
+    def wait_until(self, due: float) -> None:
+        while self._is_simulated and due - time.monotonic() > 1.5 * SIMULATOR_PERIOD_S:
+            time.sleep(SIMULATOR_PERIOD_S)
+            with contextlib.suppress(Exception):  # the next send will tell
+                self._commands.Write(self._message)
+        time.sleep(max(0.0, due - time.monotonic()))
+
+
+def check_robot(link: Link, arguments: argparse.Namespace) -> None:
+    """That it is the policy's robot, is fit to move, and can be stopped."""
+    reading, state = link.wait_for_robot(), link.state
+    if MACHINES[arguments.robot].types:
+        check_machine_type(state.mode_machine, arguments)
+    elif state.power_v > MOST_GO2_VOLTS or any(motor.temperature for motor in state.motor_state[12:]):
+        raise Refusal("The robot has more motors or a higher voltage than a Go2. Check which one is connected.")
+    if not arguments.simulator:
+        reading = link.wait_for(lambda reading: reading.charge is not None) or reading
+        if reading.charge is None:
+            say("Warning: the battery does not report its charge. Watch it yourself.")
+    troubles = reading.troubles(link.joint_names)
+    if troubles:
+        raise Refusal(f"The robot is not fit to move: {'; '.join(troubles.values())}. See to that first.")
+    if not link.wait_for(lambda reading: reading.remote_is_on):
+        raise Refusal("The remote, which has the stop button, is not heard. Turn it on, and move a stick.")
+
+
+def check_machine_type(kind: int, arguments: argparse.Namespace) -> None:
+    types = MACHINES[arguments.robot].types
+    if arguments.simulator and not kind:  # Unitree's gives none
+        return
+    if kind not in types:
+        other = next((f"a '{name}'" for name, machine in MACHINES.items() if kind in machine.types), "not known")
+        raise Refusal(f"The robot's machine type is {kind}, which is {other}. The policy is for '{arguments.robot}'.")
+    wanted = arguments.machine_type or types[0]
+    if kind != wanted:
+        raise Refusal(
+            f"The robot's machine type is {kind}, which has other motors or gears than type {wanted}. "
+            f"Train on a model of this type, and add --machine-type {kind}."
+        )
+
+
+def check_nothing_else_commands(link: Link, allowed: int = 0) -> None:
+    link.other_publishers()  # what is left from before
+    if link.other_publishers(0.3) > allowed:
+        raise Refusal("Something else publishes commands on rt/lowcmd. Stop that program first.")
+
+
+def confirm(question: str) -> None:
+    import termios  # which not every system that exports has
+
+    answer = b""
+    with contextlib.suppress(termios.error):
+        termios.tcflush(0, termios.TCIFLUSH)  # an Enter from before the question is no answer
+    say(f"{question}\nPress Enter to go on, or Ctrl-C to leave it as it is.")
+    with contextlib.suppress(OSError):
+        while not (SIGNALS or select.select([0], [], [], 0.1)[0]):
+            pass
+        heed_signals()
+        answer = os.read(0, 256)
+    if not answer or answer.splitlines()[0].strip().lower() not in (b"", b"y", b"yes"):
+        raise Refusal("Enter was not pressed, so the robot is left as it is. Run this in a terminal, and answer.")
+
+
+def take_over(link: Link, machine: Machine) -> None:
+    """From the built-in controller, which publishes commands as any other program does."""
+    switcher = _client("comm.motion_switcher.motion_switcher_client", "MotionSwitcherClient")
+
+    def is_in_control() -> bool:
+        _, mode = switcher.CheckMode()
+        heed_signals()
+        if mode is None:
+            raise Refusal("The built-in controller does not answer. For a simulator, add --simulator.")
+        return bool(mode["name"])
+
+    def is_lying(reading: Reading) -> bool:
+        calves = [angle for name, angle in zip(link.joint_names, reading.joint_pos) if "calf" in name]
+        return max(calves) < LYING_CALF_RAD and max(map(abs, reading.joint_vel)) < RESTING_RAD_S
+
+    was_in_control = is_in_control()
+    check_nothing_else_commands(link, allowed=was_in_control)
+    if machine.folded and was_in_control:
+        confirm("The robot will lie down and GO LIMP. It must be on a clear floor.")
+    else:
+        confirm("The robot will GO LIMP, and falls if it stands. It must hang from a taut rope, or lie on the floor.")
+    for _ in range(5):
+        if not is_in_control():
+            return check_nothing_else_commands(link)
+        if machine.folded and not link.wait_for(is_lying, 0.1):
+            _client("go2.sport.sport_client", "SportClient").StandDown()
+            if not link.wait_for(is_lying):
+                raise Refusal("The robot did not lie down, so its controller is left on. Lay it down with the remote.")
+        switcher.ReleaseMode()
+        time.sleep(1)
+    raise Refusal("The built-in controller does not let go. Turn it off in Unitree's app.")
 
 
 def _client(module: str, name: str) -> Any:
     client = getattr(import_module(f"unitree_sdk2py.{module}"), name)()
-    client.SetTimeout(5.0)
+    client.SetTimeout(WAITING_S)
     client.Init()
+    heed_signals()
     return client
 
 
@@ -255,26 +430,30 @@ class Supervisor:
     """From readings and buttons to a mode, and the joint targets of that mode."""
 
     def __init__(self, policy: Policy, machine: Machine) -> None:
-        self._policy, facts = policy, policy.facts
-        self._default, kp, kd, none = facts["default_joint_pos"], facts["kp"], facts["kd"], [0.0] * len(facts["kp"])
-        self.gains = {
-            PASSIVE: [none, none],
-            STANDING: [[gain] * len(kp) for gain in machine.standing_gains or ()] or [kp, kd],
-            RUNNING: [kp, kd],
-            DAMPING: [none, [max(own, DAMPING_KD) for own in kd]],
-        }
-        leg = machine.folded or ()
-        self._folded = [leg[machine.motors.index(name) % len(leg)] for name in policy.joint_names if leg]
+        self._policy, facts, names = policy, policy.facts, policy.joint_names
+        standing = [next(gains for word, gains in machine.standing_gains.items() if word in name) for name in names]
+        limp = [[0.0] * len(names), [DAMPING_KD] * len(names)]
+        self.gains = {PASSIVE: limp, STANDING: [*zip(*standing)], RUNNING: [facts["kp"], facts["kd"]], DAMPING: limp}
+        self._default, self._gets_up, leg = facts["default_joint_pos"], gets_up(facts), machine.folded
+        self._folded = [leg[machine.motors.index(name) % len(leg)] for name in names if leg]
         self.command: Sequence[float] = STILL
-        self.mode, self.style, self.news = PASSIVE, 0, ""
-        self._seconds, self._buttons, self._way_up = 0.0, ~0, [(0.0, self._default)]  # a held button is not a press
+        self.news: list[str] = []
+        self._warned_of: set[str] = set()
+        self.mode, self.style, self._seconds, self._remote_silent_s = PASSIVE, 0, 0.0, 0.0
+        self._buttons, self._way_up = ~0, [(0.0, self._default)]  # a held button is not a press
 
     def step(self, reading: Reading) -> Sequence[float]:
-        self.news, self._seconds = "", self._seconds + self._policy.dt
+        self.news, self._seconds = [], self._seconds + self._policy.dt
+        self._remote_silent_s = 0.0 if reading.remote_is_on else self._remote_silent_s + self._policy.dt
         self._follow_buttons(reading)
-        is_tilted = reading.gravity[2] > -math.cos(math.radians(MOST_TILT_DEGREES))
-        if is_tilted and (self.mode == STANDING or (self.mode == RUNNING and not self._policy.facts.get("gets_up"))):
-            self._enter(DAMPING, f"Damping: the robot tilts past {MOST_TILT_DEGREES} degrees.")
+        reasons = self._reasons_to_stop(reading)
+        if reasons and self.mode != DAMPING:
+            self.news = []
+            self._enter(DAMPING, f"Damping: {'; '.join(reasons)}.")
+        for kind, trouble in reading.troubles(self._policy.joint_names, WARNING_MARGIN).items():
+            if kind not in self._warned_of and not reasons:
+                self._warned_of.add(kind)
+                self.news.append(f"\aWarning: {trouble}. Stop soon, before it goes limp by itself.")
         self.command = self._policy.command(reading.sticks) if self.mode == RUNNING else STILL
         if self.mode == RUNNING:
             return self._policy.step(reading, self.command, self.style)
@@ -283,31 +462,40 @@ class Supervisor:
             return [float(np.interp(self._seconds, times, angles)) for angles in zip(*poses)]
         return reading.joint_pos
 
+    def _reasons_to_stop(self, reading: Reading) -> list[str]:
+        reasons = [*reading.troubles(self._policy.joint_names).values()]
+        if reading.buttons & (B | SELECT):
+            reasons.append("the stop button. Start stands it up again")
+        if self._remote_silent_s >= REMOTE_LOST_S:
+            reasons.append(f"the remote has not been heard for {REMOTE_LOST_S:g} s")
+        is_tilted = reading.gravity[2] > -math.cos(math.radians(MOST_TILT_DEGREES))
+        if is_tilted and (self.mode == STANDING or (self.mode == RUNNING and not self._gets_up)):
+            reasons.append(f"the robot tilts past {MOST_TILT_DEGREES} degrees")
+        return reasons
+
     def _follow_buttons(self, reading: Reading) -> None:
         pressed, self._buttons, facts = reading.buttons & ~self._buttons, reading.buttons, self._policy.facts
         is_limp = self.mode in (PASSIVE, DAMPING)
         has_risen = self.mode == STANDING and self._seconds >= self._way_up[-1][0]
         whole = facts.get("lead_in_seconds", math.inf) + facts.get("clip_seconds", 0) + ENDING_S
-        if reading.buttons & (B | SELECT):
-            if self.mode != DAMPING:
-                self._enter(DAMPING, "Damping: the stop button. Start stands it up again.")
-        elif pressed & START and is_limp:
+        if pressed & START and is_limp:
             self._way_up = [(0.0, reading.joint_pos)]
             if self._folded:
                 self._way_up.append((FOLDING_S, self._folded))
             self._way_up.append((self._way_up[-1][0] + RISING_S, self._default))
             self._enter(STANDING, f"Standing up, for {self._way_up[-1][0]:g} s. Then A runs the policy.")
         elif pressed & A and (
-            has_risen or (is_limp and facts.get("gets_up")) or (self.mode == RUNNING and self._seconds > whole)
+            has_risen or (is_limp and self._gets_up) or (self.mode == RUNNING and self._seconds > whole)
         ):
             self._policy.reset()
             self._enter(RUNNING, "Running the policy. B or Select stops it.")
         elif pressed & X and self._policy.styles:
             self.style = (self.style + 1) % len(self._policy.styles)
-            self.news = f"Style: {self._policy.styles[self.style]!r}."
+            self.news.append(f"Style: {self._policy.styles[self.style]!r}.")
 
     def _enter(self, mode: str, news: str) -> None:
-        self.mode, self.news, self._seconds = mode, news, 0.0
+        self.mode, self._seconds = mode, 0.0
+        self.news.append(news)
 
 
 class Log:
@@ -320,7 +508,7 @@ class Log:
         except OSError as error:
             raise Refusal(f"{path}: the log cannot be made ({error.strerror}). Choose another --log.") from error
         self._entries: queue.SimpleQueue[dict[str, Any] | str | None] = queue.SimpleQueue()
-        self.add = self._entries.put
+        self.add, self._path, self._lines = self._entries.put, path, 0
         self.add({"format_version": LOG_FORMAT_VERSION, **header})
         self._writer = threading.Thread(target=self._write, daemon=True)
         self._writer.start()
@@ -328,17 +516,23 @@ class Log:
     def close(self) -> None:
         self.add(None)
         self._writer.join(5)
+        if self._lines == 1:  # it never began, and must not be in the way of the next try
+            self._path.unlink()
 
     def _write(self) -> None:
-        with self._file:
-            for entry in iter(self._entries.get, None):
-                if isinstance(entry, str):
-                    with contextlib.suppress(OSError):  # the terminal may be gone
-                        print(entry, flush=True)
-                else:
-                    print(
-                        json.dumps({key: _rounded(value) for key, value in entry.items()}), file=self._file, flush=True
-                    )
+        for entry in iter(self._entries.get, None):
+            if isinstance(entry, str):
+                say(entry)
+            elif not self._file.closed:
+                line = json.dumps({key: _rounded(value) for key, value in entry.items()}, separators=(",", ":"))
+                try:
+                    print(line, file=self._file, flush=True)
+                    self._lines += 1
+                except OSError as error:  # messages must go on
+                    say(f"Warning: the log ends here ({error.strerror}).")
+                    with contextlib.suppress(OSError):
+                        self._file.close()
+        self._file.close()
 
 
 def _rounded(value: Any) -> Any:
@@ -347,55 +541,67 @@ def _rounded(value: Any) -> Any:
     return value
 
 
-def control(link: Link, supervisor: Supervisor, log: Log, dt: float, patience: float, resends: bool) -> int:
-    """Until a signal, whose number it returns, or a fault. The joints are damped however it ends."""
-    caught: list[int] = []
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):  # the SDK would swallow a KeyboardInterrupt
-        signal.signal(number, lambda number, frame: caught.append(number))
-
-    def wait_until(due: float) -> None:
-        while resends and due - time.monotonic() > 1.5 * SIMULATOR_PERIOD_S:
-            time.sleep(SIMULATOR_PERIOD_S)
-            link.send_again()
-        time.sleep(max(0.0, due - time.monotonic()))
-
-    reading = link.wait_for_robot()
-    gc.freeze()  # so that no collection has much to look through
+def control(link: Link, supervisor: Supervisor, log: Log, reading: Reading, dt: float, patience: float) -> None:
+    """Until a signal or a fault."""
     first = due = heard = time.monotonic()
-    try:
-        while not caught:
-            began, working = time.monotonic(), time.perf_counter()
-            fresh = link.read(dt / 4)
-            if time.monotonic() - due > patience:
-                raise Fault(f"the loop was {1000 * (time.monotonic() - due):.0f} ms late")
-            if fresh:
-                reading, heard = fresh, began
-            if began - heard > patience:
-                raise Fault(f"no state has come for {1000 * (began - heard):.0f} ms")
-            if not reading.is_sound:
-                raise Fault("a reading is not finite, or the IMU gives no orientation")
-            targets = supervisor.step(reading)
-            if not math.isfinite(sum(targets)):
-                raise Fault("a joint target is not finite")
-            link.send(targets, *supervisor.gains[supervisor.mode])
-            sent = {
-                "mode": supervisor.mode,
-                "command": supervisor.command,
-                "style": supervisor.style,
-                "targets": targets,
-            }
-            timing = {"seconds": round(began - first, 4), "step_ms": round(1000 * (time.perf_counter() - working), 3)}
-            log.add({**timing, **sent, **vars(reading)})
-            if supervisor.news:
-                log.add(supervisor.news)
-            due = max(due, began - dt / 2) + dt  # steps that were missed are not made up in a rush
-            wait_until(due)
-        return caught[0]
-    finally:
-        for _ in range(round(LAST_DAMPING_S / dt)):
-            with contextlib.suppress(Exception):
-                link.send([0.0] * len(reading.joint_pos), *supervisor.gains[DAMPING])
-                wait_until(time.monotonic() + dt)
+    while not SIGNALS:
+        began, working = time.monotonic(), time.perf_counter()
+        if link.other_publishers():
+            raise Fault("something else publishes commands on rt/lowcmd")
+        fresh = link.read(dt / 4)
+        if time.monotonic() - due > patience:
+            raise Fault(f"the loop was {1000 * (time.monotonic() - due):.0f} ms late")
+        if fresh:
+            reading, heard = fresh, began
+        if began - heard > patience:
+            raise Fault(f"no state has come for {1000 * (began - heard):.0f} ms")
+        if not reading.is_sound:
+            raise Fault("a reading is not finite, or the IMU gives no orientation")
+        targets = supervisor.step(reading)
+        if not math.isfinite(sum(targets)):
+            raise Fault("a joint target is not finite")
+        link.send(targets, *supervisor.gains[supervisor.mode])
+        sent = {"mode": supervisor.mode, "command": supervisor.command, "style": supervisor.style, "targets": targets}
+        timing = {"seconds": round(began - first, 4), "step_ms": round(1000 * (time.perf_counter() - working), 3)}
+        log.add({**timing, **sent, **vars(reading)})
+        for news in supervisor.news:
+            log.add(news)
+        due = max(due, began - dt / 2) + dt  # steps that were missed are not made up in a rush
+        link.wait_until(due)
+
+
+def damp(link: Link, log: Log, dt: float) -> bool:
+    """Send damping until the robot has been in touch for a while. True if its torques then show nothing but damping.
+
+    Motors hold their last command, and a link that comes back must not find them so.
+    """
+    none, kd = [0.0] * len(link.joint_names), [DAMPING_KD] * len(link.joint_names)
+    holding: deque[Sequence[float]] = deque(maxlen=round(PROOF_S / dt))
+    steps_in_touch, heard, earlier_signals = 0, time.monotonic(), None
+    while steps_in_touch < LAST_DAMPING_S / dt:
+        began, is_alone, is_sent, reading = time.monotonic(), False, False, None
+        with contextlib.suppress(Exception):
+            is_alone = not link.other_publishers()
+        try:
+            link.send(none, none, kd)
+            is_sent = True
+            reading = link.read(dt / 4)
+            is_in_touch = reading is not None
+        except Exception:  # whatever stopped the run may still be wrong
+            is_in_touch = is_sent
+        if is_in_touch:
+            steps_in_touch, heard = steps_in_touch + 1, began
+            shown = zip(reading.torque, reading.joint_vel) if reading and is_alone else [(math.nan, 0.0)] * len(kd)
+            holding.append([torque + DAMPING_KD * rate for torque, rate in shown])
+        elif began - heard > LINK_LOST_S:
+            steps_in_touch = 0
+            if earlier_signals is None:
+                earlier_signals = len(SIGNALS)
+                log.add("\aThe link is lost: keep clear. Damping is sent until the robot answers. Ctrl-C gives up.")
+            elif set(SIGNALS[earlier_signals:]) - {signal.SIGHUP}:  # a terminal is often lost with the link
+                return False
+        link.wait_until(began + dt)
+    return bool(np.abs(np.mean(holding, 0)).max() < MOST_HOLDING_NM)
 
 
 def parse(words: Sequence[str] | None) -> argparse.Namespace:
@@ -407,6 +613,7 @@ def parse(words: Sequence[str] | None) -> argparse.Namespace:
     add("--robot", required=True, choices=MACHINES, help="the one that is connected")
     add("--interface", required=True, help="the network interface that it is on, such as eth0; lo for a simulator")
     add("--simulator", action="store_true", help="it is unitree_mujoco, which has no built-in controller to release")
+    add("--machine-type", type=int, metavar="N", help="of the G1 whose model you trained on, if not the built-in one")
     add("--domain", type=int, choices=range(233), metavar="ID", help="of DDS: by default 0, or 1 with --simulator")
     add("--policy", type=Path, default=here / "policy.onnx", help="by default the one beside this script")
     add("--log", type=Path, default=here / "logs" / time.strftime("%Y%m%d-%H%M%S.jsonl"), help="by default in logs/")
@@ -422,7 +629,10 @@ def parse(words: Sequence[str] | None) -> argparse.Namespace:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    heed_signals()
     machine, policy = MACHINES[arguments.robot], Policy(arguments.policy, arguments.robot)
+    for doubt in doubts_about(policy.facts):
+        say(f"UNSAFE: {doubt}")
     interfaces = [name for _, name in socket.if_nameindex()]
     if arguments.interface not in interfaces:
         raise Refusal(
@@ -431,30 +641,40 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.simulator and arguments.interface != "lo":
         raise Refusal("--simulator leaves a built-in controller running, so it is only for --interface lo.")
     domain = int(arguments.simulator) if arguments.domain is None else arguments.domain
-    link, supervisor = Link(machine, policy.joint_names, arguments.interface, domain), Supervisor(policy, machine)
+    link = Link(machine, policy.joint_names, arguments.interface, domain, arguments.simulator)
+    check_robot(link, arguments)
     policy.step(link.wait_for_robot(), STILL, 0)  # the first step is slow
+    supervisor = Supervisor(policy, machine)
     header = {key: policy.facts[key] for key in ("robot", "joint_names", "control_dt")}
     with contextlib.closing(Log(arguments.log, {**header, "gains": supervisor.gains})) as log:
-        if not arguments.simulator:
-            log.add("Releasing the built-in controller. The robot will go limp.")
-            link.release_built_in_controller()
+        if arguments.simulator:
+            check_nothing_else_commands(link)
+        else:
+            take_over(link, machine)
+        gc.freeze()  # so that no collection has much to look through
+        reading = link.wait_for_robot()
         log.add(f"Passive. Start stands it up. The log is {arguments.log}")
-        number = control(link, supervisor, log, policy.dt, arguments.patience_ms / 1000, arguments.simulator)
-        log.add("Stopped, with the joints damped.")
-    return 128 + number
+        try:
+            control(link, supervisor, log, reading, policy.dt, arguments.patience_ms / 1000)
+            code = 128 + SIGNALS[0]
+        except Fault as fault:
+            log.add(f"\aStopping: {fault}.")
+            code = 1
+        finally:
+            is_damped = damp(link, log, policy.dt)
+            unknown = "\aStopped, but the motors MAY STILL HOLD A COMMAND. Keep clear, and turn the robot off."
+            log.add("Stopped, with the joints damped." if is_damped else unknown)
+    return code if is_damped else 1
 
 
 def main(words: Sequence[str] | None = None) -> int:
+    arguments = parse(words)
     try:
-        return run(parse(words))
+        with Path(os.devnull).open("w") as nowhere, contextlib.redirect_stdout(nowhere):  # the SDK prints each time-out
+            return run(arguments)
     except Refusal as refusal:
         print(f"error: {refusal}", file=sys.stderr)
         return 2
-    except Fault as fault:
-        print(f"Stopped, with the joints damped: {fault}.", file=sys.stderr)
-        return 1
-    except KeyboardInterrupt:
-        return 128 + signal.SIGINT
 
 
 if __name__ == "__main__":

@@ -63,7 +63,7 @@ try:
     while script.poll() is None and data.time < scenario.settings["events"][-1][0] + 10:
         scenario.advance(data.time, script.pid)
         bridge.low_state.wireless_remote = scenario.remote()
-        scenario.hold_in_harness(data)
+        scenario.hold_in_harness(model, data)
         mujoco.mj_step(model, data)
         if round(data.time / model.opt.timestep) % round(0.02 / model.opt.timestep) == 0:
             scenario.note(data.time, data, bridge.command)

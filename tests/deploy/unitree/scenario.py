@@ -12,7 +12,10 @@ BUTTONS = {"start": 2, "select": 3, "A": 8, "B": 9, "X": 10}
 
 
 class Scenario:
-    """Its folder has scenario.json: a list of [seconds, what happens], counted from the first command."""
+    """Its folder has scenario.json: a list of [seconds, what happens], counted from the first command.
+
+    What happens at -1 s is so from the start.
+    """
 
     def __init__(self):
         self.folder = Path(os.environ["SCENARIO"])
@@ -37,10 +40,12 @@ class Scenario:
     def remote(self):
         keys = sum(1 << BUTTONS[self.now[how]] for how in ("press", "hold") if self.now.get(how))
         ahead, left, turn = self.now.get("sticks", (0, 0, 0))
-        return list(struct.pack("<2xH5f16x", keys, -left, -turn, 0, 0, ahead))
+        sent = struct.pack("<2sH5f16x", b"UQ", keys, -left, -turn, 0, 0, ahead)
+        return [0] * len(sent) if self.now.get("remote_off") else list(sent)
 
-    def hold_in_harness(self, data):
-        """Upright, with the soles just on the floor."""
+    def hold_in_harness(self, model, data):
+        """Upright, at the given height. The trunk is made immovable too, or the limbs would be in free fall."""
+        model.dof_armature[:6] = 1e6 * bool(self.now.get("harness"))
         if self.now.get("harness"):
             data.qpos[:7], data.qvel[:6] = (0, 0, self.now["harness"], 1, 0, 0, 0), 0
 

@@ -1,11 +1,13 @@
 """A stand-in for the SDK, with a simulated robot behind it and a clock that runs only while the script sleeps."""
 
 import atexit
+import contextlib
+import math
 import os
+import signal
 import sys
 import time
 import zlib
-from copy import deepcopy
 from types import ModuleType, SimpleNamespace
 
 import mujoco
@@ -13,9 +15,13 @@ import numpy as np
 from scenario import Scenario
 
 SLOTS = {"unitree_go": 20, "unitree_hg": 35}
+TOPICS = {"rt/lowstate": "LowState_", "rt/lowcmd": "LowCmd_", "rt/lf/bmsstate": "BmsState_"}
+LYING_DOWN_S, STANDING_LEG = 3.0, (0.0, 0.7, -1.4)
 
 
 class Robot:
+    """Physics starts with the first command. Until then, a Go2 whose built-in controller runs only says it stands."""
+
     def __init__(self):
         self.scenario = scenario = Scenario()
         self.family, self.machine = scenario.settings["family"], scenario.settings.get("machine", 5)
@@ -23,13 +29,14 @@ class Robot:
         self.data = mujoco.MjData(self.model)
         self.data.qpos[:] = scenario.settings["qpos"]
         mujoco.mj_forward(self.model, self.data)
-        motors = scenario.settings["motors"]
+        self.motors = motors = scenario.settings["motors"]
         self.slots = [slot for slot, name in enumerate(motors) if name]
         joints = [self.model.joint(motors[slot]) for slot in self.slots]
         self.angles, self.rates = np.array([(joint.qposadr[0], joint.dofadr[0]) for joint in joints]).T
         self.limits = self.model.jnt_actfrcrange[[joint.id for joint in joints], 1]
         self.clock, self.began, self.command, self.calls, self.rejected = 0.0, None, None, [], 0
-        self.built_in = scenario.settings.get("built_in", "normal")
+        self.built_in, self.latest, self.overheard = scenario.settings.get("built_in", "normal"), None, 0
+        self.lies_from = math.inf if self.built_in and self.family == "unitree_go" else 0.0
         time.monotonic, time.sleep = lambda: self.clock, self.sleep
         atexit.register(lambda: scenario.save(calls=self.calls, rejected=self.rejected))
 
@@ -41,27 +48,63 @@ class Robot:
             self.clock += new.get("stall", 0)
             if "roll" in new:
                 data.qpos[2:7] = 0.5, np.cos(new["roll"] / 2), np.sin(new["roll"] / 2), 0, 0
-            scenario.hold_in_harness(data)
+            scenario.hold_in_harness(self.model, data)
             q, kp, kd = self.gains
             torque = kp * (q - data.qpos[self.angles]) - kd * data.qvel[self.rates]
             data.qfrc_applied[self.rates] = torque.clip(-self.limits, self.limits)
             mujoco.mj_step(self.model, data)
             if round(data.time / self.model.opt.timestep) % 10 == 0:
                 scenario.note(data.time, data, self.command)
+        if self.clock > 60:
+            sys.exit("The script has not ended after a minute.")
 
-    def state(self):
-        now, data = self.scenario.now, self.data
+    def called(self, name):
+        """As in the real one, a KeyboardInterrupt inside a call is lost."""
+        self.calls.append(name)
+        if self.scenario.settings.get("ctrl_c_in") == name:
+            with contextlib.suppress(KeyboardInterrupt):
+                signal.raise_signal(signal.SIGINT)
+
+    def LowState_(self):
+        now, data, is_go2 = self.scenario.now, self.data, self.family == "unitree_go"
         if now.get("error"):
             raise RuntimeError("a fault in the SDK")
-        motors = [SimpleNamespace(q=0.0, dq=0.0, tau_est=0.0) for _ in range(SLOTS[self.family])]
-        for slot, angle, rate in zip(self.slots, self.angles, self.rates):
-            motors[slot].q, motors[slot].dq = data.qpos[angle], data.qvel[rate] + float(now.get("rate_error", 0))
-        imu = SimpleNamespace(quaternion=list(data.qpos[3:7]), gyroscope=list(data.qvel[3:6]))
-        extra = {"mode_machine": self.machine} if self.family == "unitree_hg" else {}
-        return SimpleNamespace(motor_state=motors, imu_state=imu, wireless_remote=self.scenario.remote(), **extra)
+        angles = STANDING_LEG * 4 if self.clock < self.lies_from else data.qpos[self.angles].tolist()
+        rates = data.qvel[self.rates] + float(now.get("rate_error", 0))
+        motors = [self._motor(0.0, 0.0, 0.0, casing=now.get("spare_motors", 0), winding=0)] * SLOTS[self.family]
+        for slot, *values in zip(self.slots, angles, rates.tolist(), data.qfrc_applied[self.rates].tolist()):
+            motors[slot] = self._motor(*values, **now.get("motors", {}).get(self.motors[slot], {}))
+        imu = SimpleNamespace(quaternion=data.qpos[3:7].tolist(), gyroscope=data.qvel[3:6].tolist())
+        battery = {"bms_state": self.BmsState_(), "power_v": now.get("volts", 30.0)}
+        own = battery if is_go2 else {"mode_machine": self.machine}
+        state = SimpleNamespace(motor_state=motors, imu_state=imu, wireless_remote=self.scenario.remote(), **own)
+        state.crc = checksum(state) + now.get("garbled", 0)
+        return state
+
+    def _motor(self, q, dq, tau_est, casing=35, winding=45, fault=0):
+        if self.family == "unitree_go":
+            return SimpleNamespace(q=q, dq=dq, tau_est=tau_est, temperature=casing, reserve=[fault, 600])
+        return SimpleNamespace(q=q, dq=dq, tau_est=tau_est, temperature=[casing, winding], motorstate=fault)
+
+    def BmsState_(self):
+        charge = self.scenario.now.get("charge", 80)
+        return None if charge is None else SimpleNamespace(soc=charge)
+
+    def LowCmd_(self):
+        """The latest, of whoever sent one. The built-in controller is a publisher too."""
+        others = ["built in"] * bool(self.built_in) + ["rival"] * bool(self.scenario.now.get("rival"))
+        own, self.latest, self.overheard = self.latest, None, self.overheard + 1
+        if not others:
+            return own
+        info = SimpleNamespace(publication_handle=others[self.overheard % len(others)])
+        return SimpleNamespace(motor_cmd=[], crc=self.overheard, sample_info=info)
 
     def receive(self, command):
-        """As the real one, it ignores a command with anything wrong."""
+        """As the real one, it ignores a command with anything wrong, and holds the last that it took."""
+        motors = [SimpleNamespace(kp=motor.kp, kd=motor.kd) for motor in command.motor_cmd]
+        self.latest = SimpleNamespace(motor_cmd=motors, crc=command.crc)
+        if self.scenario.now.get("unplugged") or self.scenario.now.get("deaf"):
+            return
         if self.family == "unitree_go":
             is_addressed = (list(command.head), command.level_flag) == ([0xFE, 0xEF], 0xFF)
         else:
@@ -75,12 +118,14 @@ class Robot:
         ):
             self.rejected += 1
             return
-        self.command, self.gains = deepcopy(command), gains
+        self.command, self.gains = self.latest, gains
         self.began = self.clock if self.began is None else self.began
 
 
-def checksum(command):
-    return zlib.crc32(repr(dict(vars(command), crc=0)).encode())
+def checksum(message):
+    if hasattr(message, "motor_state"):
+        return zlib.crc32(np.array([motor.q for motor in message.motor_state]))
+    return zlib.crc32(np.array([[*vars(motor).values()] for motor in message.motor_cmd], float))
 
 
 def blank_command(family):
@@ -92,26 +137,30 @@ def blank_command(family):
 def initialize(domain=0, interface=None):
     global robot
     robot = Robot()
-    robot.calls.append(f"domain {domain} on {interface}")
+    robot.called(f"domain {domain} on {interface}")
 
 
 class Channel:
     def __init__(self, topic, kind):
-        self._matches = kind == (robot.family, {"rt/lowstate": "LowState_", "rt/lowcmd": "LowCmd_"}[topic])
+        self._kind, self._matches = TOPICS[topic], kind == (robot.family, TOPICS[topic])
 
     def Init(self):
         self._is_open = True
 
     def Read(self, timeout):
-        if self._is_open and self._matches and not robot.scenario.now.get("silence"):
-            return robot.state()
-        robot.sleep(timeout)
-        return None
+        assert timeout > 0, "the real one would wait for ever"
+        is_cut_off = robot.scenario.now.get("unplugged") and self._kind != "LowCmd_"
+        message = getattr(robot, self._kind)() if self._is_open and self._matches and not is_cut_off else None
+        if message is None:
+            print("a time-out, of which the SDK prints each")
+            robot.sleep(timeout)
+        return message
 
     def Write(self, command):
-        if self._is_open and self._matches:
+        if self._is_open and self._matches and not robot.scenario.now.get("unwritable"):
             robot.receive(command)
-        return True
+            return True
+        return False
 
 
 class Client:
@@ -122,20 +171,23 @@ class Client:
         pass
 
     def CheckMode(self):
+        robot.called("check")
         return (3104, None) if robot.built_in is None else (0, {"name": robot.built_in})
 
     def ReleaseMode(self):
-        robot.calls.append("release")
+        robot.called("release" if robot.clock >= robot.lies_from else "drop")
         robot.built_in = ""
 
     def StandDown(self):
-        robot.calls.append("stand down")
+        robot.called("stand down")
+        if not robot.scenario.settings.get("stays_up"):
+            robot.lies_from = robot.clock + LYING_DOWN_S
 
 
 for name, members in {
     "core.channel": {"ChannelFactoryInitialize": initialize, "ChannelSubscriber": Channel, "ChannelPublisher": Channel},
     "idl.default": {f"{family}_msg_dds__LowCmd_": lambda family=family: blank_command(family) for family in SLOTS},
-    **{f"idl.{family}.msg.dds_": {kind: (family, kind) for kind in ("LowState_", "LowCmd_")} for family in SLOTS},
+    **{f"idl.{family}.msg.dds_": {kind: (family, kind) for kind in TOPICS.values()} for family in SLOTS},
     "utils.crc": {"CRC": lambda: SimpleNamespace(Crc=checksum)},
     "comm.motion_switcher.motion_switcher_client": {"MotionSwitcherClient": Client},
     "go2.sport.sport_client": {"SportClient": Client},

@@ -106,7 +106,7 @@ class Fault(Exception):
 
 def say(text: str) -> None:
     with contextlib.suppress(OSError):  # the terminal may be gone
-        print(text, file=sys.__stdout__, flush=True)
+        os.write(1, f"{text}\n".encode(errors="backslashreplace"))  # sys.stdout is the SDK's, and goes nowhere
 
 
 def heed_signals() -> None:
@@ -433,7 +433,8 @@ class Supervisor:
         self._policy, facts, names = policy, policy.facts, policy.joint_names
         standing = [next(gains for word, gains in machine.standing_gains.items() if word in name) for name in names]
         limp = [[0.0] * len(names), [DAMPING_KD] * len(names)]
-        self.gains = {PASSIVE: limp, STANDING: [*zip(*standing)], RUNNING: [facts["kp"], facts["kd"]], DAMPING: limp}
+        stiff, own = [list(gains) for gains in zip(*standing)], [facts["kp"], facts["kd"]]
+        self.gains: dict[str, list[list[float]]] = {PASSIVE: limp, STANDING: stiff, RUNNING: own, DAMPING: limp}
         self._default, self._gets_up, leg = facts["default_joint_pos"], gets_up(facts), machine.folded
         self._folded = [leg[machine.motors.index(name) % len(leg)] for name in names if leg]
         self.command: Sequence[float] = STILL

@@ -7,7 +7,7 @@ from scipy.interpolate import PchipInterpolator
 
 from legged_amp.errors import LeggedAmpError
 from legged_amp.motion_data.analysis.spans import find_spans
-from legged_amp.motion_data.skeletons.plug_in_gait import Markers, neighbours_of
+from legged_amp.motion_data.skeletons.plug_in_gait import GUIDES, Markers, neighbours_of
 from legged_amp.motion_data.skeletons.skeleton import unit
 
 _BRIEF_S, _LONGEST_GAP_S, _LEAST_SEEN_S, _BLEND_S = 0.1, 0.5, 0.25, 0.25
@@ -65,7 +65,8 @@ def _from_neighbours(name: str, markers: Markers, fps: float, tolerance: float) 
         known = _is_seen(own)
         edges = [*np.flatnonzero(known & (rows < start))[-1:], *np.flatnonzero(known & (rows > end))[:1]]
         if len(near) >= 3 and known.sum() >= max(2, _LEAST_SEEN_S * fps) and gap.any() and edges:
-            placed, strain = _place(own, others, known)
+            guide = markers.get(GUIDES.get(name, ""), markers[name])[rows, None]
+            placed, strain = _place(own, others, np.hstack([others, guide]) if _is_seen(guide).all() else others, known)
             errors = np.linalg.norm(own - placed, axis=1)[known]
             if max(np.quantile(errors, 0.95), np.quantile(strain[gap], 0.95)) < tolerance:
                 # It meets the measured track at the gap's ends.
@@ -80,13 +81,13 @@ def _from_neighbours(name: str, markers: Markers, fps: float, tolerance: float) 
     return track
 
 
-def _place(track: np.ndarray, others: np.ndarray, known: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Where it keeps its distances from the others, near where a rigid body has it; and by how much those are missed.
+def _place(track: np.ndarray, others: np.ndarray, body: np.ndarray, known: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Where it keeps its distances from the others, near where a rigid ``body`` has it; and how far those are off.
 
     The distances let a joint bend between the neighbours, as at an elbow.
     """
     centre = others.mean(1)
-    shapes = others - centre[:, None]
+    shapes = body - body.mean(1, keepdims=True)
     left, _, right = np.linalg.svd(shapes.mT @ shapes[known][known.sum() // 2])
     left[..., 2] *= np.linalg.det(left @ right)[:, None]
     turns = left @ right

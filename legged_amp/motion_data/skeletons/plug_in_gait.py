@@ -18,6 +18,8 @@ _FINGER_UP = 0.05  # likewise, from the hand's axis to its back
 _OF_LIMBS = ("THI KNE", "KNE TIB ANK", "ANK HEE TOE", "SHO UPA ELB", "ELB FRM WRA WRB WRI", "WRA WRB WRI FIN")
 _SEGMENTS = [[side + part for part in parts.split()] for parts in _OF_LIMBS for side in "LR"]
 _SEGMENTS += [["LASI", "RASI", "LPSI", "RPSI", "SACR"], ["LSHO", "RSHO", "C7", "T10", "CLAV", "STRN", "RBAK"]]
+GUIDES = {"LELB": "RSHO", "RELB": "LSHO"}
+"""Without the trunk to go by, a forearm's twist would pass for a swivel of the elbow."""
 
 Markers = dict[str, np.ndarray]
 

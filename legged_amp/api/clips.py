@@ -1,5 +1,6 @@
 """Robots and clips."""
 
+from dataclasses import replace
 from os import fspath
 from pathlib import Path
 from typing import Any
@@ -72,7 +73,7 @@ def retarget(source: str | Path | Clip, robot: str | Path | Robot, **settings: A
     with as_library():
         given, target = _reading_settings(settings), load_robot(robot)
         if isinstance(source, Clip):
-            named = given.read.source_robot
+            named, source = given.read.source_robot, replace(source, fps=given.read.fps or source.fps)
             owner = load_source_robot(named) if named else _owner(source, None, "source_robot")
             performer = standardise(performer_of_clip(_fitted(source, owner), owner), given.retarget, 1.0, "z")
             result = pipeline.retarget(performer, Anatomy(target), given.retarget.scale_time)

@@ -18,13 +18,14 @@ from legged_amp.motion_data.analysis.checks import ClipChecks
 from legged_amp.motion_data.analysis.spans import Span, find_spans
 from legged_amp.motion_data.analysis.timeline import find_timeline, spans_by_gait
 from legged_amp.motion_data.clip import MAX_FRAMES, Clip
-from legged_amp.robots.kinematics import Kinematics, kinematics_of
+from legged_amp.robots.kinematics import CPU, Kinematics, kinematics_of
 from legged_amp.robots.mirror import Mirror
-from legged_amp.robots.model import Robot
+from legged_amp.robots.model import GRAVITY, Robot
 from legged_amp.robots.state import RobotState
+from legged_amp.robots.touching import GroundTouch
 
 _TRACKS = ("root_pos", "root_quat_wxyz", "joint_pos")
-_LONGEST_FLIGHT_S = 0.5
+_LONGEST_FLIGHT_S, _LONGEST_JUMP_S, _LEAST_JUMP_M = 0.5, 1.2, 0.02
 _SHORTEST_PART_S = 1.0
 _DEEPEST_SOLE = 0.15  # of the standing height
 log = logging.getLogger(__name__)
@@ -56,7 +57,19 @@ def resample(clip: Clip, fps: float) -> Clip:
 
 def without_glitches(clip: Clip, kinematics: Kinematics) -> Clip:
     """Of the same length. Each glitch is filled in from the frames around it."""
-    known = np.flatnonzero(~ClipChecks(clip, kinematics).glitches)
+    return _filled_in(clip, ClipChecks(clip, kinematics).glitches)
+
+
+def without_stray_frames(checks: ClipChecks, kinematics: Kinematics) -> Clip:
+    """Only the glitches that the motion comes back from, which are those that also show when it runs backwards."""
+    if not checks.glitches.any():
+        return checks.clip
+    backwards = replace(checks.clip, **{key: getattr(checks.clip, key)[::-1] for key in _TRACKS})
+    return _filled_in(checks.clip, checks.glitches & ClipChecks(backwards, kinematics).glitches[::-1])
+
+
+def _filled_in(clip: Clip, frames: np.ndarray) -> Clip:
+    known = np.flatnonzero(~frames)
     return _interpolated(clip, known, np.arange(len(clip.root_pos))) if 2 <= len(known) < len(clip.root_pos) else clip
 
 
@@ -109,14 +122,27 @@ def blur(track: np.ndarray, frames: float) -> np.ndarray:
 
 
 def put_on_floor(clip: Clip, kinematics: Kinematics, heights: torch.Tensor | None = None) -> Clip:
-    """Move the root up or down so that the lowest sole meets the floor. Flights of up to half a second stay.
+    """Move the root up or down so that the lowest sole meets the floor. Flights of up to half a second stay,
+    and longer ones in which the root falls freely.
 
     ``heights`` are each frame's lowest point, where more than the soles may touch.
     """
     lowest = (clip.posture(kinematics).sole_heights.amin(-1) if heights is None else heights).double().numpy()
     ground = grey_opening(lowest, max(1, round(_LONGEST_FLIGHT_S * clip.fps)), mode="reflect")
+    under_jumps = grey_opening(lowest, round(_LONGEST_JUMP_S * clip.fps), mode="reflect")
+    for first, last in find_spans(ground - under_jumps > _LEAST_JUMP_M):
+        arc = clip.root_pos[first : last + 1, 2]
+        if len(arc) > 3 and -2 * np.polyfit(np.arange(len(arc)) / clip.fps, arc, 2)[0] > GRAVITY / 3:
+            around = slice(max(0, first - len(arc) // 8 - 1), last + len(arc) // 8 + 2)
+            ground[around] = under_jumps[around]
     ground = np.minimum(blur(ground, 0.02 * clip.fps), lowest)
     return replace(clip, root_pos=clip.root_pos - ground[:, None] * (0, 0, 1))
+
+
+def _lowest_points(clip: Clip, kinematics: Kinematics) -> torch.Tensor:
+    """A robot that lies may have its feet in the air."""
+    posture = clip.posture(kinematics)
+    return GroundTouch(kinematics.robot, CPU).lowest(posture).where(posture.has_fallen, posture.sole_heights.amin(-1))
 
 
 def usable_spans(clip: Clip, kinematics: Kinematics, off_floor_is_usable: bool = False) -> list[Span]:
@@ -178,7 +204,7 @@ def edited(clip: Clip, robot: Robot, edits: Edits) -> list[Clip]:
     if edits.resample:
         parts = [resample(part, edits.resample) for part in parts]
     if edits.floor:
-        parts = [put_on_floor(part, kinematics) for part in parts]
+        parts = [put_on_floor(part, kinematics, _lowest_points(part, kinematics)) for part in parts]
     if edits.mirror:
         parts = [mirror(part, robot) for part in parts]
     return [replace(part, label=edits.label) for part in parts] if edits.label else parts

@@ -14,6 +14,7 @@ from legged_amp.errors import LeggedAmpError
 from legged_amp.motion_data.analysis.checks import ClipChecks, Finding
 from legged_amp.motion_data.clip import Clip
 from legged_amp.motion_data.containers.motion_file import MotionFile
+from legged_amp.motion_data.editing import without_stray_frames
 from legged_amp.motion_data.formats import native
 from legged_amp.motion_data.formats.clip_files import ClipFile
 from legged_amp.motion_data.formats.plausibility import fit_to_robot
@@ -73,8 +74,12 @@ def load_clips(
 def _held_clip(source: str, held: Mapping[str, Clip], robot: Robot) -> _Loaded:
     if source not in held:
         raise LeggedAmpError(f"'motions': {source} was given from Python. Give that run's folder clips/ in its place.")
-    checks = fit_to_robot(held[source], kinematics_of(robot))
-    return _Loaded(checks.clip, (), checks.findings())
+    return _mended(fit_to_robot(held[source], kinematics_of(robot)), (), robot)
+
+
+def _mended(checks: ClipChecks, remarks: tuple[str, ...], robot: Robot) -> _Loaded:
+    """A stray frame would be taught as a leap at tens of metres a second, and start episodes with one."""
+    return _Loaded(without_stray_frames(checks, kinematics_of(robot)), remarks, checks.findings())
 
 
 def _read(path: Path, robot: Robot, flags: ReadSettings, settings: RetargetSettings) -> _Loaded:
@@ -83,7 +88,7 @@ def _read(path: Path, robot: Robot, flags: ReadSettings, settings: RetargetSetti
         clip, remarks = retarget_once(file, robot, flags, settings)
         return _Loaded(clip, remarks, ClipChecks(clip, kinematics_of(robot)).findings())
     read = read_robot_clip(file, robot, flags)
-    return _Loaded(read.clip, read.remarks, read.checks.findings())
+    return _mended(read.checks, read.remarks, robot)
 
 
 def read_for_inspection(
@@ -117,7 +122,7 @@ def _warn_of_faults(read: list[_Loaded]) -> None:
         log.warning("%s: %s.", clip.origin, "; ".join(map(str, findings)))
     if faulty:
         log.warning(
-            "%d clip(s) have faults, which the prior will teach. `legged-amp motions inspect` shows them all; "
-            "`motions convert --floor --split` and `retarget` mend most.",
+            "%d clip(s) have faults. A file's stray frames are filled in, and the prior will teach the others. "
+            "`legged-amp motions inspect` shows them all; `motions convert --floor --split` and `retarget` mend most.",
             len(faulty),
         )

@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import legged_amp
 from legged_amp import LeggedAmpError
 from legged_amp.configs.motion_files import ReadSettings, RetargetSettings
 from legged_amp.configs.motion_sources import MotionSource
@@ -15,7 +16,7 @@ from legged_amp.motion_data.formats import native
 from legged_amp.motion_data.synthetic.gaits import generate_gait
 from legged_amp.retargeting.sources import load_clips
 from legged_amp.training.inputs import experiment_clips
-from tests.support import amp_for_hardware_document, read_path, tiny_experiment
+from tests.support import amp_for_hardware_document, read_path, rolling_over, tiny_experiment
 
 
 @pytest.fixture(scope="module")
@@ -167,3 +168,24 @@ def test_real_clips_of_both_dialects(corpus, kinematics):
                 stored = np.array(json.load(file)["Frames"])[:, 7:19].reshape(-1, 4, 3)
             assert np.array_equal(clip.joint_pos, stored[:, legs].reshape(-1, 12))
             assert clip.states().ang_vel_b.abs().max() < 30
+
+
+def test_training_gets_no_stray_frame(tmp_path, trot, robot, caplog):
+    pos = trot.root_pos.copy()
+    pos[200:, 0] += 0.5  # a splice, which no frame in between would mend
+    spliced = pos.copy()
+    pos[[0, 100], 2] += 0.5
+    native.write(replace(trot, root_pos=pos), tmp_path / "a.npz")
+    (clip,) = experiment_clips(tiny_experiment(motions=[str(tmp_path / "a.npz")]), robot)
+    assert np.abs(clip.root_pos - spliced).max() < 0.01 and "the pose jumps, in frames 0, 100" in caplog.text
+
+
+def test_the_floor_keeps_a_long_jump_and_is_under_a_robot_on_its_back(robot):
+    stand = generate_gait(robot, "stand", seconds=3)
+    times = np.arange(len(stand.root_pos))[:, None] / stand.fps
+    for lift, kept in ((0.8 - 9.81 / 2 * (times - 1.5) ** 2, 1), (0.06 * (np.abs(times - 1.5) < 0.4), 0)):
+        lift = lift.clip(0) * (0, 0, 1)
+        lowered = legged_amp.edit_clip(replace(stand, root_pos=stand.root_pos + lift + (0, 0, 0.1)), floor=True)
+        assert np.quantile(np.abs(lowered.root_pos - stand.root_pos - kept * lift)[:, 2], 0.95) < 0.005
+    lying = legged_amp.edit_clip(rolling_over(robot), floor=True)
+    assert 0.03 < lying.root_pos[0, 2] < 0.1

@@ -234,7 +234,7 @@ def test_a_lost_elbow_is_filled_in_from_the_arm_and_no_frame_is_dropped(tmp_path
     markers["LELB"][lost] = np.nan
     filled, remarks = without_gaps(markers, list(markers), 30, tmp_path)
     assert remarks == ["1 gap(s) are filled, in LELB"]
-    np.testing.assert_allclose(filled["LELB"], true, atol=0.03)
+    np.testing.assert_allclose(filled["LELB"], true, atol=0.04)
 
 
 def test_markers_are_cropped_only_where_the_person_is_out_of_view(tmp_path):

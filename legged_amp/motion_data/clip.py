@@ -14,6 +14,7 @@ from legged_amp.robots.posture import Posture
 from legged_amp.robots.state import RobotState
 
 MAX_FRAMES = 500_000
+TRACKS = ("root_pos", "root_quat_wxyz", "joint_pos")
 _FPS_RANGE = (5.0, 2000.0)
 _QUAT_NORM_TOLERANCE = 0.05
 _CONJUGATE = np.array([[1], [-1], [-1], [-1]])

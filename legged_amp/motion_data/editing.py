@@ -17,14 +17,13 @@ from legged_amp.errors import LeggedAmpError
 from legged_amp.motion_data.analysis.checks import ClipChecks
 from legged_amp.motion_data.analysis.spans import Span, find_spans
 from legged_amp.motion_data.analysis.timeline import find_timeline, spans_by_gait
-from legged_amp.motion_data.clip import MAX_FRAMES, Clip
+from legged_amp.motion_data.clip import MAX_FRAMES, TRACKS, Clip
 from legged_amp.robots.kinematics import CPU, Kinematics, kinematics_of
 from legged_amp.robots.mirror import Mirror
 from legged_amp.robots.model import GRAVITY, Robot
 from legged_amp.robots.state import RobotState
 from legged_amp.robots.touching import GroundTouch
 
-_TRACKS = ("root_pos", "root_quat_wxyz", "joint_pos")
 _LONGEST_FLIGHT_S, _LONGEST_JUMP_S, _LEAST_JUMP_M = 0.5, 1.2, 0.02
 _SHORTEST_PART_S = 1.0
 _DEEPEST_SOLE = 0.15  # of the standing height
@@ -34,7 +33,11 @@ log = logging.getLogger(__name__)
 def cut(clip: Clip, span: Span) -> Clip:
     rows = np.arange(span[0], span[1] + 1)
     notes = {key: value for key, value in _notes_at(clip, rows).items() if key != "loops"}
-    return replace(clip, notes=notes, **{key: getattr(clip, key)[rows] for key in _TRACKS})
+    return replace(clip, notes=notes, **{key: getattr(clip, key)[rows] for key in TRACKS})
+
+
+def backwards(clip: Clip) -> Clip:
+    return replace(clip, **{key: getattr(clip, key)[::-1].copy() for key in TRACKS})
 
 
 def trim(clip: Clip, start: float, end: float) -> Clip:
@@ -64,8 +67,7 @@ def without_stray_frames(checks: ClipChecks, kinematics: Kinematics) -> Clip:
     """Only the glitches that the motion comes back from, which are those that also show when it runs backwards."""
     if not checks.glitches.any():
         return checks.clip
-    backwards = replace(checks.clip, **{key: getattr(checks.clip, key)[::-1] for key in _TRACKS})
-    return _filled_in(checks.clip, checks.glitches & ClipChecks(backwards, kinematics).glitches[::-1])
+    return _filled_in(checks.clip, checks.glitches & ClipChecks(backwards(checks.clip), kinematics).glitches[::-1])
 
 
 def _filled_in(clip: Clip, frames: np.ndarray) -> Clip:

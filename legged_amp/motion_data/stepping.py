@@ -74,9 +74,9 @@ def reach(
         error = feet_b.flatten(1) - reached
         if error.abs().max() < REACHED_M:
             break
-        slopes = (locate(joint_pos[:, None] + nudge * identity).flatten(2) - reached[:, None]) / nudge
-        slopes[:, list(held)] = 0
+        jacobian_t = (locate(joint_pos[:, None] + nudge * identity).flatten(2) - reached[:, None]) / nudge
+        jacobian_t[:, list(held)] = 0
         damping = (0.01 * kinematics.standing_height) ** 2 * identity
-        step = torch.linalg.solve(slopes @ slopes.mT + damping, slopes @ error[..., None])[..., 0]
+        step = torch.linalg.solve(jacobian_t @ jacobian_t.mT + damping, jacobian_t @ error[..., None])[..., 0]
         joint_pos = (joint_pos + step.clamp(-0.3, 0.3)).clamp(lower, upper)
     return joint_pos, float(error.abs().max())

@@ -9,15 +9,14 @@ from scipy.ndimage import maximum_filter1d
 from torch import Tensor
 
 from legged_amp import rotations
-from legged_amp.motion_data.clip import Clip
-from legged_amp.motion_data.editing import blur
+from legged_amp.motion_data.clip import TRACKS, Clip
+from legged_amp.motion_data.editing import backwards, blur
 from legged_amp.motion_data.stepping import overreach, reach, smooth_step
 from legged_amp.robots.kinematics import Kinematics
 from legged_amp.robots.model import GRAVITY
 from legged_amp.robots.posture import Posture
 from legged_amp.robots.state import RobotState
 
-_TRACKS = ("root_pos", "root_quat_wxyz", "joint_pos")
 _SPEED_OVER_S, _POSE_BLEND_S, _RUN_UP_S, _HAND_OVER_S, _STILL_S = 0.3, 0.8, 0.08, 0.2, 0.1
 _PERIODS = {True: 2.7, False: 2.2}  # of a biped's stride and of another's, in units of sqrt(standing height / g)
 _LIFTS, _FULL_STEP = {True: 0.08, False: 0.13}, 0.12  # in standing heights
@@ -33,9 +32,8 @@ def opening_velocity(clip: Clip) -> np.ndarray:
 
 def between_rests(clip: Clip, kinematics: Kinematics, frames_before: int, frames_after: int) -> Clip:
     """With that many frames more, so that it begins and ends in the standing pose. ``kinematics`` are in doubles."""
-    backwards = replace(clip, **{key: getattr(clip, key)[::-1].copy() for key in _TRACKS})
-    before, after = _lead_in(clip, kinematics, frames_before), _lead_in(backwards, kinematics, frames_after)
-    parts = zip(_TRACKS, before, after, strict=True)
+    before, after = _lead_in(clip, kinematics, frames_before), _lead_in(backwards(clip), kinematics, frames_after)
+    parts = zip(TRACKS, before, after, strict=True)
     pos, quat, joints = (np.concatenate([lead_in, getattr(clip, key), ending[::-1]]) for key, lead_in, ending in parts)
     return replace(clip, notes={}, root_pos=pos, root_quat_wxyz=quat, joint_pos=joints)
 

@@ -2,8 +2,6 @@
 
 import json
 import pickle
-import subprocess
-import sys
 from dataclasses import replace
 from pathlib import Path
 
@@ -417,7 +415,7 @@ def test_real_files_need_no_flag_but_the_robot(corpus, run, pattern, robot_name)
     assert all(clip["penetration_m"] < 0.06 and "another version" not in str(clip["remarks"]) for clip in clips)
 
 
-def test_the_manuals_own_format_works_as_an_installed_plug_in(tmp_path, robot, trot):
+def test_the_manuals_own_format_works_as_an_installed_plug_in(tmp_path, robot, trot, run, monkeypatch):
     code = (REPOSITORY / "docs" / "formats.md").read_text().partition("```python")[2].partition("```")[0]
     (tmp_path / "my_log.py").write_text(code)
     (package := tmp_path / "my_log-1.dist-info").mkdir()
@@ -426,7 +424,9 @@ def test_the_manuals_own_format_works_as_an_installed_plug_in(tmp_path, robot, t
     clip = resample(trot, 50)
     rows, header = np.hstack([clip.root_pos, clip.root_quat_wxyz, clip.joint_pos]), " ".join(clip.joint_names)
     np.savetxt(tmp_path / "walk.log", rows, header=f"MYLOG\n{header}", comments="")
-    words = [sys.executable, "-m", "legged_amp", "motions", "convert", "walk.log", "--robot", "a1", "--out", "walk.npz"]
-    said = subprocess.run(words, cwd=tmp_path, capture_output=True, text=True, check=True).stderr
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr(registry.ADDED_FORMATS, "by_name", {})
+    monkeypatch.setattr(registry.ADDED_FORMATS, "_is_loaded", False)
+    said = run("motions", "convert", tmp_path / "walk.log", "--robot", "a1", "--out", tmp_path / "walk.npz")[2]
     assert "read as my log" in said
     assert_same_motion(read_path(tmp_path / "walk.npz", robot), clip)

@@ -80,6 +80,8 @@ def test_a_numbered_file_is_removed_only_if_it_is_a_piece_and_no_input(tmp_path,
     assert "would replace the input" in run(*words, tmp_path / "take_001.npz")[2] and len(contents(tmp_path)) == 3
     assert run(*words, tmp_path / "in.npz", "--trim", 0, 1.2)[0] == 0
     assert {*contents(tmp_path)} == {"in.npz", "take_000.npz"}
+    assert run(*words, tmp_path / "in.npz", "--out", tmp_path / "take_001.npz")[0] == 0
+    assert run(*words, tmp_path / "in.npz", "--trim", 0, 1.2)[0] == 0 and (tmp_path / "take_001_000.npz").exists()
     native.write(trot, tmp_path / "take_001.npz")
     assert "would pass for one of the new" in run(*words, tmp_path / "in.npz", "--trim", 0, 1.2)[2]
     assert (tmp_path / "take_001.npz").read_bytes() == native.pack(trot)

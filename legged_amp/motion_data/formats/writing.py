@@ -60,10 +60,10 @@ def encode(
 
 
 def as_pieces(clips: Sequence[Clip], out: Path, are_labelled: bool) -> dict[Path, Clip]:
-    """Under numbered names. Each notes its own, by which a later call tells it from a user's take_001.npz."""
+    """Under numbered names. Each notes its own and ``out``'s, so that a later call tells it from a take_001.npz."""
     names = (f"{out.stem}_{index:03d}{f'_{clip.label}' * are_labelled}{out.suffix}" for index, clip in enumerate(clips))
     return {
-        out.with_name(name): replace(clip, notes=clip.notes | {"piece": np.array(name)})
+        out.with_name(name): replace(clip, notes=clip.notes | {"piece": np.array([out.name, name])})
         for name, clip in zip(names, clips, strict=True)
     }
 
@@ -74,9 +74,9 @@ def earlier_pieces(out: Path, new: Collection[Path]) -> list[Path]:
     earlier = []
     for path in sorted(out.parent.glob(f"{glob.escape(out.stem)}_*")):
         if (found := pattern.fullmatch(path.name)) and path not in new and path.is_file():
-            if found[2] in GAIT_NAMES or _is_noted_as_a_piece(path):
+            if _is_a_piece(path, out, found[2]):
                 earlier.append(path)
-            elif not found[2] and int(found[1]) <= len(new):
+            elif found[2] in GAIT_NAMES or (not found[2] and int(found[1]) <= len(new)):
                 raise LeggedAmpError(
                     f"{path}: would pass for one of the new pieces, and is not known to be an earlier call's. "
                     "Remove it, or choose another --out."
@@ -84,8 +84,10 @@ def earlier_pieces(out: Path, new: Collection[Path]) -> list[Path]:
     return earlier
 
 
-def _is_noted_as_a_piece(path: Path) -> bool:
+def _is_a_piece(path: Path, out: Path, label: str | None) -> bool:
+    """Other tools' formats have no place for the note, so only a gait in the name tells."""
     try:
-        return MotionFile(path).fields.text("piece") == path.name
+        file = MotionFile(path)
+        return file.fields.names("piece") == [out.name, path.name] if native.recognises(file) else label in GAIT_NAMES
     except LeggedAmpError:
         return False

@@ -88,7 +88,8 @@ def joint_centres(markers: Markers) -> tuple[list[str], list[int], np.ndarray, l
 
 def arm_rotations(markers: Markers, centres: Markers) -> Markers:
     """Of the forearms and hands whose wrists have two markers. As in SMPL, they are none in a T-pose, palms down."""
-    rotations, shank = {}, np.median(np.linalg.norm(markers["LKNE"] - markers["LANK"], axis=-1))
+    rotations: Markers = {}
+    shank = np.median(np.linalg.norm(markers["LKNE"] - markers["LANK"], axis=-1))
     left, up = centres["LHJC"] - centres["RHJC"], centres["LHJC"] - centres["LKJC"]
     handedness = np.sign((np.cross(left, up) * (markers["LTOE"] - markers["LHEE"])).sum()) or 1
 

@@ -57,16 +57,16 @@ def run(arguments: argparse.Namespace) -> int:
             if outcome.error:
                 log.error("%s%s", count, outcome.error)
                 errors.append(outcome.error)
-            elif outcome.figures:
-                file, remarks = count + outcome.figures["file"], outcome.figures["remarks"]
+            elif outcome.metrics:
+                file, remarks = count + outcome.metrics["file"], outcome.metrics["remarks"]
                 doubts = [remark for remark in remarks if isinstance(remark, Doubt)]
                 tell_remarks(file, ["; ".join(remark for remark in remarks if remark not in doubts), *doubts])
-                clips.append(outcome.figures)
+                clips.append(outcome.metrics)
                 if not arguments.json:
                     print(options.printable(outcome.line), flush=True)
                 if outcome.is_poor:
                     log.warning(
-                        "%s: the robot cannot follow all of this motion. Look at the plot.", outcome.figures["out"]
+                        "%s: the robot cannot follow all of this motion. Look at the plot.", outcome.metrics["out"]
                     )
     if not clips and not errors:
         raise nothing_found(" ".join(arguments.sources))

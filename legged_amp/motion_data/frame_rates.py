@@ -39,9 +39,9 @@ def find_rate_problem(fps: float, root: np.ndarray, feet: np.ndarray, soles: np.
     travels = np.linalg.norm(np.ptp(root, axis=0)) > size
     strides = frames[lengths > _LONG_STEP]
     if len(frames) >= (2 if travels else 6) and np.median(frames) > _SLOWEST_SWING * frames_in_unit:
-        problem = f"its steps would be about {np.median(frames) / frames_in_unit:.1f} times too slow"
+        problem = "its steps would be too slow for a body of its size"
     elif travels and len(strides) >= 4 and np.median(strides) < _QUICKEST_SWING * frames_in_unit:
-        problem = f"its steps would be about {frames_in_unit / np.median(strides):.1f} times too quick"
+        problem = "its steps would be too quick for a body of its size"
     elif soles is not None and (gravity := _gravity(root[:, 2] / size, soles / size, frames_in_unit)) < _LEAST_GRAVITY:
         problem = f"its jumps would fall at {gravity:.0%} of gravity"
     else:

@@ -47,9 +47,9 @@ class RetargetJob:
 
 @dataclass(frozen=True)
 class Outcome:
-    """With neither figures nor an error, the file was no motion."""
+    """With neither metrics nor an error, the file was no motion."""
 
-    figures: dict[str, Any] | None = None
+    metrics: dict[str, Any] | None = None
     line: str = ""
     is_poor: bool = False
     error: str = ""
@@ -115,5 +115,5 @@ def _retarget(path: Path, job: RetargetJob) -> Outcome:
         remarks.append(
             f"to change the mapping, edit {_save_profile(result.source.mapped_profile, job)} and give it as --profile"
         )
-    figures = {"file": str(path), "out": str(job.out), "remarks": remarks, **quality}
-    return Outcome(figures, f"{job.out}: {result.clip.summary}; {result.quality}", result.quality.is_poor)
+    metrics = {"file": str(path), "out": str(job.out), "remarks": remarks, **quality}
+    return Outcome(metrics, f"{job.out}: {result.clip.summary}; {result.quality}", result.quality.is_poor)

@@ -50,11 +50,11 @@ class Collisions:
         robot, chains = self.robot, {body: set(self.robot.chain(body)) for body in self.bodies.tolist()}
         apart = {(a, b): len(chains[a] ^ chains[b]) for a, b in combinations(sorted(chains), 2)}
         pairs = {pair for pair, joints in apart.items() if joints > 1}
-        pairs -= self._meeting(pairs, Frames.at_default(robot), _TOUCHING_M)
+        pairs -= self.meeting(pairs, Frames.at_default(robot), _TOUCHING_M)
         close = {pair for pair in pairs if apart[pair] <= _FEW_JOINTS}
         lower, upper = np.clip([robot.per_joint("lower"), robot.per_joint("upper")], -2 * np.pi, 2 * np.pi)
         shares = np.random.default_rng(0).uniform(-0.1, 1.1, (_SAMPLES, len(lower))).clip(0, 1)
-        meeting = self._meeting(close, Frames.of(robot, lower + shares * (upper - lower)), _NEVER_WITHIN_M)
+        meeting = self.meeting(close, Frames.of(robot, lower + shares * (upper - lower)), _NEVER_WITHIN_M)
         return sorted(pairs - close | meeting)
 
     @property
@@ -90,12 +90,13 @@ class Collisions:
         names = np.array([*(body.name for body in self.robot.bodies), ""])
         return depth.reshape(joint_pos.shape[:-1]), names[bodies].reshape(*joint_pos.shape[:-1], 2)
 
+    def meeting(self, body_pairs: set[tuple[int, int]], frames: Frames, within: float) -> set[tuple[int, int]]:
+        """Those of any pairs of bodies that come so near in some frame."""
+        return set(map(tuple, self._contacts(self._colliders_of(body_pairs), frames, within).bodies.tolist()))
+
     def _colliders_of(self, body_pairs: set[tuple[int, int]]) -> np.ndarray:
         bodies = list(enumerate(self.bodies.tolist()))
         return np.array([(i, j) for i, a in bodies for j, b in bodies if (a, b) in body_pairs], int).reshape(-1, 2)
-
-    def _meeting(self, body_pairs: set[tuple[int, int]], frames: Frames, within: float) -> set[tuple[int, int]]:
-        return set(map(tuple, self._contacts(self._colliders_of(body_pairs), frames, within).bodies.tolist()))
 
     def _placed(self, frames: Frames, frame: np.ndarray, collider: np.ndarray) -> Solids:
         at = frame, self.bodies[collider]

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.spatial import ConvexHull
 
 from legged_amp.robots.frames import Frames, as_matrix
-from legged_amp.robots.model import Collider, Foot, Robot
+from legged_amp.robots.model import MOST_CORNERS, Collider, Foot, Robot
 
 _SOLE_THICKNESS_M = 0.01
 _STEEPEST_SOLE_RAD = 0.7
@@ -52,18 +52,28 @@ def find_feet(robot: Robot) -> tuple[Foot, ...]:
         heights = points[:, :3] @ (_sole_normal(points) if has_ankle else _UP) - points[:, 3]
         sole = points[heights < heights.min() + _SOLE_THICKNESS_M]
         sole = sole[sole[:, 3] == sole[:, 3].max()]
+        while len(sole) > MOST_CORNERS:
+            sole = np.delete(sole, _least_needed(sole[:, :2]), axis=0)
         local = (sole[:, :3] - pose.origins[0, body]) @ pose.turns[0, body]
-        corners = tuple(local[:8].tolist()) if has_ankle and len(sole) > 1 else ()
+        corners = tuple(local.tolist()) if has_ankle and len(sole) > 1 else ()
         name = robot.bodies[body].name
         feet.append(Foot(name=name, body=body, pos=local.mean(0), radius=sole[0, 3], corners=corners))
     return tuple(feet)
 
 
+def _least_needed(points: np.ndarray) -> int:
+    """The point whose loss shrinks the outline least."""
+    angles = np.linspace(0, 2 * np.pi, 32, endpoint=False)
+    reaches = points @ np.array([np.cos(angles), np.sin(angles)])
+    return int((reaches - np.sort(reaches, axis=0)[-2]).clip(min=0).sum(1).argmin())
+
+
 def _sole_normal(points: np.ndarray) -> np.ndarray:
     """Upwards from the largest face that the (x, y, z, radius) spheres could stand on, which need not be level."""
     bottoms = points[:, :3] - points[:, 3:] * _UP
-    # Widened and given a top, so that a sole that is a line or a plane has a hull too.
-    solid = np.concatenate([bottoms + shift for shift in _SOLE_THICKNESS_M * np.array([(0, 1, 0), (0, -1, 0), _UP])])
+    # Widened and given a top, so that a sole that is a point, a line or a plane has a hull too.
+    shifts = _SOLE_THICKNESS_M * np.array([(0, 1, 0), (0, -1, 0), (0.01, 0, 0), _UP])
+    solid = np.concatenate([bottoms + shift for shift in shifts])
     hull = ConvexHull(solid, qhull_options="QJ")
     normals, (a, b, c) = -hull.equations[:, :3], solid[hull.simplices].swapaxes(0, 1)
     areas = (normals @ normals.T > 0.9999) @ np.linalg.norm(np.cross(b - a, c - a), axis=1)

@@ -1,7 +1,7 @@
 """The one model of a robot that every engine is built from. Run folders store it as ``robot.json``."""
 
 import shlex
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Literal
 
 from pydantic import Field
@@ -15,6 +15,7 @@ Vector = tuple[float, float, float]
 Quaternion = tuple[float, float, float, float]
 
 FULL_TORQUE_SHARE = 0.45
+MOST_CORNERS = 8
 NO_TURN: Quaternion = (1, 0, 0, 0)
 
 
@@ -135,11 +136,23 @@ class Robot(Settings):
     @property
     def all_colliders(self) -> list[tuple[int, Collider]]:
         """Each with its body: the bodies' own, and then the spheres of the feet."""
-        return [(index, collider) for index, body in enumerate(self.bodies) for collider in body.colliders] + [
+        return self.colliders + [
             (foot.body, Collider(shape="sphere", size=(foot.radius, 0, 0), pos=pos, quat=NO_TURN))
             for foot in self.feet
             for pos in foot.spheres
         ]
+
+    def with_colliders(self, colliders: Sequence[tuple[int, Collider]]) -> "Robot":
+        """These, each with its body, in place of the bodies' own."""
+        bodies = (
+            body.model_copy(update={"colliders": tuple(shape for owner, shape in colliders if owner == index)})
+            for index, body in enumerate(self.bodies)
+        )
+        return self.model_copy(update={"bodies": tuple(bodies)})
+
+    @property
+    def colliders(self) -> list[tuple[int, Collider]]:
+        return [(index, collider) for index, body in enumerate(self.bodies) for collider in body.colliders]
 
     def per_joint(self, field: str) -> list[float]:
         return [getattr(joint, field) for joint in self.joints]

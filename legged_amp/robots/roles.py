@@ -1,5 +1,7 @@
 """Which points of a robot play a hip, a knee or a hand. A spec may say; otherwise the geometry does."""
 
+import math
+
 import numpy as np
 
 from legged_amp.errors import LeggedAmpError
@@ -13,6 +15,9 @@ ROLES = (
     *(f"{corner}_{part}" for corner in CORNERS for part in ("hip", "knee")),
     *(f"{side}_{part}" for side in SIDES for part in ("hip", "knee", "ankle", *ARM_PARTS)),
 )
+_TWISTS = 0.7  # the cosine between a joint's axis and the bone
+_LEAST_UPPER_ARM = 0.2  # of the arm
+_FOREARM = (0.4, 1.8)  # upper arms
 
 
 def feet_by_leg(robot: Robot) -> dict[str, int]:
@@ -43,7 +48,7 @@ def find_roles(robot: Robot) -> dict[str, Link]:
         in_legs = {body for foot in robot.feet for body in _path_to(robot, foot.body)}
         others = [body for body in range(1, len(robot.bodies)) if body not in in_legs]
         for side, bodies in zip(SIDES, _arms(robot, pose, others), strict=False):
-            roles |= _limb(robot, bodies, _tip(robot, bodies[-1]), [f"{side}_{part}" for part in ARM_PARTS])
+            roles |= _arm(robot, pose, bodies, side)
     return roles | {role: robot.links[link] for role, link in robot.roles.items()}
 
 
@@ -59,6 +64,39 @@ def _limb(robot: Robot, bodies: list[int], tip: Vector | None, names: list[str])
     middle = int(np.abs(along[:-1] - (along[top] + along[-1]) / 2).argmin())
     points = [(bodies[top], (0, 0, 0)), (bodies[middle], (0, 0, 0)), (bodies[-1], tip or (0, 0, 0))]
     return {name: Link(body=body, pos=pos, quat=NO_TURN) for name, (body, pos) in zip(names, points, strict=False)}
+
+
+def _arm(robot: Robot, pose: Frames, bodies: list[int], side: str) -> dict[str, Link]:
+    """The elbow is the first joint well below the shoulder that bends the arm, and the hand is at the next such joint.
+
+    Joints that twist the arm are passed over, and so are fingers. An arm with no wrist ends at its tip.
+    """
+    parents = [body.parent for body in robot.bodies]
+    palm = next((index for index, body in enumerate(bodies) if parents.count(body) > 1), len(bodies) - 1)
+    bodies, names = bodies[: palm + 1], [f"{side}_{part}" for part in ARM_PARTS]
+    tip, origins = _tip(robot, bodies[-1]), pose.origins[0]
+    roles = _limb(robot, bodies, tip, names)
+
+    def first_bend(start: int, least: float, most: float) -> int | None:
+        for body in bodies[bodies.index(start) + 1 :]:
+            bone = origins[body] - origins[start]
+            axis = pose.turns[0, body] @ robot.joints[robot.joint_index_of_body(body)].axis
+            if least < np.linalg.norm(bone) < most and abs(axis @ bone) < _TWISTS * np.linalg.norm(bone):
+                return body
+        return None
+
+    shoulder = roles[names[0]].body
+    length = sum(math.hypot(*robot.bodies[body].pos) for body in bodies[bodies.index(shoulder) + 1 :]) + math.hypot(*tip)
+    if elbow := first_bend(shoulder, _LEAST_UPPER_ARM * length, np.inf):
+        roles[names[1]] = _origin_of(elbow)
+        upper_arm = float(np.linalg.norm(origins[elbow] - origins[shoulder]))
+        if wrist := first_bend(elbow, *np.multiply(_FOREARM, upper_arm)):
+            roles[names[2]] = _origin_of(wrist)
+    return roles
+
+
+def _origin_of(body: int) -> Link:
+    return Link(body=body, pos=(0, 0, 0), quat=NO_TURN)
 
 
 def _arms(robot: Robot, pose: Frames, bodies: list[int]) -> list[list[int]]:

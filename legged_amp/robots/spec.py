@@ -11,7 +11,7 @@ from legged_amp.configs.documents import Settings, validate
 from legged_amp.configs.yaml_files import read_mapping
 from legged_amp.errors import LeggedAmpError, check_format_version, suggest
 from legged_amp.paths import check_path
-from legged_amp.robots.model import FULL_TORQUE_SHARE, NO_TURN, Collider, Quaternion, Vector
+from legged_amp.robots.model import FULL_TORQUE_SHARE, MOST_CORNERS, NO_TURN, Collider, Quaternion, Vector
 
 SPEC_FORMAT_VERSION = 1
 _BUILT_IN = Path(__file__).parent / "specs"
@@ -48,7 +48,7 @@ class FootSpec(Settings):
     pos: Vector = (0, 0, 0)
     """The centre of the foot in the link's frame, unless it has corners."""
     radius: PositiveFloat
-    corners: list[Vector] = Field(default_factory=list, max_length=8)
+    corners: list[Vector] = Field(default_factory=list, max_length=MOST_CORNERS)
     """For a flat sole: the centres of its spheres, in the link's frame."""
 
 

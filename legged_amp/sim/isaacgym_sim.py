@@ -90,8 +90,7 @@ def _without_cylinders(robot: Robot) -> Robot:
         changes = {"shape": "capsule" if size[1] else "sphere", "size": size}
         return shape.model_copy(update=changes) if shape.shape == "cylinder" else shape
 
-    bodies = (body.model_copy(update={"colliders": tuple(map(rounded, body.colliders))}) for body in robot.bodies)
-    return robot.model_copy(update={"bodies": tuple(bodies)})
+    return robot.with_colliders([(body, rounded(shape)) for body, shape in robot.colliders])
 
 
 def collision_filters(robot: Robot) -> list[int]:

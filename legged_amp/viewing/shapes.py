@@ -62,7 +62,7 @@ def _simple_shapes(robot: Robot) -> list[Mesh]:
         (body, trimesh.creation.cylinder(thickness, segment=[(0, 0, 0), end], sections=12))
         for body, end in bones(robot)
     ]
-    solids = [(index, _solid(collider)) for index, body in enumerate(robot.bodies) for collider in body.colliders]
+    solids = [(index, _solid(collider)) for index, collider in robot.colliders]
     balls = [(index, trimesh.creation.icosphere(1, 1.5 * thickness)) for index in range(1, len(robot.bodies))]
     balls += [
         (foot.body, trimesh.creation.icosphere(1, max(foot.radius, 1e-3)).apply_translation(pos))

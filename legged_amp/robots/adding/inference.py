@@ -9,7 +9,7 @@ import numpy as np
 
 from legged_amp.errors import LeggedAmpError
 from legged_amp.robots.adding.shapes import colliders_for, rounded, with_mesh_colliders
-from legged_amp.robots.adding.stance import Leg, standing_pose
+from legged_amp.robots.adding.stance import Leg, standing_pose, with_arms_clear
 from legged_amp.robots.feet import find_feet, is_wheel, limbs_hang_along_y
 from legged_amp.robots.frames import as_matrix, as_quat
 from legged_amp.robots.makers_model import read_makers_model
@@ -46,6 +46,9 @@ def infer_spec(path: Path, name: str, reference: str) -> Inferred:
     length = float(np.mean([leg.length for leg in legs]))
     twins = _mirror_map(robot, remarks)
     robot = _posed(robot, standing_pose(robot, legs), twins)
+    drawn = {mesh.body for mesh in visuals}
+    colliders = colliders_for(robot, visuals + [mesh for mesh in meshes if mesh.body not in drawn], length)
+    robot = _posed(robot, with_arms_clear(robot.with_colliders(colliders)), twins)
     joints = _with_equal_gains([_joint(joint, robot, length, twins.get(joint.name)) for joint in robot.joints])
     if guessed := [joint.name for joint in joints if joint.effort_limit]:
         remarks.append(
@@ -53,15 +56,13 @@ def infer_spec(path: Path, name: str, reference: str) -> Inferred:
             "The spec's effort_limit is a guess from the robot's weight: put in the motors' own."
         )
     roles = {role: robot.bodies[link.body].name for role, link in find_roles(robot).items() if not any(link.pos)}
-    drawn = {mesh.body for mesh in visuals}
-    surfaces = visuals + [mesh for mesh in meshes if mesh.body not in drawn]
     spec = RobotSpec(
         format_version=SPEC_FORMAT_VERSION,
         name=name,
         model=reference,
         joints=joints,
         feet=[_foot(robot, robot.feet[index], leg) for leg, index in feet_by_leg(robot).items()],
-        colliders=[collider_spec(robot, *pair) for pair in colliders_for(robot, surfaces, length)],
+        colliders=[collider_spec(robot, *pair) for pair in colliders],
         roles=roles,
     )
     return Inferred(spec, remarks)
@@ -86,7 +87,7 @@ def _with_feet(robot: Robot, path: Path, remarks: list[str]) -> tuple[Robot, lis
             f"The feet are wheels: {', '.join(wheels)}. A policy holds each at an angle, so it can step but not roll. "
             "Make their joints fixed in the model."
         )
-    robot = robot.model_copy(update={"feet": tuple(rounded(leg.foot, leg.level[2], leg.length) for leg in legs)})
+    robot = robot.model_copy(update={"feet": tuple(rounded(leg.foot, leg.level, leg.length) for leg in legs)})
     return robot, [Leg(robot, foot) for foot in robot.feet]
 
 

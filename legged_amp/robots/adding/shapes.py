@@ -1,6 +1,6 @@
 """Simple colliders: fitted to meshes so that feet can be found, and then a few that are quick to simulate."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from scipy.spatial.transform import Rotation
@@ -9,21 +9,27 @@ from legged_amp.robots.adding.capsules import fit_capsules
 from legged_amp.robots.frames import Frames, as_matrix, as_quat
 from legged_amp.robots.meshes import Mesh
 from legged_amp.robots.model import NO_TURN, Collider, Foot, Robot
+from legged_amp.robots.roles import ARM_PARTS, SIDES, find_roles
 
 _LEAST_FOOT_RADIUS, _SOLE_RADIUS, _LIMB_RADIUS = 0.02, 0.007, 0.035  # in leg lengths
+_UNDER_AN_ANKLE = 0.2
+_USUAL_SOLE = np.array([(x, y, 0) for x in (-0.14, 0.14) for y in (-0.05, 0.05)])
 _TRUNK_SHARE = 0.8  # so that a raised thigh clears it
 
 
 def with_mesh_colliders(robot: Robot, meshes: Sequence[Mesh]) -> Robot:
-    bodies = list(robot.bodies)
-    for mesh in meshes:
-        body, fitted = bodies[mesh.body], _fit(mesh.vertices, flat=len(robot.chain(mesh.body)) > 4)
-        bodies[mesh.body] = body.model_copy(update={"colliders": (*body.colliders, fitted)})
-    return robot.model_copy(update={"bodies": tuple(bodies)})
+    fitted = [(mesh.body, _fit(mesh.vertices, flat=len(robot.chain(mesh.body)) > 4)) for mesh in meshes]
+    return robot.with_colliders(robot.colliders + fitted)
 
 
-def rounded(foot: Foot, up: np.ndarray, leg_length: float) -> Foot:
-    """A foot that ends in a point or in corners is given spheres that reach just as low."""
+def rounded(foot: Foot, level: np.ndarray, leg_length: float) -> Foot:
+    """A foot that ends in a point or in corners is given spheres that reach just as low.
+
+    A point just under an ankle is all that is known of a flat foot, so it is given a sole of the usual proportions.
+    """
+    up = level[2]
+    if not (foot.radius or foot.corners) and np.linalg.norm(foot.pos) < _UNDER_AN_ANKLE * leg_length:
+        foot = foot.model_copy(update={"corners": tuple(map(tuple, foot.pos + leg_length * _USUAL_SOLE @ level))})
     if foot.radius >= (1e-6 if foot.corners else _LEAST_FOOT_RADIUS * leg_length):
         return foot
     radius = leg_length * (_SOLE_RADIUS if foot.corners else 0.05)
@@ -40,7 +46,7 @@ def colliders_for(robot: Robot, meshes: Sequence[Mesh], leg_length: float) -> li
 
 
 def _simple_colliders(robot: Robot, leg_length: float) -> list[tuple[int, Collider]]:
-    """A trunk, and a rod for each long part of a leg. They clear each other in any usual pose."""
+    """A trunk, and a rod for each long part of a limb. They clear each other in any usual pose."""
     radius, pose = _LIMB_RADIUS * leg_length, Frames.at_default(robot)
     rods, tops = [], []
     for foot in robot.feet:
@@ -56,10 +62,24 @@ def _simple_colliders(robot: Robot, leg_length: float) -> list[tuple[int, Collid
         ]
         tops.append(pose.origins[0, long[-1][0] if long else foot.body])
     if len(robot.feet) == 2:
-        return [_upright_trunk(robot, pose, radius), *rods]
+        return [_upright_trunk(robot, pose, radius), *rods, *_arm_rods(robot, pose, radius)]
     low, high = np.min(tops, 0), np.max(tops, 0)
     half = np.maximum((high - low) / 2 * [1, 0.5, 0], [3 * radius, radius, 3 * radius])
     return [(0, Collider(shape="box", size=tuple(half), pos=tuple((low + high) / 2), quat=NO_TURN)), *rods]
+
+
+def _arm_rods(robot: Robot, pose: Frames, radius: float) -> Iterator[tuple[int, Collider]]:
+    """The upper arm's moves with the elbow's parent, and the forearm's with the elbow."""
+    roles = find_roles(robot)
+    for side in (side for side in SIDES if f"{side}_elbow" in roles):
+        shoulder, elbow, hand = (pose.link_origin(roles[f"{side}_{part}"])[0] for part in ARM_PARTS)
+        forearm = roles[f"{side}_elbow"].body
+        for body, start, end, shares in (
+            (robot.bodies[forearm].parent, shoulder, elbow, (0.4, 0.9)),
+            (forearm, elbow, hand, (0.1, 1.0)),
+        ):
+            ends = (start + np.outer(shares, end - start) - pose.origins[0, body]) @ pose.turns[0, body]
+            yield body, _capsule(ends[0], ends[1], radius)
 
 
 def _upright_trunk(robot: Robot, pose: Frames, least_half: float) -> tuple[int, Collider]:

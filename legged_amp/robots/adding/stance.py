@@ -1,18 +1,23 @@
 """A standing pose: knees bent, soles flat, and the feet under the hips."""
 
+from collections.abc import Iterator
+from itertools import product
+from typing import NamedTuple
+
 import numpy as np
 from scipy.optimize import least_squares
 from scipy.spatial.transform import Rotation
 
+from legged_amp.robots.collisions import Collisions
 from legged_amp.robots.feet import at_zero
 from legged_amp.robots.frames import Frames
 from legged_amp.robots.model import Foot, Robot
-from legged_amp.robots.roles import SIDES, find_roles
+from legged_amp.robots.roles import find_roles
 
 _QUADRUPED_REACH, _BIPED_REACH = 0.73, 0.975  # of a straight leg
 _LIMIT_MARGIN_RAD, _ROOM_TO_SWING_RAD = 0.1, 0.7
 _TRIES = 12
-_ARMS_OUT_RAD = 0.3
+_ARMS_OUT_RAD, _SPREAD_STEP_RAD, _ARM_CLEARANCE_M = 0.3, 0.05, 0.03
 
 
 class Leg:
@@ -60,17 +65,43 @@ def standing_pose(robot: Robot, legs: list[Leg]) -> np.ndarray:
 
 def _lower_arms(robot: Robot, pose: np.ndarray, low: np.ndarray, high: np.ndarray) -> None:
     """In place, for a model whose zero is a T-pose."""
-    roles = find_roles(robot)
-    for side in SIDES if "left_elbow" in roles else ():
+    for arm in _arms(robot, pose):
+        if arm.raised > 2 * _ARMS_OUT_RAD:
+            lowered = pose[arm.joint] + arm.outward * (_ARMS_OUT_RAD - arm.raised)
+            pose[arm.joint] = np.clip(lowered, low[arm.joint], high[arm.joint])
+
+
+def with_arms_clear(robot: Robot) -> np.ndarray:
+    """The standing pose with the arms held off the body, since bodies that touch in that pose never collide."""
+    pose, collisions = np.array(robot.per_joint("default")), Collisions(robot)
+    for arm in _arms(robot, pose):
+        chains = [robot.chain(body) for body in range(len(robot.bodies))]
+        forearm = [body for body, chain in enumerate(chains) if arm.elbow in chain]
+        others = [body for body, chain in enumerate(chains) if arm.joint not in chain]
+        pairs = {(min(pair), max(pair)) for pair in product(forearm, others)}
+        for _ in range(round(2 * _ARMS_OUT_RAD / _SPREAD_STEP_RAD)):
+            if collisions.meeting(pairs, Frames.of(robot, pose[None]), _ARM_CLEARANCE_M):
+                pose[arm.joint] += arm.outward * _SPREAD_STEP_RAD
+    return pose
+
+
+class _Arm(NamedTuple):
+    joint: int
+    """The one that lifts it sideways, which it does when it turns by the sign of ``outward``."""
+    outward: float
+    raised: float
+    elbow: int
+
+
+def _arms(robot: Robot, pose: np.ndarray) -> Iterator[_Arm]:
+    roles, frames = find_roles(robot), Frames.of(robot, pose[None])
+    for side, other, sign in (("left", "right", 1), ("right", "left", -1)) if "left_elbow" in roles else ():
         shoulder, elbow = roles[f"{side}_shoulder"], roles[f"{side}_elbow"]
-        frames = Frames.of(robot, pose[None])
-        upper_arm = (frames.link_origin(elbow) - frames.link_origin(shoulder))[0]
-        raised = np.arctan2(abs(upper_arm[1]), -upper_arm[2])
-        for index in robot.chain(elbow.body)[::-1] if raised > 2 * _ARMS_OUT_RAD else ():
+        upper_arm, chain = (frames.link_origin(elbow) - frames.link_origin(shoulder))[0], robot.chain(elbow.body)
+        for index in chain[:0:-1]:
             forwardness = (frames.turns[0, robot.joints[index].body] @ robot.joints[index].axis)[0]
-            if abs(forwardness) > 0.7 and index not in robot.chain(roles[f"{SIDES[side == 'left']}_elbow"].body):
-                turn = np.sign(forwardness * upper_arm[1]) * (_ARMS_OUT_RAD - raised)
-                pose[index] = np.clip(pose[index] + turn, low[index], high[index])
+            if abs(forwardness) > 0.7 and index not in robot.chain(roles[f"{other}_elbow"].body):
+                yield _Arm(index, sign * np.sign(forwardness), np.arctan2(abs(upper_arm[1]), -upper_arm[2]), chain[0])
                 break
 
 

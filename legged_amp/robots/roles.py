@@ -40,10 +40,9 @@ def find_roles(robot: Robot) -> dict[str, Link]:
     for leg, index in legs.items():
         foot = robot.feet[index]
         bodies = [robot.joints[joint].body for joint in robot.leg_chain(foot.body)[::-1]]
-        if len(legs) == 2:
-            roles |= _limb(robot, bodies, None, [f"{leg}_{part}" for part in ("hip", "knee", "ankle")])
-        else:
-            roles |= _limb(robot, bodies, foot.pos, [f"{leg}_hip", f"{leg}_knee"])
+        parts = ("hip", "knee", "ankle") if len(legs) == 2 else ("hip", "knee")
+        has_ankle = len(legs) == 2 and (foot.corners or len(bodies) > 3)  # else the foot itself ends the leg
+        roles |= _limb(robot, bodies, None if has_ankle else foot.pos, [f"{leg}_{part}" for part in parts])
     if len(legs) == 2:
         in_legs = {body for foot in robot.feet for body in _path_to(robot, foot.body)}
         others = [body for body in range(1, len(robot.bodies)) if body not in in_legs]

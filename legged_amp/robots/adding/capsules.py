@@ -13,6 +13,7 @@ from legged_amp.robots.model import Robot
 
 # For a robot of 35 kg, and in proportion to the size of others.
 _STICKS_OUT_M, _BULGES_M, _ABOVE_SOLE_M, _AT_KG = 0.007, 0.011, 0.003, 35.0
+_LOOSER_ON_FOUR_LEGS = 2.5  # with no arms, little comes near the body, and half as many capsules will do
 _COUNTS = (1, 2, 3, 4, 6)
 _WORTH_A_CAPSULE = 0.25  # of the bulge that is aimed for
 _PART_OF_A_FOOT = 2.5  # radii from a round foot
@@ -27,6 +28,7 @@ def fit_capsules(robot: Robot, meshes: Sequence[Mesh]) -> list[tuple[int, np.nda
     The largest hulls go first, so a part that stays inside another's capsules gets none.
     """
     pose, scale = Frames.at_default(robot), (robot.mass / _AT_KG) ** (1 / 3)
+    scale *= 1 if len(robot.feet) == 2 else _LOOSER_ON_FOUR_LEGS
     origins, turns, sticks_out = pose.origins[0], pose.turns[0], scale * _STICKS_OUT_M
     swept = _swept(robot)
     hulls = [_Hull(mesh.body, origins[mesh.body] + mesh.vertices @ turns[mesh.body].T) for mesh in meshes]

@@ -37,17 +37,19 @@ def infer_spec(path: Path, name: str, reference: str) -> Inferred:
     remarks = list(model.remarks)
     meshes, missing = read_meshes(model.robot, path, "collision")
     visuals, missing_visuals = read_meshes(model.robot, path, "visual")
+    # Of a set with gaps, what is left may be a sensor's little box, and not the body that it sits on.
+    surfaces = [] if missing_visuals else visuals
+    surfaces += [] if missing else [mesh for mesh in meshes if mesh.body not in {each.body for each in surfaces}]
     if missing := list(dict.fromkeys(missing + missing_visuals)):
         remarks.append(
             f"{len(missing)} mesh file(s) are missing or unreadable, such as {missing[0]}. "
-            "Training needs none; videos draw simple shapes in their place."
+            "Without them the colliders are a box and some rods, and videos draw simple shapes."
         )
     robot, legs = _with_feet(with_mesh_colliders(model.robot, meshes), path, remarks)
     length = float(np.mean([leg.length for leg in legs]))
     twins = _mirror_map(robot, remarks)
     robot = _posed(robot, standing_pose(robot, legs), twins)
-    drawn = {mesh.body for mesh in visuals}
-    colliders = colliders_for(robot, visuals + [mesh for mesh in meshes if mesh.body not in drawn], length)
+    colliders = colliders_for(robot, surfaces, length)
     robot = _posed(robot, with_arms_clear(robot.with_colliders(colliders)), twins)
     joints = _with_equal_gains([_joint(joint, robot, length, twins.get(joint.name)) for joint in robot.joints])
     if guessed := [joint.name for joint in joints if joint.effort_limit]:

@@ -1,6 +1,7 @@
 """Simple colliders: fitted to meshes so that feet can be found, and then a few that are quick to simulate."""
 
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 
 import numpy as np
 from scipy.spatial.transform import Rotation
@@ -8,8 +9,8 @@ from scipy.spatial.transform import Rotation
 from legged_amp.robots.adding.capsules import fit_capsules
 from legged_amp.robots.frames import Frames, as_matrix, as_quat
 from legged_amp.robots.meshes import Mesh
-from legged_amp.robots.model import NO_TURN, Collider, Foot, Robot
-from legged_amp.robots.roles import ARM_PARTS, SIDES, find_roles
+from legged_amp.robots.model import NO_TURN, Collider, Foot, Link, Robot
+from legged_amp.robots.roles import ARM_PARTS, SIDES, feet_by_leg, find_roles
 
 _LEAST_FOOT_RADIUS, _SOLE_RADIUS, _LIMB_RADIUS = 0.02, 0.007, 0.035  # in leg lengths
 _UNDER_AN_ANKLE = 0.2
@@ -40,46 +41,40 @@ def rounded(foot: Foot, level: np.ndarray, leg_length: float) -> Foot:
 
 def colliders_for(robot: Robot, meshes: Sequence[Mesh], leg_length: float) -> list[tuple[int, Collider]]:
     """Capsules that follow the meshes, and simple shapes on the bodies that have none."""
-    fitted = [(body, _capsule(c[:3], c[3:6], c[6])) for body, c in fit_capsules(robot, meshes)]
     meshed = {mesh.body for mesh in meshes}
-    return fitted + [(body, shape) for body, shape in _simple_colliders(robot, leg_length) if body not in meshed]
+    simple = [(body, shape) for body, shape in _simple_colliders(robot, leg_length) if body not in meshed]
+    return fitted_colliders(robot, meshes) + simple
+
+
+def fitted_colliders(robot: Robot, meshes: Sequence[Mesh]) -> list[tuple[int, Collider]]:
+    return [(body, _capsule(row[:3], row[3:6], row[6])) for body, row in fit_capsules(robot, meshes)]
 
 
 def _simple_colliders(robot: Robot, leg_length: float) -> list[tuple[int, Collider]]:
     """A trunk, and a rod for each long part of a limb. They clear each other in any usual pose."""
-    radius, pose = _LIMB_RADIUS * leg_length, Frames.at_default(robot)
-    rods, tops = [], []
-    for foot in robot.feet:
-        bodies = [robot.joints[joint].body for joint in robot.leg_chain(foot.body)]
-        ends = [foot.pos, *(robot.bodies[body].pos for body in bodies)]
-        long = [
-            (body, np.array(end))
-            for body, end in zip(bodies, ends, strict=False)
-            if np.linalg.norm(end) > 0.3 * leg_length
-        ]
-        rods += [
-            (body, _capsule(0.2 * end, 0.75 * end, min(radius, max(foot.radius, radius / 2)))) for body, end in long
-        ]
-        tops.append(pose.origins[0, long[-1][0] if long else foot.body])
-    if len(robot.feet) == 2:
-        return [_upright_trunk(robot, pose, radius), *rods, *_arm_rods(robot, pose, radius)]
-    low, high = np.min(tops, 0), np.max(tops, 0)
+    radius, pose, roles = _LIMB_RADIUS * leg_length, Frames.at_default(robot), find_roles(robot)
+    rods, legs = [], feet_by_leg(robot)
+    for leg, index in legs.items():
+        foot = robot.feet[index]
+        end = roles.get(f"{leg}_ankle", Link(body=foot.body, pos=foot.pos, quat=NO_TURN))
+        thickness = min(radius, max(foot.radius, radius / 2))
+        rods += _rods(robot, pose, [roles[f"{leg}_hip"], roles[f"{leg}_knee"], end], thickness, 0.75)
+    for side in (side for side in SIDES if f"{side}_elbow" in roles):
+        rods += _rods(robot, pose, [roles[f"{side}_{part}"] for part in ARM_PARTS], radius, 1.0)
+    if len(legs) == 2:
+        return [_upright_trunk(robot, pose, radius), *rods]
+    hips = np.concatenate([pose.link_origin(roles[f"{leg}_hip"]) for leg in legs])
+    low, high = hips.min(0), hips.max(0)
     half = np.maximum((high - low) / 2 * [1, 0.5, 0], [3 * radius, radius, 3 * radius])
     return [(0, Collider(shape="box", size=tuple(half), pos=tuple((low + high) / 2), quat=NO_TURN)), *rods]
 
 
-def _arm_rods(robot: Robot, pose: Frames, radius: float) -> Iterator[tuple[int, Collider]]:
-    """The upper arm's moves with the elbow's parent, and the forearm's with the elbow."""
-    roles = find_roles(robot)
-    for side in (side for side in SIDES if f"{side}_elbow" in roles):
-        shoulder, elbow, hand = (pose.link_origin(roles[f"{side}_{part}"])[0] for part in ARM_PARTS)
-        forearm = roles[f"{side}_elbow"].body
-        for body, start, end, shares in (
-            (robot.bodies[forearm].parent, shoulder, elbow, (0.4, 0.9)),
-            (forearm, elbow, hand, (0.1, 1.0)),
-        ):
-            ends = (start + np.outer(shares, end - start) - pose.origins[0, body]) @ pose.turns[0, body]
-            yield body, _capsule(ends[0], ends[1], radius)
+def _rods(robot: Robot, pose: Frames, limb: list[Link], radius: float, reach: float) -> Iterator[tuple[int, Collider]]:
+    """On each side of a knee or an elbow, from a fifth of the way along the bone to ``reach``."""
+    points, lower = np.concatenate([pose.link_origin(link) for link in limb]), limb[1].body
+    for body, (start, end) in zip((robot.bodies[lower].parent, lower), pairwise(points), strict=True):
+        ends = (start + np.outer((0.2, reach), end - start) - pose.origins[0, body]) @ pose.turns[0, body]
+        yield body, _capsule(ends[0], ends[1], radius)
 
 
 def _upright_trunk(robot: Robot, pose: Frames, least_half: float) -> tuple[int, Collider]:

@@ -26,8 +26,8 @@ from legged_amp.retargeting.performer import performer_of_clip
 from legged_amp.retargeting.standardising import standardise
 from legged_amp.robots import loading
 from legged_amp.robots.kinematics import kinematics_of
+from legged_amp.robots.loading import load_source_robot
 from legged_amp.robots.model import Robot
-from legged_amp.robots.source_robot import load_source_robot
 from legged_amp.robots.spec import built_in_robots
 
 _READING = ("read", "retarget")

@@ -31,8 +31,7 @@ def reading_settings(arguments: argparse.Namespace) -> Experiment:
 
 def robot_of_files(arguments: argparse.Namespace, settings: Experiment) -> "Robot | None":
     """The robot that the files are read for. None leaves it to them."""
-    from legged_amp.robots.loading import load_robot
-    from legged_amp.robots.source_robot import load_source_robot
+    from legged_amp.robots.loading import load_robot, load_source_robot
 
     asked = load_robot(arguments.robot) if arguments.robot else None
     return load_source_robot(settings.read.source_robot) if settings.read.source_robot else asked

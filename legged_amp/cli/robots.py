@@ -35,14 +35,13 @@ def _list(arguments: argparse.Namespace) -> int:
 
     for name in built_in_robots():
         spec = read_spec(find_spec(name))
-        print(f"{name:9} {len(spec.joints)} joints, {len(spec.feet)} feet  {find_spec(name)}")
+        print(f"{name:16} {len(spec.joints)} joints, {len(spec.feet)} feet  {find_spec(name)}")
     return 0
 
 
 def _add(arguments: argparse.Namespace) -> int:
     from legged_amp.files import write_text
     from legged_amp.robots.adding.inference import infer_spec
-    from legged_amp.robots.adding.spec_text import spec_text
     from legged_amp.robots.spec import find_model, refer_to_model
 
     path = find_model(arguments.model, Path())
@@ -55,17 +54,24 @@ def _add(arguments: argparse.Namespace) -> int:
     for remark in inferred.remarks:
         log.warning("%s: %s", path.name, remark)
     make_folder(out.parent)
-    write_text(out, spec_text(inferred))
+    write_text(out, inferred.as_yaml())
     _check(str(out))
     print(printable(f"Next: legged-amp train {shlex.quote(str(out))}"))
     return 0
 
 
 def _check(name_or_path: str) -> int:
+    from legged_amp.robots.collisions import Collisions
     from legged_amp.robots.loading import load_robot
     from legged_amp.sim.standing import try_standing
 
     robot = load_robot(name_or_path)
+    for first, second in Collisions(robot).stuck_together()[:1]:
+        log.warning(
+            "%s: %s and %s touch in the standing pose, so they will pass through each other. "
+            "Part them, by the joints' 'default' or their 'colliders'.",
+            *(name_or_path, first, second),
+        )
     size = f"{robot.mass:.1f} kg, {len(robot.joints)} joints, {len(robot.feet)} feet"
     if len(robot.feet) == 2 and not any(foot.corners for foot in robot.feet):
         untried = "It is a biped on point feet, which cannot stand without a policy, so its pose is not tried."

@@ -22,8 +22,8 @@ from legged_amp.retargeting.solver import solve
 from legged_amp.retargeting.standardising import standardise
 from legged_amp.robots.frames import as_quat
 from legged_amp.robots.kinematics import Kinematics
+from legged_amp.robots.loading import load_source_robot
 from legged_amp.robots.model import Robot
-from legged_amp.robots.source_robot import load_source_robot
 
 
 @dataclass(frozen=True)

@@ -154,6 +154,7 @@ def _joint(model: Any, joint: Any, body: int, velocity_limit: float | None) -> J
         kp=0,
         kd=0,
         armature=joint.armature[0],
+        friction=joint.frictionloss[0],
     )
 
 

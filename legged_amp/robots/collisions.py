@@ -62,6 +62,12 @@ class Collisions:
         """The other pairs of bodies that have colliders, which an engine must let pass through each other."""
         return sorted(set(combinations(np.unique(self.bodies).tolist(), 2)) - set(self.body_pairs))
 
+    def stuck_together(self) -> list[tuple[str, str]]:
+        """The names of bodies that are far from being neighbours, and are ignored only because they touch standing."""
+        robot = self.robot
+        far = [(a, b) for a, b in self.ignored_body_pairs if len({*robot.chain(a)} ^ {*robot.chain(b)}) > _FEW_JOINTS]
+        return [(robot.bodies[a].name, robot.bodies[b].name) for a, b in far]
+
     @cached_property
     def pairs(self) -> np.ndarray:
         """(pairs, 2): the colliders of ``body_pairs``."""

@@ -23,7 +23,7 @@ def limb_ends(robot: Robot) -> dict[int, np.ndarray]:
     pose, ends = at_zero(robot), {}
     for index in sorted(set(range(len(robot.bodies))) - {body.parent for body in robot.bodies}):
         body = robot.bodies[index]
-        known = [point for collider in body.colliders for point in _extremes(collider)]
+        known = [point for collider in body.colliders for point in extremes(collider)]
         known += [(*link.pos, 0) for link in robot.links.values() if link.body == index and any(link.pos)]
         points = np.array(known or [(*np.multiply(body.centre_of_mass, 2), 0)], dtype=float)
         points[:, :3] = pose.origins[0, index] + points[:, :3] @ pose.turns[0, index].T
@@ -31,14 +31,13 @@ def limb_ends(robot: Robot) -> dict[int, np.ndarray]:
     return ends
 
 
-def _extremes(collider: Collider) -> list[tuple[float, ...]]:
+def extremes(collider: Collider) -> list[tuple[float, ...]]:
+    """Spheres at its ends or corners, as (x, y, z, radius)."""
     if collider.shape == "box":
         points, radius = np.array(list(product((-1, 1), repeat=3))) * collider.size, 0.0
     else:
-        points, radius = (
-            np.outer((0,) if collider.shape == "sphere" else (-1, 1), (0, 0, collider.size[1])),
-            collider.size[0],
-        )
+        ends = (0,) if collider.shape == "sphere" else (-1, 1)
+        points, radius = np.outer(ends, (0, 0, collider.size[1])), collider.size[0]
     return [(*point, radius) for point in points @ as_matrix(collider.quat).T + collider.pos]
 
 

@@ -57,6 +57,14 @@ def load_robot(name_or_path: str) -> Robot:
     )
 
 
+def load_source_robot(name_or_path: str) -> Robot:
+    """A robot that clips were made for: a built-in name, a spec, or a bare URDF or MJCF."""
+    from legged_amp.robots.makers_model import read_for_kinematics
+
+    is_spec = name_or_path in built_in_robots() or Path(name_or_path).suffix.lower() in (".yaml", ".yml", "")
+    return load_robot(name_or_path) if is_spec else read_for_kinematics(Path(name_or_path))
+
+
 @cache
 def built_in_robot(name: str) -> Robot:
     return load_robot(name)

@@ -7,8 +7,11 @@ from xml.etree.ElementTree import Element
 
 from legged_amp.errors import LeggedAmpError
 from legged_amp.robots.body_tree import MASSLESS_KG, body_tree_of, compile_file, read_body_tree, weighed_by_meshes
+from legged_amp.robots.feet import find_feet, limbs_hang_along_y
 from legged_amp.robots.model import Robot
 from legged_amp.robots.model_files import missing_mjcf_meshes, read_xml, strip_mjcf, strip_urdf, unsound_inertias
+
+_Y_UP = (0.5, 0.5, 0.5, 0.5)  # the frame of a model that has Y up and Z forward
 
 
 @dataclass(frozen=True)
@@ -21,9 +24,7 @@ class MakersModel:
 
 
 def read_makers_model(path: Path, fixed: Sequence[str] = ()) -> MakersModel:
-    document = read_xml(path)
-    if document.tag not in ("robot", "mujoco"):
-        raise LeggedAmpError(f"{path}: starts with <{document.tag}>, not <robot> or <mujoco>. Give a URDF or an MJCF.")
+    document = _read_document(path)
     model = _read_urdf(document, path, fixed) if document.tag == "robot" else _read_mjcf(document, path, fixed)
     names = [body.name for body in model.robot.bodies]
     for body in model.robot.bodies:
@@ -36,6 +37,28 @@ def read_makers_model(path: Path, fixed: Sequence[str] = ()) -> MakersModel:
                 f"{path}: the moving link '{body.name}' has no mass. Give it an <inertial>, or each hinge a body."
             )
     return model
+
+
+def read_for_kinematics(path: Path) -> Robot:
+    """With its feet, and turned upright if it has Y up. Its masses may be wrong, so it is no good for physics."""
+    document = _read_document(path)
+    if document.tag == "robot":
+        strip_urdf(document)
+        for inertia in document.findall("link/inertial/inertia"):  # unused here, and often impossible
+            inertia.attrib.update(ixx="1", iyy="1", izz="1", ixy="0", ixz="0", iyz="0")
+    else:
+        strip_mjcf(document, path)
+    robot = read_body_tree(document, path)
+    if limbs_hang_along_y(robot):
+        robot = read_body_tree(document, path, _Y_UP)
+    return robot.model_copy(update={"feet": find_feet(robot)})
+
+
+def _read_document(path: Path) -> Element:
+    document = read_xml(path)
+    if document.tag not in ("robot", "mujoco"):
+        raise LeggedAmpError(f"{path}: starts with <{document.tag}>, not <robot> or <mujoco>. Give a URDF or an MJCF.")
+    return document
 
 
 def _read_urdf(urdf: Element, path: Path, fixed: Sequence[str]) -> MakersModel:

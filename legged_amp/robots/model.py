@@ -26,6 +26,12 @@ class Collider(Settings):
     pos: Vector
     quat: Quaternion
 
+    def rounded(self) -> "Collider":
+        """A cylinder as the capsule of its length, or as a sphere if it is too short. Other shapes as they are."""
+        size = (self.size[0], max(0.0, self.size[1] - self.size[0]), 0.0)
+        changes = {"shape": "capsule" if size[1] else "sphere", "size": size}
+        return self.model_copy(update=changes) if self.shape == "cylinder" else self
+
 
 class Body(Settings):
     """A rigid body, with the links fixed to it merged in. Poses are relative to the parent."""

@@ -15,6 +15,7 @@ ROLES = (
     *(f"{corner}_{part}" for corner in CORNERS for part in ("hip", "knee")),
     *(f"{side}_{part}" for side in SIDES for part in ("hip", "knee", "ankle", *ARM_PARTS)),
 )
+UNDER_AN_ANKLE = 0.2  # leg lengths from the last joint. A point foot that is further ends the leg itself
 _TWISTS = 0.7  # the cosine between a joint's axis and the bone
 _LEAST_UPPER_ARM = 0.2  # of the arm
 _FOREARM = (0.4, 1.8)  # upper arms
@@ -40,8 +41,9 @@ def find_roles(robot: Robot) -> dict[str, Link]:
     for leg, index in legs.items():
         foot = robot.feet[index]
         bodies = [robot.joints[joint].body for joint in robot.leg_chain(foot.body)[::-1]]
+        length = math.dist(pose.origins[0, bodies[0]], pose.point(foot.body, foot.pos)[0])
         parts = ("hip", "knee", "ankle") if len(legs) == 2 else ("hip", "knee")
-        has_ankle = len(legs) == 2 and (foot.corners or len(bodies) > 3)  # else the foot itself ends the leg
+        has_ankle = len(legs) == 2 and (foot.corners or math.hypot(*foot.pos) < UNDER_AN_ANKLE * length)
         roles |= _limb(robot, bodies, None if has_ankle else foot.pos, [f"{leg}_{part}" for part in parts])
     if len(legs) == 2:
         in_legs = {body for foot in robot.feet for body in _path_to(robot, foot.body)}
@@ -85,7 +87,9 @@ def _arm(robot: Robot, pose: Frames, bodies: list[int], side: str) -> dict[str, 
         return None
 
     shoulder = roles[names[0]].body
-    length = sum(math.hypot(*robot.bodies[body].pos) for body in bodies[bodies.index(shoulder) + 1 :]) + math.hypot(*tip)
+    length = sum(math.hypot(*robot.bodies[body].pos) for body in bodies[bodies.index(shoulder) + 1 :]) + math.hypot(
+        *tip
+    )
     if elbow := first_bend(shoulder, _LEAST_UPPER_ARM * length, np.inf):
         roles[names[1]] = _origin_of(elbow)
         upper_arm = float(np.linalg.norm(origins[elbow] - origins[shoulder]))

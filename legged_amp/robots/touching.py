@@ -1,15 +1,13 @@
 """Which bodies touch the ground, by kinematics alone."""
 
-from itertools import product
-
 import numpy as np
 import torch
 from torch import Tensor
 
 from legged_amp import rotations
-from legged_amp.robots.frames import as_matrix
+from legged_amp.robots.feet import extremes
 from legged_amp.robots.kinematics import BodyPoints
-from legged_amp.robots.model import Collider, Robot
+from legged_amp.robots.model import Robot
 from legged_amp.robots.posture import Posture
 
 CONTACT_HEIGHT_M = 0.005
@@ -21,11 +19,10 @@ class GroundTouch:
 
     def __init__(self, robot: Robot, device: torch.device) -> None:
         spheres = [
-            (index, tuple(pos), radius)
-            for index, body in enumerate(robot.bodies)
-            for collider in body.colliders
-            for pos, radius in _spheres(collider)
-            if not _is_in_a_foot(robot, index, pos)
+            (body, (x, y, z), radius)
+            for body, collider in robot.colliders
+            for x, y, z, radius in extremes(collider.rounded())
+            if not _is_in_a_foot(robot, body, np.array([x, y, z]))
         ] or [(0, (0.0, 0.0, 0.0), -np.inf)]
         self._points = BodyPoints(robot, [(body, pos) for body, pos, _ in spheres], device, torch.float32)
         self._radii = torch.tensor([radius for *_, radius in spheres], dtype=torch.float32, device=device)
@@ -43,16 +40,6 @@ class GroundTouch:
         state = posture.state
         points = state.root_pos_w[:, None] + rotations.rotate(state.root_quat_w[:, None], self._points(state.joint_pos))
         return points[..., 2] - self._radii - (posture.ground(points[..., :2]) if posture.ground else 0)
-
-
-def _spheres(collider: Collider) -> list[tuple[np.ndarray, float]]:
-    radius, half_length, _ = collider.size
-    if collider.shape == "box":
-        offsets, radius = np.array(list(product((-1, 1), repeat=3))) * collider.size, 0.0
-    else:
-        reach = {"sphere": 0.0, "capsule": half_length, "cylinder": max(0.0, half_length - radius)}[collider.shape]
-        offsets = np.array([(0, 0, -reach), (0, 0, reach)])
-    return [(pos, radius) for pos in offsets @ as_matrix(collider.quat).T + collider.pos]
 
 
 def _is_in_a_foot(robot: Robot, body: int, pos: np.ndarray) -> bool:

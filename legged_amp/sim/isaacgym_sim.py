@@ -6,7 +6,6 @@ import os
 import re
 import shutil
 import subprocess
-from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -15,7 +14,7 @@ import torch
 
 from legged_amp.errors import LeggedAmpError
 from legged_amp.robots.collisions import Collisions
-from legged_amp.robots.model import GRAVITY, Collider, Robot
+from legged_amp.robots.model import GRAVITY, Robot
 from legged_amp.sim.options import SimOptions
 from legged_amp.sim.terrain import CELL_M, make_terrain
 from legged_amp.sim.urdf import write_urdf
@@ -25,6 +24,7 @@ log = logging.getLogger(__name__)
 
 _WORKER = Path(__file__).parent / "workers" / "isaacgym_worker.py"
 _LONGEST_STEP = 0.005  # explicit damping rings on longer ones
+_MOST_DAMPING = 1.6
 _PROBE_S = 600
 _FILTER_BITS = 31
 _OVERFLOW = re.compile(r"(?i)buffer overflow|will miss interactions|needs? to increase Pxg")
@@ -45,8 +45,9 @@ class IsaacGymSimulator(SharedSimulator):
             log.warning("Isaac Gym's feet turn freely, so randomization.twist_friction is left out.")
         python, device = find_python(options.isaacgym_python), torch.device(options.device)
         super().__init__(robot, options)
-        robot = _without_cylinders(robot)
-        options = replace(options, max_physics_dt=min(options.max_physics_dt, _LONGEST_STEP))
+        # Isaac Gym would put a cap on each end of a cylinder, and a disc at one hip would then reach into the other.
+        robot = robot.with_colliders([(body, collider.rounded()) for body, collider in robot.colliders])
+        options = self.stable_options(robot, options, _LONGEST_STEP, _MOST_DAMPING)
         self._contacts_per_env, self._has_warned = options.contacts_per_env, False
         config = {
             "contacts": options.contacts_per_env,
@@ -79,18 +80,6 @@ class IsaacGymSimulator(SharedSimulator):
     def close(self) -> None:
         self.check()
         super().close()
-
-
-def _without_cylinders(robot: Robot) -> Robot:
-    """Isaac Gym would put a cap on each end, and a disc at one hip would then reach into the other."""
-
-    def rounded(shape: Collider) -> Collider:
-        radius, half_length, _ = shape.size
-        size = (radius, max(0, half_length - radius), 0)
-        changes = {"shape": "capsule" if size[1] else "sphere", "size": size}
-        return shape.model_copy(update=changes) if shape.shape == "cylinder" else shape
-
-    return robot.with_colliders([(body, rounded(shape)) for body, shape in robot.colliders])
 
 
 def collision_filters(robot: Robot) -> list[int]:

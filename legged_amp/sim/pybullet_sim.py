@@ -1,7 +1,6 @@
 """PyBullet, which has one thread, on every core through worker processes."""
 
 import os
-from dataclasses import replace
 
 from legged_amp.resources import own_python
 from legged_amp.robots.collisions import Collisions
@@ -11,13 +10,14 @@ from legged_amp.sim.workers import pybullet_worker
 from legged_amp.sim.workers.shared import SharedSimulator
 
 _LONGEST_STEP = 0.004  # explicit damping rings on longer ones
+_MOST_DAMPING = 0.8  # the limit is 2 with a true armature, and 1 with Bullet's, which is on the links
 _LEAST_ROBOTS_PER_WORKER = 8
 
 
 class PyBulletSimulator(SharedSimulator):
     def __init__(self, robot: Robot, options: SimOptions) -> None:
         super().__init__(robot, options)
-        options = replace(options, max_physics_dt=min(options.max_physics_dt, _LONGEST_STEP))
+        options = self.stable_options(robot, options, _LONGEST_STEP, _MOST_DAMPING)
         config = {"robot": robot.model_dump(), "all_colliders": options.all_colliders, "friction": self.joint_friction}
         config |= {"dt": options.physics_dt, "decimation": options.decimation, "terrain_levels": options.terrain_levels}
         config["body_pairs"] = Collisions(robot).body_pairs if options.all_colliders else []

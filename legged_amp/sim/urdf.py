@@ -7,6 +7,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from scipy.spatial.transform import Rotation
 
+from legged_amp.robots.frames import as_matrix
 from legged_amp.robots.model import NO_TURN, Body, Collider, Quaternion, Robot, Vector
 
 
@@ -16,16 +17,11 @@ def write_urdf(robot: Robot, all_colliders: bool, plain: bool = False) -> str:
     ``plain`` keeps to what every loader reads: cylinders for capsules, and inertia in the link's own axes.
     """
     root = Element("robot", name="robot")
+    colliders = (robot if all_colliders else robot.with_colliders([])).all_colliders
     for index, body in enumerate(robot.bodies):
         link = SubElement(root, "link", name=str(index))
         _add_inertial(link, body, plain)
-        spheres = [
-            Collider(shape="sphere", size=(foot.radius, 0, 0), pos=pos, quat=NO_TURN)
-            for foot in robot.feet
-            if foot.body == index
-            for pos in foot.spheres
-        ]
-        for collider in [*spheres, *(body.colliders if all_colliders else ())]:
+        for collider in (collider for owner, collider in colliders if owner == index):
             as_cylinder = plain and collider.shape == "capsule"
             _add_collision(link, collider.model_copy(update={"shape": "cylinder"}) if as_cylinder else collider)
     for index, joint in enumerate(robot.joints):
@@ -45,7 +41,7 @@ def _add_inertial(link: Element, body: Body, in_link_axes: bool) -> None:
     inertial = SubElement(link, "inertial")
     _add_origin(inertial, body.centre_of_mass, NO_TURN if in_link_axes else body.inertia_quat)
     SubElement(inertial, "mass", value=str(body.mass))
-    turn = Rotation.from_quat(body.inertia_quat if in_link_axes else NO_TURN, scalar_first=True).as_matrix()
+    turn = as_matrix(body.inertia_quat if in_link_axes else NO_TURN)
     tensor, pairs = turn * body.inertia @ turn.T, combinations_with_replacement(range(3), 2)
     SubElement(inertial, "inertia", {f"i{'xyz'[i]}{'xyz'[j]}": str(tensor[i, j]) for i, j in pairs})
 

@@ -19,8 +19,7 @@ from legged_amp.motion_data.formats import native, registry
 from legged_amp.motion_data.formats.writing import encode
 from legged_amp.motion_data.synthetic.gaits import generate_gait
 from legged_amp.robots.kinematics import Kinematics
-from legged_amp.robots.loading import built_in_robot
-from legged_amp.robots.source_robot import load_source_robot
+from legged_amp.robots.loading import built_in_robot, load_source_robot
 from legged_amp.sim.mujoco_model import build_model
 from legged_amp.sim.options import SimOptions
 from tests.support import REPOSITORY, amp_for_hardware_document, assert_same_motion, read_path

@@ -8,18 +8,21 @@ import trimesh
 
 from legged_amp.errors import LeggedAmpError
 from legged_amp.motion_data.synthetic.gaits import generate_gait
+from legged_amp.robots.collisions import Collisions
 from legged_amp.robots.kinematics import Kinematics
 from legged_amp.robots.loading import load_robot
 from legged_amp.robots.mirror import Mirror
 from legged_amp.robots.spec import find_model
-from tests.support import TINY_FLAGS, quadruped_mjcf
+from tests.support import FEW_CLIPS, TINY_FLAGS, quadruped_mjcf
 
 PACKAGE = "package://example-robot-data/robots"
 SOLO = f"{PACKAGE}/solo_description/robots/solo12.urdf"
 
 
 @pytest.fixture
-def add(tmp_path, run):
+def add(tmp_path, run, monkeypatch):
+    monkeypatch.setattr("legged_amp.robots.adding.stance._TRIES", 6)
+
     def add(model):
         code, printed, said = run("robots", "add", model, "--out", tmp_path / "spec.yaml")
         assert code == 0 and "It stands" in printed, said
@@ -41,6 +44,7 @@ def add(tmp_path, run):
 def test_a_makers_model_stands(add, request, model, kilograms, foot_radius, remark):
     robot, said = add(model if model.startswith(PACKAGE) else request.getfixturevalue("corpus") / "robots" / model)
     assert robot.mass == pytest.approx(kilograms, abs=0.06) and remark in said
+    assert not Collisions(robot).stuck_together() and len(robot.colliders) < 50
     assert all(foot.radius == foot_radius if foot_radius else foot.corners for foot in robot.feet)
     assert not foot_radius or generate_gait(robot, "trot", (1.2, 0.3, 1), 0.6).duration > 0.5
     kinematics, mirror = Kinematics(robot), Mirror(robot)
@@ -49,13 +53,16 @@ def test_a_makers_model_stands(add, request, model, kilograms, foot_radius, rema
     assert np.allclose(kinematics.feet_b(mirror.joints(pose)), images, atol=5e-3)
 
 
-def test_an_mjcf_gives_its_motors_limits_and_its_spec_trains_wherever_it_is_moved(tmp_path, add, run):
+def test_an_mjcf_gives_its_motors_limits_and_its_spec_trains_wherever_it_is_moved(tmp_path, add, run, no_export):
     (tmp_path / "dog: #1 é.xml").write_text(quadruped_mjcf())
     robot, _ = add(tmp_path / "dog: #1 é.xml")
     assert robot.per_joint("effort_limit") == [25] * 12 and max(robot.per_joint("default")[2::3]) < -1
     moved = shutil.move(shutil.copytree(tmp_path, tmp_path.with_name("copy")), tmp_path / "moved")
     (tmp_path / "dog: #1 é.xml").unlink()
-    assert run("train", moved / "spec.yaml", "--out", tmp_path / "run", "--max-iterations", 1, *TINY_FLAGS)[0] == 0
+    assert (
+        run("train", moved / "spec.yaml", "--out", tmp_path / "run", "--max-iterations", 1, *TINY_FLAGS, *FEW_CLIPS)[0]
+        == 0
+    )
 
 
 def test_mass_that_comes_from_a_mesh_is_kept_or_its_loss_refused(tmp_path, add, run):

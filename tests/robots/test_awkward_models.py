@@ -1,5 +1,6 @@
 """Synthetic models, each with one thing that makers' models do."""
 
+import re
 from pathlib import Path
 
 import numpy as np
@@ -7,6 +8,8 @@ import pytest
 
 from legged_amp.errors import LeggedAmpError
 from legged_amp.robots.adding.inference import infer_spec
+from legged_amp.robots.collisions import Collisions
+from legged_amp.robots.loading import load_robot
 
 MODELS = Path(__file__).parent / "models"
 PITCHES = ("hip_pitch", "knee", "ankle_pitch")
@@ -92,3 +95,59 @@ def test_refusals_name_every_cause(infer):
 def test_the_command_adds_it(tmp_path, run, name, outcome):
     code, printed, _ = run("robots", "add", MODELS / f"{name}.xml", "--out", tmp_path / "spec.yaml")
     assert code == 0 and outcome in printed
+
+
+def test_long_hands_follow_a_source_with_their_elbows_and_not_their_wrists(tmp_path, run):
+    spec = tmp_path / "spec.yaml"
+    assert run("robots", "add", MODELS / "long_hands.xml", "--out", spec)[0] == 0
+    robot = load_robot(str(spec))
+    assert (robot.roles["left_elbow"], robot.roles["right_hand"]) == ("left_elbow_link", "right_wrist_pitch_link")
+    flags = ["--robot", spec, "--no-plot", "--scale-time", "false", "--out", tmp_path / "out.npz"]
+    assert run("retarget", MODELS / "bent_elbows.bvh", *flags)[0] == 0
+    for name, angles in zip(robot.joint_names, np.load(tmp_path / "out.npz")["joint_pos"].T, strict=True):
+        assert "elbow" not in name or np.median(angles) == pytest.approx(1.37, abs=0.15)
+        assert not ("wrist" in name or "finger" in name) or np.abs(angles).max() < 0.2
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "hand"),
+    [
+        ('_wrist_yaw_link" pos="0 0 -0.04"', '_wrist_yaw_link" pos="0 0 0"', "left_wrist_pitch_link"),
+        ('_finger_2_link" pos="0 0 -0.04"', '_finger_2_link" pos="0 0 -0.3"', "left_wrist_pitch_link"),
+        ('_wrist_pitch" axis="0 1 0"', '_wrist_pitch" axis="0 0 1"', "left_wrist_yaw_link"),
+    ],
+    ids=["wrist in one point", "longer fingers", "two twists"],
+)
+def test_the_elbow_and_the_hand_are_the_joints_that_bend_the_arm(infer, old, new, hand):
+    roles = infer("long_hands", old, new).spec.roles
+    assert (roles["left_elbow"], roles["left_hand"]) == ("left_elbow_link", hand)
+
+
+def test_arms_that_hang_against_the_body_are_held_off_it_and_a_spec_that_does_not_is_told(tmp_path, run):
+    narrow = re.sub(r'(shoulder_pitch_link" pos="0 -?)0.15', r"\g<1>0.05", (MODELS / "long_hands.xml").read_text())
+    (tmp_path / "narrow.xml").write_text(narrow)
+    code, _, said = run("robots", "add", tmp_path / "narrow.xml", "--out", spec := tmp_path / "spec.yaml")
+    robot = load_robot(str(spec))
+    assert code == 0 and "touch" not in said and not Collisions(robot).stuck_together()
+    assert robot.joints[robot.joint_names.index("left_shoulder_roll")].default > 0.05
+    spec.write_text(re.sub(r"(left_shoulder_roll, default: )[\d.]+", r"\g<1>-0.1", spec.read_text()))
+    assert "left_elbow_link touch in the standing pose" in run("robots", "check", spec)[2]
+
+
+def test_a_sole_that_comes_to_one_point_is_a_guess_that_stands(tmp_path, run):
+    code, printed, said = run("robots", "add", MODELS / "no_foot_mesh.urdf", "--out", tmp_path / "spec.yaml")
+    assert code == 0 and "It stands" in printed and "size and place are guesses" in said
+
+
+def test_a_ball_under_an_ankle_stays_one_and_a_sole_of_many_spheres_keeps_its_outline(infer):
+    assert not infer("tilted_sole", TILTED_BOX, '<geom size="0.03" pos="0 0 -0.03"/>').spec.feet[0].corners
+    places = [(x, y) for x in (-0.06, -0.02, 0.02, 0.06, 0.1) for y in (-0.03, 0.03)] + [(0.14, 0)]
+    spheres = "".join(f'<geom size="0.005" pos="{x} {y} -0.05"/>' for x, y in places)
+    corners = np.array(infer("tilted_sole", TILTED_BOX, spheres).spec.feet[0].corners)
+    assert len(corners) == 8 and (corners[:, 0].min(), corners[:, 0].max()) == (-0.06, 0.14)
+
+
+def test_a_leg_with_no_ankle_has_its_knee_and_a_joint_keeps_its_friction(infer):
+    inferred = infer("no_ankles", '<joint name="left_knee"', '<joint frictionloss="0.3" name="left_knee"')
+    assert inferred.spec.roles["left_knee"] == inferred.spec.feet[0].link != inferred.spec.roles["left_hip"]
+    assert by_name(inferred, "friction")["left_knee"] == 0.3

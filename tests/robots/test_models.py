@@ -10,12 +10,11 @@ import torch
 from legged_amp import LeggedAmpError
 from legged_amp.robots.frames import Frames
 from legged_amp.robots.kinematics import Kinematics
-from legged_amp.robots.loading import built_in_robot
+from legged_amp.robots.loading import built_in_robot, load_source_robot
 from legged_amp.robots.mirror import Mirror
 from legged_amp.robots.model_files import read_xml
 from legged_amp.robots.posture import Posture
 from legged_amp.robots.roles import find_roles
-from legged_amp.robots.source_robot import load_source_robot
 from legged_amp.robots.spec import built_in_robots, find_model, find_spec, read_spec
 from legged_amp.sim.conformance import run_check
 from legged_amp.sim.engines import make_simulator

@@ -12,6 +12,7 @@ from legged_amp.robots.spec import find_spec
 from legged_amp.robots.state import RobotState
 from legged_amp.sim.mujoco_model import build_model
 from legged_amp.sim.options import SimOptions
+from tests.support import REPOSITORY
 
 
 def test_a1_is_the_makers(robot, kinematics):
@@ -71,6 +72,7 @@ def test_a_wrong_spec_is_explained(tmp_path, old, new, message):
 
 
 def test_a_spec_takes_from_its_base_all_that_it_does_not_say(g1):
+    assert len(load_robot(str(REPOSITORY / "tests" / "stored" / "spec_1_base.yaml")).joints) == 27
     locked = load_robot("g1-locked-waist")
     assert set(g1.joint_names) - set(locked.joint_names) == {"waist_roll_joint", "waist_pitch_joint"}
     assert locked.mass == pytest.approx(g1.mass) and len(locked.all_colliders) == len(g1.all_colliders)

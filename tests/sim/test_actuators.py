@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from legged_amp.configs.experiment import ActuatorSettings
 from legged_amp.robots.actuators import Motors, motor_table, with_actuator_settings
+from legged_amp.robots.kinematics import Kinematics
 from legged_amp.robots.loading import built_in_robot
 from legged_amp.sim.engines import ENGINES, make_simulator
 from legged_amp.sim.options import RandomizedPhysics, SimOptions
@@ -52,3 +53,15 @@ def test_gains_are_set_for_all_joints_or_by_pattern(robot):
     assert gains() == ([60] * 6, 1.5) and gains(kp=30, kd=0) == ([30] * 6, 0)
     assert gains(kp={"calf": 40, ".*_hip_joint": 20, "F[L]*calf*": 45}) == ([20, 60, 40, 20, 60, 45], 1.5)
     assert gains(deployed_gains=True, kp={"calf": 40}) == ([25, 25, 40] * 2, 0.5)
+
+
+@pytest.mark.parametrize(("engine", "kd"), [("pybullet", 1), ("pybullet", 4), ("isaacgym", 4)])
+def test_explicit_damping_stays_stable_on_a_light_joint(g1, engine, kd):
+    damped = with_actuator_settings(g1, ActuatorSettings(kd={"wrist": kd}))
+    kinematics = Kinematics(damped)
+    start = kinematics.at_rest(kinematics.default_joint_pos[None]).moved(torch.tensor([0, 0, 9]))
+    with closing(make_simulator(engine, damped, SimOptions(1, 0.02, 0.004))) as simulator:
+        simulator.set_state(torch.ones(1, dtype=torch.bool), start)
+        for _ in range(40):
+            simulator.step(start.joint_pos + 0.05)
+        assert simulator.state().joint_vel.abs().max() < 0.3

@@ -1,12 +1,14 @@
 """Everything in a spec, worked out from the model."""
 
 import math
+import textwrap
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
+from legged_amp.configs.yaml_files import format_yaml
 from legged_amp.errors import LeggedAmpError
 from legged_amp.robots.adding.shapes import colliders_for, rounded, with_mesh_colliders
 from legged_amp.robots.adding.stance import Leg, standing_pose, with_arms_clear
@@ -23,12 +25,36 @@ from legged_amp.robots.spec import SPEC_FORMAT_VERSION, ColliderSpec, FootSpec, 
 _KP, _EFFORT, _ABSURD_EFFORT, _ARMATURE_PER_M = 1.1, 0.6, 10.0, 4.6e-4
 _KD_SECONDS_PER_ROOT_M = 0.04
 _MOST_KP_PER_EFFORT = {2: 1.2, 4: 3.0}  # by the number of legs: stiffer, and small errors would saturate the motors
+_COMMENTS = {
+    "model": "The URDF or MJCF, relative to this file.",
+    "joints": "Joint arrays follow this order. default is the standing pose, rad. Torque is kp (target - q) - kd dq. "
+    "The gains and the armature (rotor inertia, kg m^2) follow from weight and leg length: put in the real ones before "
+    "you deploy. mirror is the joint's twin on the other side, with a minus where it turns the other way.",
+    "feet": "A sphere at pos on the link, or one at each corner of a flat sole.",
+    "colliders": "Capsules fitted to the meshes, or without meshes a box and some rods. "
+    "Delete this list to use the model's own primitives.",
+    "roles": "The legs, and any arms, for retargeting: the link whose origin plays each role.",
+}
 
 
 @dataclass(frozen=True)
 class Inferred:
     spec: RobotSpec
     remarks: list[str]
+
+    def as_yaml(self) -> str:
+        lines = _comment(
+            "A robot spec, inferred from the model. Edit it freely; `legged-amp robots check FILE` tries it."
+        )
+        for remark in self.remarks:
+            lines += _comment(remark)
+        for key, value in self.spec.model_dump(mode="json", exclude_unset=True, exclude_none=True).items():
+            lines += ["", *_comment(_COMMENTS[key])] if key in _COMMENTS else []
+            if isinstance(value, list) and value:
+                lines += [f"{key}:", *(f"  - {format_yaml(item, inline=True).strip()}" for item in value)]
+            else:
+                lines.append(format_yaml({key: value}).strip())
+        return "\n".join(lines) + "\n"
 
 
 def infer_spec(path: Path, name: str, reference: str) -> Inferred:
@@ -137,6 +163,7 @@ def _joint(joint: Joint, robot: Robot, length: float, mirror: str | None) -> Joi
         armature=_figures(joint.armature or _ARMATURE_PER_M * kp * length),
         effort_limit=guess,
         mirror=mirror,
+        friction=joint.friction,
     )
 
 
@@ -163,3 +190,7 @@ def _in_link(robot: Robot, link: str, point: tuple[float, ...]) -> list[float]:
 
 def _figures(value: float) -> float:
     return float(f"{value:.2g}")
+
+
+def _comment(text: str) -> list[str]:
+    return [f"# {line}" for line in textwrap.wrap("".join(c if c.isprintable() else " " for c in text), 116)]

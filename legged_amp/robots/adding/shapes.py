@@ -10,10 +10,9 @@ from legged_amp.robots.adding.capsules import fit_capsules
 from legged_amp.robots.frames import Frames, as_matrix, as_quat
 from legged_amp.robots.meshes import Mesh
 from legged_amp.robots.model import NO_TURN, Collider, Foot, Link, Robot
-from legged_amp.robots.roles import ARM_PARTS, SIDES, feet_by_leg, find_roles
+from legged_amp.robots.roles import ARM_PARTS, SIDES, UNDER_AN_ANKLE, feet_by_leg, find_roles
 
 _LEAST_FOOT_RADIUS, _SOLE_RADIUS, _LIMB_RADIUS = 0.02, 0.007, 0.035  # in leg lengths
-_UNDER_AN_ANKLE = 0.2
 _USUAL_SOLE = np.array([(x, y, 0) for x in (-0.14, 0.14) for y in (-0.05, 0.05)])
 _TRUNK_SHARE = 0.8  # so that a raised thigh clears it
 
@@ -29,7 +28,7 @@ def rounded(foot: Foot, level: np.ndarray, leg_length: float) -> Foot:
     A point just under an ankle is all that is known of a flat foot, so it is given a sole of the usual proportions.
     """
     up = level[2]
-    if not (foot.radius or foot.corners) and np.linalg.norm(foot.pos) < _UNDER_AN_ANKLE * leg_length:
+    if not (foot.radius or foot.corners) and np.linalg.norm(foot.pos) < UNDER_AN_ANKLE * leg_length:
         foot = foot.model_copy(update={"corners": tuple(map(tuple, foot.pos + leg_length * _USUAL_SOLE @ level))})
     if foot.radius >= (1e-6 if foot.corners else _LEAST_FOOT_RADIUS * leg_length):
         return foot

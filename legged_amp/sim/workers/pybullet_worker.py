@@ -6,13 +6,14 @@ from typing import Any
 import numpy as np
 from scipy.spatial.transform import Rotation
 
+from legged_amp.robots.frames import Frames
 from legged_amp.robots.model import Robot
-from legged_amp.sim.workers.pybullet_armature import ExcessInertia
 from legged_amp.sim.workers.pybullet_world import World
 from legged_amp.sim.workers.serving import Arrays, serve
 
 _SPACING_M = 3.0
 _ROBOTS_PER_WORLD = 32  # in larger worlds each robot costs more
+_NEWEST_SHARE = 0.45  # below a half, the feedback is stable on a limb of any length and lightness
 
 
 class Stepper:
@@ -39,7 +40,7 @@ class _Group:
         self.world.set_twist_friction(robot, arrays.twist_friction[rows].tolist())
         self._origins *= not config["terrain_levels"]  # on terrain, place matters
         self._kp, self._kd, self._limit, self._stall, self._slope = arrays.motors[:, rows]
-        self._excess = ExcessInertia(robot, count, config["dt"])
+        self._excess = _ExcessInertia(robot, count, config["dt"])
         # PyBullet gives the root's pose and velocity at its inertial frame.
         self._centre = robot.bodies[0].centre_of_mass + arrays.bodies[rows, 2:].astype(float)
         self._inertial_turn = Rotation.from_quat(robot.bodies[0].inertia_quat, scalar_first=True)
@@ -91,6 +92,30 @@ class _Group:
         world = self.world
         rows = [[s[:2] for s in world.api.getJointStates(body, world.joints, world.client)] for body in world.bodies]
         return np.array(rows).transpose(2, 0, 1)
+
+
+class _ExcessInertia:
+    """Bullet has no armature, so it is added to each link's inertia, where it also resists the joints above.
+
+    A trot would come out a tenth too fast. For parallel joints, a torque from their recent acceleration cancels that.
+    """
+
+    def __init__(self, robot: Robot, count: int, physics_dt: float) -> None:
+        turns = Frames.at_default(robot).turns[0]
+        axes = np.array([turns[joint.body] @ joint.axis for joint in robot.joints])
+        spins, armature = np.zeros((len(axes), len(axes))), np.diag(robot.per_joint("armature"))
+        for row, joint in enumerate(robot.joints):
+            # Only an unbroken run of parallel joints stays parallel in every pose.
+            for above in robot.chain(joint.body):
+                if abs(axes[above] @ axes[row]) < 0.999:
+                    break
+                spins[row, above] = np.sign(axes[above] @ axes[row])
+        self._torque_per_change = (spins.T @ armature @ spins - armature) / physics_dt
+        self.torques = np.zeros((count, len(axes)))
+
+    def follow(self, change_of_rates: np.ndarray) -> None:
+        """Call after each physics step."""
+        self.torques += _NEWEST_SHARE * (np.nan_to_num(change_of_rates) @ self._torque_per_change - self.torques)
 
 
 if __name__ == "__main__":

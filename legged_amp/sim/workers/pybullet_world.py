@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
+from legged_amp.robots.frames import as_matrix, as_quat
 from legged_amp.robots.model import GRAVITY, Robot
 from legged_amp.sim.quiet import native_output_discarded
 from legged_amp.sim.terrain import CELL_M, make_terrain
 from legged_amp.sim.urdf import write_urdf
-from legged_amp.sim.workers.pybullet_armature import with_armature
 
 _FLOOR, _ROBOTS = 1, 2
 
@@ -31,7 +31,7 @@ class World:
                 enableFileCaching=0,
             )
             self._add_floor(config["terrain_levels"])
-            geared, moments = with_armature(robot)
+            geared, moments = _with_armature(robot)
             flags = self.api.URDF_USE_INERTIA_FROM_FILE | self.api.URDF_USE_IMPLICIT_CYLINDER
             flags |= self.api.URDF_USE_SELF_COLLISION * config["all_colliders"]
             self.bodies: list[int] = []
@@ -94,3 +94,19 @@ def _laden(robot: Robot, payload: float, *shift: float) -> Robot:
     root = robot.bodies[0]
     changes = {"mass": root.mass + payload, "centre_of_mass": tuple(np.add(root.centre_of_mass, shift))}
     return robot.model_copy(update={"bodies": (root.model_copy(update=changes), *robot.bodies[1:])})
+
+
+def _with_armature(robot: Robot) -> tuple[Robot, list[list[float]]]:
+    """The robot, and each joint's link's principal moments with the armature added about the joint's axis.
+
+    No solid has such moments, and the URDF loader would refuse them: the model takes their axes alone.
+    """
+    bodies, moments = list(robot.bodies), []
+    for joint in robot.joints:
+        body = bodies[joint.body]
+        turn = as_matrix(body.inertia_quat)
+        values, axes = np.linalg.eigh(turn * body.inertia @ turn.T + joint.armature * np.outer(joint.axis, joint.axis))
+        quat = as_quat(axes * np.sign(np.linalg.det(axes)))
+        bodies[joint.body] = body.model_copy(update={"inertia_quat": tuple(quat)})
+        moments.append(values.tolist())
+    return robot.model_copy(update={"bodies": tuple(bodies)}), moments

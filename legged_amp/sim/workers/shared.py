@@ -4,6 +4,7 @@ import mmap
 import os
 import tempfile
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from itertools import pairwise
 from typing import IO, Any
 
@@ -21,6 +22,7 @@ from legged_amp.sim.workers.process import Worker
 from legged_amp.sim.workers.serving import Arrays
 
 _START_UP_PATIENCES = 5  # Isaac Gym compiles an extension on first use
+_SHORTEST_STEP = 0.0005
 
 
 class SharedSimulator(Simulator):
@@ -46,6 +48,12 @@ class SharedSimulator(Simulator):
         self.arrays.twist_friction[:] = randomized.twist_friction
         self._rest = kinematics.at_rest(kinematics.default_joint_pos).packed.numpy()
         self.arrays.state[:], self.arrays.reset[:] = self._rest, True
+
+    def stable_options(self, robot: Robot, options: SimOptions, longest_step: float, most_damping: float) -> SimOptions:
+        """With steps so short that no joint's ``kd dt / inertia`` passes ``most_damping``, or PD torque diverges."""
+        inertia = np.array([joint.armature + min(robot.bodies[joint.body].inertia) for joint in robot.joints])
+        stable = most_damping / max(float((self.arrays.motors[1] / inertia).max()), 1e-9)
+        return replace(options, max_physics_dt=min(options.max_physics_dt, longest_step, max(stable, _SHORTEST_STEP)))
 
     def start_workers(
         self, count: int, name: str, command: Sequence[str], environment: Mapping[str, str], config: dict[str, Any]

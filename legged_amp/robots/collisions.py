@@ -12,6 +12,7 @@ from legged_amp.robots.frames import Frames
 from legged_amp.robots.model import Robot
 
 _FEW_JOINTS, _SAMPLES, _NEVER_WITHIN_M = 3, 400, 0.01  # between so few joints, samples find every way to meet
+_PAST_LIMITS_RAD = 0.3  # a blow drives a joint past its soft limit
 _TOUCHING_M = 0.003
 _FRAMES_AT_ONCE = 1024
 
@@ -53,6 +54,7 @@ class Collisions:
         pairs -= self.meeting(pairs, Frames.at_default(robot), _TOUCHING_M)
         close = {pair for pair in pairs if apart[pair] <= _FEW_JOINTS}
         lower, upper = np.clip([robot.per_joint("lower"), robot.per_joint("upper")], -2 * np.pi, 2 * np.pi)
+        lower, upper = lower - _PAST_LIMITS_RAD, upper + _PAST_LIMITS_RAD
         shares = np.random.default_rng(0).uniform(-0.1, 1.1, (_SAMPLES, len(lower))).clip(0, 1)
         meeting = self.meeting(close, Frames.of(robot, lower + shares * (upper - lower)), _NEVER_WITHIN_M)
         return sorted(pairs - close | meeting)

@@ -71,29 +71,32 @@ def _of_urdf(urdf: Element, path: Path, purpose: str, missing: list[str]) -> Ite
                 turn = Rotation.from_euler("xyz", _numbers(origin, "rpy", "0 0 0")).as_matrix()
                 paint = None if material is None else named.get(material.get("name"))
                 colour = GREY if paint is None else tuple(_numbers(paint, "rgba", "1 1 1 1")[:3])
-                for part in _parts(shape, path):
-                    vertices = (part.vertices * _numbers(shape, "scale", "1")) @ turn.T + _numbers(origin, "xyz", "0")
+                for part, pose in _parts(shape, path):
+                    scaled = trimesh.transform_points(part.vertices, pose) * _numbers(shape, "scale", "1")
+                    vertices = scaled @ turn.T + _numbers(origin, "xyz", "0")
                     own = getattr(getattr(part.visual, "material", None), "baseColorFactor", None)
                     yield link.get("name"), vertices, part.faces, colour if own is None else tuple(own[:3] / 255)
             except Exception:  # each mesh format's reader fails in its own way
                 missing.append(shape.get("filename", shape.tag))
 
 
-def _parts(shape: Element, model: Path) -> list[Any]:
+def _parts(shape: Element, model: Path) -> list[tuple[Any, np.ndarray]]:
+    """Each with its 4 x 4 pose. To have trimesh apply that would copy every texture."""
     if shape.tag == "box":
-        return [trimesh.creation.box(_numbers(shape, "size", ""))]
+        return [(trimesh.creation.box(_numbers(shape, "size", "")), np.eye(4))]
     if shape.tag == "sphere":
-        return [trimesh.creation.icosphere(2, float(shape.attrib["radius"]))]
+        return [(trimesh.creation.icosphere(2, float(shape.attrib["radius"])), np.eye(4))]
     if shape.tag != "mesh":
-        return [trimesh.creation.cylinder(float(shape.attrib["radius"]), float(shape.attrib["length"]))]
+        return [(trimesh.creation.cylinder(float(shape.attrib["radius"]), float(shape.attrib["length"])), np.eye(4))]
     file = find_mesh_file(shape.attrib["filename"], model)
     if file is None or file.stat().st_size > _LARGEST_MESH:
         raise FileNotFoundError
     logging.getLogger("trimesh").setLevel(logging.CRITICAL)
     scene = trimesh.load_scene(file)
-    if scene.units:
-        scene = scene.convert_units("meters")
-    if parts := [part for part in scene.dump() if len(getattr(part, "faces", ()))]:
+    in_metres = np.diag([*[trimesh.units.unit_conversion(scene.units or "meters", "meters")] * 3, 1])
+    nodes = (scene.graph[node] for node in scene.graph.nodes_geometry)
+    placed = [(scene.geometry[name], in_metres @ pose) for pose, name in nodes]
+    if parts := [(part, pose) for part, pose in placed if len(getattr(part, "faces", ()))]:
         return parts
     raise ValueError
 

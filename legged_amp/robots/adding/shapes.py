@@ -52,7 +52,7 @@ def fitted_colliders(robot: Robot, meshes: Sequence[Mesh]) -> list[tuple[int, Co
 def _simple_colliders(robot: Robot, leg_length: float) -> list[tuple[int, Collider]]:
     """A trunk, and a rod for each long part of a limb. They clear each other in any usual pose."""
     radius, pose, roles = _LIMB_RADIUS * leg_length, Frames.at_default(robot), find_roles(robot)
-    rods, legs = [], feet_by_leg(robot)
+    rods, legs = list[tuple[int, Collider]](), feet_by_leg(robot)
     for leg, index in legs.items():
         foot = robot.feet[index]
         end = roles.get(f"{leg}_ankle", Link(body=foot.body, pos=foot.pos, quat=NO_TURN))

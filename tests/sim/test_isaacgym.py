@@ -99,18 +99,12 @@ def test_the_stand_in_is_strict(tmp_path, robot, monkeypatch):
 )
 def test_a_worker_that_fails_tells_where_and_leaves_nothing(robot, monkeypatch, fault, message):
     monkeypatch.setenv("STAND_IN_FAULT", fault)
-    before = set(Path("/dev/shm").iterdir())
     with closing(make_simulator("isaacgym", robot, SimOptions(2, 0.02, 0.005))) as simulator:
         simulator._patience_s, pid = 3, simulator._workers[0]._process.pid
+        shared = re.findall(r"(?m)/(?:dev/shm/|memfd:).*$", Path(f"/proc/{pid}/maps").read_text())
         with pytest.raises(EngineError, match=message):
             simulator.step(torch.zeros(2, 12))
-        # OpenMP briefly registers the workers of tests that run beside this one.
-        left = [
-            path
-            for path in set(Path("/dev/shm").iterdir()) - before
-            if "KMP" not in path.name or f"_{pid}_" in path.name
-        ]
-        assert not is_running(pid) and not left
+        assert not is_running(pid) and shared and not any(Path(name).exists() for name in shared)
 
 
 def test_a_hung_worker_dies_with_a_parent_that_is_killed(monkeypatch):

@@ -76,7 +76,7 @@ def retarget(source: str | Path | Clip, robot: str | Path | Robot, **settings: A
             named, source = given.read.source_robot, replace(source, fps=given.read.fps or source.fps)
             owner = load_source_robot(named) if named else _owner(source, None, "source_robot")
             performer = standardise(performer_of_clip(_fitted(source, owner), owner), given.retarget, 1.0, "z")
-            result = pipeline.retarget(performer, Anatomy(target), given.retarget.scale_time)
+            result = pipeline.retarget(performer, Anatomy(target), given.retarget)
         else:
             result = pipeline.retarget_file(MotionFile(check_path(source)), target, given.read, given.retarget)
         tell_remarks(result.clip.origin, result.source.remarks)

@@ -50,8 +50,12 @@ class RetargetSettings(Settings):
     unit: Annotated[Number, Field(ge=1e-6, le=1e3)] | None = None
     """Metres in one of the source's units. null infers it from the legs' length."""
     scale_time: bool = True
-    """Scale time by the square root of the size ratio."""
+    """Scale time by the square root of the size ratio. false keeps the source's tempo, as tracking does."""
     up_axis: Annotated[Literal["x", "y", "z", "-x", "-y", "-z"], BeforeValidator(_axis)] | None = None
     """The source's axis that points up: x, y or z, or one with a minus, as --up-axis=-y. null infers it."""
     add_travel: bool = True
     """Give a motion that is animated on the spot the travel that its planted feet show."""
+    level_ground: bool = False
+    """Level stairs and ramps to a flat floor. Without it, a motion on such ground is refused."""
+    refuse_wrong: bool = True
+    """Refuse a result that is plainly wrong. false keeps it, to be looked at."""

@@ -1,7 +1,9 @@
 """Retarget a file for training, once."""
 
 import hashlib
+import json
 from contextlib import ExitStack, suppress
+from dataclasses import asdict, replace
 from functools import cache
 from pathlib import Path
 
@@ -15,7 +17,8 @@ from legged_amp.motion_data.clip import Clip
 from legged_amp.motion_data.containers.motion_file import MotionFile
 from legged_amp.motion_data.formats import native
 from legged_amp.retargeting.anatomy import Anatomy
-from legged_amp.retargeting.pipeline import read_performer, retarget, with_notes_of
+from legged_amp.retargeting.pipeline import read_performer, remarks_on, retarget, with_notes_of
+from legged_amp.retargeting.quality import Quality
 from legged_amp.robots.model import Robot
 
 _PACKAGE = Path(__file__).parent.parent
@@ -27,9 +30,11 @@ def retarget_once(
     """The clip, and what was inferred. The key is the motion as read, so it covers skeleton files and profiles too."""
     anatomy = Anatomy(robot)
     source = read_performer(file, anatomy.is_biped, flags, settings)
-    key = hashlib.sha256(_code_digest(_PACKAGE) + np.array(list(source.points.values())).tobytes())
+    tracks = [*source.points.values(), *(track for hand in source.hands.values() for track in hand)]
+    key = hashlib.sha256(_code_digest(_PACKAGE) + np.array(tracks).tobytes())
+    options = settings.scale_time, settings.refuse_wrong
     key.update(
-        repr((list(source.points), source.fps, source.leg_length, source.is_robot, settings.scale_time)).encode()
+        repr(([*source.points, *source.hands], source.fps, source.leg_length, source.is_robot, options)).encode()
     )
     key.update(robot.model_dump_json().encode())
     entry = cache_folder() / "retargeted" / f"{key.hexdigest()[:32]}.npz"
@@ -37,13 +42,16 @@ def retarget_once(
         with suppress(LeggedAmpError):  # a cache that cannot be used only costs time
             stack.enter_context(making(entry))
         with suppress(LeggedAmpError):
-            clip = with_notes_of(source, native.read_as_stored(MotionFile(entry)))
-            return clip, (*source.remarks, f"retargeted to '{robot.name}' earlier, and taken from the cache")
-        result = retarget(source, anatomy, settings.scale_time)
+            stored = native.read_as_stored(MotionFile(entry))
+            Quality(**json.loads(str(stored.notes["quality"]))).tell(file.path)
+            cached = f"retargeted to '{robot.name}' earlier, and taken from the cache"
+            return with_notes_of(source, stored), (*remarks_on(source, stored), cached)
+        result = retarget(source, anatomy, settings)
         result.quality.tell(file.path)
+        quality = {"quality": np.array(json.dumps(asdict(result.quality)))}
         with suppress(LeggedAmpError):
-            native.write(result.clip, entry)
-        return result.clip, source.remarks
+            native.write(replace(result.clip, notes=result.clip.notes | quality), entry)
+        return result.clip, result.source.remarks
 
 
 @cache

@@ -9,14 +9,15 @@ from legged_amp.errors import LeggedAmpError
 from legged_amp.motion_data.clip import Clip
 from legged_amp.motion_data.containers.motion_file import MotionFile
 from legged_amp.motion_data.editing import blur
+from legged_amp.motion_data.formats.remarks import Evidence
 from legged_amp.motion_data.skeletons.registry import read_skeleton
 from legged_amp.motion_data.source_files import is_mocap, read_robot_clip
 from legged_amp.retargeting.anatomy import Anatomy
 from legged_amp.retargeting.contacts import find_contacts
-from legged_amp.retargeting.goals import set_goals
+from legged_amp.retargeting.goals import set_problem
 from legged_amp.retargeting.performer import Performer, performer_of_clip
 from legged_amp.retargeting.profile import performer_of_skeleton
-from legged_amp.retargeting.quality import Quality, measure_quality
+from legged_amp.retargeting.quality import Quality, judge
 from legged_amp.retargeting.scaling import ScaledSource, scale_to_robot
 from legged_amp.retargeting.solver import solve
 from legged_amp.retargeting.standardising import standardise
@@ -53,10 +54,10 @@ def read_performer(file: MotionFile, for_biped: bool, flags: ReadSettings, setti
 
 def retarget_file(file: MotionFile, robot: Robot, flags: ReadSettings, settings: RetargetSettings) -> Retargeted:
     anatomy = Anatomy(robot)
-    return retarget(read_performer(file, anatomy.is_biped, flags, settings), anatomy, settings.scale_time)
+    return retarget(read_performer(file, anatomy.is_biped, flags, settings), anatomy, settings)
 
 
-def retarget(source: Performer, anatomy: Anatomy, scale_time: bool = True) -> Retargeted:
+def retarget(source: Performer, anatomy: Anatomy, settings: RetargetSettings) -> Retargeted:
     robot = anatomy.robot
     if source.is_biped != anatomy.is_biped:
         raise LeggedAmpError(
@@ -68,16 +69,31 @@ def retarget(source: Performer, anatomy: Anatomy, scale_time: bool = True) -> Re
     if not (np.linalg.det(scaled.root_turn) > 0.99).all():
         raise LeggedAmpError(f"{source.origin}: its hips and shoulders fall on one line. Check the skeleton's profile.")
     # Gravity does not scale. A smaller body falls, and so steps, quicker by the square root.
-    fps = source.fps / np.sqrt(scaled.scale) if scale_time else source.fps
-    motion = solve(robot, set_goals(scaled, contacts.down, anatomy, fps), scaled.root_pos, scaled.root_turn, fps)
+    fps = source.fps / np.sqrt(scaled.scale) if settings.scale_time else source.fps
+    motion = solve(anatomy, set_problem(source, scaled, contacts, anatomy, fps))
     notes = {"contacts": contacts.down[:, np.argsort(list(anatomy.feet.values()))]}
     root_quat = as_quat(motion.root_turn)
     clip = Clip(
         source.origin, robot.name, fps, robot.joint_names, motion.root_pos, root_quat, motion.joint_pos, 1.0, notes
     )
-    clip = with_notes_of(source, _lifted_out_of_the_floor(clip, Kinematics(robot)))
+    clip = with_notes_of(source, _lifted_out_of_the_floor(clip, anatomy.kinematics))
     floor = contacts.floor.mean() - anatomy.end_height / scaled.scale
-    return Retargeted(clip, measure_quality(clip, scaled, anatomy), source, scaled, anatomy, floor)
+    quality, wrong = judge(clip, scaled, anatomy)
+    if wrong and settings.refuse_wrong:
+        raise LeggedAmpError(
+            f"{source.origin}: '{robot.name}' cannot do this motion: {'; '.join(wrong)}. Check --up-axis, --fps and "
+            "--profile, or cut that part out. --refuse-wrong false keeps the result, to be looked at."
+        )
+    return Retargeted(clip, quality, replace(source, remarks=remarks_on(source, clip)), scaled, anatomy, floor)
+
+
+def remarks_on(source: Performer, clip: Clip) -> tuple[str, ...]:
+    if abs(clip.fps / source.fps - 1) < 0.005:
+        return source.remarks
+    tempo = (
+        f"it plays at {clip.fps / source.fps:.0%} of its tempo, to suit the robot's size (--scale-time false keeps it)"
+    )
+    return (*source.remarks, Evidence(tempo))
 
 
 def with_notes_of(source: Performer, clip: Clip) -> Clip:

@@ -10,12 +10,13 @@ from legged_amp.configs.documents import Settings, validate
 from legged_amp.configs.yaml_files import format_yaml, read_mapping
 from legged_amp.errors import LeggedAmpError, check_format_version, suggest
 from legged_amp.motion_data.containers.takes import told_apart
-from legged_amp.motion_data.skeletons.skeleton import Skeleton
+from legged_amp.motion_data.skeletons.skeleton import Skeleton, unit
 from legged_amp.paths import check_path
-from legged_amp.retargeting.performer import BIPED_ROLES, QUADRUPED_ROLES, Performer, chain_length
+from legged_amp.retargeting.hands import find_hand
+from legged_amp.retargeting.performer import BIPED_ROLES, PALM_LEGS, QUADRUPED_ROLES, Performer, chain_length
 from legged_amp.retargeting.shape_mapping import map_by_shape
 from legged_amp.robots.model import Vector
-from legged_amp.robots.roles import SIDES
+from legged_amp.robots.roles import ARM_PARTS, SIDES
 
 PROFILE_FORMAT_VERSION = 1
 _BUILT_IN = Path(__file__).parent / "profiles"
@@ -97,6 +98,12 @@ def _performer(skeleton: Skeleton, profile: Profile, joints: dict[str, int], nam
         above = line[1 : line.index(joints[f"{leg}_hip"]) + 1]
         chains[leg] = [points[f"{leg}_{end}"], *map(skeleton.position, above)]
     leg_length = sum(map(chain_length, chains.values())) / len(chains)
+    hands = {}
+    for side in SIDES if end == "ankle" else ():
+        shoulder, elbow, wrist = (joints[f"{side}_{part}"] for part in ARM_PARTS)
+        ahead = unit(points[f"{side}_toe"] - points[f"{side}_ankle"])
+        if directions := find_hand(skeleton, shoulder, elbow, wrist, ahead):
+            hands[side] = [points[f"{side}_hand"] + PALM_LEGS * leg_length * direction for direction in directions]
     return Performer(
         str(skeleton.origin),
         skeleton.fps,
@@ -106,6 +113,7 @@ def _performer(skeleton: Skeleton, profile: Profile, joints: dict[str, int], nam
         (*skeleton.remarks, remark),
         chains,
         skeleton.may_drift,
+        hands=hands,
     )
 
 

@@ -7,7 +7,8 @@ import numpy as np
 from legged_amp.motion_data.editing import blur
 from legged_amp.motion_data.skeletons.skeleton import turn_about, unit
 from legged_amp.retargeting.anatomy import Anatomy
-from legged_amp.retargeting.contacts import Contacts
+from legged_amp.retargeting.contacts import Contacts, fade
+from legged_amp.retargeting.footprints import FootTurn
 from legged_amp.retargeting.performer import Performer
 from legged_amp.robots.roles import SIDES
 
@@ -15,6 +16,7 @@ _LONGEST_STRETCH = 0.99  # of the leg's reach, for all but a few frames of stanc
 _SITTING_LEGS = 0.25
 _BODY_JITTER_S = 0.015
 _FOOT_YAW_BLUR_S = 0.05
+_FLAT_PITCH_RAD = 0.45  # of the line from a person's ankle to the toe
 
 
 @dataclass(frozen=True)
@@ -24,9 +26,7 @@ class ScaledSource:
     root_turn: np.ndarray
     points: dict[str, np.ndarray]
     torso_turn: np.ndarray
-    foot_yaw: np.ndarray
-    foot_pitch: np.ndarray
-    """(frames, legs); positive with the heel up."""
+    feet: list[FootTurn]
 
 
 def scale_to_robot(source: Performer, contacts: Contacts, anatomy: Anatomy) -> ScaledSource:
@@ -49,9 +49,10 @@ def scale_to_robot(source: Performer, contacts: Contacts, anatomy: Anatomy) -> S
     for side, start, end in bones:
         direction = unit(source.points[f"{side}_{end}"] - source.points[f"{side}_{start}"])
         points[f"{side}_{end}"] = points[f"{side}_{start}"] + anatomy.bone(side, start, end) * direction
-    flat = np.zeros(contacts.down.shape)
-    yaw, pitch = _orient_feet(source, contacts, heading) if source.is_biped else (flat, flat)
-    return ScaledSource(float(scale), root_pos, root_turn, points, torso_turn, yaw, pitch)
+    flat = np.zeros(len(root_pos))
+    round_feet = [FootTurn(flat, flat, np.stack([flat, flat]), flat, flat + 1)] * len(source.legs)
+    feet = _orient_feet(source, contacts, anatomy, heading) if source.is_biped else round_feet
+    return ScaledSource(float(scale), root_pos, root_turn, points, torso_turn, feet)
 
 
 def _orient(source: Performer, stands: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -89,12 +90,31 @@ def _place_legs(
     return root_pos, root_pos[:, None] + own_hips @ root_turn.mT, ends
 
 
-def _orient_feet(source: Performer, contacts: Contacts, heading: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    feet = unit(source.of_legs("toe") - source.ends) @ turn_about("z", heading[:, None])
-    # A foot that points down says little of its yaw, and takes that of the frames around it.
+def _orient_feet(source: Performer, contacts: Contacts, anatomy: Anatomy, heading: np.ndarray) -> list[FootTurn]:
+    facing, bones = turn_about("z", heading[:, None]), source.of_legs("toe") - source.ends
+    feet, shins = unit(bones) @ facing, unit(source.of_legs("knee") - source.ends) @ facing
+    # A foot that points down says little of its yaw, and takes that of the frames around it, or of a bent knee.
     trust = np.clip(1 - feet[..., 2:] ** 2, 0, 1) ** 2 * np.clip(2 * feet[..., :1] + 0.5, 0, 1)
-    level = blur(feet * trust, _FOOT_YAW_BLUR_S * source.fps)
+    squats = fade(np.vecdot(unit(source.hips - source.of_legs("knee")) @ facing, shins), -0.5, 0)[..., None]
+    level = blur(feet * trust + 0.5 * squats * shins * (shins[..., :1] > 0), _FOOT_YAW_BLUR_S * source.fps)
     toe_out = np.arctan2(level[..., 1], np.maximum(level[..., 0], 0) + 0.01)
-    pitch = np.arctan2(-feet[..., 2], feet[..., 0] * np.cos(toe_out) + feet[..., 1] * np.sin(toe_out))
-    flat = np.nanmedian(np.where(contacts.resting, pitch, np.nan), axis=0)
-    return heading[:, None] + toe_out, (pitch - flat + np.pi) % (2 * np.pi) - np.pi
+    ahead = [vectors[..., 0] * np.cos(toe_out) + vectors[..., 1] * np.sin(toe_out) for vectors in (feet, shins)]
+    pitch, lean = np.arctan2(-feet[..., 2], ahead[0]), np.arctan2(ahead[1], shins[..., 2])
+    flat = (
+        np.nanmedian(np.where(contacts.resting, pitch, np.nan), axis=0) if contacts.resting.any() else _FLAT_PITCH_RAD
+    )
+    pitch = (pitch - flat + np.pi) % (2 * np.pi) - np.pi
+    lean = pitch + (lean - pitch + np.pi) % (2 * np.pi) - np.pi
+    slide, swing = (np.gradient(track[..., :2], axis=0) * source.fps for track in (source.ends, bones))
+    along, total = blur(np.stack([-np.vecdot(slide, swing), np.vecdot(swing, swing)], -1), 0.1 * source.fps).T
+    pivots = along / (np.abs(total) + 1e-6)
+    return [
+        FootTurn(
+            heading + toe_out[:, i],
+            pitch[:, i],
+            lean[:, i] + anatomy.ankle_range(leg)[:, None],
+            pivots[i],
+            contacts.steered[:, i],
+        )
+        for i, leg in enumerate(source.legs)
+    ]

@@ -1,28 +1,36 @@
 """Gauss-Newton on many frames at once. Smoothness ties each frame to its neighbours, so the system is banded."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from itertools import pairwise
 
 import numpy as np
+from numpy.lib.stride_tricks import as_strided
 from scipy.linalg import solveh_banded
+from scipy.ndimage import maximum_filter1d, uniform_filter1d
 from scipy.spatial.transform import Rotation
 from threadpoolctl import ThreadpoolController
 
-from legged_amp.retargeting.goal_kinematics import GoalKinematics, Reached
-from legged_amp.retargeting.goals import Goal
+from legged_amp.retargeting.anatomy import Anatomy
+from legged_amp.retargeting.goals import Problem
+from legged_amp.retargeting.residuals import Gaps, Jacobians, floor_gaps, limb_gaps
+from legged_amp.robots.frames import ForwardKinematics, Frames
 from legged_amp.robots.model import Robot
 
 _WINDOW_S, _OVERLAP_S = 6.0, 0.5
 # The unknowns of a frame: the root's shift and turn from the scaled source's, then the joints.
-_HOLD = (1.0, 0.6, 0.03)  # pull towards that root, and towards the standing pose
+_HOLD = (1.0, 0.6)  # pull towards that root
 _SMOOTH = (1.5e-3, 1e-3, 6e-5)  # weight of the acceleration
-_FLOOR, _LIMIT = 60.0, 30.0
+# The same for the speed and the acceleration of a detour round the floor or another limb, which so begins early.
+_DETOUR = ((0.15, 0.1, 0.03), (1e-2, 6e-3, 2e-3))
+_FLOOR, _LIMIT, _CONTACT = 60.0, 30.0, 12.0
 _LIMIT_MARGIN_RAD, _SPEED_MARGIN = 0.01, 0.95
-_STIFFNESS = (0.03, 0.03, 0.03, 0.1, 0.1, 0.3, 0.3) + (1.0,) * 20  # stiff goals come in gently, or knees would flip
+_STIFFNESS = (0.03, 0.03, 0.03, 0.1, 0.1, 0.3) + (1.0,) * 12  # stiff goals come in gently, or knees would flip
+_CONTACT_STIFFNESS = (0.07, 0.14, 0.25, 0.5) + (1.0,) * 7
 _LARGEST_STEP = 0.5
 _SETTLED = 2e-3
+_DAMPING, _MOST_PASSES = 0.05, 3
 _LEAST_GAIN = 1e-3  # of the cost: a joint that rests on its limit keeps stepping, and gains nothing
 _blas = cache(ThreadpoolController)
 
@@ -34,18 +42,19 @@ class Motion:
     joint_pos: np.ndarray
 
 
-def solve(robot: Robot, goals: Sequence[Goal], root_pos: np.ndarray, root_turn: np.ndarray, fps: float) -> Motion:
-    count, window, overlap = len(root_pos), round(_WINDOW_S * fps), max(2, round(_OVERLAP_S * fps))
+def solve(anatomy: Anatomy, problem: Problem) -> Motion:
+    robot, fps = anatomy.robot, problem.fps
+    count, window, overlap = len(problem.root_pos), round(_WINDOW_S * fps), max(2, round(_OVERLAP_S * fps))
     unknowns, shares = np.zeros((count, 6 + len(robot.joints))), np.zeros((count, 1))
     for start in range(0, max(1, count - overlap), window):
         frames = np.arange(max(0, start - overlap), min(count, start + window + overlap))
         # Windows cross-fade in the middle of their overlap, away from either's loose end.
         share = np.clip(np.minimum(frames - frames[0], frames[-1] - frames) / overlap - 0.5, 1e-9, 1)[:, None]
         with _blas().limit(limits=1):  # on matrices this small, threads only wait for each other
-            unknowns[frames] += share * _Window(robot, goals, root_pos, root_turn, fps, frames).solve()
+            unknowns[frames] += share * _Window(anatomy, problem, frames).solve()
         shares[frames] += share
-    motion = _motion(unknowns / shares, root_pos, root_turn)
-    return Motion(motion.root_pos, motion.root_turn, _within_limits(motion.joint_pos, robot, fps))
+    motion = _motion(unknowns / shares, problem.root_pos, problem.root_turn)
+    return replace(motion, joint_pos=_within_limits(motion.joint_pos, robot, fps))
 
 
 def _motion(unknowns: np.ndarray, root_pos: np.ndarray, root_turn: np.ndarray) -> Motion:
@@ -53,111 +62,226 @@ def _motion(unknowns: np.ndarray, root_pos: np.ndarray, root_turn: np.ndarray) -
     return Motion(root_pos + unknowns[:, :3], turn @ root_turn, unknowns[:, 6:])
 
 
-def _largest_steps(robot: Robot, fps: float) -> np.ndarray:
-    return np.array([limit or np.inf for limit in robot.per_joint("velocity_limit")]) / fps
+def _top_speeds(robot: Robot) -> np.ndarray:
+    return np.array([limit or np.inf for limit in robot.per_joint("velocity_limit")])
 
 
 def _within_limits(joint_pos: np.ndarray, robot: Robot, fps: float) -> np.ndarray:
     """The solver's limits are penalties. These are exact."""
     joint_pos = joint_pos.clip(np.add(robot.per_joint("lower"), 1e-4), np.subtract(robot.per_joint("upper"), 1e-4))
-    largest = 0.999 * _largest_steps(robot, fps)
+    largest = 0.999 * _top_speeds(robot) / fps
     for before, now in pairwise(joint_pos):
         now.clip(before - largest, before + largest, out=now)
     return joint_pos
 
 
+@dataclass(frozen=True)
+class _Stage:
+    stiffness: float
+    direct: np.ndarray | None = None
+    """The unknowns as they were while the body could pass through the floor and itself. Then only contacts are soft."""
+
+    @property
+    def of_feet(self) -> float:
+        return self.stiffness if self.direct is None else 1.0
+
+    @property
+    def round_hands(self) -> bool:
+        return self.direct is not None and self.stiffness < 0.3
+
+
+@dataclass(frozen=True)
+class _Guess:
+    unknowns: np.ndarray
+    frames: Frames
+    reached: np.ndarray
+    soles: Gaps
+    body: Gaps | None
+
+
 class _Window:
-    def __init__(
-        self,
-        robot: Robot,
-        goals: Sequence[Goal],
-        root_pos: np.ndarray,
-        root_turn: np.ndarray,
-        fps: float,
-        frames: np.ndarray,
-    ) -> None:
-        self._root = root_pos[frames], root_turn[frames]
-        goals = sorted(goals, key=lambda goal: goal.start is not None)
-        self._kinematics = GoalKinematics(robot, [goal.point for goal in goals], [g.start for g in goals if g.start])
+    def __init__(self, anatomy: Anatomy, problem: Problem, frames: np.ndarray) -> None:
+        def of_frames(values: Sequence[np.ndarray | float]) -> np.ndarray:
+            return np.stack([np.broadcast_to(value, len(problem.root_pos))[frames] for value in values], 1)
+
+        robot, fps = anatomy.robot, problem.fps
+        self._anatomy, self._root = anatomy, (problem.root_pos[frames], problem.root_turn[frames])
+        goals = sorted(problem.goals, key=lambda goal: goal.start is not None)
+        self._pose, self._jacobians = ForwardKinematics(robot), Jacobians(robot, goals)
         self._targets = np.stack([goal.target[frames] for goal in goals], 1)
-        self._weights = np.stack([np.broadcast_to(goal.weight, len(root_pos))[frames] for goal in goals], 1)
-        self._lowest = np.stack(
-            [np.full(len(frames), -np.inf) if g.lowest is None else g.lowest[frames] for g in goals], 1
+        self._weights = of_frames([goal.weight for goal in goals])
+        # A foot that trails on the floor meets it as softly as the body does, or it would flick from side to side.
+        radii, trails = problem.soles.radii[frames], problem.trailing[frames]
+        self._soles, self._trailing = (
+            problem.soles._replace(radii=np.where(off, -1e3, radii)) for off in (trails, ~trails)
         )
+        grips = of_frames([goal.grip for goal in goals])[1:] * fps
+        self._gripping = np.flatnonzero(grips.any(0))
+        self._grips = grips[:, self._gripping]
+        self._supports = [replace(s, weight=s.weight[frames]) for s in problem.supports if s.weight[frames].any()]
+        self._span = round(0.2 * fps) | 1
         widths, free = (3, 3, len(robot.joints)), np.full(6, np.inf)
-        self._rest = np.concatenate([np.zeros(6), robot.per_joint("default")])
-        self._hold, self._smooth = np.repeat(_HOLD, widths), np.repeat(_SMOOTH, widths) * fps**2
+        self._rest = np.pad(problem.joint_pos[frames], ((0, 0), (6, 0)))
+        self._hold = np.append(np.repeat(_HOLD, 3), problem.joint_weights)
+        self._smooth = np.repeat(_SMOOTH, widths) * fps**2
+        self._detour = [np.repeat(weights, widths) * fps**order for order, weights in enumerate(_DETOUR, 1)]
         self._lower = np.concatenate([-free, np.add(robot.per_joint("lower"), _LIMIT_MARGIN_RAD)])
         self._upper = np.concatenate([free, np.subtract(robot.per_joint("upper"), _LIMIT_MARGIN_RAD)])
-        self._largest = np.concatenate([free, _SPEED_MARGIN * _largest_steps(robot, fps)])
+        speeds = np.minimum(_SPEED_MARGIN * _top_speeds(robot), problem.joint_speeds[frames[1:]])
+        self._largest = np.pad(speeds / fps, ((0, 0), (6, 0)), constant_values=np.inf)
 
     def solve(self) -> np.ndarray:
-        unknowns = np.tile(self._rest, (len(self._targets), 1))
-        reached = self._reach(unknowns)
-        for stiffness in _STIFFNESS:
-            cost, gradient, band = self._evaluate(unknowns, reached, stiffness, with_jacobian=True)
-            step = -solveh_banded(band, gradient.ravel(), lower=True, overwrite_ab=True, check_finite=False)
-            step = step.reshape(unknowns.shape)
-            step /= np.maximum(1, np.abs(step).max(1, keepdims=True) / _LARGEST_STEP)
-            reached = self._reach(unknowns + step)
-            for _ in range(6):
-                gain = cost - self._evaluate(unknowns + step, reached, stiffness, with_jacobian=False)[0]
-                if gain >= 0:
+        direct = self._descend(self._rest, [_Stage(stiffness) for stiffness in _STIFFNESS])
+        return self._descend(direct, [_Stage(stiffness, direct) for stiffness in _CONTACT_STIFFNESS])
+
+    def _descend(self, unknowns: np.ndarray, stages: list[_Stage]) -> np.ndarray:
+        guess = self._guess(unknowns, stages[0])
+        if guess.body and not guess.body.errors.any():
+            return unknowns
+        for before, stage in pairwise([stages[0], *stages]):
+            if stage.round_hands != before.round_hands:
+                guess = self._guess(guess.unknowns, stage)
+            costs = self._costs(guess, stage)
+            step = self._step(guess, stage)
+            step /= np.maximum(1, self._spread(np.abs(step).max(1)) / _LARGEST_STEP)[:, None]
+            for _ in range(4):
+                tried = self._guess(guess.unknowns + step, stage)
+                gains = costs - self._costs(tried, stage)
+                if gains.sum() >= 0:
+                    guess = tried
                     break
-                step /= 2
-                reached = self._reach(unknowns + step)
-            unknowns += step
-            if stiffness == 1 and (np.abs(step).max() < _SETTLED or 0 <= gain < _LEAST_GAIN * cost):
+                # Only where it went wrong, so that one hard moment does not hold up the others.
+                losses = uniform_filter1d(gains, self._span)
+                step *= 1 - 0.6 * self._spread(losses < 0.02 * losses.min())[:, None]
+            if stage.stiffness == 1 and (np.abs(step).max() < _SETTLED or gains.sum() < _LEAST_GAIN * costs.sum()):
                 break
-        return unknowns
+        return guess.unknowns
 
-    def _reach(self, unknowns: np.ndarray) -> Reached:
-        motion = _motion(unknowns, *self._root)
-        return self._kinematics.reach(motion.root_pos, motion.root_turn, motion.joint_pos)
+    def _spread(self, values: np.ndarray) -> np.ndarray:
+        """A smooth curve that is nowhere below them. A step that is cut in single frames would leave jitter."""
+        return uniform_filter1d(maximum_filter1d(values.astype(float), self._span), self._span)
 
-    def _evaluate(
-        self, unknowns: np.ndarray, reached: Reached, stiffness: float, with_jacobian: bool
-    ) -> tuple[float, np.ndarray, np.ndarray]:
-        """Half the squared residuals, their gradient, and the lower band of the Gauss-Newton matrix."""
-        errors = reached.values - self._targets
-        weights = np.minimum(self._weights, stiffness * _FLOOR)[..., None] ** 2 * np.ones(3)
-        sunk = np.minimum(reached.values[..., 2] - self._lowest, 0)
-        floor, limit = (stiffness * _FLOOR) ** 2, (stiffness * _LIMIT) ** 2
-        beyond = unknowns - unknowns.clip(self._lower, self._upper)
-        steps = np.diff(unknowns, axis=0)
-        too_fast, bends = steps - steps.clip(-self._largest, self._largest), np.diff(steps, axis=0)
-        away = unknowns - self._rest
-        squares = [weights * errors**2, floor * sunk**2, limit * beyond**2, limit * too_fast**2]
-        cost = sum(part.sum() for part in [*squares, (self._smooth * bends) ** 2, (self._hold * away) ** 2]) / 2
-        if not with_jacobian:
-            return cost, np.empty(0), np.empty(0)
+    def _guess(self, unknowns: np.ndarray, stage: _Stage) -> _Guess:
+        motion, anatomy, body = _motion(unknowns, *self._root), self._anatomy, None
+        frames = self._pose(motion.joint_pos, motion.root_pos, motion.root_turn)
+        if stage.direct is not None:
+            on_floor = (
+                floor_gaps(frames, anatomy.balls, _CONTACT, self._supports),
+                floor_gaps(frames, self._trailing, _CONTACT),
+            )
+            body = Gaps.joined([*on_floor, limb_gaps(frames, anatomy, _CONTACT, stage.round_hands)])
+        soles = floor_gaps(frames, self._soles, _FLOOR)
+        return _Guess(unknowns, frames, self._jacobians.reached(frames), soles, body)
 
-        weighted_errors = weights * errors
-        weighted_errors[..., 2] += floor * sunk
-        weights[..., 2] += floor * (sunk < 0)
-        jacobian = self._kinematics.jacobian(reached)
-        gradient = (
-            (jacobian @ weighted_errors.mT.reshape(len(weighted_errors), -1, 1))[..., 0]
-            + limit * beyond
-            + self._hold**2 * away
+    def _goal_weights(self, stage: _Stage) -> np.ndarray:
+        return np.minimum(self._weights, stage.of_feet * _FLOOR)[..., None]
+
+    def _gaps(self, guess: _Guess, stage: _Stage) -> Gaps:
+        parts = [replace(guess.soles, weight=guess.soles.weight * stage.of_feet)]
+        if guess.body:
+            parts.append(replace(guess.body, weight=np.minimum(guess.body.weight, stage.stiffness * _CONTACT)))
+        return Gaps.joined(parts)
+
+    def _differences(self, unknowns: np.ndarray, stage: _Stage) -> list[tuple[int, np.ndarray, np.ndarray]]:
+        """The order, the weights and the values of each residual that is a difference of the unknowns over time."""
+        terms = [(0, self._hold, unknowns - self._rest), (2, self._smooth, np.diff(unknowns, 2, axis=0))]
+        if stage.direct is not None:
+            terms += [(n, w, np.diff(unknowns - stage.direct, n, axis=0)) for n, w in enumerate(self._detour, 1)]
+        return terms
+
+    def _limits(self, unknowns: np.ndarray, at: np.ndarray, stage: _Stage) -> list[tuple[int, np.ndarray, np.ndarray]]:
+        """Likewise, for those limits of position and speed that ``at`` passes."""
+        terms = []
+        for order, (lower, upper) in enumerate(((self._lower, self._upper), (-self._largest, self._largest))):
+            passing = np.diff(at, order, axis=0)
+            held = passing.clip(lower, upper)
+            terms.append((order, stage.of_feet * _LIMIT * (held != passing), np.diff(unknowns, order, axis=0) - held))
+        return terms
+
+    def _slips(self, guess: _Guess) -> np.ndarray:
+        return np.diff(guess.reached[:, self._gripping, :2], axis=0) * self._grips[..., None]
+
+    def _costs(self, guess: _Guess, stage: _Stage) -> np.ndarray:
+        """Each frame's sum of squared residuals."""
+        gaps, unknowns = self._gaps(guess, stage), guess.unknowns
+        terms = self._differences(unknowns, stage) + self._limits(unknowns, unknowns, stage)
+        parts = [self._goal_weights(stage) * (guess.reached - self._targets), *(w * values for _, w, values in terms)]
+        costs = np.bincount(gaps.frame, gaps.errors**2, len(unknowns)).astype(float)
+        for part in [*parts, self._slips(guess)] if guess.body else parts:
+            costs[: len(part)] += np.square(part).reshape(len(part), -1).sum(1)
+        return costs
+
+    def _step(self, guess: _Guess, stage: _Stage) -> np.ndarray:
+        """To the least of the linearised cost. If it runs into other gaps or limits, it is found again with those."""
+        (count, size), twists = guess.unknowns.shape, self._jacobians.twists(guess.frames)
+        weights, of_goals = self._goal_weights(stage), self._jacobians.of_goals(guess.frames, twists)
+        jacobian, errors = (
+            (of_goals * weights.mT[:, None].astype(of_goals.dtype)).reshape(count, size, -1),
+            guess.reached - self._targets,
         )
-        blocks = (jacobian * weights.mT.reshape(len(weighted_errors), 1, -1)) @ jacobian.mT
-        size = unknowns.shape[1]
-        band = np.zeros((*unknowns.shape, 2 * size + 1))
-        for column in range(size):
-            band[:, column, : size - column] = blocks[:, column, column:]
-        band[..., 0] += limit * (beyond != 0) + self._hold**2
-        _add_differences(gradient, band, (-1, 1), limit * (too_fast != 0), too_fast)
-        _add_differences(gradient, band, (1, -2, 1), self._smooth**2, bends)
-        return cost, gradient, band.reshape(-1, 2 * size + 1).T
+        gradient = (jacobian @ (weights * errors).mT.reshape(count, -1, 1).astype(jacobian.dtype))[..., 0].astype(float)
+        band, blocks = np.zeros((count, size, 2 * size + 1)), jacobian @ jacobian.mT
+        if guess.body and len(self._gripping):
+            _add_slips(gradient, band, blocks, of_goals[:, :, :2, self._gripping], self._grips, self._slips(guess))
+        for term in self._differences(guess.unknowns, stage):
+            _add_differences(gradient, band, *term)
+        band[..., 0] += _DAMPING**2
+        rows, widths, pulls = self._jacobians.of_gaps(self._gaps(guess, stage), twists)
+        upper = np.triu(np.ones((size, size), bool))
+        step, active = np.zeros((count, size)), pulls | (widths < 0)
+        for _ in range(_MOST_PASSES):
+            whole, slope, used = band.copy(), gradient.copy(), rows * active[..., None]
+            slope += (widths[:, None] @ used)[:, 0]
+            _blocks_of(whole)[..., :size] += (blocks + used.mT @ used) * upper
+            limits = self._limits(guess.unknowns, guess.unknowns + step, stage)
+            for term in limits:
+                _add_differences(slope, whole, *term)
+            lower = whole.reshape(-1, 2 * size + 1).T
+            step = -solveh_banded(lower, slope.ravel(), lower=True, overwrite_ab=True, check_finite=False)
+            step = step.reshape(count, size)
+            ahead, after = widths + (rows @ step[..., None].astype(rows.dtype))[..., 0], guess.unknowns + step
+            missed = [np.minimum(ahead, 0) * ~active]
+            for (_, was, _), (_, weight, values) in zip(limits, self._limits(after, after, stage), strict=True):
+                missed.append(weight * values * (was == 0))
+            if sum(np.vdot(part, part) for part in missed) < -0.2 * np.vdot(slope, step):
+                break
+            active = pulls | (ahead < 0)
+        return step
+
+
+def _blocks_of(band: np.ndarray) -> np.ndarray:
+    """A view: each frame's rows of the matrix, from that frame's first column on. Only the upper triangle is its own."""
+    frame, row, column = band.strides
+    return as_strided(band, (*band.shape[:2], 2 * band.shape[1]), (frame, row - column, column))
+
+
+def _add_slips(
+    gradient: np.ndarray,
+    band: np.ndarray,
+    blocks: np.ndarray,
+    jacobian: np.ndarray,
+    grips: np.ndarray,
+    slips: np.ndarray,
+) -> None:
+    """Residuals that are a point's level step from one frame to the next."""
+    size, slips = gradient.shape[1], slips.mT.reshape(len(slips), -1, 1)
+    before, after = (
+        (jacobian[part] * grips[:, None, None].astype(jacobian.dtype)).reshape(len(slips), size, -1)
+        for part in (slice(-1), slice(1, None))
+    )
+    gradient[:-1] -= (before @ slips)[..., 0]
+    gradient[1:] += (after @ slips)[..., 0]
+    blocks[:-1] += before @ before.mT
+    blocks[1:] += after @ after.mT
+    _blocks_of(band)[:-1, :, size:] -= before @ after.mT
 
 
 def _add_differences(
-    gradient: np.ndarray, band: np.ndarray, stencil: tuple[int, ...], weights: np.ndarray, residuals: np.ndarray
+    gradient: np.ndarray, band: np.ndarray, order: int, weights: np.ndarray, values: np.ndarray
 ) -> None:
-    """Residuals that are a stencil over neighbouring frames of each unknown."""
-    for first, factor in enumerate(stencil):
-        frames = slice(first, first + len(residuals))
-        gradient[frames] += factor * weights * residuals
+    stencil, squares = ((1,), (-1, 1), (1, -2, 1))[order], weights**2
+    for first, factor in enumerate(stencil if squares.any() else ()):
+        frames = slice(first, first + len(values))
+        gradient[frames] += factor * squares * values
         for later, other in enumerate(stencil[first:]):
-            band[frames, :, later * gradient.shape[1]] += factor * other * weights
+            band[frames, :, later * gradient.shape[1]] += factor * other * squares

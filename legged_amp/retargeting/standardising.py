@@ -1,28 +1,24 @@
 """Bring a source into metres with Z up, starting at the origin and facing X, from what its motion shows."""
 
-from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 from scipy.interpolate import CubicSpline
-from scipy.ndimage import grey_opening, maximum_filter1d, median_filter
-from scipy.spatial.transform import Rotation
+from scipy.ndimage import maximum_filter1d, median_filter
 
 from legged_amp.configs.motion_files import RetargetSettings
 from legged_amp.errors import LeggedAmpError
 from legged_amp.motion_data.editing import blur
 from legged_amp.motion_data.formats.remarks import Doubt
-from legged_amp.retargeting.floor_tilt import find_floor_slope
+from legged_amp.retargeting.axes import axis_name, find_unit, find_up_axis
+from legged_amp.retargeting.ground import on_level_ground
 from legged_amp.retargeting.performer import Performer
-from legged_amp.retargeting.units import find_unit
-from legged_amp.retargeting.up_axis import axis_name, find_up_axis
 
 _LEAST_FPS = 55  # a running stance must last several frames
 _JITTER_S = 0.01
 _JUMP_LEGS = 0.15
 _MOST_REPEATS = 5
-_STRIDE_S, _LONGEST_FLIGHT_S = 1.0, 0.9
-_LEAST_DRIFT_M = 0.02
+_STRIDE_S = 1.0
 
 
 def standardise(source: Performer, settings: RetargetSettings, unit_m: float | None, up_axis: str | None) -> Performer:
@@ -33,14 +29,7 @@ def standardise(source: Performer, settings: RetargetSettings, unit_m: float | N
         raise LeggedAmpError(f"{source.origin}: its legs have no length. Check the skeleton and its profile.")
     source = _in_metres(_without_stray_ends(_without_stutter(source)), settings.unit, unit_m)
     source = _upright(source, settings.up_axis, up_axis)
-    return _densified(_without_treadmill(_without_drift(_without_tilt(source)), settings.add_travel))
-
-
-def _mapped(source: Performer, change: Callable[[np.ndarray], np.ndarray], *remarks: str, **others: float) -> Performer:
-    points = {role: change(track) for role, track in source.points.items()}
-    legs = {leg: list(map(change, tracks)) for leg, tracks in source.leg_joints.items()}
-    remarks = (*source.remarks, *filter(None, remarks))
-    return replace(source, points=points, leg_joints=legs, remarks=remarks, **others)  # type: ignore[arg-type]
+    return _densified(_without_treadmill(on_level_ground(source, settings.level_ground), settings.add_travel))
 
 
 def _steps(source: Performer) -> np.ndarray:
@@ -57,7 +46,7 @@ def _without_stutter(source: Performer) -> Performer:
         return source
     evenly, frames = np.linspace(0, fresh[-1], len(fresh)), np.minimum(np.arange(fresh[-1] + 1 + held), fresh[-1])
     remark = "its frames come in repeats, which are replaced by frames in between"
-    return _mapped(source, lambda track: CubicSpline(evenly, track[fresh])(frames), remark)
+    return source.moved(lambda track: CubicSpline(evenly, track[fresh])(frames), remark)
 
 
 def _count_stray(steps: np.ndarray, fps: float) -> int:
@@ -80,12 +69,12 @@ def _without_stray_ends(source: Performer) -> Performer:
     ends = [f"{count} at the {end}" for count, end in ((first, "start"), (len(steps) + 1 - after, "end")) if count]
     remark = f"frames of T-pose or glitch are left out: {' and '.join(ends)}" if ends else ""
     notes = {key: value for key, value in source.notes.items() if key != "loops" or not ends}
-    return _mapped(replace(source, notes=notes), lambda track: track[first:after], remark)
+    return replace(source, notes=notes).moved(lambda track: track[first:after], remark)
 
 
 def _in_metres(source: Performer, asked: float | None, declared: float | None) -> Performer:
     unit_m, remarks = find_unit(source, asked, declared)
-    return _mapped(source, lambda track: track * unit_m, *remarks, leg_length=source.leg_length * unit_m)
+    return source.moved(lambda track: track * unit_m, *remarks, leg_length=source.leg_length * unit_m)
 
 
 def _upright(source: Performer, asked: str | None, declared: str | None) -> Performer:
@@ -110,29 +99,7 @@ def _upright(source: Performer, asked: str | None, declared: str | None) -> Perf
     start = hips[0].mean(0)
     remark = f"{axis_name(up)} is up, and it starts facing about {axis_name(facing)}"
     remark += ", in left-handed axes" * bool(is_left_handed) + " (--up-axis sets another)" * (not source.is_robot)
-    return _mapped(source, lambda track: (track - start) @ axes.T, remark, *doubts)
-
-
-def _without_tilt(source: Performer) -> Performer:
-    """Half a degree is enough for the feet to miss the floor at one end of a walk."""
-    slope = None if source.may_drift or source.is_robot else find_floor_slope(source)
-    if slope is None:
-        return source
-    level = Rotation.align_vectors((0, 0, 1), np.append(-slope, 1))[0]
-    remark = f"its floor is tilted by {np.degrees(level.magnitude()):.1f} degrees, and is levelled"
-    return _mapped(source, level.apply, remark)
-
-
-def _without_drift(source: Performer) -> Performer:
-    """In a motion that is estimated from video, the floor wanders up and down."""
-    if not source.may_drift:
-        return source
-    lowest = np.min([track[:, 2] for track in source.points.values()], 0)
-    floor = blur(grey_opening(lowest, round(_LONGEST_FLIGHT_S * source.fps), mode="reflect"), 0.1 * source.fps)
-    if np.ptp(floor) < _LEAST_DRIFT_M:
-        return source
-    remark = f"its floor drifts by {np.ptp(floor):.2f} m, and is levelled"
-    return _mapped(source, lambda track: track - floor[:, None] * (0, 0, 1), remark)
+    return source.moved(lambda track: (track - start) @ axes.T, remark, *doubts)
 
 
 def _without_treadmill(source: Performer, add_travel: bool) -> Performer:
@@ -155,10 +122,10 @@ def _without_treadmill(source: Performer, add_travel: bool) -> Performer:
     belt = blur(belt, 0.05 * source.fps) if changes else np.broadcast_to(steady, belt.shape)
     carried = (belt[0] - belt.cumsum(0)) / source.fps
     remark = f"it moves on the spot, and is carried along at its feet's {speed:.2f} m/s (--add-travel false leaves it)"
-    return _mapped(source, lambda track: track + carried, remark)
+    return source.moved(lambda track: track + carried, remark)
 
 
 def _densified(source: Performer) -> Performer:
     factor, frames = int(np.ceil(_LEAST_FPS / source.fps)), np.arange(len(source.hips))
     at, fps = np.arange(frames[-1] * factor + 1) / factor, source.fps * factor
-    return _mapped(source, lambda track: blur(CubicSpline(frames, track)(at), _JITTER_S * fps), fps=fps)
+    return source.moved(lambda track: blur(CubicSpline(frames, track)(at), _JITTER_S * fps), fps=fps)

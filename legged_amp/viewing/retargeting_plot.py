@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from itertools import pairwise
 from pathlib import Path
+from textwrap import fill
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -30,7 +31,9 @@ def draw_comparison(result: Retargeted, path: Path) -> None:
     for leg, index in anatomy.feet.items() if anatomy.is_biped else ():
         ours[f"{leg}_toe"] = frames.point(robot.feet[index].body, max(robot.feet[index].spheres))
     figure = Figure(figsize=(14, 8), layout="constrained")
-    figure.suptitle(f"{short_name(clip.origin)} on {robot.name}\n{result.quality}", parse_math=False, fontsize=10)
+    figure.suptitle(
+        f"{short_name(clip.origin)} on {robot.name}\n{fill(str(result.quality), 170)}", parse_math=False, fontsize=10
+    )
     grid = figure.add_gridspec(1 + len(feet), 2, height_ratios=[3] + [4 / len(feet)] * len(feet))
     start = max(0, min(len(clip.root_pos) // 2, len(clip.root_pos) - 1 - round(_SPAN_S * clip.fps)))
     moments = np.linspace(start, min(start + _SPAN_S * clip.fps, len(clip.root_pos) - 1), _POSES).astype(int)

@@ -3,6 +3,7 @@
 import argparse
 import json
 import logging
+import math
 from collections import defaultdict
 from pathlib import Path
 from typing import Any
@@ -10,7 +11,7 @@ from typing import Any
 from legged_amp.cli import options
 from legged_amp.cli.settings import add_setting_flags
 from legged_amp.errors import LeggedAmpError
-from legged_amp.paths import check_free, check_path
+from legged_amp.paths import Inputs, check_free, check_path
 
 log = logging.getLogger(__name__)
 
@@ -45,12 +46,13 @@ def run(arguments: argparse.Namespace) -> int:
     plot = arguments.plot and check_path(arguments.plot)
     files = [listed for source in arguments.sources for listed in list_source(source)]
     clips: list[dict[str, Any]] = []
-    errors = []
+    errors, inputs = [], Inputs(listed.path for listed in files)
     for listed in files:
         try:
             if read := listed.read(lambda path: read_for_inspection(path, *robots, settings.read, settings.retarget)):
                 if plot:
                     path = plot.parent / f"{plot.stem}_{len(clips):03d}{plot.suffix}" if len(files) > 1 else plot
+                    inputs.check_spared(path)
                     check_free(path, arguments.overwrite)
                     draw_inspection(read.checks, read.robot, path)
                 clips.append(describe_clip(read))
@@ -74,6 +76,7 @@ def _table(clip: dict[str, Any]) -> str:
     for stretch in timeline:
         seconds[stretch["gait"]] += stretch["seconds"][1] - stretch["seconds"][0]
     shares = ", ".join(f"{gait} {seconds[gait]:.1f} s" for gait in sorted(seconds, key=lambda gait: -seconds[gait]))
+    twist = clip["foot_twist_rad"]
     rows = [
         ("format", f"{clip['format']}, for the robot '{clip['robot']}'"),
         *(("note", remark) for remark in clip["remarks"]),
@@ -84,6 +87,12 @@ def _table(clip: dict[str, Any]) -> str:
         *([("timeline", shares), *(("", line) for line in _timeline(timeline))] if len(timeline) > 1 else ()),
         ("foot skate", "no foot is planted" if clip["foot_skate"] is None else f"{clip['foot_skate']:.3f} m/s"),
         ("penetration", f"{clip['penetration_m'] * 1000:.0f} mm"),
+        (
+            "whole body",
+            f"{clip['under_floor_m'] * 1000:.0f} mm under the floor, limbs overlap {clip['overlap_m'] * 1000:.0f} mm",
+        ),
+        ("joint speed", f"up to {clip['top_joint_speed']:.1f} rad/s"),
+        *([] if twist is None else [("foot heading", f"up to {math.degrees(twist):.0f} degrees from the body's")]),
         ("loop seam", f"jumps {clip['seam_rad']:.2f} rad" if clip["seam_rad"] else "smooth"),
         *(("fault", f"{finding['kind'].replace('_', ' ')}: {finding['text']}") for finding in clip["findings"]),
     ]

@@ -1,16 +1,22 @@
 """What is wrong with a clip that is readable: each fault with its frames."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 from scipy.ndimage import median_filter
 
 from legged_amp.motion_data.analysis.spans import Span, describe_spans, find_spans
 from legged_amp.motion_data.clip import Clip
+from legged_amp.robots.collisions import Collisions
+from legged_amp.robots.frames import ForwardKinematics, Frames
 from legged_amp.robots.kinematics import Kinematics
 
 PLANTED_M = 0.005
+OVERLAP_M = UNDER_FLOOR_M = 0.02  # colliders are a little larger than the parts
+_TWISTED_RAD = 1.3
+_SNAP_RAD_PER_S, _SNAP_RATIO, _AROUND_A_SNAP_S = 20.0, 5, 0.5
+_FRAMES_AT_ONCE = 1024
 _SKATE_M_PER_S = 0.05
 _PENETRATION_M = 0.01
 _FLOATING_M = 0.02
@@ -35,12 +41,58 @@ class Finding:
         return f"{self.text}, in {describe_spans(self.spans)}"
 
 
+@dataclass(frozen=True)
+class BodyTracks:
+    """What the whole body does, frame by frame."""
+
+    overlap: np.ndarray
+    """The deepest that two colliders overlap, or 0."""
+    overlapping: np.ndarray
+    """(frames, 2): their bodies."""
+    height: np.ndarray
+    """Of the lowest collider that is not a foot's."""
+    lowest: np.ndarray
+    """Its body."""
+    foot_headings: np.ndarray
+    """(frames, feet), rad. It holds while a foot rolls over its toes."""
+
+
+class _BodyMeter:
+    def __init__(self, kinematics: Kinematics) -> None:
+        robot = kinematics.robot
+        self._pose, self._collisions = ForwardKinematics(robot), Collisions(robot)
+        self._feet = [foot.body for foot in robot.feet]
+        self._sideways = Frames.at_default(robot).turns[0, self._feet, 1, :, None]
+        # A round foot's body is the whole shin, of which only the sphere is the foot.
+        self._counts = ~np.isin(self._collisions.bodies, [foot.body for foot in robot.feet if foot.corners])
+        self._counts[sum(len(body.colliders) for body in robot.bodies) :] = False
+
+    def __call__(self, clip: Clip) -> BodyTracks:
+        tracks = clip.joint_pos, clip.root_pos, clip.root_turn.as_matrix()
+        starts = range(0, len(clip.root_pos), _FRAMES_AT_ONCE)
+        parts = [self._measure(self._pose(*(track[at : at + _FRAMES_AT_ONCE] for track in tracks))) for at in starts]
+        return BodyTracks(*map(np.concatenate, zip(*parts, strict=True)))
+
+    def _measure(self, frames: Frames) -> tuple[np.ndarray, ...]:
+        count, found = len(frames.origins), self._collisions.contacts(frames)
+        overlap, bodies, deepest_last = np.zeros(count), np.zeros((count, 2), int), np.argsort(-found.distance)
+        at = found.frame[deepest_last]
+        overlap[at], bodies[at] = -found.distance[deepest_last], found.bodies[deepest_last]
+        heights = np.where(self._counts, self._collisions.lowest_points(frames)[..., 2], np.inf)
+        left = (frames.turns[:, self._feet] @ self._sideways)[..., 0]
+        headings = np.arctan2(-left[..., 0], left[..., 1])
+        return overlap, bodies, heights.min(1), self._collisions.bodies[heights.argmin(1)], headings
+
+
+_body_meter = lru_cache(4)(_BodyMeter)  # making one takes longer than checking a short clip
+
+
 class ClipChecks:
     """Frames count from 0. A rate or a speed belongs to the frame that its step ends in."""
 
     def __init__(self, clip: Clip, kinematics: Kinematics) -> None:
         self.clip, self._robot, self._size = clip, kinematics.robot, kinematics.standing_height
-        self.posture = clip.posture(kinematics)
+        self._kinematics, self.posture = kinematics, clip.posture(kinematics)
         self.soles = self.posture.sole_heights.numpy()
         self._joint_steps = np.abs(np.diff(clip.joint_pos, axis=0, prepend=clip.joint_pos[:1]))
         self._jump_sizes = self._find_jumps()
@@ -64,6 +116,23 @@ class ClipChecks:
         return float(max(0, -self.soles[~self.glitches].min(initial=0)))
 
     @cached_property
+    def body(self) -> BodyTracks:
+        return _body_meter(self._kinematics)(self.clip)
+
+    @property
+    def joint_speeds(self) -> np.ndarray:
+        """(frames, J), rad/s, and 0 in a glitch."""
+        return self._joint_steps * self.clip.fps * self._is_smooth[:, None]
+
+    @property
+    def foot_twists(self) -> np.ndarray:
+        """(frames, feet), rad: how far each flat, planted foot is turned from an upright root's heading, or else 0."""
+        turn = self.clip.root_turn.as_matrix()
+        apart = self.body.foot_headings - np.arctan2(-turn[:, :1, 1], turn[:, 1:2, 1])
+        counts = self.planted & (turn[:, 2:, 2] > 0.7) & self._kinematics.has_flat_feet
+        return np.abs(np.angle(np.exp(1j * apart))) * counts
+
+    @cached_property
     def seam(self) -> float:
         """How much further a joint moves from the last frame to the first than in the steps on either side."""
         gap = np.abs(self.clip.joint_pos[0] - self.clip.joint_pos[-1])
@@ -72,6 +141,8 @@ class ClipChecks:
     @cached_property
     def floating(self) -> np.ndarray:
         aloft, long = self.soles.min(1) > _FLOATING_M, np.zeros_like(self.glitches)
+        if aloft.sum() >= min(_LONGEST_FLIGHT_S * self.clip.fps, len(aloft)):
+            aloft &= self.body.height > _FLOATING_M
         for first, last in find_spans(aloft):
             long[first : last + 1] = last - first >= min(_LONGEST_FLIGHT_S * self.clip.fps, len(aloft) - 1)
         return long & ~self.glitches
@@ -85,10 +156,12 @@ class ClipChecks:
     @property
     def past_top_speed(self) -> np.ndarray:
         fastest = np.array([limit or np.inf for limit in self._robot.per_joint("velocity_limit")])
-        return np.maximum(self._joint_steps * self.clip.fps - fastest, 0) * self._is_smooth[:, None]
+        return np.maximum(self.joint_speeds - fastest, 0)
 
     def findings(self) -> list[Finding]:
-        found = [self._glitch(), self._skating(), self._sinking(), self._floating(), *self._limits(), self._loop_seam()]
+        feet = [self._skating(), self._sinking(), self._floating(), self._twisting()]
+        joints = [*self._limits(), self._snapping()]
+        found = [self._glitch(), *feet, self._colliding(), self._under_floor(), *joints, self._loop_seam()]
         return [finding for finding in found if finding.spans]
 
     def _glitch(self) -> Finding:
@@ -112,6 +185,33 @@ class ClipChecks:
         return Finding(
             "floating", find_spans(self.floating), height, "m", f"all feet float, up to {height * 1000:.0f} mm"
         )
+
+    def _twisting(self) -> Finding:
+        twists = self.foot_twists.max(1)
+        text = f"a planted foot is turned up to {np.degrees(twists.max()):.0f} degrees from the body"
+        return Finding("foot_heading", find_spans(twists > _TWISTED_RAD), float(twists.max()), "rad", text)
+
+    def _colliding(self) -> Finding:
+        depths = self.body.overlap * ~self.glitches
+        one, other = (self._robot.bodies[body].name for body in self.body.overlapping[depths.argmax()])
+        text = f"limbs collide: {other} is up to {depths.max() * 1000:.0f} mm inside {one}"
+        return Finding("self_collision", find_spans(depths > OVERLAP_M), float(depths.max()), "m", text)
+
+    def _under_floor(self) -> Finding:
+        depths = np.maximum(-self.body.height, 0) * ~self.glitches
+        name = self._robot.bodies[self.body.lowest[depths.argmax()]].name
+        text = f"{name} is up to {depths.max() * 1000:.0f} mm under the floor"
+        return Finding("under_floor", find_spans(depths > UNDER_FLOOR_M), float(depths.max()), "m", text)
+
+    def _snapping(self) -> Finding:
+        """One joint that is far quicker than any is in the time around it."""
+        speeds = self.joint_speeds
+        fastest = speeds.max(1)
+        if (snaps := fastest > _SNAP_RAD_PER_S).any():
+            snaps &= fastest > _SNAP_RATIO * median_filter(fastest, round(_AROUND_A_SNAP_S * self.clip.fps) | 1)
+        worst = (speeds * snaps[:, None]).max(0)
+        text = f"{self._robot.joint_names[worst.argmax()]} snaps at {worst.max():.0f} rad/s"
+        return Finding("joint_snap", find_spans(snaps), float(worst.max()), "rad/s", text)
 
     def _limits(self) -> list[Finding]:
         findings = []

@@ -55,6 +55,35 @@ def person(seconds=2.0, fps=60, names=MIXAMO, sides=("Left", "Right")):
     return Motion(fps, np.stack([SPEED * times, 0 * times, 0 * times + 0.84], 1), joints)
 
 
+def standing(seconds=1.0, fps=30):
+    """A person who is still, with the arms hanging and the thumbs forward."""
+    count = round(seconds * fps) + 1
+    angles = {"UpLeg": -0.15, "Leg": 0.3, "Foot": -0.15}
+    joints = [
+        (*joint[:3], pitch(np.full(count, angles.get(joint[0].removeprefix("Left").removeprefix("Right"), 0.0))))
+        for joint in person(0.1).joints
+    ]
+    return Motion(fps, np.tile((0, 0, 0.93), (count, 1)), joints)
+
+
+def posed(motion, **turns):
+    """With other rotations for the named joints, each as rotation vectors: one for all frames, or one for each."""
+    shape = motion.root_pos.shape
+    joints = [
+        (*joint[:3], Rotation.from_rotvec(np.array(np.broadcast_to(turns[joint[0]], shape), float)))
+        if joint[0] in turns
+        else joint
+        for joint in motion.joints
+    ]
+    return Motion(motion.fps, motion.root_pos, joints)
+
+
+def ramp(motion, start=0.2, end=0.8):
+    """(frames, 1): smoothly from 0 to 1, between those shares of the motion."""
+    share = np.clip((np.linspace(0, 1, len(motion.root_pos)) - start) / (end - start), 0, 1)
+    return (share**2 * (3 - 2 * share))[:, None]
+
+
 def dog(seconds=1.5, fps=60):
     times = np.arange(round(seconds * fps) + 1) / fps
     joints = [("b_Hips", -1, (0, 0, 0), pitch(0 * times))]

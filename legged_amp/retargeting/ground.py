@@ -66,7 +66,8 @@ def _without_tilt(source: Performer) -> Performer:
         return source
     level = Rotation.align_vectors((0, 0, 1), np.append(-slope, 1))[0]
     return source.moved(
-        level.apply, f"its floor is tilted by {np.degrees(level.magnitude()):.1f} degrees, and is levelled"
+        lambda track: track @ level.as_matrix().T,
+        f"its floor is tilted by {np.degrees(level.magnitude()):.1f} degrees, and is levelled",
     )
 
 

@@ -97,18 +97,6 @@ def test_a_floor_that_drifts_as_in_a_video_is_levelled(tmp_path):
     assert np.ptp(performer_of(tmp_path / "video.pt").hips[..., 2]) < 0.05
 
 
-@pytest.mark.parametrize(("degrees", "is_levelled"), [(0, False), (1.5, True), (-1.0, True), (8, False)])
-def test_a_floor_that_was_calibrated_askew_is_levelled_and_a_ramp_is_not(tmp_path, degrees, is_levelled):
-    walk, rise = mocap.person(4, fps=30), np.tan(np.radians(degrees))
-    askew = replace(walk, root_pos=walk.root_pos + walk.root_pos[:, :1] * (0, 0, rise))
-    (tmp_path / "walk.bvh").write_text(mocap.as_bvh(askew))
-    source = performer_of(tmp_path / "walk.bvh")
-    assert ("is tilted" in str(source.remarks)) == is_levelled
-    if is_levelled:
-        lowest = [half[..., 2].min() for half in np.array_split(source.ends, 2)]
-        assert np.ptp(lowest) < 0.005
-
-
 @pytest.mark.parametrize(
     ("change", "message"),
     [

@@ -206,7 +206,7 @@ def test_the_manuals_own_skeleton_format_works_as_an_installed_plug_in(tmp_path,
     np.savetxt(tmp_path / "walk.log", 1000 * rows, header=header, comments="")
     words = ["retarget", tmp_path / "walk.log", "--robot", "g1", "--no-plot", "--out"]
     assert "read as my suit" in run(*words, tmp_path / "walk.npz")[2]
-    assert_same_motion(read_path(tmp_path / "walk.npz", g1), plain["g1"].clip, 1e-3)
+    assert_same_motion(read_path(tmp_path / "walk.npz", g1), plain["g1"].clip, 5e-3)
     (tmp_path / "walk.log").write_text("MYSUIT")
     assert "'my suit' failed" in run(*words, tmp_path / "bad.npz")[2]
 

@@ -129,7 +129,11 @@ class ClipChecks:
         """(frames, feet), rad: how far each flat, planted foot is turned from an upright root's heading, or else 0."""
         turn = self.clip.root_turn.as_matrix()
         apart = self.body.foot_headings - np.arctan2(-turn[:, :1, 1], turn[:, 1:2, 1])
-        counts = self.planted & (turn[:, 2:, 2] > 0.7) & self._kinematics.has_flat_feet
+        counts = (
+            (self.soles < _FLOATING_M)
+            & ((turn[:, 2, 2] > 0.7) & ~self.glitches)[:, None]
+            & self._kinematics.has_flat_feet
+        )
         return np.abs(np.angle(np.exp(1j * apart))) * counts
 
     @cached_property

@@ -20,7 +20,7 @@ _SPARE_RAD_PER_S = 6.0
 def follow_arms(
     source: Performer, torso_turn: np.ndarray, anatomy: Anatomy, fps: float
 ) -> tuple[np.ndarray, np.ndarray]:
-    """(frames, J) angles, which are the standing ones outside the arms, and the speeds that they have no need to pass."""
+    """(frames, J) angles, which are the standing ones outside the arms, and the speeds that they need not pass."""
     joints = anatomy.robot.joints
     angles = np.tile(anatomy.robot.per_joint("default"), (len(torso_turn), 1))
     speeds = np.full(angles.shape, np.inf)

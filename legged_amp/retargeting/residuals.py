@@ -129,7 +129,7 @@ class Jacobians:
         return jacobian
 
     def of_gaps(self, gaps: Gaps, twists: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Padded to as many rows in each frame: the weighted Jacobian (frames, rows, unknowns) and widths, and pulls."""
+        """Padded to as many in each frame: the weighted Jacobian (frames, rows, unknowns) and widths, and pulls."""
         order, counts = np.argsort(gaps.frame, kind="stable"), np.bincount(gaps.frame, minlength=len(twists))
         slots = np.empty_like(order)
         slots[order] = np.arange(len(order)) - (counts.cumsum() - counts)[gaps.frame[order]]

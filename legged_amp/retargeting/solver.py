@@ -250,7 +250,7 @@ class _Window:
 
 
 def _blocks_of(band: np.ndarray) -> np.ndarray:
-    """A view: each frame's rows of the matrix, from that frame's first column on. Only the upper triangle is its own."""
+    """A view: each frame's rows of the matrix, from its first column on. Only the upper triangle is its own."""
     frame, row, column = band.strides
     return as_strided(band, (*band.shape[:2], 2 * band.shape[1]), (frame, row - column, column))
 

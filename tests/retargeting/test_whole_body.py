@@ -207,7 +207,7 @@ def test_a_result_that_is_plainly_wrong_is_refused_and_not_saved(tmp_path, run):
     (tmp_path / "fly.bvh").write_text(mocap.as_bvh(replace(flying, root_pos=flying.root_pos + away)))
     words = ["retarget", tmp_path / "fly.bvh", "--robot", "g1", "--no-plot", "--out", tmp_path / "fly.npz"]
     code, _, said = run(*words)
-    assert code == 2 and "hangs in the air, at 0.9-" in said and not (tmp_path / "fly.npz").exists()
+    assert code == 2 and "hangs in the air, at 0.8-3.4 s" in said and not (tmp_path / "fly.npz").exists()
     code, _, said = run(*words, "--refuse-wrong", "false")
     assert code == 0 and "cannot follow" in said
 

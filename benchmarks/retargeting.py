@@ -1,6 +1,6 @@
-"""Retarget every walking and running clip of a corpus with no flag but the robots, and race per-frame mink.
+"""Retarget a corpus with no flag but the robots, measure the G1's whole body on its maker's hulls, and race mink.
 
-pip install mink && python -m benchmarks.retargeting
+python -m benchmarks.retargeting [whole-body] [sets] [walks] [race]    # all by default; race needs `pip install mink`
 """
 
 import os
@@ -14,6 +14,7 @@ import numpy as np
 import torch
 
 from benchmarks.clip_sets import corpus_folder
+from benchmarks.hulls import Hulls
 from benchmarks.tables import markdown_table
 from legged_amp.configs.motion_files import ReadSettings, RetargetSettings
 from legged_amp.motion_data.analysis.checks import ClipChecks
@@ -55,6 +56,17 @@ HUMAN_WALKS = [
     "gvhmr_pt/*.pt",
     "bvh/accad/*_[BC]*.bvh",
 ]
+# Every person in the corpus, but for those who handle a box.
+PEOPLE = {
+    "ACCAD: lying, crawling, crouching": [f"bvh/accad*/*{word}*.bvh" for word in ("Lie", "Crawl", "Crouch")],
+    "ACCAD: walks and standing": ["bvh/accad*/*_[AB][0-9]*.bvh"],
+    "ACCAD: runs": ["bvh/accad*/*_C[0-9]*.bvh"],
+    "CMU": ["bvh/cmu_*/*.bvh", "asf_amc/*.amc", "fbx/*/*.fbx"],
+    "Bandai Namco, C3D, glTF": ["bvh/bandai_namco/*.bvh", "c3d/*/*.c3d", "gltf/*.glb"],
+    "DeepMimic, poselib": ["deepmimic/humanoid3d_*.txt", "poselib_npy/amp_humanoid_[!t]*.npy"],
+    "From video": ["smpl_npz/*/*.npz", "gvhmr_pt/*.pt"],
+}
+MOST_OVERLAP_M, MOST_DEPTH_M = 0.015, 0.02
 
 
 def retarget_timed(path: Path, robot: str, source_robot: Path | None = None) -> tuple[Retargeted, float]:
@@ -104,6 +116,42 @@ def worst_of(name: str, motions: Path) -> dict[str, str]:
     }
 
 
+def whole_body(motions: Path) -> list[dict[str, str]]:
+    """A clip counts in the first group that lists it."""
+    hulls, seen, rows = Hulls(built_in_robot("g1")), set[Path](), []
+    for name, patterns in PEOPLE.items():
+        paths = sorted({p for pattern in patterns for p in motions.glob(pattern) if "Box" not in p.name} - seen)
+        seen.update(paths)
+        results, seconds = zip(*(retarget_timed(path, "g1") for path in paths), strict=True)
+        measured = [hulls.measure(result.clip) for result in results]
+        clear = [(m.overlap <= MOST_OVERLAP_M) & (m.heights.min(1) >= -MOST_DEPTH_M) for m in measured]
+        for path, one, frames in zip(paths, measured, clear, strict=True):
+            if not frames.all():
+                print(f"{path.name}: {frames.mean():.1%} clear; {one.worst_pairs(MOST_OVERLAP_M)}", file=sys.stderr)
+        rates = [len(frames) / spent for frames, spent in zip(clear, seconds, strict=True)]
+        rows.append(
+            {
+                "source": name,
+                "clips": str(len(paths)),
+                "frames clear, worst clip": f"{min(frames.mean() for frames in clear):.1%}",
+                "overlap, mm": f"{max(m.overlap.max() for m in measured) * 1000:.0f}",
+                "under the floor, mm": f"{max(-m.heights.min() for m in measured) * 1000:.0f}",
+                "skate, m/s": f"{max(result.quality.foot_skate or 0 for result in results):.3f}",
+                "penetration, mm": f"{max(result.quality.penetration_m for result in results) * 1000:.1f}",
+                "stance knee, rad": f"{np.median([stance_knee(r.clip) for r in results if r.quality.foot_skate]):.2f}",
+                "frames/s": f"{sum(map(len, clear)) / sum(seconds):,.0f}",
+                "slowest clip": f"{min(rates):,.0f}",
+            }
+        )
+    return rows
+
+
+def stance_knee(clip: Clip) -> float:
+    """The G1's median, over the frames in which that leg's foot is down."""
+    knees = clip.joint_pos[:, [clip.joint_names.index(f"{side}_knee_joint") for side in ("left", "right")]]
+    return float(np.median(knees[clip.notes["contacts"]]))
+
+
 def human_walk(path: Path) -> dict[str, str]:
     """A speed is the hips' path over each half second. The source's is scaled by the root of the size ratio."""
     result, seconds = retarget_timed(path, "g1")
@@ -117,6 +165,7 @@ def human_walk(path: Path) -> dict[str, str]:
         "clip": path.name,
         "source, m/s": f"{speed(result.source.hips.mean(1), result.source.fps) * quality.scale**0.5:.2f}",
         "G1, m/s": f"{speed(hips, clip.fps):.2f}",
+        "stance knee, rad": f"{stance_knee(clip):.2f}",
         "most tilt, degrees": f"{np.degrees(np.arccos(clip.root_turn.as_matrix()[:, 2, 2].min())):.0f}",
         "skate, m/s": f"{quality.foot_skate:.3f}",
         "penetration, mm": f"{quality.penetration_m * 1000:.1f}",
@@ -172,12 +221,15 @@ def race(path: Path) -> list[dict[str, str]]:
 def main() -> None:
     torch.set_num_threads(1)
     motions = corpus_folder() / "motions"
-    print(markdown_table([worst_of(name, motions) for name in SETS]))
-    print(
-        "\n" + markdown_table([human_walk(path) for pattern in HUMAN_WALKS for path in sorted(motions.glob(pattern))])
-    )
-    if find_spec("mink"):
-        print("\n" + markdown_table(race(motions / "bvh/cmu_converted/02_01.bvh")))
+    tables = {
+        "whole-body": lambda: whole_body(motions),
+        "sets": lambda: [worst_of(name, motions) for name in SETS],
+        "walks": lambda: [human_walk(path) for pattern in HUMAN_WALKS for path in sorted(motions.glob(pattern))],
+        "race": lambda: race(motions / "bvh/cmu_converted/02_01.bvh"),
+    }
+    retarget_timed(motions / "deepmimic/humanoid3d_run.txt", "g1")  # the first pays for imports and for the profiles
+    for name in sys.argv[1:] or [name for name in tables if name != "race" or find_spec("mink")]:
+        print(markdown_table(tables[name]()) + "\n", flush=True)
 
 
 if __name__ == "__main__":

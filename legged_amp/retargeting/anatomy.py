@@ -2,17 +2,21 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
 
 from legged_amp.motion_data.skeletons.skeleton import unit
 from legged_amp.robots.collisions import Collisions
+from legged_amp.robots.convex import Solids
 from legged_amp.robots.frames import Frames
 from legged_amp.robots.kinematics import kinematics_of
 from legged_amp.robots.model import NO_TURN, Link, Robot
 from legged_amp.robots.roles import ARM_PARTS, SIDES, feet_by_leg, find_roles
 
+_SIGNS = np.array(list(product((-1, 1), repeat=3)))
+_RIM = np.array([(np.cos(angle), np.sin(angle), 0) for angle in np.arange(8) * np.pi / 4])
 _FOOT_SLACK_M = 0.009  # a foot rolls over its sole's spheres, and its shell reaches a little further
 
 
@@ -76,13 +80,17 @@ class Anatomy:
 
     @cached_property
     def balls(self) -> Balls:
-        """The ends of each collider. The spheres of the soles are not among them."""
-        count = sum(len(body.colliders) for body in self.robot.bodies)
-        ends, radii = self.collisions.solids.as_capsules()
-        bodies = self.collisions.bodies[:count].repeat(2)
-        slack = _FOOT_SLACK_M * np.isin(bodies, [foot.body for foot in self.robot.feet])
-        centres = np.pad(ends[:count].reshape(-1, 3), ((0, 0), (0, 1)), constant_values=1)
-        return Balls(bodies, centres, radii[:count].repeat(2) - slack)
+        """The ends or corners of each collider, and points on a cylinder's rims. The soles are not among them."""
+        feet, rows = {foot.body for foot in self.robot.feet}, []
+        for index, body in enumerate(self.robot.bodies):
+            for collider in body.colliders:
+                solid = Solids.of([collider])
+                corners = (_SIGNS * solid.half)[:, None] + solid.disc * _RIM
+                radius = solid.ball[0] - _FOOT_SLACK_M * (index in feet)
+                for centre in np.unique(corners.reshape(-1, 3) + 0.0, axis=0) @ solid.turn[0].T + solid.centre:
+                    rows.append((index, *centre, 1, radius))
+        table = np.reshape(rows, (-1, 6))
+        return Balls(table[:, 0].astype(int), table[:, 1:5], table[:, 5])
 
     @cached_property
     def round_hands(self) -> list[tuple[int, np.ndarray, float]]:
@@ -127,16 +135,16 @@ class Anatomy:
         )
         return Arm(shoulder, elbow, wrist, axes, upper, fore, np.copysign(1, sense) * axes[elbow])
 
-    def ankle_range(self, leg: str) -> np.ndarray:
-        """The least and the most that a biped's foot can pitch, heel up, under an upright shin."""
+    def ankle_range(self, leg: str, axis: int) -> np.ndarray:
+        """The least and the most that a biped's foot can turn about X or Y, under an upright shin."""
         robot, foot = self.robot, self.robot.feet[self.feet[leg]].body
-        shin = self.standing[f"{leg}_knee"] - self.standing[f"{leg}_ankle"]
+        x, y, z = self.standing[f"{leg}_knee"] - self.standing[f"{leg}_ankle"]
         for index in set(robot.chain(foot)) - set(robot.chain(self.roles[f"{leg}_knee"].body)):
             joint = robot.joints[index]
-            if abs(sideways := (self.pose.turns[0, joint.body] @ joint.axis)[1]) > 0.7:
-                turns = np.sign(sideways) * (np.array([joint.lower, joint.upper]) - joint.default)
-                return np.sort(turns) - np.arctan2(shin[0], shin[2])
-        return np.array([-np.inf, np.inf])
+            if abs(along := (self.pose.turns[0, joint.body] @ joint.axis)[axis]) > 0.7:
+                turns = np.sign(along) * (np.array([joint.lower, joint.upper]) - joint.default)
+                return np.sort(turns) - np.arctan2((-y, x)[axis], z)
+        return np.array([-np.inf, np.inf] if axis else [0, 0])
 
     def reach(self) -> float:
         """From hip to end, with the knee as straight as its limits let it be."""

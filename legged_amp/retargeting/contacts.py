@@ -69,7 +69,7 @@ def find_contacts(source: Performer) -> Contacts:
     lies = fade((source.hips[..., 2].mean(1, keepdims=True) - ground) / length, *_LYING)
     trails = lies * fade(unit(source.of_legs("knee") - source.ends)[..., 2], *_LOW_SLOPE)
     trails *= fade(unit(source.hips - source.ends)[..., 2], *_LOW_SLOPE)  # but not under a crouch
-    steered = blur(_level_feet(source) * (1 - trails), 0.05 * source.fps).clip(0, 1)
+    steered = blur(_level_feet(source) * (1 - trails), 0.08 * source.fps).clip(0, 1)
     down = (_down(source.ends, floor, source) | _down(toes, toe_floor, source)) & (steered > 0.5)
     return Contacts(_without_flicker(down, source.fps), resting, floor, steered, *_touches(source, ground, steered))
 

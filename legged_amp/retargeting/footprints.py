@@ -1,4 +1,4 @@
-"""A foot's path with every stance pinned to one footprint. A flat foot may roll and pivot on its heel or toes."""
+"""A foot's path with every stance pinned to one footprint. A flat foot may roll over its edges, and pivot."""
 
 from dataclasses import dataclass
 
@@ -14,7 +14,7 @@ _CLEARANCE_M = (0.006, 0.015)
 _LIFT_M_PER_S = 0.25
 _TIPTOE_LIFT_M = 0.004  # an upended foot stands on its shell, which reaches past the sole's spheres
 _LEAST_PIVOT_RAD, _PIVOT_SLACK_RAD, _DRAG_BLUR_S = 0.5, 0.17, 0.03
-_LONG_STANCE_S, _TIPTOE_SLACK_RAD = 0.4, 0.25
+_LONG_STANCE_S, _TIPTOE_SLACK_RAD, _EDGE_SLACK_RAD = 0.4, 0.25, 0.12
 
 
 @dataclass(frozen=True)
@@ -26,6 +26,8 @@ class FootTurn:
     """Positive with the heel up."""
     pitch_range: np.ndarray
     """(2, frames): what the robot's ankle allows under that shin."""
+    roll: np.ndarray
+    """0, unless the shin leans so far to a side that the foot must stand on its edge."""
     pivot: np.ndarray
     """The place along it that moves least: 0 at the ankle, and 1 at the toe."""
     trust: np.ndarray
@@ -49,28 +51,13 @@ def plant_foot(
 ) -> FootPath:
     """``sole`` holds the spheres' centres as seen from the end, with the foot flat and facing X."""
     stances = [slice(first, last + 1) for first, last in find_spans(down)]
-    slack, held_yaw = np.zeros_like(foot.pitch), foot.yaw.copy()
-    for stance in stances:
-        usual, yaw = np.quantile(np.abs(foot.pitch[stance]), _FLAT_SHARE), foot.yaw[stance]
-        slack[stance] = max(min(usual, 2 * _FLAT_RAD[1] - usual), _FLAT_RAD[0])  # a steep foot is on tiptoe for real
-        give = _PIVOT_SLACK_RAD if np.ptp(yaw) > _LEAST_PIVOT_RAD else np.inf
-        held_yaw[stance] = _dragged(yaw, yaw - give, yaw + give, fps)
-    free = np.sign(foot.pitch) * np.maximum(np.abs(foot.pitch) - _through_swings(slack, down), 0)
-    pitch = free.clip(*foot.pitch_range)
-    held_pitch, give = pitch.copy(), np.minimum(_TIPTOE_SLACK_RAD, 2 * np.abs(pitch))
-    lower, upper = (bound.clip(*foot.pitch_range) for bound in (pitch - give / 3, pitch + give))
-    for stance in stances:
-        if np.median(pitch[stance]) > _FLAT_RAD[0] and stance.stop - stance.start > _LONG_STANCE_S * fps:
-            held_pitch[stance] = _dragged((lower + upper)[stance] / 2, lower[stance].clip(0), upper[stance], fps)
-    pitch += _through_swings(held_pitch - pitch, down)
-    yaw = foot.yaw + _through_swings(held_yaw - foot.yaw, down)
-    facing, turn = turn_about("z", yaw[:, None]), turn_about("zy", np.stack([yaw, pitch], 1))
+    yaw, roll, pitch = _steadied(foot, stances, down, fps)
+    facing, turn = turn_about("z", yaw[:, None]), turn_about("zxy", np.stack([yaw, roll, pitch], 1))
+    corner = sole[(turn[:, 2] @ sole.T).argmin(1)]
+    rolled = ((facing - turn) @ corner[..., None])[..., 0]  # how far rolling over the lowest one moves the end
     heel, toe = sole[:, 0].min(), sole[:, 0].max()
-    edge = np.where(pitch > 0, toe, heel)
-    pivot = np.stack([edge, 0 * edge, 0 * edge + sole[:, 2].min()], 1)
-    rolled = ((facing - turn) @ pivot[..., None])[..., 0]  # how far rolling over that edge moves the end
     on_edge = np.minimum(np.abs(pitch) / _FLAT_RAD[0], 1)
-    centre = on_edge * edge + (1 - on_edge) * (foot.pivot * toe).clip(heel, toe)
+    centre = on_edge * np.where(pitch > 0, toe, heel) + (1 - on_edge) * (foot.pivot * toe).clip(heel, toe)
     turning = np.diff(facing[..., 0], axis=0, prepend=facing[:1, :, 0])
     rolled -= np.cumsum(turning * (centre * down)[:, None], 0)  # and how far pivoting about that centre does
     rolled[:, 2] += _TIPTOE_LIFT_M * np.sin(pitch) ** 4
@@ -85,12 +72,30 @@ def plant_foot(
     spheres = sole @ turn.mT
     end[:, 2] += foot.trust * np.maximum(lowest - spheres[..., 2].min(1) - end[:, 2], 0)
     spheres += end[:, None]
-    return FootPath(
-        end,
-        spheres,
-        down[:, None] & (spheres[..., 2] < radius + 1e-3 + _TIPTOE_LIFT_M * np.sin(pitch)[:, None] ** 4),
-        lowest,
-    )
+    # A foot on its side edge is held by the other edge too, or it would rock.
+    heights = (sole @ turn_about("y", pitch[:, None]).mT)[..., 2]
+    return FootPath(end, spheres, down[:, None] & (heights < heights.min(1, keepdims=True) + 1e-3), lowest)
+
+
+def _steadied(foot: FootTurn, stances: list[slice], down: np.ndarray, fps: float) -> np.ndarray:
+    """Yaw, roll and pitch. In a stance each is still, and the foot flat, unless the source's clearly is not."""
+    slack = np.zeros_like(foot.pitch)
+    for stance in stances:
+        usual = np.quantile(np.abs(foot.pitch[stance]), _FLAT_SHARE)
+        slack[stance] = max(min(usual, 2 * _FLAT_RAD[1] - usual), _FLAT_RAD[0])  # a steep foot is on tiptoe for real
+    pitch = np.sign(foot.pitch) * np.maximum(np.abs(foot.pitch) - _through_swings(slack, down), 0)
+    free = np.stack([foot.yaw, foot.roll, pitch.clip(*foot.pitch_range)], 1)
+    held = free.copy()
+    for stance in stances:
+        yaw, roll, pitch = free[stance].T
+        give = _PIVOT_SLACK_RAD if np.ptp(yaw) > _LEAST_PIVOT_RAD else np.inf
+        held[stance, 0] = _dragged(yaw, yaw - give, yaw + give, fps)
+        held[stance, 1] = _dragged(roll, roll - _EDGE_SLACK_RAD, roll + _EDGE_SLACK_RAD, fps)
+        if np.median(pitch) > _FLAT_RAD[0] and len(pitch) > _LONG_STANCE_S * fps:
+            give = np.minimum(_TIPTOE_SLACK_RAD, 2 * np.abs(pitch))  # so that a foot that is flat stays so
+            lower, upper = np.clip([np.maximum(pitch - give / 3, 0), pitch + give], *foot.pitch_range[:, stance])
+            held[stance, 2] = _dragged((lower + upper) / 2, lower, upper, fps)
+    return (free + _through_swings(held - free, down)).T
 
 
 def _dragged(angles: np.ndarray, lower: np.ndarray, upper: np.ndarray, fps: float) -> np.ndarray:

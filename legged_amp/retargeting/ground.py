@@ -21,6 +21,8 @@ _SCATTER, _LEAST_RISE, _LEAST_FOOTPRINTS = 0.005, 0.02, 5
 _CLEAR_LEAN = np.tan(np.radians(5))
 _DOUBT = {True: _CLEAR_LEAN, False: np.tan(np.radians(15))}  # in the slope that a body shows, by whether it is a biped
 _MASS_SHARES = {"ankle": 0.07, "knee": 0.14, "hip": 0.4, "shoulder": 0.32, "elbow": 0.04, "hand": 0.03}
+_STANDING_HIP = {True: 0.55, False: 0.4}
+_FIRM_REST_S = 0.2  # a foot at the top of a hop is still for less
 _LOWEST_STEP_M, _LOWEST_CLIMB, _GENTLEST_STEP = 0.08, 0.3, 0.035
 _LONGEST_FLIGHT_S, _LONGEST_STEP_S, _LEAST_DRIFT_M = 0.9, 0.25, 0.02
 
@@ -56,7 +58,7 @@ def _rests(source: Performer, points: np.ndarray) -> list[_Rest]:
 def _without_tilt(source: Performer) -> Performer:
     """Half a degree is enough for the feet to miss the floor at one end of a walk."""
     balanced, share = _slope_by_balance(source) if source.is_biped else (np.zeros(2), 0)
-    is_sure = share > 0.5 and np.linalg.norm(balanced) > _CLEAR_LEAN and _trunk_leans_too(source, balanced)
+    is_sure = share > 0.4 and np.linalg.norm(balanced) > _CLEAR_LEAN and _trunk_leans_too(source, balanced)
     slope = _slope_by_footprints(source, balanced * is_sure)
     if slope is None or (source.may_drift and _planted_feet_ride_along(source, slope)):
         slope = balanced * is_sure
@@ -76,7 +78,7 @@ def _slope_by_balance(source: Performer) -> tuple[np.ndarray, float]:
     mass = np.sum([share * source.of_legs(part).mean(1) for part, share in _MASS_SHARES.items()], 0)
     feet = 0.6 * source.ends + 0.4 * source.of_legs("toe")
     planted = np.zeros(feet.shape[:2])
-    for first, last, leg in _rests(source, feet):
+    for first, last, leg in _rests(source, source.ends) + _rests(source, source.of_legs("toe")):
         planted[first : last + 1, leg] = 1
     above = mass[:, None] - feet
     planted *= above[..., 2] > np.maximum(0.7 * source.leg_length, 0.75 * np.linalg.norm(above, axis=-1))
@@ -100,15 +102,18 @@ def _planted_feet_ride_along(source: Performer, slope: np.ndarray) -> bool:
 
 def _trunk_leans_too(source: Performer, slope: np.ndarray) -> bool:
     """A tilted world tilts all of a body alike, and a pose seldom does."""
-    parts = [source.of_legs(part).mean(1) for part in ("ankle", "hip", "shoulder")]
-    axes = unit(np.diff(parts, axis=0).mean(1))
-    return bool((np.linalg.norm(axes[:, :2] + slope, axis=1) < 0.9 * np.linalg.norm(slope)).all())
+    bones = np.diff([source.of_legs(part).mean(1) for part in ("ankle", "hip", "shoulder")], axis=0)
+    is_tall = bones[0, :, 2] > np.median(bones[0, :, 2]) - 0.05 * source.leg_length
+    return bool((unit(bones[:, is_tall].mean(1))[:, :2] @ -slope > 0.3 * slope @ slope).all())
 
 
 def _slope_by_footprints(source: Performer, expected: np.ndarray) -> np.ndarray | None:
     """The rise along X and along Y, if the footprints show it. A straight path shows none to its side."""
-    ends, rests = source.ends / source.leg_length, _rests(source, source.ends)
-    if len(rests) < max(_LEAST_FOOTPRINTS, len(source.legs) + 3):
+    least, tracks = max(_LEAST_FOOTPRINTS, len(source.legs) + 3), source.ends
+    if is_rough := len(_rests(source, tracks)) < least:  # as in a run, where only the toes rest
+        least, tracks = least - 2, _soles(source)
+    ends, rests = tracks / source.leg_length, _rests(source, tracks)
+    if len(rests) < least:
         return None
     legs = np.array([rest.leg for rest in rests])
     prints = ends[[first + ends[first : last + 1, leg, 2].argmin() for first, last, leg in rests], legs]
@@ -121,6 +126,8 @@ def _slope_by_footprints(source: Performer, expected: np.ndarray) -> np.ndarray 
     start = np.append(expected, np.full(len(source.legs), np.median(prints[:, 2])))
     fit = least_squares(misfit, start, loss="soft_l1", f_scale=_SCATTER)
     slope, scatter = fit.x[:2], np.quantile(np.abs(fit.fun[:-2]), 0.8)
+    if is_rough and np.linalg.norm(slope) < _CLEAR_LEAN:
+        return None
     if np.ptp(across @ slope) > max(_LEAST_RISE, 4 * scatter):
         return slope
     return slope if np.ptp(across @ expected) > max(2 * _LEAST_RISE, 4 * scatter) else None
@@ -135,10 +142,11 @@ def _soles(source: Performer) -> np.ndarray:
 
 
 def _bearing_rests(source: Performer) -> list[_Rest]:
-    """Those of a foot that is at some time the body's lowest part. One that is held in the air never is."""
+    """Those of a foot that is at some time the lowest part of a body that stands. One in the air never is."""
     soles = _soles(source)
     lowest = np.min([soles[..., 2].min(1), *(track[:, 2] for track in source.points.values())], 0)
     is_lowest = soles[..., 2] < lowest[:, None] + 0.04 * source.leg_length
+    is_lowest &= (source.hips - soles)[..., 2] > _STANDING_HIP[source.is_biped] * source.leg_length
     return [rest for rest in _rests(source, soles) if is_lowest[rest.first : rest.last + 1, rest.leg].any()]
 
 
@@ -147,9 +155,11 @@ def _find_steps(source: Performer, rests: list[_Rest]) -> tuple[list[tuple[int, 
     if len(rests) < 2:
         return [], 0.0
     heights, rises = _soles(source)[..., 2] / source.leg_length, np.zeros(len(rests) - 1)
+    is_firm, wanders = np.zeros(len(rises), bool), source.may_drift or source.is_robot  # many robots' are from video
     for index, (before, after) in enumerate(pairwise(rests)):
         left, reached = (heights[first : last + 1, leg] for first, last, leg in (before, after))
-        if not source.may_drift:
+        is_firm[index] = min(len(left), len(reached)) >= _FIRM_REST_S * source.fps
+        if not wanders:
             rises[index] = np.median(reached) - np.median(left)
             continue
         # Drift moves both feet alike, so they are compared at one time. Over a flight that cannot be done.
@@ -158,8 +168,8 @@ def _find_steps(source: Performer, rests: list[_Rest]) -> tuple[list[tuple[int, 
         is_step = after.first - before.last < _LONGEST_STEP_S * source.fps
         rises[index] = rise * (is_step or abs(rise) > _LOWEST_CLIMB)
     climb = np.ptp(np.append(0, rises).cumsum())
-    steep = np.abs(rises) * source.leg_length > _LOWEST_STEP_M
-    is_ramp = climb > _LOWEST_CLIMB and (not source.may_drift or abs(np.median(rises)) > _GENTLEST_STEP)
+    steep = is_firm * np.abs(rises) * source.leg_length > _LOWEST_STEP_M
+    is_ramp = climb > _LOWEST_CLIMB and (not wanders or abs(np.median(rises)) > _GENTLEST_STEP)
     changing = np.zeros(len(heights), bool)
     for index in np.flatnonzero(np.abs(rises) > np.abs(rises).max() / 3 if is_ramp else steep):
         before, after = rests[index : index + 2]

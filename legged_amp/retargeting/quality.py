@@ -17,7 +17,7 @@ log = logging.getLogger(__name__)
 _POOR_SKATE, _POOR_AGREEMENT, _POOR_HEADING_RAD = 0.03, 0.9, 0.6
 _POOR_KEY_POINTS_M = (0.03, 0.07)  # on its feet, and on the floor, where the robot's own thickness adds to it
 _WRONG_DEPTH_M, _WRONG_DEPTH_S = 0.05, 0.1
-_WRONG_KEY_POINTS, _WRONG_KEY_POINTS_S = 0.3, 0.5  # of the leg's length
+_WRONG_KEY_POINTS, _WRONG_KEY_POINTS_S = 0.45, 0.5  # of the leg's length
 _WRONG_HEIGHT_M, _LONGEST_FLIGHT_S = 0.05, 1.5
 
 

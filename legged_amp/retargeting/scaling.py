@@ -16,6 +16,7 @@ _LONGEST_STRETCH = 0.99  # of the leg's reach, for all but a few frames of stanc
 _SITTING_LEGS = 0.25
 _BODY_JITTER_S = 0.015
 _FOOT_YAW_BLUR_S = 0.05
+_ROLL_SLACK_RAD = 0.1  # a level sole is worth so much of the leg's lean
 _FLAT_PITCH_RAD = 0.45  # of the line from a person's ankle to the toe
 
 
@@ -50,7 +51,7 @@ def scale_to_robot(source: Performer, contacts: Contacts, anatomy: Anatomy) -> S
         direction = unit(source.points[f"{side}_{end}"] - source.points[f"{side}_{start}"])
         points[f"{side}_{end}"] = points[f"{side}_{start}"] + anatomy.bone(side, start, end) * direction
     flat = np.zeros(len(root_pos))
-    round_feet = [FootTurn(flat, flat, np.stack([flat, flat]), flat, flat + 1)] * len(source.legs)
+    round_feet = [FootTurn(flat, flat, np.stack([flat, flat]), flat, flat, flat + 1)] * len(source.legs)
     feet = _orient_feet(source, contacts, anatomy, heading) if source.is_biped else round_feet
     return ScaledSource(float(scale), root_pos, root_turn, points, torso_turn, feet)
 
@@ -108,13 +109,19 @@ def _orient_feet(source: Performer, contacts: Contacts, anatomy: Anatomy, headin
     slide, swing = (np.gradient(track[..., :2], axis=0) * source.fps for track in (source.ends, bones))
     along, total = blur(np.stack([-np.vecdot(slide, swing), np.vecdot(swing, swing)], -1), 0.1 * source.fps).T
     pivots = along / (np.abs(total) + 1e-6)
-    return [
-        FootTurn(
-            heading + toe_out[:, i],
-            pitch[:, i],
-            lean[:, i] + anatomy.ankle_range(leg)[:, None],
-            pivots[i],
-            contacts.steered[:, i],
+    sideways = np.arcsin((shins[..., 0] * np.sin(toe_out) - shins[..., 1] * np.cos(toe_out)).clip(-1, 1))
+    turns = []
+    for index, leg in enumerate(source.legs):
+        pitches, rolls = (anatomy.ankle_range(leg, axis)[:, None] for axis in (1, 0))
+        roll = np.clip(0, *(sideways[:, index] + rolls + [[-_ROLL_SLACK_RAD], [_ROLL_SLACK_RAD]]))
+        turns.append(
+            FootTurn(
+                yaw=heading + toe_out[:, index],
+                pitch=pitch[:, index],
+                pitch_range=lean[:, index] + pitches,
+                roll=blur(roll, _BODY_JITTER_S * source.fps),
+                pivot=pivots[index],
+                trust=contacts.steered[:, index],
+            )
         )
-        for i, leg in enumerate(source.legs)
-    ]
+    return turns

@@ -102,3 +102,13 @@ def test_a_single_step_is_found_at_its_time(sources, height, may_drift):
     stepped = sources["walk"].moved(lambda track: track + np.clip((track[:, :1] - 2) / 0.1, 0, 1) * (0, 0, height))
     with pytest.raises(LeggedAmpError, match=rf"by {abs(height):.2f} m, at 1\.\d-2\.\d s"):
         standardised(stepped, may_drift)
+
+
+def test_a_foot_that_hangs_still_at_the_top_of_a_hop_is_on_no_step(sources):
+    hop = 0.12 * np.exp(-(((np.arange(61) - 30) / 6) ** 2))[:, None] * (0, 0, 1)
+    assert "levelled" not in str(standardised(sources["stand"].moved(lambda track: track + hop)).remarks)
+
+
+def test_a_real_fall_and_rise_are_on_flat_ground(corpus):
+    file = MotionFile(corpus / "motions" / "unitree_csv" / "g1_skills" / "fallAndGetUp1_subject1.csv")
+    assert "levelled" not in str(read_performer(file, True, ReadSettings(), RetargetSettings()).remarks)

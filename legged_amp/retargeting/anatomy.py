@@ -41,6 +41,10 @@ class Arm:
     fore: np.ndarray
     hinge: np.ndarray
     """The elbow's axis, in the sense that bends it."""
+    bodies: list[int]
+    """From the elbow on, with any fingers."""
+    outward: np.ndarray
+    """How much each of the shoulder's joints turns to lift it sideways by a radian."""
 
     @property
     def crook(self) -> np.ndarray:
@@ -133,7 +137,9 @@ class Anatomy:
         sense = (
             bend + (joint.lower + joint.upper) / 2 - joint.default + 0.3 * bend + 0.1 * np.cross(axes[elbow], fore)[0]
         )
-        return Arm(shoulder, elbow, wrist, axes, upper, fore, np.copysign(1, sense) * axes[elbow])
+        below = [body for body in range(len(robot.bodies)) if elbow in robot.chain(body)]
+        outward = np.array([axes[joint][0] for joint in shoulder]) * (1 if side == "left" else -1)
+        return Arm(shoulder, elbow, wrist, axes, upper, fore, np.copysign(1, sense) * axes[elbow], below, outward)
 
     def ankle_range(self, leg: str, axis: int) -> np.ndarray:
         """The least and the most that a biped's foot can turn about X or Y, under an upright shin."""

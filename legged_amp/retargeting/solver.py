@@ -8,7 +8,7 @@ from itertools import pairwise
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
 from scipy.linalg import solveh_banded
-from scipy.ndimage import maximum_filter1d, uniform_filter1d
+from scipy.ndimage import label, maximum_filter1d, uniform_filter1d
 from scipy.spatial.transform import Rotation
 from threadpoolctl import ThreadpoolController
 
@@ -28,7 +28,7 @@ _FLOOR, _LIMIT, _CONTACT = 60.0, 30.0, 12.0
 _LIMIT_MARGIN_RAD, _SPEED_MARGIN = 0.01, 0.95
 _STIFFNESS = (0.03, 0.03, 0.03, 0.1, 0.1, 0.3) + (1.0,) * 12  # stiff goals come in gently, or knees would flip
 _CONTACT_STIFFNESS = (0.07, 0.14, 0.25, 0.5) + (1.0,) * 7
-_LARGEST_STEP = 0.5
+_CAUGHT_M, _LIFT_RAD, _CAREFUL_STEP, _CAREFUL_STEPS = 0.015, 0.7, 0.12, 16
 _SETTLED = 2e-3
 _DAMPING, _MOST_PASSES = 0.05, 3
 _LEAST_GAIN = 1e-3  # of the cost: a joint that rests on its limit keeps stepping, and gains nothing
@@ -80,6 +80,7 @@ class _Stage:
     stiffness: float
     direct: np.ndarray | None = None
     """The unknowns as they were while the body could pass through the floor and itself. Then only contacts are soft."""
+    largest_step: float = 0.5
 
     @property
     def of_feet(self) -> float:
@@ -132,18 +133,38 @@ class _Window:
 
     def solve(self) -> np.ndarray:
         direct = self._descend(self._rest, [_Stage(stiffness) for stiffness in _STIFFNESS])
-        return self._descend(direct, [_Stage(stiffness, direct) for stiffness in _CONTACT_STIFFNESS])
+        firm = _Stage(1.0, direct)
+        if (body := self._guess(direct, firm).body) and not body.errors.any():
+            return direct
+        solved = self._descend(direct, [_Stage(stiffness, direct) for stiffness in _CONTACT_STIFFNESS])
+        deep = self._deep_frames(solved, _CAUGHT_M)
+        lift = np.zeros_like(direct)
+        for arm in self._anatomy.arms.values():
+            if (caught := deep[:, arm.bodies].any(1)).any():
+                runs, _ = label(self._spread(self._deep_frames(direct, 0)[:, arm.bodies].any(1) | caught) > 1e-6)
+                lift[:, 6 + np.array(arm.shoulder)] = np.outer(self._spread(np.isin(runs, runs[caught])), arm.outward)
+        if not lift.any():
+            return solved
+        # An arm that starts deep inside the body may come out on both sides. From outside, in small steps, it cannot.
+        again = self._descend(direct + _LIFT_RAD * lift, [replace(firm, largest_step=_CAREFUL_STEP)] * _CAREFUL_STEPS)
+        return again if self._deep_frames(again, _CAUGHT_M).sum() < deep.sum() else solved
+
+    def _deep_frames(self, unknowns: np.ndarray, depth: float) -> np.ndarray:
+        """(frames, bodies): which are so far inside another."""
+        frames = self._pose(unknowns[:, 6:])
+        found = self._anatomy.collisions.contacts(frames)
+        deep, rows = np.zeros(frames.origins.shape[:2], bool), found.distance < -depth
+        deep[found.frame[rows, None], found.bodies[rows]] = True
+        return deep
 
     def _descend(self, unknowns: np.ndarray, stages: list[_Stage]) -> np.ndarray:
         guess = self._guess(unknowns, stages[0])
-        if guess.body and not guess.body.errors.any():
-            return unknowns
         for before, stage in pairwise([stages[0], *stages]):
             if stage.round_hands != before.round_hands:
                 guess = self._guess(guess.unknowns, stage)
             costs = self._costs(guess, stage)
             step = self._step(guess, stage)
-            step /= np.maximum(1, self._spread(np.abs(step).max(1)) / _LARGEST_STEP)[:, None]
+            step /= np.maximum(1, self._spread(np.abs(step).max(1)) / stage.largest_step)[:, None]
             for _ in range(4):
                 tried = self._guess(guess.unknowns + step, stage)
                 gains = costs - self._costs(tried, stage)

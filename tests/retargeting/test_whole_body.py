@@ -119,6 +119,20 @@ def test_hands_meet_each_other_or_the_chest_and_go_no_further(perform, hulls, g1
     assert nearest(clip, g1, one, other) < 0.02 and np.abs(np.diff(clip.joint_pos, axis=0)).max() * clip.fps < 8
 
 
+def test_a_hand_that_the_source_puts_through_its_hip_goes_round_it(perform, hulls):
+    share = mocap.ramp(STANDING)
+    back = Rotation.from_rotvec(share * (0, 0.6, 0)) * Rotation.from_rotvec(share * (0, 0, -1.5))
+    clip = perform(mocap.posed(STANDING, LeftArm=back.as_rotvec(), LeftForeArm=(0.2 + 1.1 * share) * (0, -1, 0))).clip
+    assert hulls.measure(clip).overlap.max() < 0.015 and angles(clip, "left_shoulder_yaw")[-1] < -1
+
+
+def test_a_foot_stands_on_its_edge_under_a_leg_that_leans_past_the_ankles_range(perform, g1):
+    spread = mocap.posed(mocap.standing(0.3), LeftUpLeg=(0.7, -0.15, 0), RightUpLeg=(-0.7, -0.15, 0))
+    result = perform(mocap.posed(spread, LeftFoot=(-0.7, -0.15, 0), RightFoot=(0.7, -0.15, 0)))
+    assert result.quality.key_point_error_m < 0.03 and result.quality.contact_agreement == 1
+    assert frames_of(result.clip, g1).turns[:, g1.feet[0].body, 2, 1].min() > 0.2
+
+
 def test_hands_touch_the_floor_and_stay_above_it(sample, hulls, g1):
     heights = assert_clear(sample("touch_floor.bvh"), hulls)
     assert heights[-1, bodies(g1, "wrist")].min() < 0.02

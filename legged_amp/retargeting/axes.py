@@ -18,6 +18,7 @@ _USUAL = ("y", "z")
 _STANDING, _LEAST_STANDING_SHARE = 0.3, 0.02
 _AT_ZERO = (-0.05, 0.08)  # where the lowest point of a body on the floor is, and up to _NEAR_ZERO further
 _NEAR_ZERO = 0.17
+_FLAT, _LYING_HIPS = 0.8, 0.07
 # What counts against an axis, beside how far its floor moves.
 _UNUSUAL, _FLOOR_ELSEWHERE, _OFF_ITS_FEET, _CRAWLING, _UNDECLARED = 0.25, 0.3, 0.1, 0.35, 0.5
 _CLOSE = 0.1
@@ -73,14 +74,16 @@ def _costs(source: Performer, declared: str | None) -> dict[str, float]:
     """A body that lies looks as if it stood along another axis. But along the true one, the floor stays in place."""
     points = np.array(list(source.points.values())) / source.leg_length
     legs = (source.hips - source.ends).mean(1) / source.leg_length
-    stays = np.linalg.norm(np.ptp(source.hips.mean(1), axis=0)) < source.leg_length
+    hips = source.hips.mean(1) / source.leg_length
+    stays = np.linalg.norm(np.ptp(hips, axis=0)) < 1
     likeliest = max(_AXES, key=lambda name: legs.mean(0) @ _AXES[name])
     costs = {}
     for name, axis in _AXES.items():
         standing = np.mean(legs @ axis > _STANDING)
         low, high = np.quantile((points @ axis).min(0), (0.05, 0.95))
         elsewhere = min(abs(low - np.clip(low, *_AT_ZERO)) / _NEAR_ZERO, 1)
-        is_flat = np.median(np.ptp(points @ axis, axis=0)) < 0.8
+        # A body that stands at the origin is also flat and at zero along its own depth, but its hips are not above it.
+        is_flat = np.median(np.ptp(points @ axis, axis=0)) < _FLAT and np.median(hips @ axis) > _LYING_HIPS
         is_on_floor = name in _USUAL and _AT_ZERO[0] <= low <= high < _AT_ZERO[1] + _NEAR_ZERO
         if standing >= _LEAST_STANDING_SHARE or (is_flat and is_on_floor) or name in (declared, likeliest):
             costs[name] = float(

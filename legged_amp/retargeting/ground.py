@@ -1,6 +1,6 @@
 """The ground under a source. A tilted world is turned level, a drifting one is held still, and stairs are refused."""
 
-from itertools import pairwise
+from itertools import compress, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -171,8 +171,7 @@ def _find_steps(source: Performer, rests: list[_Rest]) -> tuple[list[tuple[int, 
     steep = is_firm * np.abs(rises) * source.leg_length > _LOWEST_STEP_M
     is_ramp = climb > _LOWEST_CLIMB and (not wanders or abs(np.median(rises)) > _GENTLEST_STEP)
     changing = np.zeros(len(heights), bool)
-    for index in np.flatnonzero(np.abs(rises) > np.abs(rises).max() / 3 if is_ramp else steep):
-        before, after = rests[index : index + 2]
+    for before, after in compress(pairwise(rests), np.abs(rises) > np.abs(rises).max() / 3 if is_ramp else steep):
         changing[max(before.first, min(before.last, after.first) - round(0.6 * source.fps)) : after.first + 1] = True
     return find_spans(changing), float(climb * source.leg_length)
 

@@ -57,7 +57,8 @@ def floor_gaps(frames: Frames, balls: Balls, weight: float, supports: Sequence[S
         return Gaps.of(frame, pairs, points, up, heights[frame, ball], weight=weight, pulls=pulls)
 
     heights = (frames.poses[balls.bodies, :, 2] @ balls.centres[..., None])[..., 0].T - balls.radii
-    parts = [gaps(*np.nonzero(heights < _NEAR_FLOOR_M), weight, False)]
+    frame, ball = np.nonzero(heights < _NEAR_FLOOR_M)
+    parts = [gaps(frame, ball, weight, False)]
     for support in supports:
         (frame,) = np.nonzero(support.weight)
         lowest = support.balls[heights[frame[:, None], support.balls].argmin(1)]

@@ -7,6 +7,7 @@ from itertools import pairwise
 
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
+from numpy.typing import ArrayLike
 from scipy.linalg import solveh_banded
 from scipy.ndimage import label, maximum_filter1d, uniform_filter1d
 from scipy.spatial.transform import Rotation
@@ -178,9 +179,9 @@ class _Window:
                 break
         return guess.unknowns
 
-    def _spread(self, values: np.ndarray) -> np.ndarray:
+    def _spread(self, values: ArrayLike) -> np.ndarray:
         """A smooth curve that is nowhere below them. A step that is cut in single frames would leave jitter."""
-        return uniform_filter1d(maximum_filter1d(values.astype(float), self._span), self._span)
+        return uniform_filter1d(maximum_filter1d(np.asarray(values, float), self._span), self._span)
 
     def _guess(self, unknowns: np.ndarray, stage: _Stage) -> _Guess:
         motion, anatomy, body = _motion(unknowns, *self._root), self._anatomy, None

@@ -79,14 +79,14 @@ def _held_clip(source: str, held: Mapping[str, Clip], robot: Robot) -> _Loaded:
 
 def _mended(checks: ClipChecks, remarks: tuple[str, ...], robot: Robot) -> _Loaded:
     """A stray frame would be taught as a leap at tens of metres a second, and start episodes with one."""
-    return _Loaded(without_stray_frames(checks, kinematics_of(robot)), remarks, checks.findings())
+    return _Loaded(without_stray_frames(checks, kinematics_of(robot)), remarks, checks.glanced_at().findings())
 
 
 def _read(path: Path, robot: Robot, flags: ReadSettings, settings: RetargetSettings) -> _Loaded:
     file = MotionFile(path)
     if is_mocap(file) or (flags.source_robot and native.robot_of(file) != robot.name):
         clip, remarks = retarget_once(file, robot, flags, settings)
-        return _Loaded(clip, remarks, ClipChecks(clip, kinematics_of(robot)).findings())
+        return _Loaded(clip, remarks, ClipChecks(clip, kinematics_of(robot)).glanced_at().findings())
     read = read_robot_clip(file, robot, flags)
     return _mended(read.checks, read.remarks, robot)
 

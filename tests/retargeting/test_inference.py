@@ -125,6 +125,17 @@ def test_a_person_who_only_lies_is_not_stood_up(perform):
     assert "+Y is up" in str(perform(mocap.as_bvh(lying, lift=0.1)).remarks)
 
 
+@pytest.mark.parametrize("lift", [-0.93, 0, 0.3])
+def test_a_person_who_stands_at_the_origin_is_not_laid_down(perform, lift):
+    assert "+Y is up" in str(perform(mocap.as_bvh(mocap.standing(0.3), lift=lift)).remarks)
+
+
+@pytest.mark.parametrize("name", ["A9_LieDown", "A11_CrawlForward", "A12_CrawlBackward"])
+def test_up_is_found_in_real_takes_that_never_stand(corpus, perform, name):
+    source = perform((corpus / "motions" / "bvh" / "accad_more" / f"Male1_{name}.bvh").read_text())
+    assert "+Y is up, and" in str(source.remarks) and "on the spot" not in str(source.remarks)
+
+
 def test_the_up_axis_can_be_given(perform):
     assert "-X is up" in str(perform(mocap.as_bvh(WALK), up_axis="-X").remarks)
 

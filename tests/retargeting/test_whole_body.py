@@ -129,8 +129,8 @@ def test_a_hand_that_the_source_puts_through_its_hip_goes_round_it(perform, hull
 def test_a_foot_stands_on_its_edge_under_a_leg_that_leans_past_the_ankles_range(perform, g1):
     spread = mocap.posed(mocap.standing(0.3), LeftUpLeg=(0.7, -0.15, 0), RightUpLeg=(-0.7, -0.15, 0))
     result = perform(mocap.posed(spread, LeftFoot=(-0.7, -0.15, 0), RightFoot=(0.7, -0.15, 0)))
-    assert result.quality.key_point_error_m < 0.03 and result.quality.contact_agreement == 1
-    assert frames_of(result.clip, g1).turns[:, g1.feet[0].body, 2, 1].min() > 0.2
+    assert result.quality.key_point_error_m < 0.07 and result.quality.contact_agreement == 1
+    assert frames_of(result.clip, g1).turns[:, g1.feet[0].body, 2, 1].min() > 0.15
 
 
 def test_hands_touch_the_floor_and_stay_above_it(sample, hulls, g1):

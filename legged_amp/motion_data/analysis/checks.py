@@ -1,5 +1,6 @@
 """What is wrong with a clip that is readable: each fault with its frames."""
 
+from copy import copy
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
@@ -9,12 +10,12 @@ from scipy.ndimage import median_filter
 from legged_amp.motion_data.analysis.spans import Span, describe_spans, find_spans
 from legged_amp.motion_data.clip import Clip
 from legged_amp.robots.collisions import Collisions
-from legged_amp.robots.frames import ForwardKinematics, Frames
+from legged_amp.robots.frames import ForwardKinematics, Frames, as_matrix
 from legged_amp.robots.kinematics import Kinematics
 
 PLANTED_M = 0.005
 OVERLAP_M = UNDER_FLOOR_M = 0.02  # colliders are a little larger than the parts
-_TWISTED_RAD = 1.3
+_TWISTED_RAD, _UPRIGHT = 1.3, 0.7
 _SNAP_RAD_PER_S, _SNAP_RATIO, _AROUND_A_SNAP_S = 20.0, 5, 0.5
 _FRAMES_AT_ONCE = 1024
 _SKATE_M_PER_S = 0.05
@@ -55,6 +56,8 @@ class BodyTracks:
     """Its body."""
     foot_headings: np.ndarray
     """(frames, feet), rad. It holds while a foot rolls over its toes."""
+    foot_twists: np.ndarray
+    """How far those are from the root's heading, or 0 where the root is not upright."""
 
 
 class _BodyMeter:
@@ -67,21 +70,29 @@ class _BodyMeter:
         self._counts = ~np.isin(self._collisions.bodies, [foot.body for foot in robot.feet if foot.corners])
         self._counts[sum(len(body.colliders) for body in robot.bodies) :] = False
 
-    def __call__(self, clip: Clip) -> BodyTracks:
-        tracks = clip.joint_pos, clip.root_pos, clip.root_turn.as_matrix()
-        starts = range(0, len(clip.root_pos), _FRAMES_AT_ONCE)
+    def __call__(self, clip: Clip, step: int) -> BodyTracks:
+        """Every ``step``-th frame is measured, and stands for those after it."""
+        tracks = clip.joint_pos[::step], clip.root_pos[::step], as_matrix(clip.root_quat_wxyz[::step])
+        starts = range(0, len(tracks[0]), _FRAMES_AT_ONCE)
         parts = [self._measure(self._pose(*(track[at : at + _FRAMES_AT_ONCE] for track in tracks))) for at in starts]
-        return BodyTracks(*map(np.concatenate, zip(*parts, strict=True)))
+        return BodyTracks(
+            *(np.concatenate(part).repeat(step, 0)[: len(clip.root_pos)] for part in zip(*parts, strict=True))
+        )
 
     def _measure(self, frames: Frames) -> tuple[np.ndarray, ...]:
         count, found = len(frames.origins), self._collisions.contacts(frames)
         overlap, bodies, deepest_last = np.zeros(count), np.zeros((count, 2), int), np.argsort(-found.distance)
         at = found.frame[deepest_last]
         overlap[at], bodies[at] = -found.distance[deepest_last], found.bodies[deepest_last]
-        heights = np.where(self._counts, self._collisions.lowest_points(frames)[..., 2], np.inf)
+        solids, rows = self._collisions.solids, frames.poses[self._collisions.bodies, :, 2]
+        lowest = rows[..., 3] + np.vecdot(rows[..., :3], solids.centre[:, None]) - solids.reach(rows[..., :3])
+        heights = np.where(self._counts, lowest.T, np.inf)
         left = (frames.turns[:, self._feet] @ self._sideways)[..., 0]
         headings = np.arctan2(-left[..., 0], left[..., 1])
-        return overlap, bodies, heights.min(1), self._collisions.bodies[heights.argmin(1)], headings
+        root = frames.turns[:, :1]
+        apart = np.angle(np.exp(1j * (headings - np.arctan2(-root[..., 0, 1], root[..., 1, 1]))))
+        twists = np.abs(apart) * (root[..., 2, 2] > _UPRIGHT)
+        return overlap, bodies, heights.min(1), self._collisions.bodies[heights.argmin(1)], headings, twists
 
 
 _body_meter = lru_cache(4)(_BodyMeter)  # making one takes longer than checking a short clip
@@ -93,6 +104,7 @@ class ClipChecks:
     def __init__(self, clip: Clip, kinematics: Kinematics) -> None:
         self.clip, self._robot, self._size = clip, kinematics.robot, kinematics.standing_height
         self._kinematics, self.posture = kinematics, clip.posture(kinematics)
+        self._body_step = 1
         self.soles = self.posture.sole_heights.numpy()
         self._joint_steps = np.abs(np.diff(clip.joint_pos, axis=0, prepend=clip.joint_pos[:1]))
         self._jump_sizes = self._find_jumps()
@@ -117,7 +129,13 @@ class ClipChecks:
 
     @cached_property
     def body(self) -> BodyTracks:
-        return _body_meter(self._kinematics)(self.clip)
+        return _body_meter(self._kinematics)(self.clip, self._body_step)
+
+    def glanced_at(self) -> "ClipChecks":
+        """With the whole body measured three times a second, since in every frame it is slow for hours of clips."""
+        checks = copy(self)
+        checks._body_step = max(1, round(self.clip.fps / 3))
+        return checks
 
     @property
     def joint_speeds(self) -> np.ndarray:
@@ -127,14 +145,8 @@ class ClipChecks:
     @property
     def foot_twists(self) -> np.ndarray:
         """(frames, feet), rad: how far each flat, planted foot is turned from an upright root's heading, or else 0."""
-        turn = self.clip.root_turn.as_matrix()
-        apart = self.body.foot_headings - np.arctan2(-turn[:, :1, 1], turn[:, 1:2, 1])
-        counts = (
-            (self.soles < _FLOATING_M)
-            & ((turn[:, 2, 2] > 0.7) & ~self.glitches)[:, None]
-            & self._kinematics.has_flat_feet
-        )
-        return np.abs(np.angle(np.exp(1j * apart))) * counts
+        is_down = (self.soles < _FLOATING_M) & ~self.glitches[:, None] & self._kinematics.has_flat_feet
+        return self.body.foot_twists * is_down
 
     @cached_property
     def seam(self) -> float:

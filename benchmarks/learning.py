@@ -35,8 +35,15 @@ VARIANTS: dict[str, dict[str, object]] = {
     "warm-start-alone": _NO_DISCRIMINATOR | _NO_CLOCK,
     "plain-style-reward": {"amp.standardize_reward": False},
     "no-mending": {"amp.mend_clips": False},
-    "no-progress": {"reward.progress": False},
     "no-stretching": {"amp.stretch_clips": False},
+    "no-conditioning": {"amp.conditioned": False},
+    "no-ramp": {"amp.ramp_iterations": 0},
+    "no-mirror": {"mirror": False},
+    "no-progress": {"reward.progress": False},
+    "no-miss": {"reward.miss_weight": 0},
+    "no-tapping": {"reward.tapping_weight": 0},
+    "no-smoothness": {"reward.smoothness_weight": 0},
+    "no-easing": {"commands.acceleration": "null"},
     "trust-region": {"trust_region.enabled": True},
     "wide-clip": {"ppo.clip": 0.44},  # the control: about the trust region's width at a typical sample
     "pybullet": {"sim": "pybullet"},
@@ -66,7 +73,7 @@ def main() -> None:
     arguments = parser.parse_args()
     shared: dict[str, Any] = {"max_minutes": arguments.minutes} if arguments.minutes else {}
     if arguments.iterations:
-        shared = {"max_iterations": arguments.iterations, "eval.interval": 0}
+        shared = {"max_iterations": arguments.iterations, "eval.interval": 0, "eval.episodes": 1}
     if arguments.side_by_side > 1:
         shared |= {"threads.physics": 1, "threads.learner": 1}
     runs = {

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import numpy as np
 
-from legged_amp.configs.loading import load_experiment
+from benchmarks.set_up import prepare
 from legged_amp.configs.motion_files import ReadSettings
 from legged_amp.evaluation.evaluator import Evaluator
 from legged_amp.learning.hardware import torch_threads
@@ -22,7 +22,6 @@ from legged_amp.motion_data.formats.clip_files import read_clip_file
 from legged_amp.motion_data.formats.writing import choose_format, encode
 from legged_amp.robots.loading import load_robot
 from legged_amp.training.assembly import build_task
-from legged_amp.training.preparation import prepare_new
 
 
 def write_copies(source: Path, folder: Path, suffix: str, hours: float) -> None:
@@ -36,7 +35,7 @@ def write_copies(source: Path, folder: Path, suffix: str, hours: float) -> None:
 
 def load(folder: Path) -> str:
     started, processor = time.perf_counter(), time.process_time()
-    prepared = prepare_new(load_experiment("a1", {"robot": "g1", "motions": [str(folder)]}))
+    prepared = prepare("a1", {"robot": "g1", "motions": [str(folder)]})
     with torch_threads(1):  # as in a job
         Evaluator(
             build_task(prepared.experiment, prepared.task.robot, lambda: prepared.clips), prepared.experiment.engine

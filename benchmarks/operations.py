@@ -8,10 +8,8 @@ from typing import Any
 
 from torch.utils._python_dispatch import TorchDispatchMode
 
-from benchmarks.set_up import trainer_of
+from benchmarks.set_up import learner_of, prepare
 from benchmarks.tables import markdown_table
-from legged_amp.configs.loading import load_experiment
-from legged_amp.training.preparation import prepare_new
 
 _AS_ON_A_GPU = {"precision": "fp32", "threads.learner": 1}
 
@@ -25,15 +23,15 @@ class Count(TorchDispatchMode):
 
 
 def measure(preset: str) -> dict[str, str]:
-    prepared = prepare_new(load_experiment(preset, _AS_ON_A_GPU))
-    trainer, experiment = trainer_of(prepared), prepared.experiment
-    trainer.iterate(0)
+    prepared = prepare(preset, _AS_ON_A_GPU)
+    learner, experiment = learner_of(prepared), prepared.experiment
+    learner.iterate(0)
     counts = {"preset": preset}
     for label, iteration in (("update", 1), ("once cloning has faded", experiment.warm_start.fade_iterations)):
         with Count() as rollout:
-            steps = trainer.ppo.collect()
+            steps = learner.collect(iteration)
         with Count() as update:
-            trainer.learn(steps, iteration)
+            learner.learn(steps, iteration, iteration)
         counts[label] = f"{update.operations:,}"
     return counts | {"step of the rollout": f"{rollout.operations / experiment.ppo.steps:.0f}"}
 

@@ -16,8 +16,8 @@ from torch import Tensor
 
 from benchmarks.set_up import environment_of
 from legged_amp.configs.experiment import Experiment
-from legged_amp.learning.controller import Controller
 from legged_amp.learning.hardware import torch_threads
+from legged_amp.learning.networks import Controller
 from legged_amp.motion_data.clip import Clip
 from legged_amp.robots.mirror import Reflection
 from legged_amp.training.preparation import Prepared

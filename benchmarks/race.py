@@ -14,18 +14,17 @@ from typing import Any, NamedTuple
 import torch
 
 from benchmarks.learning import VARIANTS
-from benchmarks.set_up import trainer_of
+from benchmarks.set_up import learner_of, prepare
 from benchmarks.tables import markdown_table
 from benchmarks.timing import time_calls
-from legged_amp.configs.loading import load_experiment
 from legged_amp.evaluation.evaluator import Evaluator
 from legged_amp.learning.hardware import torch_threads
-from legged_amp.training.preparation import Prepared, prepare_new
+from legged_amp.training.preparation import Prepared
 
 _FIRST_EXAM_S, _BETWEEN_EXAMS = 12.0, 1.12
 
 Entrant = Callable[[dict[str, Any]], tuple[Prepared, Any, int]]
-"""From settings to the run, its trainer, and the steps of a rollout."""
+"""From settings to the run, its learner, and the steps of a rollout."""
 
 
 class Finish(NamedTuple):
@@ -40,8 +39,8 @@ class Finish(NamedTuple):
 
 def ours(extra: dict[str, Any]) -> Entrant:
     def build(settings: dict[str, Any]) -> tuple[Prepared, Any, int]:
-        prepared = prepare_new(load_experiment("a1", settings | extra))
-        return prepared, trainer_of(prepared), prepared.experiment.ppo.steps
+        prepared = prepare("a1", settings | extra)
+        return prepared, learner_of(prepared), prepared.experiment.ppo.steps
 
     return build
 
@@ -50,7 +49,7 @@ def peer(tuned: bool) -> Entrant:
     def build(settings: dict[str, Any]) -> tuple[Prepared, Any, int]:
         from benchmarks.peer import ENVIRONMENT, PeerTrainer, as_documented, as_tuned
 
-        prepared = prepare_new(load_experiment("a1", settings | ENVIRONMENT))
+        prepared = prepare("a1", settings | ENVIRONMENT)
         recipe = as_tuned(prepared.experiment) if tuned else as_documented()
         return prepared, PeerTrainer(prepared, recipe), recipe.steps
 
@@ -74,26 +73,26 @@ def unmet_criteria(figures: dict[str, Any]) -> list[str]:
 def race(entrant: Entrant, settings: dict[str, Any], cap_seconds: float) -> Finish:
     torch.manual_seed(settings["seed"])
     with redirect_stdout(sys.stderr):  # the peer describes its networks
-        prepared, trainer, steps_a_rollout = entrant(settings)
+        prepared, learner, steps_a_rollout = entrant(settings)
     experiment, seconds = prepared.experiment, Counter[str]()
     evaluator = Evaluator(prepared.task, experiment.engine)
-    for owner, name in ((trainer, "warm_start"), (trainer, "iterate"), (trainer.env.simulator, "step")):
+    for owner, name in ((learner, "warm_start"), (learner, "iterate"), (learner.env.simulator, "step")):
         time_calls(owner, name, seconds)
-    trainer.warm_start(lambda: False)
+    learner.warm_start(lambda: False)
     iteration, spent, due, unmet = 0, 0.0, _FIRST_EXAM_S, ["no exam"]
     while spent < cap_seconds and unmet:
-        trainer.iterate(iteration)
+        learner.iterate(iteration)
         iteration, spent = iteration + 1, seconds["warm_start"] + seconds["iterate"]
         if spent >= min(due, cap_seconds):
             due = _BETWEEN_EXAMS * spent
             with torch_threads(1):
-                figures = evaluator.evaluate(trainer.controller(), 1).figures
+                figures = evaluator.evaluate(learner.controller(), 1).figures
                 unmet = unmet_criteria(figures) or unmet_criteria(
-                    evaluator.evaluate(trainer.controller(), experiment.eval.episodes).figures
+                    evaluator.evaluate(learner.controller(), experiment.eval.episodes).figures
                 )
             rates = f"steady {figures['success_rate']:.0%}, course {figures['course_success_rate']:.0%}"
             print(f"{spent:.0f} s, iteration {iteration}: {rates}, unmet {unmet}", file=sys.stderr)
-    steps = iteration * trainer.env.num_envs * steps_a_rollout
+    steps = iteration * learner.env.num_envs * steps_a_rollout
     return Finish(spent, steps, steps / seconds["iterate"], steps / seconds["step"], unmet)
 
 

@@ -1,9 +1,17 @@
-"""A trainer with no run folder around it."""
+"""A learner with no run folder around it."""
 
+from typing import Any
+
+from legged_amp.configs.loading import read_layers
 from legged_amp.envs.environment import Environment
-from legged_amp.learning.ppo.learner import Trainer
+from legged_amp.learning.protocol import Learner
+from legged_amp.learning.registry import find_learner
 from legged_amp.training.assembly import build_environment, build_simulator
-from legged_amp.training.preparation import Prepared
+from legged_amp.training.preparation import Prepared, prepare_new
+
+
+def prepare(preset: str, settings: dict[str, Any]) -> Prepared:
+    return prepare_new(read_layers(preset, settings))
 
 
 def environment_of(prepared: Prepared) -> Environment:
@@ -11,5 +19,6 @@ def environment_of(prepared: Prepared) -> Environment:
     return build_environment(prepared.experiment, prepared.task, simulator)
 
 
-def trainer_of(prepared: Prepared) -> Trainer:
-    return Trainer(environment_of(prepared), prepared.experiment.learner)
+def learner_of(prepared: Prepared) -> Learner:
+    inheritance = (prepared.init or {}).get("inheritance")
+    return find_learner(prepared.experiment.learner)(environment_of(prepared), prepared.experiment, inheritance)

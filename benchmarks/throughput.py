@@ -7,12 +7,10 @@ from typing import Any
 
 import torch
 
-from benchmarks.set_up import trainer_of
+from benchmarks.set_up import learner_of, prepare
 from benchmarks.tables import markdown_table
 from benchmarks.timing import time_calls
-from legged_amp.configs.loading import load_experiment
 from legged_amp.resources import resident_bytes
-from legged_amp.training.preparation import prepare_new
 
 _WARM_UP_ITERATIONS, _LEAST_ITERATIONS = 5, 3
 
@@ -20,22 +18,22 @@ _WARM_UP_ITERATIONS, _LEAST_ITERATIONS = 5, 3
 def measure(preset: str, num_envs: int, settings: dict[str, Any], seconds_each: float) -> dict[str, str]:
     """A GPU must be waited for around each timed step, so there the engine is timed in further iterations."""
     torch.manual_seed(0)
-    prepared = prepare_new(load_experiment(preset, settings | {"env.num_envs": num_envs}))
-    trainer, first = trainer_of(prepared), prepared.experiment.warm_start.fade_iterations
-    trainer.warm_start(lambda: False)
+    prepared = prepare(preset, settings | {"env.num_envs": num_envs})
+    learner, first = learner_of(prepared), prepared.experiment.warm_start.fade_iterations
+    learner.warm_start(lambda: False)
     for _ in range(_WARM_UP_ITERATIONS):
-        trainer.iterate(first)
+        learner.iterate(first)
     seconds: Counter[str] = Counter()
     iterations, on_gpu = 0, torch.cuda.is_initialized()
     if not on_gpu:
-        time_calls(trainer.env.simulator, "step", seconds)
+        time_calls(learner.env.simulator, "step", seconds)
     while iterations < _LEAST_ITERATIONS or seconds["time/rollout"] + seconds["time/update"] < seconds_each:
-        seconds.update(trainer.iterate(first + iterations))
+        seconds.update(learner.iterate(first + iterations))
         iterations += 1
     if on_gpu:
-        time_calls(trainer.env.simulator, "step", seconds)
+        time_calls(learner.env.simulator, "step", seconds)
         for iteration in range(iterations):
-            trainer.iterate(first + iterations + iteration)
+            learner.iterate(first + iterations + iteration)
     steps = iterations * num_envs * prepared.experiment.ppo.steps
     whole = seconds["time/rollout"] + seconds["time/update"]
     return {

@@ -14,14 +14,8 @@ if TYPE_CHECKING:
     from legged_amp.api.training import train
     from legged_amp.cli.main import main
     from legged_amp.deploy.runner import PolicyRunner
-    from legged_amp.envs.extensions import (
-        RewardInputs,
-        Sensors,
-        register_command_source,
-        register_observation,
-        register_reward,
-    )
-    from legged_amp.envs.reward_inputs import TaskInputs
+    from legged_amp.envs.extensions import Sensors, TaskInputs, register_command_source, register_observation
+    from legged_amp.envs.reward_terms import RewardInputs, register_reward
     from legged_amp.errors import LeggedAmpError
     from legged_amp.integrations.observation import amp_observation
     from legged_amp.integrations.rsl_rl_ppo import AmpPPO
@@ -30,7 +24,7 @@ if TYPE_CHECKING:
     from legged_amp.robots.model import Robot
     from legged_amp.tasks.custom import register_task
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "AmpPPO",
     "Clip",
@@ -69,7 +63,7 @@ _HOMES = {
     "Clip": "motion_data.clip",
     "Robot": "robots.model",
     "Run": "api.runs",
-    "TaskInputs": "envs.reward_inputs",
+    "TaskInputs": "envs.extensions",
     "register_task": "tasks.custom",
     "edit_clip": "api.clips",
     "load_clip": "api.clips",
@@ -83,11 +77,11 @@ _HOMES = {
     "LeggedAmpError": "errors",
     "MotionPrior": "amp.prior",
     "PolicyRunner": "deploy.runner",
-    "RewardInputs": "envs.extensions",
+    "RewardInputs": "envs.reward_terms",
     "Sensors": "envs.extensions",
     "register_command_source": "envs.extensions",
     "register_observation": "envs.extensions",
-    "register_reward": "envs.extensions",
+    "register_reward": "envs.reward_terms",
     "main": "cli.main",
     "register_motion_format": "motion_data.custom_formats",
     "register_skeleton_format": "motion_data.custom_formats",

@@ -5,7 +5,6 @@ from itertools import groupby
 from pathlib import Path
 from typing import Literal, get_args, get_origin
 
-from legged_amp.configs.compatibility import RENAMED
 from legged_amp.configs.documents import leaf_fields
 from legged_amp.configs.experiment import Experiment
 
@@ -15,8 +14,8 @@ INTRODUCTION = """# Settings
 <!-- `make format` writes this page from legged_amp/configs/experiment.py. -->
 
 Each key is a flag, as in `--amp.frames 6`, and a key of an [experiment's file](training.md#settings).
-[Presets](../legged_amp/configs/presets), [the short recipe](tuning.md#the-short-recipe),
-[`--robust`](deployment.md#domain-randomization) and [a GPU](engines.md#devices-and-sizes) change some defaults.
+These are the fields' defaults. [Recipes](training.md#where-a-value-comes-from) change some of them, and
+`legged-amp train a1 --dry-run` shows what a run would take.
 """
 
 
@@ -35,9 +34,6 @@ def page() -> str:
             meaning = f"{field.description}{listed}".replace("|", r"\|")
             lines.append(f"| `{key}` | {default} | {meaning} |")
         lines.append("")
-    lines += ["## Former names\n", "These still work, in files and as flags.\n", "| Former | Now |", "|---|---|"]
-    lines += [f"| `{old}` | `{new}` |" for old, new in RENAMED.items()]
-    lines.append("")
     return "\n".join(lines)
 
 

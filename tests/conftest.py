@@ -19,7 +19,7 @@ from legged_amp.motion_data.synthetic.gaits import generate_gait
 from legged_amp.robots.kinematics import Kinematics
 from legged_amp.robots.loading import load_robot
 from legged_amp.tasks.velocity import course, exam, task
-from legged_amp.training import recorder
+from legged_amp.training import recorder, saved_run
 from tests.mocap import walking_person
 from tests.support import REPOSITORY, TINY_FLAGS, retarget_path
 
@@ -220,5 +220,5 @@ def on_loopback():
 @pytest.fixture
 def no_export(monkeypatch):
     """For tests of the job, which the seconds of an export would only slow."""
-    monkeypatch.setattr(recorder, "export_policy", lambda *arguments: None)
+    monkeypatch.setattr(saved_run, "export_policy", lambda *arguments: None)
     monkeypatch.setattr(recorder, "draw_curves", lambda *arguments: None)

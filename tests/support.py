@@ -9,13 +9,13 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from legged_amp.configs.loading import load_experiment
+from legged_amp.configs.loading import load_experiment, read_layers
 from legged_amp.configs.motion_files import ReadSettings, RetargetSettings
-from legged_amp.envs.penalties import PENALTIES
+from legged_amp.envs.reward_terms import PENALTIES
 from legged_amp.envs.tensor_trees import tensors_in
 from legged_amp.evaluation.evaluator import Evaluator
 from legged_amp.learning.hardware import learner_device
-from legged_amp.learning.ppo.learner import Trainer
+from legged_amp.learning.registry import find_learner
 from legged_amp.motion_data.containers.motion_file import MotionFile
 from legged_amp.motion_data.formats.clip_files import read_clip_file
 from legged_amp.motion_data.synthetic.gaits import generate_gait
@@ -24,11 +24,13 @@ from legged_amp.runs.checkpoints import load_latest_checkpoint
 from legged_amp.runs.metrics import read_metrics
 from legged_amp.training.assembly import build_environment, build_simulator, build_task
 from legged_amp.training.ranks import hash_of
+from legged_amp.training.settings import resolve
 
 COMMAND = [sys.executable, "-m", "legged_amp"]
 REPOSITORY = Path(__file__).parent.parent
 TINY = {
     "env.num_envs": 8,
+    "env.schedule_envs": None,
     "warm_start.steps": 5,
     "amp.replay_size": 500,
     "amp.batch_size": 64,
@@ -60,9 +62,23 @@ EVERY_KIND_OF_ITERATION = [
 ]
 
 
-def tiny_experiment(**overrides):
+def _tiny(overrides):
     """Keys have two underscores for each dot."""
-    return load_experiment("a1", TINY | {key.replace("__", "."): value for key, value in overrides.items()})
+    return TINY | {key.replace("__", "."): value for key, value in overrides.items()}
+
+
+def tiny_layers(**overrides):
+    return read_layers("a1", _tiny(overrides))
+
+
+def tiny_experiment(**overrides):
+    """Without the recipes."""
+    return load_experiment("a1", _tiny(overrides))
+
+
+def with_recipes(given, clips=(), **options):
+    """The experiment that a new run would have, with ``clips`` in place of the motions that it names."""
+    return resolve(given, lambda *_: list(clips), **options).settings.experiment
 
 
 def task_of(experiment, robot, clips, device=None):
@@ -80,8 +96,9 @@ def tiny_env(robot, clips, wrap=lambda simulator: simulator, **overrides):
     return build_environment(experiment, task_of(experiment, robot, clips), wrap(build_simulator(experiment, robot)))
 
 
-def tiny_trainer(robot, clips, wrap=lambda simulator: simulator, **overrides):
-    return Trainer(tiny_env(robot, clips, wrap, **overrides), tiny_experiment(**overrides).learner)
+def tiny_learner(robot, clips, wrap=lambda simulator: simulator, **overrides):
+    experiment = tiny_experiment(**overrides)
+    return find_learner(experiment.learner)(tiny_env(robot, clips, wrap, **overrides), experiment)
 
 
 def tiny_evaluator(robot, clips, **overrides):

@@ -34,4 +34,4 @@ class Features:
         self.labels = [f"{name} {column}".strip() for name in names for column in columns.get(name, "xyz")]
 
     def __call__(self, posture: Posture) -> Tensor:
-        return torch.cat([part(posture) for part in self._parts] or [posture.state.packed[..., :0]], -1)
+        return torch.cat([part(posture) for part in self._parts], -1)

@@ -7,21 +7,13 @@ import torch
 from torch import Tensor, nn
 from torch.nn.utils import parametrize
 
-from legged_amp.amp.discriminator import Discriminator
-from legged_amp.amp.normalizer import Normalizer
+from legged_amp.amp.discriminator import Discriminator, Normalizer
 from legged_amp.amp.ranks import all_reduce_sum, broadcast_from_first_rank, world_size
 from legged_amp.amp.replay import Replay, draw_rows
 from legged_amp.amp.stored_names import store_as
 
 _LARGEST_FEATURE = 1e6
 _LEAST_SCORE_STD = 0.05  # below this, differences between scores are noise
-_TUNED: dict[str, Any] = {
-    "frames": 4,
-    "gradient_penalty": 1.0,
-    "updates": 3,
-    "task_weight": 0.55,
-    "standardize_reward": True,
-}
 _STORED_NAMES = {
     "_normalizer": "normalizer",
     "_discriminator": "discriminator",
@@ -37,10 +29,10 @@ class MotionPrior(nn.Module):
     """An adversarial motion prior for any trainer.
 
     Every method takes raw windows of shape (..., frames, num_features), oldest frame first, in any units that the clips
-    and the policy share. ``state_dict`` holds everything, the optimiser and the replay included. Under
+    and the policy share. ``state_dict`` holds everything, the optimizer and the replay included. Under
     torch.distributed, ranks that all call ``update`` stay identical.
 
-    ``MotionPrior.tuned`` has the values that ``legged-amp train`` uses, where they differ from these defaults.
+    The defaults are those of the ``amp.*`` settings, and may improve from release to release.
 
     Args:
         num_features: Values in one frame.
@@ -72,24 +64,24 @@ class MotionPrior(nn.Module):
     def __init__(
         self,
         num_features: int,
-        frames: int = 2,
+        frames: int = 4,
         *,
         hidden: Sequence[int] = (256, 128),
         spectral_norm: bool = False,
-        gradient_penalty: float = 10.0,
+        gradient_penalty: float = 1.0,
         weight_decay: float = 1e-4,
         output_penalty: float = 0.01,
         learning_rate: float = 5e-4,
-        updates: int = 2,
+        updates: int = 3,
         batch_size: int = 512,
         replay_size: int = 30_000,
         replay_share: float = 0.5,
         reward_coef: float = 1.0,
         blend: Literal["lerp", "additive"] = "lerp",
-        task_weight: float = 0.5,
+        task_weight: float = 0.55,
         style_scale: float = 0.02,
         bf16: bool = False,
-        standardize_reward: bool = False,
+        standardize_reward: bool = True,
     ) -> None:
         super().__init__()
         if blend not in ("lerp", "additive"):
@@ -115,7 +107,7 @@ class MotionPrior(nn.Module):
 
     @classmethod
     def tuned(cls, num_features: int, **options: Any) -> Self:
-        """A prior with the defaults of the ``amp.*`` settings, which may improve from release to release.
+        """A prior with the tuned values, which are the constructor's defaults.
 
         They go with ``FrameWindows(num_envs, num_features, frames=4, spacing=3)`` at 50 control steps a second.
 
@@ -123,7 +115,7 @@ class MotionPrior(nn.Module):
             num_features: Values in one frame.
             **options: Any of the constructor's other arguments, which beat the tuned values.
         """
-        return cls(num_features, **(_TUNED | options))
+        return cls(num_features, **options)
 
     def score(self, windows: Tensor) -> Tensor:
         """The discriminator's opinion: towards +1 for clips, and -1 for the policy.
@@ -191,7 +183,7 @@ class MotionPrior(nn.Module):
             clip_windows: Likewise, ``updates * batch_size`` of them.
 
         Returns:
-            The figures of ``update``, on the device.
+            The metrics of ``update``, on the device.
         """
         fresh, clips = self._checked(policy_windows).detach(), self._checked(clip_windows).detach()
         if not self._ranks_agree:
@@ -211,7 +203,7 @@ class MotionPrior(nn.Module):
         return {name: torch.stack([step[name].detach() for step in steps]).mean() for name in steps[0]}
 
     def get_extra_state(self) -> dict[str, Any]:
-        """The optimiser's part of ``state_dict``. torch calls this."""
+        """The optimizer's part of ``state_dict``. torch calls this."""
         return {"format_version": 2, "optimizer": self._optimizer.state_dict()}
 
     def set_extra_state(self, state: dict[str, Any]) -> None:
@@ -236,8 +228,8 @@ class MotionPrior(nn.Module):
             squared_weights = self._discriminator.squared_weights()
             clip_scores = self._discriminator(clip_inputs)
             policy_scores = self._discriminator(policy_inputs)
-        (slope,) = torch.autograd.grad(clip_scores.sum(), clip_inputs, create_graph=True)
-        gradient_penalty, policy_count = _squared_distance(slope, 0) / len(slope), max(1, len(policy_scores))
+        (gradient,) = torch.autograd.grad(clip_scores.sum(), clip_inputs, create_graph=True)
+        gradient_penalty, policy_count = _squared_distance(gradient, 0) / len(gradient), max(1, len(policy_scores))
         loss = _squared_distance(clip_scores, 1) / (2 * len(clip_scores))
         terms = (_squared_distance(policy_scores, -1), gradient_penalty, squared_weights.sum(), squared_weights[-1])
         for weight, term in zip((0.5 / policy_count, *self._penalties), terms, strict=True):

@@ -1,20 +1,61 @@
-"""Notice a discriminator that has won, and say how it won."""
+"""Notice a discriminator that has won, and say by which features it tells the policy from the clips."""
 
 from collections import deque
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from statistics import fmean
 from typing import Any
 
+import torch
 from torch import Tensor
 
-from legged_amp.amp.giveaways import find_giveaways
 from legged_amp.amp.prior import MotionPrior
 from legged_amp.amp.replay import draw_rows
 
+_PATH_POINTS = 16
 SATURATED_GAP = 1.7  # of the 2 between the labels
 _ITERATIONS = 30
 _QUIET_ITERATIONS = 500
 _WINDOWS = 512
+
+
+@dataclass(frozen=True)
+class Giveaway:
+    label: str
+    share: float
+    """Of the gap between the clips' score and the policy's."""
+    policy: tuple[float, float]
+    """Mean and standard deviation."""
+    clips: tuple[float, float]
+
+    def __str__(self) -> str:
+        return "{} ({:.0%} of the gap; policy {:.3g} +- {:.2g}, clips {:.3g} +- {:.2g})".format(
+            self.label, self.share, *self.policy, *self.clips
+        )
+
+
+@torch.enable_grad()
+def find_giveaways(prior: MotionPrior, policy: Tensor, clips: Tensor, labels: Sequence[str]) -> list[Giveaway]:
+    """Every feature, the most telling first, from equally many windows of each kind.
+
+    A saturated network is flat at both ends, so its gradient is integrated along the way from one to the other.
+    """
+    credit = torch.zeros(len(labels), device=policy.device)
+    for point in range(_PATH_POINTS):
+        between = torch.lerp(policy, clips, (point + 0.5) / _PATH_POINTS).requires_grad_()
+        (gradient,) = torch.autograd.grad(prior.score(between).sum(), between)
+        credit += (gradient * (clips - policy)).sum((0, 1))
+    shares = credit.clamp(min=0) / credit.clamp(min=0).sum().clamp(min=1e-12)
+
+    def mean_and_std(values: Tensor) -> tuple[float, float]:
+        return float(values.mean()), float(values.std(correction=0))
+
+    return [
+        Giveaway(
+            labels[column], float(shares[column]), mean_and_std(policy[..., column]), mean_and_std(clips[..., column])
+        )
+        for column in shares.argsort(descending=True).tolist()
+    ]
 
 
 class SaturationWatch:

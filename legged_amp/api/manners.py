@@ -10,22 +10,35 @@ from typing import Any
 import numpy as np
 import torch
 
-from legged_amp.configs.compatibility import current_key
 from legged_amp.configs.documents import leaf_fields
 from legged_amp.configs.experiment import Experiment
 from legged_amp.errors import LeggedAmpError
 from legged_amp.files import file_error
+from legged_amp.learning.hardware import sole_use_of_torch
 
 # With no handler at all, logging would print warnings by itself.
 logging.getLogger("legged_amp").addHandler(logging.NullHandler())
 
 
 @contextmanager
-def as_library() -> Iterator[None]:
+def with_own_torch() -> Iterator[None]:
+    """For a call that trains, evaluates or exports. The random generators and the threads are put back after it."""
     python, numpy, threads = random.getstate(), np.random.get_state(), torch.get_num_threads()
     gpus = range(torch.cuda.device_count()) if torch.cuda.is_initialized() else []
+    with sole_use_of_torch(), as_library(), torch.random.fork_rng(gpus):
+        try:
+            yield
+        finally:
+            random.setstate(python)
+            np.random.set_state(numpy)
+            torch.set_num_threads(threads)
+
+
+@contextmanager
+def as_library() -> Iterator[None]:
+    """It leaves the random generators alone, so another thread can be training meanwhile."""
     try:
-        with torch.random.fork_rng(gpus), torch.inference_mode(False), torch.enable_grad():
+        with torch.inference_mode(False), torch.enable_grad():
             yield
     except LeggedAmpError as error:
         error.args = (str(error).replace("command line: ", "arguments: "),)
@@ -34,10 +47,6 @@ def as_library() -> Iterator[None]:
         if error.filename is None:
             raise
         raise file_error(error.filename, "cannot be used", error) from error
-    finally:
-        random.setstate(python)
-        np.random.set_state(numpy)
-        torch.set_num_threads(threads)
 
 
 def as_overrides(settings: Mapping[str, Any], bare_sections: tuple[str, ...] = ()) -> dict[str, Any]:
@@ -47,7 +56,7 @@ def as_overrides(settings: Mapping[str, Any], bare_sections: tuple[str, ...] = (
     in_full = {name: f"{section}.{name}" for section, _, name in keys if section in bare_sections}
     overrides: dict[str, Any] = {}
     for key, value in settings.items():
-        is_section = current_key(key) in sections and isinstance(value, Mapping)
+        is_section = key in sections and isinstance(value, Mapping)
         overrides |= {f"{key}.{k}": v for k, v in value.items()} if is_section else {in_full.get(key, key): value}
     return {key: _plain(value) for key, value in overrides.items()}
 

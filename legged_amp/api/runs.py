@@ -3,17 +3,18 @@
 from pathlib import Path
 from typing import Any
 
-from legged_amp.api.manners import as_library, as_overrides
-from legged_amp.configs.resuming import FOR_EVALUATION
+from legged_amp.api.manners import as_library, as_overrides, with_own_torch
+from legged_amp.configs.layers import FOR_EVALUATION
 from legged_amp.deploy.runner import PolicyRunner
 from legged_amp.errors import LeggedAmpError
 from legged_amp.motion_data.clip import Clip
-from legged_amp.paths import check_path
+from legged_amp.paths import check_free, check_path, make_folder
 from legged_amp.robots.model import Robot
 from legged_amp.runs.folder import RunFolder
 from legged_amp.runs.metrics import read_metrics
 from legged_amp.training.pretrained import open_run
-from legged_amp.training.saved_run import SavedRun
+from legged_amp.training.request import check_not_pretrained
+from legged_amp.training.saved_run import SavedRun, which_policy
 
 
 class Run:
@@ -56,32 +57,55 @@ class Run:
     def policy(self) -> PolicyRunner:
         """Its ``policy.onnx``, ready to step."""
         if not self._folder.policy.exists():
-            raise LeggedAmpError(f"{self.path}: has no policy.onnx yet. Call export() for its latest checkpoint's.")
+            raise LeggedAmpError(f"{self.path}: has no policy.onnx yet. Call export() to write one.")
         return PolicyRunner(self._folder.policy)
 
-    def export(self, best: bool = False) -> Path:
-        """Write ``policy.onnx`` again, and return its path.
+    def export(
+        self, best: bool = False, *, latest: bool = False, out: str | Path | None = None, overwrite: bool = False
+    ) -> Path:
+        """Write the run's policy as an ONNX file, and return its path. A policy that has not sat the exam does first.
 
         Args:
-            best: From the policy that evaluated best, and not the latest.
+            best: Take the policy that did best in the exam, which is the run's unless the latest was asked for.
+            latest: Take the policy as training left it.
+            out: An ``.onnx`` file. None replaces the run's ``policy.onnx``, and its ``eval.json`` with it.
+            overwrite: Replace ``out`` if it exists.
         """
-        with as_library():
-            SavedRun(self._folder, best).export()
-        return self._folder.policy
+        with with_own_torch():
+            path = check_path(out) if out else None
+            is_a_runs = path and path.name == self._folder.policy.name and RunFolder(path.parent).config.exists()
+            if path and (path.suffix != ".onnx" or is_a_runs):
+                raise LeggedAmpError(f"{path}: give --out a name that ends in .onnx, and is not a run's policy.onnx.")
+            saved = SavedRun(self._folder, which_policy(best, latest))
+            if path:
+                check_free(path, overwrite)
+                make_folder(path.parent)
+            saved.export(path)
+        return path or self._folder.policy
 
     def export_for_unitree(
-        self, out: str | Path, best: bool = False, overwrite: bool = False, allow_unsafe: bool = False
+        self,
+        out: str | Path,
+        best: bool = False,
+        overwrite: bool = False,
+        allow_unsafe: bool = False,
+        *,
+        latest: bool = False,
     ) -> Path:
         """Write a folder that runs the policy on a Go2 or a G1, and return its path. The run is left as it is.
 
         Args:
             out: The folder.
-            best: From the policy that evaluated best, and not the latest.
+            best: As for ``export``.
+            latest: As for ``export``.
             overwrite: Replace the files of an earlier export, unless they have been edited.
             allow_unsafe: Take a policy that failed its exam or is not robust, which is otherwise refused.
         """
-        with as_library():
-            SavedRun(self._folder, best).export_for_unitree(check_path(out), overwrite, allow_unsafe)
+        with with_own_torch():
+            check_not_pretrained(check_path(out))
+            SavedRun(self._folder, which_policy(best, latest)).export_for_unitree(
+                check_path(out), overwrite, allow_unsafe
+            )
         return check_path(out)
 
 
@@ -97,21 +121,24 @@ def load_run(path: str | Path | Run) -> Run:
     return run
 
 
-def evaluate(run: str | Path | Run, *, best: bool = False, stress: bool = False, **settings: Any) -> dict[str, Any]:
-    """Have a run's latest checkpoint sit the exam. Nothing is written.
+def evaluate(
+    run: str | Path | Run, *, best: bool = False, latest: bool = False, stress: bool = False, **settings: Any
+) -> dict[str, Any]:
+    """Have a run's policy sit the exam. Nothing is written.
 
     Args:
         run: A run, or its folder.
-        best: Take the policy that evaluated best.
+        best: Take the policy that did best in the exam, which is the run's unless the latest was asked for.
+        latest: Take the policy as training left it.
         stress: Add the table of hardships, as ``"stress"``.
         **settings: Those that ``legged-amp eval`` takes, such as ``sim="pybullet"`` or ``eval={"episodes": 2}``.
 
     Returns:
         The keys of ``eval.json``.
     """
-    with as_library():
+    with with_own_torch():
         overrides = as_overrides(settings)
-        saved = SavedRun(RunFolder(_as_run(run).path), best, overrides)
+        saved = SavedRun(RunFolder(_as_run(run).path), which_policy(best, latest), overrides)
         for key in overrides:
             if not key.startswith(FOR_EVALUATION):
                 raise LeggedAmpError(f"arguments: '{key}' belongs to training, and an evaluation cannot change it.")

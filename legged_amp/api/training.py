@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from legged_amp.api.manners import as_library, as_overrides
+from legged_amp.api.manners import as_overrides, with_own_torch
 from legged_amp.api.runs import Run
 from legged_amp.configs.loading import MEMORY_PREFIX
 from legged_amp.errors import JobError
@@ -38,6 +38,7 @@ def train(
     """Train a policy, evaluate it and export it, as ``legged-amp train`` does.
 
     Ctrl-C, or another signal that stops a job, writes a checkpoint and is then passed on to the handler that it had.
+    While it runs, another thread of the process cannot train, evaluate or export.
 
     Args:
         experiment: A preset, a YAML file, or a robot's spec file or ``Robot``.
@@ -46,18 +47,20 @@ def train(
         out: The run folder. None makes a new one under ``runs/``.
         resume: Go on with the run in ``out``, if it holds one.
         callback: Called with each iteration's row of metrics. If it returns True, the run ends there, whole. So it does
-            if the callback raises, and that is then raised.
+            if the callback raises, and that is then raised. Its ``KeyboardInterrupt`` does what Ctrl-C does.
         **settings: Any setting, with a section as a dict: ``max_iterations=200, amp={"frames": 3}``.
     """
     held: dict[str, Clip] = {}
     reporter = _CallbackReporter(callback)
     try:
-        with as_library():
+        with with_own_torch():
             given = {key: _named(value, held) for key, value in settings.items()}
             overrides = as_overrides(given | ({} if motions is None else {"motions": _named(motions, held)}))
             request = Request.of(_named(experiment, held), overrides, check_path(fspath(out)) if out else None, resume)
             launch(request, lambda is_first: nullcontext(reporter), held)
     except InterruptedBySignal as interruption:
+        if isinstance(reporter.failure, KeyboardInterrupt):
+            raise reporter.failure from None
         signal.raise_signal(interruption.number)
         raise JobError(f"{request.path}: a signal stopped it, with a checkpoint. Give resume=True to go on.") from None
     if reporter.failure:
@@ -68,16 +71,18 @@ def train(
 class _CallbackReporter:
     def __init__(self, callback: Callback | None) -> None:
         self._callback = callback
-        self.failure: Exception | None = None
+        self.failure: BaseException | None = None
 
     def __call__(self, status: Status) -> bool:
         if self._callback is None:
             return False
         try:
-            with as_library():  # its own random draws must not change the run
+            with with_own_torch():  # its own random draws must not change the run
                 answer = self._callback(dict(status.row))
-        except Exception as error:
+        except BaseException as error:
             self.failure = error
+            if isinstance(error, KeyboardInterrupt):
+                raise
             return True
         # Not any true value: a lambda may hand back whatever it printed or plotted.
         return answer is True or answer is np.True_

@@ -7,11 +7,11 @@ from typing import Any
 
 from legged_amp.cli.options import add_policy_options
 from legged_amp.cli.settings import add_setting_flags, read_overrides
-from legged_amp.configs.resuming import FOR_EVALUATION
+from legged_amp.configs.layers import FOR_EVALUATION
 
 
 def add_parser(commands: Any) -> None:
-    summary = "evaluate a run's latest checkpoint from rest"
+    summary = "evaluate a run's policy from rest"
     parser = commands.add_parser("eval", help=summary, description=summary, allow_abbrev=False)
     parser.add_argument("folder", metavar="RUN", type=Path, help="a run folder, or pretrained:go2. It is left as it is")
     parser.add_argument("--json", action="store_true", help="print the figures as JSON, and nothing else")
@@ -29,7 +29,9 @@ def run(arguments: argparse.Namespace) -> int:
     from legged_amp.tasks.registry import find_task
 
     trained = load_run(arguments.folder)
-    figures = evaluate(trained, best=arguments.best, stress=arguments.stress, **read_overrides(arguments))
+    figures = evaluate(
+        trained, best=arguments.best, latest=arguments.latest, stress=arguments.stress, **read_overrides(arguments)
+    )
     if arguments.json:
         print(json.dumps(figures, indent=1, allow_nan=False))
     else:

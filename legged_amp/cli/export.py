@@ -9,11 +9,13 @@ from legged_amp.errors import LeggedAmpError
 
 
 def add_parser(commands: Any) -> None:
-    summary = "write policy.onnx from a run's latest checkpoint, or a folder for a robot"
+    summary = "write a run's policy as an ONNX file, or as a folder for a robot"
     parser = commands.add_parser("export", help=summary, description=summary, allow_abbrev=False)
     parser.add_argument("folder", metavar="RUN", type=Path, help="a run folder, or pretrained:go2")
     parser.add_argument("--target", choices=["unitree"], help="write a folder that runs it on a Go2 or a G1")
-    parser.add_argument("--out", metavar="FOLDER", type=Path, help="for --target")
+    parser.add_argument(
+        "--out", type=Path, help="an .onnx file, or the folder for --target; by default the run's own policy.onnx"
+    )
     parser.add_argument("--overwrite", action="store_true", help="replace an earlier export in --out")
     parser.add_argument(
         "--allow-unsafe", action="store_true", help="for --target: take a policy that failed its exam or is not robust"
@@ -23,15 +25,18 @@ def add_parser(commands: Any) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    if bool(arguments.target) != bool(arguments.out):
-        raise LeggedAmpError("command line: --target and --out go together. Give both, or neither.")
+    if arguments.target and not arguments.out:
+        raise LeggedAmpError("command line: --target needs a folder to write. Give it as --out.")
 
     from legged_amp.api.runs import load_run
 
     trained = load_run(arguments.folder)
     if arguments.target:
-        folder = trained.export_for_unitree(arguments.out, arguments.best, arguments.overwrite, arguments.allow_unsafe)
+        folder = trained.export_for_unitree(
+            arguments.out, arguments.best, arguments.overwrite, arguments.allow_unsafe, latest=arguments.latest
+        )
         print(printable(f"Folder: {folder}\nCopy it to the robot's computer, and read its README.md."))
     else:
-        print(f"Policy: {trained.export(arguments.best)}")
+        path = trained.export(arguments.best, latest=arguments.latest, out=arguments.out, overwrite=arguments.overwrite)
+        print(printable(f"Policy: {path}"))
     return 0

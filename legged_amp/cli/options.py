@@ -49,7 +49,9 @@ def add_plugin_option(parser: argparse.ArgumentParser) -> None:
 
 
 def add_policy_options(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--best", action="store_true", help="take the policy that evaluated best, not the latest")
+    choice = parser.add_mutually_exclusive_group()
+    choice.add_argument("--best", action="store_true", help="take the policy that did best in the exam")
+    choice.add_argument("--latest", action="store_true", help="take the policy as training left it")
     add_plugin_option(parser)
 
 

@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from legged_amp.cli import options
-from legged_amp.cli.play_file import take_of_file
 from legged_amp.cli.settings import add_setting_flags, read_overrides
 from legged_amp.configs.loading import PRETRAINED_PREFIX, names_a_pretrained_run
 from legged_amp.errors import LeggedAmpError
+from legged_amp.motion_data.formats.remarks import tell_remarks
 from legged_amp.paths import check_free, make_folder
 
 if TYPE_CHECKING:
@@ -24,6 +24,8 @@ _TERRAINS = ("slope-up", "slope-down", "stairs-up", "stairs-down", "rough")
 _BY_DEFAULT = f"{PRETRAINED_PREFIX}go2"
 _FOR_VIDEO = ("command", "style", "seconds", "width")
 _LONGEST_S, _WIDTHS = 600, (160, 3840)
+if TYPE_CHECKING:
+    from legged_amp.viewing.take import Take
 
 
 def add_parser(commands: Any) -> None:
@@ -50,11 +52,11 @@ def add_parser(commands: Any) -> None:
     add("--width", type=options.count, help="of the video, in pixels; by default 854, or 480 for a GIF")
     add(
         "--command",
-        nargs=3,
+        nargs="+",
         action="append",
         type=options.finite,
-        metavar=("FORWARD", "LEFT", "TURN"),
-        help="for a run's video; repeat it for several in turn",
+        metavar="VALUE",
+        help="for a run's video: FORWARD LEFT TURN, or a task's own values; repeat it for several in turn",
     )
     add("--style", action="append", help="for the video of a run that has styles; repeat it for several in turn")
     add("--terrain", choices=_TERRAINS, help="for a run")
@@ -73,14 +75,20 @@ def run(arguments: argparse.Namespace) -> int:
 
     from legged_amp.learning.hardware import torch_threads
     from legged_amp.training.pretrained import open_run
-    from legged_amp.training.saved_run import SavedRun
+    from legged_amp.training.saved_run import SavedRun, which_policy
     from legged_amp.viewing.video import check_video_path, write_video
 
     if arguments.video:
         check_video_path(arguments.video)
         check_free(arguments.video, arguments.overwrite)
     with torch_threads(1):
-        saved = SavedRun(open_run(arguments.target), arguments.best, read_overrides(arguments)) if is_run else None
+        saved = (
+            SavedRun(
+                open_run(arguments.target), which_policy(arguments.best, arguments.latest), read_overrides(arguments)
+            )
+            if is_run
+            else None
+        )
         if arguments.video:
             take = _take_of_run(saved, arguments) if saved else take_of_file(arguments, arguments.seconds or 60)
             make_folder(arguments.video.parent)
@@ -95,7 +103,7 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _check_options(arguments: argparse.Namespace, is_run: bool) -> None:
-    unused = ("robot", "source") if is_run else ("command", "style", "terrain", "best")
+    unused = ("robot", "source") if is_run else ("command", "style", "terrain", "best", "latest")
     for name in filter(vars(arguments).get, unused):
         raise LeggedAmpError(f"command line: --{name} is not for a {'run' if is_run else 'clip'}. Leave it out.")
     for name in filter(vars(arguments).get, () if arguments.video else _FOR_VIDEO):
@@ -110,9 +118,7 @@ def _take_of_run(saved: "SavedRun", arguments: argparse.Namespace) -> "Take":
     from legged_amp.viewing.staging import take_of_policy
 
     seconds, asked, styles = arguments.seconds, arguments.command or (), arguments.style or ()
-    return take_of_policy(
-        saved.controller, saved.task, saved.experiment.engine, seconds, asked, _tile(arguments), styles
-    )
+    return take_of_policy(saved.controller, saved.task, saved.engine, seconds, asked, _tile(arguments), styles)
 
 
 def _tile(arguments: argparse.Namespace) -> tuple[str, int] | None:
@@ -138,7 +144,7 @@ def _serve(
         if saved:
             levels = saved.experiment.terrain.levels
             tile = _tile(arguments) or (("stairs up", levels) if levels else None)
-            steering = PolicyPanel(stage, saved.controller, saved.task, saved.experiment.engine, tile)
+            steering = PolicyPanel(stage, saved.controller, saved.task, saved.engine, tile)
             panels.append(stack.enter_context(closing(steering)))
         panels.append(ClipPanel(stage, takes))
         port = stage.server.get_port()
@@ -147,3 +153,35 @@ def _serve(
             flush=True,
         )
         play(stage, panels)
+
+
+def take_of_file(arguments: argparse.Namespace, seconds: float | None) -> "Take":
+    from legged_amp.motion_data.containers.motion_file import MotionFile
+    from legged_amp.motion_data.source_files import is_mocap, read_robot_clip
+    from legged_amp.retargeting.pipeline import retarget_file
+    from legged_amp.robots.loading import load_robot
+    from legged_amp.viewing.staging import take_of_clip
+
+    settings, file = options.reading_settings(arguments), MotionFile(arguments.target)
+    robot = load_robot(arguments.robot) if arguments.robot else None
+    if is_mocap(file) or (robot and settings.read.source_robot and not arguments.source):
+        if robot is None:
+            raise LeggedAmpError(
+                f"{file.path}: holds the motion of a skeleton. Name the robot to show it on with --robot."
+            )
+        result = retarget_file(file, robot, settings.read, settings.retarget)
+        tell_remarks(file.path, result.source.remarks)
+        return take_of_clip(result.clip, robot, seconds, result)
+    read = read_robot_clip(
+        file, robot if arguments.source else options.robot_of_files(arguments, settings), settings.read
+    )
+    tell_remarks(file.path, read.remarks)
+    source = arguments.source and retarget_file(
+        MotionFile(arguments.source), read.robot, settings.read, settings.retarget
+    )
+    if source and len(source.clip.root_pos) != len(read.clip.root_pos):
+        raise LeggedAmpError(
+            f"{file.path}: has {len(read.clip.root_pos)} frames, and {arguments.source} has another number. "
+            "Give the clip as `retarget` wrote it, or play the source itself with --robot."
+        )
+    return take_of_clip(read.clip, read.robot, seconds, source)

@@ -72,6 +72,7 @@ def _in_engine(run: "LoggedRun", engine: str) -> "LoggedRun":
 
 
 def _look_at(run: "LoggedRun", engine: str, with_video: bool) -> "CloseLook":
+    from legged_amp.learning.style import diagnose
     from legged_amp.training.saved_run import SavedRun
     from legged_amp.viewing.report import CloseLook
     from legged_amp.viewing.staging import take_of_policy
@@ -81,11 +82,12 @@ def _look_at(run: "LoggedRun", engine: str, with_video: bool) -> "CloseLook":
     saved, video = SavedRun(run.folder, overrides={"sim": engine}), None
     evaluation = saved.evaluation(episodes=1)
     if with_video:
-        take = take_of_policy(saved.controller, saved.task, saved.experiment.engine, None)
+        take = take_of_policy(saved.controller, saved.task, saved.engine, None)
         with tempfile.TemporaryDirectory() as folder:
             write_video(take, path := Path(folder) / "video.mp4", _VIDEO_WIDTH)
             video = path.read_bytes()
-    return CloseLook(evaluation, *saved.diagnose(evaluation), video)
+    diagnosis = diagnose(saved.task, saved.experiment.amp, saved.checkpoint.get("prior", {}), evaluation)
+    return CloseLook(evaluation, *diagnosis, video)
 
 
 def _starts_with(path: Path, signature: str) -> bool:

@@ -5,9 +5,9 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
-from legged_amp.configs.compatibility import current_key, former_keys
 from legged_amp.configs.documents import explain_unknown_key, leaf_fields
 from legged_amp.configs.experiment import Experiment
+from legged_amp.configs.layers import KEYS
 from legged_amp.configs.yaml_files import parse_yaml
 from legged_amp.errors import LeggedAmpError
 
@@ -18,6 +18,7 @@ _VERBATIM = (
     "styles",
     "init",
     "task",
+    "learner",
     "sim",
     "device",
     "read.source_robot",
@@ -55,7 +56,7 @@ def add_setting_flags(parser: argparse.ArgumentParser, only: tuple[str, ...] = (
         dashed = key.replace("_", "-")
         shown = dashed.rpartition(".")[2] if section in ("", *_BARE_SECTIONS) else key
         groups[section].add_argument(f"--{shown}", help=(field.description + default).replace("%", "%%"), **options)
-        for spelling in {name.replace("_", dash) for name in (key, *former_keys(key)) for dash in "_-"} - {shown}:
+        for spelling in {key.replace("_", dash) for dash in "_-"} - {shown}:
             groups[section].add_argument(f"--{spelling}", help=argparse.SUPPRESS, **options)
     if not only[0].startswith(_BARE_SECTIONS) and only != ("sim",):
         parser.set_defaults(explain_unknown=_explain_unknown)
@@ -77,8 +78,7 @@ def parse_value(key: str, text: str | list[str]) -> Any:
 
 
 def _explain_unknown(words: Sequence[str]) -> None:
-    known = dict(leaf_fields(Experiment))
     for word in words:
-        key = current_key(word.removeprefix("--").partition("=")[0].replace("-", "_"))
-        if word.startswith("--") and key not in known:
+        key = word.removeprefix("--").partition("=")[0].replace("-", "_")
+        if word.startswith("--") and key not in KEYS:
             raise LeggedAmpError(f"command line: {word}: {explain_unknown_key(Experiment, key.split('.'))}")

@@ -11,10 +11,9 @@ from typing import TYPE_CHECKING, Any
 
 from legged_amp.cli.options import add_plugin_option, count, positive, printable
 from legged_amp.cli.settings import add_setting_flags, parse_value, read_overrides
-from legged_amp.configs.compatibility import current_key
 from legged_amp.errors import JobError, LeggedAmpError
 from legged_amp.paths import make_folder
-from legged_amp.runs.naming import new_run_path
+from legged_amp.training.request import check_not_pretrained, new_run_path
 
 if TYPE_CHECKING:
     from legged_amp.cluster.executors import Resources
@@ -58,7 +57,8 @@ def run(arguments: argparse.Namespace) -> int:
     from legged_amp.cluster.plan import plan_runs
     from legged_amp.cluster.task import TrainingTask
 
-    out = (arguments.out or new_run_path(Path(arguments.experiment).stem)).absolute()
+    check_not_pretrained(out := arguments.out or new_run_path(Path(arguments.experiment).stem))
+    out = out.absolute()
     runs = plan_runs(arguments.experiment, read_overrides(arguments), _sweeps(arguments), out)
     resources, logs = _resources(arguments, runs), out / "jobs"
     executors.check_script_text(resources, logs)
@@ -73,7 +73,7 @@ def run(arguments: argparse.Namespace) -> int:
     if not arguments.local:
         executors.check_slurm()
     gpus = executors.share_gpus(resources) if arguments.local else []
-    _check_inputs(runs, arguments.resume)
+    _check_inputs(runs, arguments.resume, arguments.local)
     make_folder(logs)
     for planned in runs:
         planned.write()
@@ -90,7 +90,7 @@ def run(arguments: argparse.Namespace) -> int:
 def _sweeps(arguments: argparse.Namespace) -> dict[str, list[Any]]:
     sweeps: dict[str, list[Any]] = {}
     for key, *texts in [*arguments.sweep, *([["seed", *map(str, arguments.seeds)]] if arguments.seeds else [])]:
-        key = current_key(key.replace("-", "_"))
+        key = key.replace("-", "_")
         if not texts or key in sweeps or len(set(texts)) < len(texts):
             raise LeggedAmpError(f"command line: sweep '{key}' once, over different values: --sweep KEY VALUE VALUE...")
         sweeps[key] = [parse_value(key, text) for text in texts]
@@ -108,10 +108,16 @@ def _resources(arguments: argparse.Namespace, runs: list["PlannedRun"]) -> "Reso
         )
     if arguments.gpus < 0:
         raise LeggedAmpError("command line: --gpus is below 0. Give the number on each node.")
-    if arguments.gpus and any(
-        r.experiment.sim in ("mujoco", "pybullet") and r.experiment.device == "auto" for r in runs
-    ):
-        log.warning("GPUs are asked for, and the run uses none. Add --sim warp, or --device cuda.")
+    has_gpus = arguments.gpus or any(name.startswith(("gres", "gpus")) for name in options)
+    for planned in runs:
+        if has_gpus and not planned.wants_gpu and planned.experiment.device == "auto":
+            log.warning("GPUs are asked for, and the run uses none. Add --sim warp, or --device cuda.")
+            break
+        if planned.wants_gpu and not has_gpus and not arguments.local:
+            raise LeggedAmpError(
+                f"command line: on '{planned.experiment.sim}' and the device '{planned.experiment.device}' the run "
+                "needs a GPU, and the job asks for none. Add --gpus 1, or --device cpu."
+            )
     longest = max(run.experiment.max_total_minutes or _MINUTES_IF_UNKNOWN for run in runs)
     return Resources(
         nodes=arguments.nodes,
@@ -125,25 +131,32 @@ def _resources(arguments: argparse.Namespace, runs: list["PlannedRun"]) -> "Reso
     )
 
 
-def _check_inputs(runs: list["PlannedRun"], resume: bool) -> None:
+def _check_inputs(runs: list["PlannedRun"], resume: bool, is_local: bool) -> None:
     """Now, and not after a wait in the queue. It also fills the cache, so the nodes need no network."""
-    from legged_amp.robots.loading import load_robot
+    import torch
+
     from legged_amp.runs.folder import RunFolder
     from legged_amp.sim.engines import check_engine_name
-    from legged_amp.training.fine_tuning import Origin
-    from legged_amp.training.inputs import experiment_clips
+    from legged_amp.training.preparation import resolve_new
 
+    read = set()
     for planned in runs:
-        check_engine_name(planned.experiment.sim)
+        check_engine_name(sim := planned.experiment.sim)
+        if planned.wants_gpu and sim != "isaacgym" and not torch.version.cuda:
+            raise LeggedAmpError(
+                f"The run needs a GPU, and torch {torch.__version__}, which the job would use, is built without CUDA. "
+                "Install a CUDA build of torch, or give --device cpu."
+            )
         if not resume:
             RunFolder(planned.folder).check_unused()
             if planned.file.exists():
                 raise LeggedAmpError(f"{planned.folder}: is already submitted. Choose another --out, or add --resume.")
-    experiments = [planned.experiment for planned in runs if not RunFolder(planned.folder).config.exists()]
-    for experiment in {(e.robot, e.motions, e.styles, e.read, e.retarget): e for e in experiments}.values():
-        experiment_clips(experiment, load_robot(experiment.robot))
-    for path in {experiment.init for experiment in experiments if experiment.init}:
-        Origin(path)
+        if not RunFolder(planned.folder).config.exists():
+            resolved = resolve_new(planned.given, on_gpu=None if is_local else planned.wants_gpu)
+            asked = resolved.settings.experiment
+            if (clips := (asked.robot, asked.motions, asked.styles, asked.read, asked.retarget)) not in read:
+                read.add(clips)
+                resolved.read_clips()
 
 
 def _minutes(text: str) -> int:

@@ -25,7 +25,7 @@ def add_parser(commands: Any) -> None:
 def run(arguments: argparse.Namespace) -> int:
     from legged_amp.files import write_picture, write_text
     from legged_amp.runs.comparison import final_figures, group_over_seeds, read_runs
-    from legged_amp.viewing.learning_curves import curves_as_csv, draw_learning_curves, final_as_csv
+    from legged_amp.viewing.curves import curves_as_csv, draw_learning_curves, final_as_csv
 
     runs = read_runs(arguments.folders)
     groups, out = (

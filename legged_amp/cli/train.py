@@ -1,13 +1,15 @@
 """``legged-amp train``"""
 
 import argparse
+import json
 import shlex
 from pathlib import Path
 from typing import Any
 
-from legged_amp.cli.options import add_plugin_option
+from legged_amp.cli.options import add_plugin_option, printable
 from legged_amp.cli.settings import add_setting_flags, read_overrides
-from legged_amp.configs.loading import preset_names
+from legged_amp.configs.loading import PRESETS
+from legged_amp.errors import LeggedAmpError
 from legged_amp.training.request import Request
 
 
@@ -18,10 +20,12 @@ def add_parser(commands: Any) -> None:
     parser.add_argument(
         "experiment",
         metavar="EXPERIMENT",
-        help=f"a YAML file, a robot's spec, or a preset: {', '.join(preset_names())}",
+        help=f"a YAML file, a robot's spec, or a preset: {', '.join(PRESETS)}",
     )
     parser.add_argument("--out", metavar="RUN", type=Path, help="the run folder; by default a new one under runs/")
     parser.add_argument("--resume", action="store_true", help="go on with --out, or with the newest under runs/")
+    parser.add_argument("--dry-run", action="store_true", help="print every setting and its source, and write nothing")
+    parser.add_argument("--json", action="store_true", help="with --dry-run: print them as JSON")
     add_plugin_option(parser)
     add_setting_flags(parser)
     parser.set_defaults(run=run)
@@ -29,6 +33,10 @@ def add_parser(commands: Any) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     request = Request.of(arguments.experiment, read_overrides(arguments), arguments.out, arguments.resume)
+    if arguments.dry_run:
+        return _print_settings(request, arguments.json)
+    if arguments.json:
+        raise LeggedAmpError("command line: --json goes with --dry-run. A finished run's figures are in its eval.json.")
 
     from legged_amp.cli.progress import progress_display
     from legged_amp.cli.summary import print_evaluation
@@ -49,4 +57,18 @@ def run(arguments: argparse.Namespace) -> int:
             print(f"Training ended before the exam was passed. To go on: {shlex.join(way_on)} --max-minutes 10")
         print(f"Curves and footfalls: {folder.curves}\nPolicy: {folder.policy}")
         print(f"To see it move: legged-amp play {shlex.quote(str(folder.path))}")
+    return 0
+
+
+def _print_settings(request: Request, as_json: bool) -> int:
+    from legged_amp.runs.folder import RunFolder
+    from legged_amp.training.preparation import resolve_new, resolve_resumed
+
+    if request.given is None:
+        settings = resolve_resumed(RunFolder(request.path), request.name_or_path, request.overrides)
+    else:
+        settings = resolve_new(request.given).settings
+    rows = {key: {"value": x, "from": settings.sources.get(key, "the run")} for key, x in settings.values.items()}
+    lines = (f"{key:32} {json.dumps(row['value'], ensure_ascii=False):30} {row['from']}" for key, row in rows.items())
+    print(json.dumps(rows, indent=1) if as_json else printable("\n".join(lines)))
     return 0

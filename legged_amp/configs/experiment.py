@@ -43,6 +43,8 @@ class SyntheticSettings(Settings):
 class EnvSettings(Settings):
     num_envs: Annotated[Count, Field(le=262_144)] = 512
     """Robots simulated side by side, by each rank."""
+    schedule_envs: Annotated[Count, Field(le=262_144)] | None = 512
+    """Schedules and until_passed count iterations of this many robots, so they take the same steps with any number."""
     control_dt: Annotated[Number, Field(ge=0.001, le=0.1)] = 0.02
     """Seconds between actions."""
     episode_seconds: Annotated[Positive, Field(le=1e12)] = 10.0
@@ -149,6 +151,8 @@ class CommandSettings(Settings):
     """Range of turning rates, rad/s."""
     stand_share: Share = 0.1
     """Share of commands that are zero."""
+    uniform: bool = False
+    """Draw all three parts of every command, as legged_gym does. Otherwise many are straight lines, or on the spot."""
     limit_share: Annotated[NonNegative, Field(le=0.9)] = 0.0
     """Share of the drawn speeds and rates that are at an end of their range, as from a stick at full tilt."""
     steps_on_the_spot: bool = False
@@ -172,6 +176,8 @@ class CommandSettings(Settings):
 
 
 class RewardSettings(Settings):
+    kernel: Literal["peaked", "gaussian"] = "peaked"
+    """Of the velocity's error. gaussian is legged_gym's, with one term for forward and sideways speed together."""
     speed_tolerance: Positive = 0.25
     """Speed error, m/s, at which that reward falls to 1/e."""
     yaw_rate_tolerance: Positive = 0.5
@@ -188,13 +194,11 @@ class RewardSettings(Settings):
     """Share of the task reward for lifting each foot in time with the stride clock. Bipeds learn faster with it."""
     rhythm_lift: Annotated[Number, Field(gt=0, le=1)] = 0.2
     """How high that asks the feet to lift, as a share of the standing height."""
-    rhythm_flight: bool = False
-    """At the speeds of a biped's run, that also asks for each foot to be in the air for 60% of the stride."""
     flight_weight: Share = 0.0
-    """With rhythm_flight: the share of the task reward that a run loses with no bounce, and with no flight in time."""
+    """With rhythm_weight: the share of the task reward that a biped's run loses with no bounce or flight in time."""
     crossing_weight: Share = 0.0
     """The share of the task reward that a biped loses as its feet cross, from 40% of their gap in standing on."""
-    miss_weight: Share = 0.0
+    miss_weight: Share = 0.9
     """The share of the task reward that is lost by missing a command by 1 m/s or 1 rad/s; less in proportion."""
     smoothness_weight: Factor = 0.35
     """Weight of the penalty target_smoothness: the joint targets' squared second difference, rad^2."""
@@ -364,10 +368,6 @@ class TrustRegionSettings(Settings):
 class WarmStartSettings(Settings):
     steps: Whole = 1000
     """Steps of behavior cloning from the clips before PPO. 0 turns the warm start off."""
-    lead_seconds: Annotated[NonNegative, Field(le=1000)] = 0.04
-    """The cloned joint target is the clip's pose this much later."""
-    gravity_compensation: Annotated[NonNegative, Field(le=2)] = 1.0
-    """The cloned targets of a planted leg also lead by this share of the torque that carries the robot's weight."""
     weight: Factor = 1.0
     """Weight of the behavior cloning loss in PPO's first iteration."""
     fade_iterations: Whole = 350
@@ -377,7 +377,7 @@ class WarmStartSettings(Settings):
 
 
 class EvalSettings(Settings):
-    interval: Whole = 200
+    interval: Whole = 100
     """Iterations between evaluations. 0 evaluates only at the end."""
     commands: Annotated[tuple[tuple[Speed, Speed, Speed], ...], Field(min_length=1, max_length=256)] | None = None
     """Rows of [forward, sideways, yaw rate]. null spreads them over the ranges that are trained."""
@@ -392,7 +392,7 @@ class EvalSettings(Settings):
     max_joint_error: Positive = 0.15
     """To pass in tracking: the most that the joints may be off, rad RMS. It is also at most 60% of a statue's error."""
     min_lift: NonNegative | None = None
-    """To pass: the least that every foot must lift, m. null takes 0.03, scaled for a robot of another size."""
+    """To pass: the least that every foot must lift, m. null goes by the robot's size, and by what the clips show."""
     delay: Delay = 0.0
     """Seconds from sensing to acting, in evaluation."""
     video: bool = False
@@ -404,10 +404,10 @@ class EvalSettings(Settings):
 class UntilPassedSettings(Settings):
     """With no other limit, training ends at the first evaluation that passes the exam."""
 
-    min_iterations: Whole = 400
-    """With no other limit, training ends once the exam is passed, but not before this."""
+    min_iterations: Whole = 200
+    """With no other limit, training ends once the exam is passed, but not before this. See env.schedule_envs."""
     max_iterations: Count = 2000
-    """The cap on that. An iteration is env.num_envs times ppo.steps steps, on each rank."""
+    """The cap on that."""
 
 
 class ThreadSettings(Settings):
@@ -459,31 +459,6 @@ class EngineSettings:
         return min(self.finest_dt, min(self.training_dt, self.control_dt) / 2)
 
 
-@dataclass(frozen=True)
-class LearnerSettings:
-    """The sections that the learning algorithm is made from."""
-
-    amp: AmpSettings
-    policy: PolicySettings
-    noise: NoiseSettings
-    ppo: PpoSettings
-    trust_region: TrustRegionSettings
-    warm_start: WarmStartSettings
-    precision: str
-    threads: int | None
-
-
-@dataclass(frozen=True)
-class Limits:
-    """When a call of training ends."""
-
-    minutes: float | None
-    total_minutes: float | None
-    iterations: int | None
-    until_passed_from: int | None
-    """The iteration from which a passed exam ends it too."""
-
-
 class Experiment(Settings):
     robot: str
     """A built-in name or a spec file."""
@@ -492,9 +467,11 @@ class Experiment(Settings):
     styles: Annotated[tuple[Style, ...], BeforeValidator(as_list)] = ()
     """Labels of clips, to serve as styles. Clips with other labels are left out."""
     init: str | None = None
-    """A trained run, or pretrained:go2, to start from, for fine-tuning. It is only read."""
+    """A trained run, or pretrained:go2, whose networks and settings to start from. It is only read."""
     task: str = "velocity"
     """What the policy is asked to do. velocity follows a commanded speed and yaw rate, and track performs one clip."""
+    learner: str = "ppo"
+    """The learning algorithm."""
     sim: str = "mujoco"
     """The physics engine: mujoco, pybullet, warp or isaacgym."""
     device: Device = "auto"
@@ -566,14 +543,3 @@ class Experiment(Settings):
             finest_dt=self.eval.physics_dt,
             evaluation_delay=self.eval.delay,
         )
-
-    @property
-    def learner(self) -> LearnerSettings:
-        sections = (self.amp, self.policy, self.noise, self.ppo, self.trust_region, self.warm_start)
-        return LearnerSettings(*sections, self.precision, self.threads.learner)
-
-    @property
-    def limits(self) -> Limits:
-        if self.max_minutes or self.max_total_minutes or self.max_iterations:
-            return Limits(self.max_minutes, self.max_total_minutes, self.max_iterations, None)
-        return Limits(None, None, self.until_passed.max_iterations, self.until_passed.min_iterations)

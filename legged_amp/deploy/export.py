@@ -11,27 +11,30 @@ import onnx
 import torch
 from torch import Tensor, nn
 
-from legged_amp.deploy.runner import METADATA_KEY, OUTPUTS, POLICY_FORMAT_VERSION, SENSOR_INPUTS, PolicyRunner
+from legged_amp.configs.experiment import Experiment
+from legged_amp.deploy.runner import METADATA_KEY, OUTPUTS, POLICY_FORMAT_VERSION, PolicyRunner
 from legged_amp.errors import LeggedAmpError
 from legged_amp.files import atomic_write
-from legged_amp.learning.controller import Controller
+from legged_amp.learning.networks import Controller
 from legged_amp.robots.model import Robot
-from legged_amp.tasks.goal import COMMAND_SIZE
+from legged_amp.tasks.exam import Figures
 
 _TOLERANCE_RAD = 1e-4
 _CHECKED_STEPS = 8
 _IR_VERSION = 8  # the least for the opset, so that the onnxruntime of a robot's old Python reads it
 
 
-def export_policy(controller: Controller, robot: Robot, control_dt: float, path: Path) -> None:
-    """A file that disagrees with the controller never replaces ``path``."""
+def export_policy(controller: Controller, robot: Robot, experiment: Experiment, figures: Figures, path: Path) -> None:
+    """``figures`` are of its exam. A file that disagrees with the controller never replaces ``path``."""
     model = _trace(controller)
     metadata = {
         **controller.interface.goal.metadata(),
         "format_version": POLICY_FORMAT_VERSION,
         "robot": robot.name,
         "joint_names": robot.joint_names,
-        "control_dt": control_dt,
+        "control_dt": experiment.env.control_dt,
+        "robust": experiment.robust,
+        "exam": {key: figures[key] for key in ("passed", "criteria")},
         "default_joint_pos": robot.per_joint("default"),
         **{field: robot.per_joint(field) for field in ("kp", "kd", "effort_limit", "armature")},
     }
@@ -98,17 +101,16 @@ def _largest_difference(controller: Controller, runner: PolicyRunner) -> float:
 
 def _readings(controller: Controller, rows: int, generator: torch.Generator) -> dict[str, Tensor]:
     """Plausible values of every input but the state."""
-    default = controller.interface.default_joint_pos
-    centres = (
-        torch.zeros(3),
-        torch.tensor([0.0, 0, -1]),
-        torch.zeros(COMMAND_SIZE),
-        default,
-        torch.zeros_like(default),
-    )
-    spreads = dict(zip(SENSOR_INPUTS, zip(centres, (0.5, 0.02, 0.3, 0.2, 2.0), strict=True), strict=True))
-    spreads |= {name: (torch.zeros(width), 0.3) for name, width in controller.interface.goal.other_inputs.items()}
+    default, widths = controller.interface.default_joint_pos, controller.interface.goal.inputs.widths
+    commands = {name: (torch.zeros(width), 0.3) for name, width in widths.items() if width}
+    means_and_stds = {
+        "base_ang_vel": (torch.zeros(3), 0.5),
+        "projected_gravity": (torch.tensor([0.0, 0, -1]), 0.02),
+        "command": commands["command"],
+        "joint_pos": (default, 0.2),
+        "joint_vel": (0 * default, 2.0),
+    } | commands
     return {
-        name: centre + spread * torch.randn(rows, len(centre), generator=generator)
-        for name, (centre, spread) in spreads.items()
+        name: mean + std * torch.randn(rows, len(mean), generator=generator)
+        for name, (mean, std) in means_and_stds.items()
     }

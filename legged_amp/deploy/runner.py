@@ -28,7 +28,8 @@ class PolicyRunner:
         control_dt: Seconds between steps.
         styles: The K names that ``step`` chooses between. Empty for a policy with one style.
         metadata: The file's own, with ``default_joint_pos`` (rad), ``kp`` (N m/rad), ``kd`` (N m s/rad),
-            ``effort_limit`` (N m) and ``armature`` (kg m^2) for each joint.
+            ``effort_limit`` (N m) and ``armature`` (kg m^2) for each joint; ``robust``; and ``exam``, with
+            ``passed`` and each of its ``criteria``.
 
     Raises:
         LeggedAmpError: The file is missing or damaged, or is of a later release.
@@ -73,6 +74,7 @@ class PolicyRunner:
             base_ang_vel: (3,) or (B, 3), rad/s, in the root frame.
             projected_gravity: (3,) or (B, 3), of unit length, in the root frame: (0, 0, -1) when upright.
             command: (3,) or (B, 3): forward m/s, leftward m/s and yaw rad/s. Only an exact zero stands still.
+                A task of your own has as many values as it draws.
             joint_pos: (J,) or (B, J), rad, absolute.
             joint_vel: (J,) or (B, J), rad/s.
             style: One of ``styles``, a name for each of B robots, or (K,) or (B, K) one-hot. None takes the first.

@@ -1,6 +1,8 @@
 """The vectorised environment. What the robots are asked to do is the task's business."""
 
-from typing import Any, NamedTuple
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import torch
 from torch import Tensor
@@ -8,20 +10,22 @@ from torch import Tensor
 from legged_amp.amp.windows import FrameWindows
 from legged_amp.configs.experiment import EnvSettings, RandomizationSettings, TerrainSettings
 from legged_amp.cuda_graphs import graphed_if
-from legged_amp.envs.curriculum import Curriculum
-from legged_amp.envs.height_scan import HeightScan
-from legged_amp.envs.observations import frame_reflection
+from legged_amp.envs.mdp import Mdp, Memory, Outcome, with_conditions
+from legged_amp.envs.observations import Groups
 from legged_amp.envs.randomization import Disturbances
 from legged_amp.envs.reward_terms import RewardTerms, Transition
 from legged_amp.envs.tensor_trees import copied, copy_into
+from legged_amp.envs.terrain import Curriculum, HeightScan
 from legged_amp.robots.mirror import Mirror, Reflection
 from legged_amp.robots.posture import Posture
 from legged_amp.robots.state import RobotState
 from legged_amp.sim.ground import Ground
 from legged_amp.sim.protocol import Simulator, is_sane
 from legged_amp.sim.terrain import make_terrain
-from legged_amp.tasks.goal import COMMAND_SIZE
-from legged_amp.tasks.protocol import Memory, Task, with_conditions
+
+AnyMdp = TypeVar("AnyMdp", bound=Mdp)
+Episode = Mapping[str, Tensor]
+"""A row for each robot of: ``command``, ``goal_state``, ``actor_obs``, ``critic_obs`` and ``earlier_action``."""
 
 _STEPS_BETWEEN_DRAWS = 48
 
@@ -53,15 +57,16 @@ class Step(NamedTuple):
     """Whether the window is for the prior."""
 
 
-class Environment:
+class Environment(Generic[AnyMdp]):
     """Resets are masks over starts drawn in advance, so no shape depends on data and a device never has to wait.
 
-    All that lasts from one step to the next is in ``tensors``, and is written in place.
+    All that lasts from one step to the next is in ``tensors``, and is written in place. ``outcome`` and ``observe``
+    change none of it, and can be differentiated, so they also serve for states that a learner has only predicted.
     """
 
     def __init__(
         self,
-        task: Task,
+        task: AnyMdp,
         simulator: Simulator,
         settings: EnvSettings,
         randomization: RandomizationSettings,
@@ -74,12 +79,13 @@ class Environment:
         motion, device, dt, count = task.motion, task.device, settings.control_dt, settings.num_envs
         self.num_envs, self.control_dt = count, dt
         self._episode_steps = max(1, round(settings.episode_seconds / dt))
-        self._windows = FrameWindows(count, len(motion.features.labels), motion.frames, motion.spacing, device)
-        self._disturbances = Disturbances(randomization, count, task.interface.num_joints, dt, device)
+        self._disturbances = Disturbances(randomization, count, task.interface.frame, dt, device)
         self.ground = Ground(make_terrain(terrain.levels), device) if terrain.levels else None
         self._scan = HeightScan(device) if self.ground else None
         self.curriculum = Curriculum(self.ground, count, dt, simulator.suffers_from_crowds) if self.ground else None
         self._steps, self._drawn = 0, copied(self._draw())
+        features = self._drawn["feature_history"].shape[-1]
+        self._windows = FrameWindows(count, features, motion.frames, motion.spacing, device)
         self._episode, self._memory = copied(self._drawn["episode"]), copied(self._drawn["memory"])
         self.command, self.actor_obs, self.critic_obs = (
             self._episode[k] for k in ("command", "actor_obs", "critic_obs")
@@ -106,67 +112,84 @@ class Environment:
             copy_into(self._drawn, self._draw())
         return step
 
+    def outcome(
+        self, episode: Episode, memory: Memory, actuation: Actuation, posture: Posture
+    ) -> tuple[Outcome, Tensor]:
+        """Of a step that has led to ``posture``, with the weighted (robots, terms) added to the task's reward."""
+        interface, observation = self.task.interface, episode["actor_obs"]
+        outcome = self.task.outcome(interface.groups.get(observation, "goal"), posture, memory)
+        if not self.reward_terms.names:
+            return outcome, actuation.actions[:, :0]
+        actions = (actuation.actions, interface.newest(observation, "last_action"), episode["earlier_action"])
+        targets = (actuation.targets, *interface.joint_targets(torch.stack(actions[1:]), observation))
+        # The critic's frame has no sensor noise.
+        last_joint_vel = interface.frame.get(self.critic_groups.get(episode["critic_obs"], "frame"), "joint_vel")
+        command = self.task.goal.inputs.get(episode["command"], "command")
+        terms = self.reward_terms(
+            Transition(command, posture, actions, targets, actuation.motor_targets, last_joint_vel)
+        )
+        terms = terms if outcome.share_of_terms is None else terms * outcome.share_of_terms[:, None]
+        return replace(outcome, reward=outcome.reward + terms.sum(1)), terms
+
+    def observe(self, episode: Episode, memory: Memory, command: Tensor, actions: Tensor, posture: Posture) -> Episode:
+        """The episode after that step. ``memory`` is as the step left it, and ``command`` is for the next one."""
+        interface, observation = self.task.interface, episode["actor_obs"]
+        goal, goal_state = self.task.goal(command, episode["goal_state"])
+        frame = interface.frame_of(posture, actions)
+        return {
+            "earlier_action": interface.newest(observation, "last_action"),  # a view, so it is copied first
+            "command": command,
+            "goal_state": goal_state,
+            "actor_obs": interface.observe(
+                command, goal, self._disturbances.sense(frame), interface.next_past(observation)
+            ),
+            "critic_obs": self.critic_groups.join(**self._critic_groups(goal, frame, posture, memory)),
+        }
+
     def _conclude(self, actuation: Actuation, packed_state: Tensor) -> tuple[Step, tuple[Tensor, Tensor]]:
         """In order: reward, window and termination from the true last frame; new commands; resets; pushes."""
-        task, interface, episode = self.task, self.task.interface, self._episode
-        goal, last_action = interface.goal_in(self.actor_obs), interface.last_action(self.actor_obs)
-        (actions, targets, motor_targets), state = actuation, RobotState(packed_state)
+        task, state = self.task, RobotState(packed_state)
         blew_up = ~is_sane(state)
         _replace_rows(blew_up, {"state": state.packed}, self._drawn)
         posture = Posture(state, task.motion.kinematics, self.ground)
 
-        outcome, command = task.outcome(goal, posture, self._memory), self.command[:, :COMMAND_SIZE]
-        reward, terms = outcome.reward, actions[:, :0]
-        if self.reward_terms.names:
-            recent_actions = (actions, last_action, episode["earlier_action"])
-            recent_targets = (targets, *interface.joint_targets(torch.stack(recent_actions[1:]), self.actor_obs))
-            last_joint_vel = interface.joint_vel_in(self.critic_obs)  # which has no sensor noise
-            transition = Transition(command, posture, recent_actions, recent_targets, motor_targets, last_joint_vel)
-            terms = self.reward_terms(transition).masked_fill(blew_up[:, None], 0)
-            terms = terms if outcome.share_of_terms is None else terms * outcome.share_of_terms[:, None]
-            reward = reward + terms.sum(1)
-        episode["earlier_action"].copy_(last_action)
-        self._windows.push(task.motion.features(posture))
+        outcome, terms = self.outcome(self._episode, self._memory, actuation, posture)
+        task.note(outcome)
+        self._windows.push(task.features(posture))
         window = with_conditions(self._windows.current(), outcome.conditions)
         self._age += 1
-        terminated = outcome.terminated | blew_up
+        terminated = (outcome.margin < 0) | blew_up
         ended = terminated | (self._age >= self._episode_steps)
         if outcome.truncated is not None:
             ended = ended | outcome.truncated
         if self.curriculum:
             ended = ended | self.curriculum.has_left(state.root_pos_w)
-            self.curriculum.update(command, posture.twist_b, state.root_pos_w, ended, terminated)
+            self.curriculum.update(self.command, posture.twist_b, state.root_pos_w, ended, terminated)
 
-        self.command.copy_(task.next_command(self.command, self._drawn["next_command"]))
-        goal, goal_state = task.goal(self.command, episode["goal_state"])
-        frame = interface.frame_of(posture, actions)
-        sensed, past = self._disturbances.sense(frame), interface.past(self.actor_obs)
-        critic_obs = self._critic_observation(goal, frame, posture, self._memory)
-        self.actor_obs.copy_(interface.observe(self.command, goal, sensed, past))
-        self.critic_obs.copy_(critic_obs)
-        episode["goal_state"].copy_(goal_state)
-
+        command = task.next_command(self.command, self._drawn["next_command"])
+        episode = self.observe(self._episode, {**self._memory, **outcome.memory}, command, actuation.actions, posture)
+        for live, new in ((self._memory, outcome.memory), (self._episode, episode)):
+            for name, values in new.items():
+                live[name].copy_(values)
         step = Step(
-            task_reward=reward.masked_fill(blew_up, 0),
-            reward_terms=terms,
+            task_reward=outcome.reward.masked_fill(blew_up, 0),
+            reward_terms=terms.masked_fill(blew_up[:, None], 0),
             terminated=terminated,
             truncated=ended & ~terminated,
             blew_up=blew_up,
-            last_critic_obs=critic_obs,
+            last_critic_obs=episode["critic_obs"],
             window=window,
             has_style=outcome.has_style & ~blew_up,
         )
         return step, self._restart(ended, state)
 
     def critic_reflection(self, mirror: Mirror) -> Reflection:
-        parts = [self.task.goal.reflection(mirror), frame_reflection(mirror), self.task.privileged_reflection(mirror)]
-        return Reflection.join(*parts, *([self._scan.reflection] if self._scan else []))
-
-    @property
-    def estimated_columns(self) -> slice:
-        """Of the critic's observation."""
-        end = self.critic_obs.shape[1] - (len(self._scan.reflection.order) if self._scan else 0)
-        return slice(end - self.task.num_estimated, end)
+        return self.critic_groups.reflection(
+            goal=self.task.goal.reflection(mirror),
+            frame=self.task.interface.frame_reflection(mirror),
+            heights=self._scan.reflection if self._scan else None,
+            **self.task.privileged_reflections(mirror),
+        )
 
     @property
     def tensors(self) -> dict[str, Any]:
@@ -191,10 +214,10 @@ class Environment:
         self._steps = state["steps"]
         self.simulator.restore(state["simulator"])
 
-    def _critic_observation(self, goal: Tensor, frame: Tensor, posture: Posture, memory: Memory) -> Tensor:
+    def _critic_groups(self, goal: Tensor, frame: Tensor, posture: Posture, memory: Memory) -> dict[str, Tensor]:
         """The newest frame, with what only a simulator knows."""
-        heights = [self._scan(posture)] if self._scan else []
-        return torch.cat([goal, frame, self.task.privileged(goal, posture, memory), *heights], -1)
+        heights = {"heights": self._scan(posture)} if self._scan else {}
+        return {"goal": goal, "frame": frame, **self.task.privileged(goal, posture, memory), **heights}
 
     def _draw(self) -> dict[str, Any]:
         task, starts = self.task, self.task.draw_starts(self.num_envs)
@@ -202,16 +225,18 @@ class Environment:
         if self.ground:
             state = state.turned(2 * torch.pi * torch.rand(self.num_envs, device=task.device))
         goal, goal_state = task.goal(starts.command, starts.goal_state)
+        seen = self._critic_groups(goal, frame, Posture(state, task.motion.kinematics), starts.memory)
+        self.critic_groups = Groups(**{name: values.shape[-1] for name, values in seen.items()})
         episode = {
             "command": starts.command,
             "goal_state": goal_state,
-            "earlier_action": starts.frames[:, :2][:, -1, -task.interface.num_joints :],
+            "earlier_action": task.interface.frame.get(starts.frames[:, :2][:, -1], "last_action"),
             "actor_obs": task.interface.observe(starts.command, goal, frame, past),
-            "critic_obs": self._critic_observation(goal, frame, Posture(state, task.motion.kinematics), starts.memory),
+            "critic_obs": self.critic_groups.join(**seen),
         }
         return {
             "state": state.packed,
-            "feature_history": task.motion.features(starts.history),
+            "feature_history": task.features(starts.history),
             "episode": episode,
             "memory": starts.memory,
             "next_command": task.draw_commands(self.num_envs),
@@ -232,7 +257,7 @@ class Environment:
         self.simulator.set_state(mask, RobotState(packed_state))
 
 
-def _replace_rows(mask: Tensor, live: dict[str, Tensor], new: dict[str, Tensor]) -> None:
+def _replace_rows(mask: Tensor, live: Mapping[str, Tensor], new: Mapping[str, Tensor]) -> None:
     """Few rows are chosen. A CPU gains by looking which, where a GPU would have to wait for the answer."""
     if not mask.is_cpu:
         for name, values in live.items():

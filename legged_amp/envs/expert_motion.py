@@ -8,14 +8,19 @@ from torch import Tensor
 
 from legged_amp.amp.features import Features
 from legged_amp.configs.experiment import AmpSettings
+from legged_amp.envs.observations import ActorInterface
 from legged_amp.envs.reference_gaits import ReferenceGaits
 from legged_amp.errors import LeggedAmpError
 from legged_amp.motion_data.clip import Clip
 from legged_amp.motion_data.library import Moments, MotionLibrary, by_style
 from legged_amp.robots.kinematics import CPU, Kinematics
 from legged_amp.robots.mirror import Mirror
-from legged_amp.robots.model import Robot
+from legged_amp.robots.model import GRAVITY, Robot
 from legged_amp.robots.posture import Posture
+
+_LEAD_S = 0.04  # a joint lags its target by about this
+_UNLOADED_AT_M = 0.015
+_NUDGE_RAD = 1e-3
 
 
 class ExpertMotion:
@@ -33,6 +38,7 @@ class ExpertMotion:
     ) -> None:
         self.robot, self.control_dt, self.device = robot, control_dt, device
         self.kinematics = Kinematics(robot, device)
+        self.kp = torch.tensor(robot.per_joint("kp"), device=device)
         self.mirror = Mirror(robot) if mirror else None
         self.features = Features(robot, amp.features)
         self.frames, self.spacing, self.span = amp.frames, amp.spacing, amp.span
@@ -79,3 +85,20 @@ class ExpertMotion:
 
     def sample_windows(self, count: int) -> Tensor:
         return self.windows(self.library.sample(count, self.window_seconds))
+
+
+def expert_actions(motion: ExpertMotion, interface: ActorInterface, moments: Moments) -> tuple[Tensor, Tensor]:
+    """Of a robot that follows the clips: its (moments, history, frame) frames, newest first, and its next action."""
+    steps = -torch.arange(interface.history + 1, device=motion.device)
+    ahead = motion.postures(moments, steps + _LEAD_S / motion.control_dt)
+    actions = interface.action_for(ahead.state.joint_pos + sag(ahead, motion.kinematics, motion.kp), ahead.gravity_b)
+    return interface.frame_of(motion.postures(moments, steps[:-1]), actions[:, 1:]), actions[:, 0]
+
+
+def sag(posture: Posture, kinematics: Kinematics, kp: Tensor) -> Tensor:
+    """How far the targets must lead for the planted feet to carry the robot: Jacobian times load, over kp."""
+    planted = (1 - posture.sole_heights.clamp(min=0) / _UNLOADED_AT_M).clamp(min=0)
+    load = kinematics.robot.mass * GRAVITY * planted / planted.sum(-1, keepdim=True).clamp(min=1)
+    nudged = posture.state.joint_pos[..., None, :] + _NUDGE_RAD * torch.eye(len(kp), device=load.device)
+    jacobian = (kinematics.feet_b(nudged) - posture.feet_b[..., None, :, :])[..., 2] / _NUDGE_RAD
+    return -(jacobian * load[..., None, :]).sum(-1) / kp

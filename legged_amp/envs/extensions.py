@@ -1,18 +1,52 @@
-"""Users' own reward terms, observations and command sources. Settings choose them by name."""
+"""Users' own functions, which settings choose by name, and what those functions are given."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from typing import Generic, TypeVar
 
 import torch
 from torch import Tensor
 
-from legged_amp.envs.reward_inputs import RewardInputs, Sensors
 from legged_amp.errors import LeggedAmpError, suggest
 
 Function = TypeVar("Function", bound=Callable[..., Tensor])
 
 
-class _Registry(Generic[Function]):
+@dataclass(frozen=True)
+class Sensors:
+    """What a real robot knows. Vectors are in the root frame. Do not change them in place.
+
+    Attributes:
+        command: (robots, any), as the policy is given it. For velocity: forward m/s, leftward m/s and yaw rad/s.
+        base_ang_vel: (robots, 3), rad/s.
+        projected_gravity: (robots, 3), of unit length: (0, 0, -1) when upright.
+        joint_pos: (robots, J), rad, in the order of the robot's spec.
+        joint_vel: (robots, J), rad/s.
+    """
+
+    command: Tensor
+    base_ang_vel: Tensor
+    projected_gravity: Tensor
+    joint_pos: Tensor
+    joint_vel: Tensor
+
+
+@dataclass(frozen=True)
+class TaskInputs(Sensors):
+    """The true state of the robots: the values of ``Sensors``, and what only a simulator knows.
+
+    Attributes:
+        base_lin_vel: (robots, 3), m/s.
+        height: (robots,): of the root above the ground under the feet, m.
+        sole_heights: (robots, feet): above the ground, m.
+    """
+
+    base_lin_vel: Tensor
+    height: Tensor
+    sole_heights: Tensor
+
+
+class Registry(Generic[Function]):
     def __init__(self, kind: str, key: str) -> None:
         self._kind, self._key = kind, key
         self._functions: dict[str, Function] = {}
@@ -52,19 +86,8 @@ def of_shape(function: str, result: object, shape: tuple[int | None, ...]) -> Te
     return result.float()
 
 
-REWARDS = _Registry[Callable[[RewardInputs], Tensor]]("reward", "reward.terms")
-OBSERVATIONS = _Registry[Callable[[Sensors], Tensor]]("observation", "policy.observations")
-COMMAND_SOURCES = _Registry[Callable[[int, torch.device], Tensor]]("command_source", "commands.source")
-
-
-def register_reward(name: str, function: Callable[[RewardInputs], Tensor]) -> None:
-    """Offer a reward term. The setting ``reward.terms: {name: weight}`` adds it to the task reward of 0 to 1 a step.
-
-    Args:
-        name: For the setting, and for its curve in the metrics. It replaces a built-in term of that name.
-        function: From ``RewardInputs`` to (robots,) values, called each control step.
-    """
-    REWARDS.add(name, function)
+OBSERVATIONS = Registry[Callable[[Sensors], Tensor]]("observation", "policy.observations")
+COMMAND_SOURCES = Registry[Callable[[int, torch.device], Tensor]]("command_source", "commands.source")
 
 
 def register_observation(name: str, function: Callable[[Sensors], Tensor]) -> None:

@@ -1,24 +1,95 @@
 """What the actor sees, and what an action means. Training and the exported policy share this code."""
 
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from itertools import accumulate
+from typing import Any
+
 import torch
 from torch import Tensor, nn
 
 from legged_amp.configs.experiment import PolicySettings
-from legged_amp.envs.own_observations import OwnObservations
+from legged_amp.envs.extensions import OBSERVATIONS, Sensors
 from legged_amp.robots.mirror import Mirror, Reflection
 from legged_amp.robots.model import Robot
 from legged_amp.robots.posture import Posture
-from legged_amp.tasks.goal import COMMAND_SIZE, Goal
 
-_TILT = 5  # the column of a frame that holds 1 less the tilt's cosine
-_UPRIGHT_BELOW, _FALLEN_ABOVE = 0.2, 0.7  # 37 and 73 degrees
+_UPRIGHT_BELOW, _FALLEN_ABOVE = 0.2, 0.7  # 1 less the cosine of 37 and of 73 degrees
 _INSIDE_RAD = 1e-6  # so that a limit is not passed by rounding to single precision
 
 
-class ActorInterface(nn.Module):
-    """The actor's observation is the task's goal, sensor frames, newest first, and any of the user's own.
+class Groups:
+    """Named groups of values, side by side in the last dimension of one tensor."""
 
-    A frame holds only what a robot measures, and is all zeros at rest, so a history of zeros is a true one.
+    def __init__(self, **widths: int) -> None:
+        self.widths, self.size = widths, sum(widths.values())
+        ends = zip(widths.items(), accumulate(widths.values()), strict=True)
+        self.columns = {name: slice(end - width, end) for (name, width), end in ends}
+
+    def join(self, **groups: Tensor) -> Tensor:
+        return torch.cat([groups[name] for name, width in self.widths.items() if width], -1)
+
+    def split(self, joined: Tensor) -> dict[str, Tensor]:
+        return dict(zip(self.widths, joined.split(list(self.widths.values()), -1), strict=True))
+
+    def get(self, joined: Tensor, name: str) -> Tensor:
+        return joined[..., self.columns[name]]
+
+    def filled(self, values: Mapping[str, float]) -> Tensor:
+        """(size,), from one number for each group."""
+        return torch.tensor([values[name] for name, width in self.widths.items() for _ in range(width)])
+
+    def reflection(self, **parts: Reflection | None) -> Reflection:
+        return Reflection.join(*filter(None, (parts[name] for name, width in self.widths.items() if width)))
+
+
+class Goal(nn.Module, ABC):
+    """A task's part of the actor's observation. Buffers are stored with the policy.
+
+    Training and ``policy.onnx`` run the same ``forward``, so it uses torch alone, with no branch on values.
+    """
+
+    size: int
+    """Of its part of the observation."""
+    state_size: int = 0
+    """Of what it remembers from step to step. That is all zeros for a robot that starts at rest."""
+    inputs: Groups = Groups(command=3)
+    """The graph's inputs that make up a command. The first is called ``command``, and can have any width."""
+
+    @property
+    def labels(self) -> list[str]:
+        """Of its part of the observation. Fine-tuning carries weights over by these."""
+        return [f"goal {index}" for index in range(self.size)]
+
+    @abstractmethod
+    def forward(self, command: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
+        """The (robots, size) observation now, and the state a control step later."""
+
+    @abstractmethod
+    def reflection(self, mirror: Mirror) -> Reflection:
+        """What becomes of the observation in a mirror."""
+
+    def command_reflection(self, mirror: Mirror) -> Reflection:
+        """The same of the input ``command``."""
+        return mirror.twist
+
+    def pose_offset(self, observation: Tensor) -> Tensor | None:
+        """(robots, J), rad. Actions are residuals on the default pose plus this."""
+        return None
+
+    def expected_readings(self, observation: Tensor) -> Tensor | None:
+        """A sensor frame without its last action. The actor then sees how the sensors differ from it."""
+        return None
+
+    def metadata(self) -> dict[str, Any]:
+        """Further keys for the policy's metadata."""
+        return {}
+
+
+class ActorInterface(nn.Module):
+    """The actor's ``groups``: the goal, the newest sensor frame, the past ones, newest first, and the user's own.
+
+    A ``frame`` holds only what a robot measures, and is all zeros at rest, so a history of zeros is a true one.
     """
 
     default_joint_pos: Tensor
@@ -28,86 +99,108 @@ class ActorInterface(nn.Module):
 
     def __init__(self, robot: Robot, settings: PolicySettings, goal: Goal, mirror: Mirror | None) -> None:
         super().__init__()
-        self.goal = goal
+        self.goal, self._settings = goal, settings
         self.register_buffer("default_joint_pos", torch.tensor(robot.per_joint("default")), persistent=False)
         self.register_buffer("_down", torch.tensor([0.0, 0.0, -1.0]), persistent=False)
         self.register_buffer("_lower", torch.tensor(robot.per_joint("lower")) + _INSIDE_RAD, persistent=False)
         self.register_buffer("_upper", torch.tensor(robot.per_joint("upper")) - _INSIDE_RAD, persistent=False)
-        self.action_scale, self._limit, self._clips_targets = (
-            settings.action_scale,
-            settings.action_limit,
-            settings.clip_targets,
-        )
-        self.history, self._fallen_scale = settings.history, settings.fallen_action_scale
-        self.num_joints = len(robot.joints)
-        self.frame_widths = [3, 3, *[self.num_joints] * 3]
-        """Angular velocity, gravity, joint angles, joint rates and the last action."""
-        self.frame_size = sum(self.frame_widths)
-        self._own = OwnObservations(settings.observations, robot, mirror) if settings.observations else None
-        self.size = goal.size + self.history * self.frame_size + (self._own.size if self._own else 0)
+        self.action_scale, self.history = settings.action_scale, settings.history
+        self.num_joints = joints = len(robot.joints)
+        self.frame = Groups(ang_vel=3, gravity=3, joint_pos=joints, joint_vel=joints, last_action=joints)
+        self._own = _OwnObservations(settings.observations, joints, goal, mirror) if settings.observations else None
+        past, own = (self.history - 1) * self.frame.size, len(self._own.labels) if self._own else 0
+        self.groups = Groups(goal=goal.size, frame=self.frame.size, past=past, own=own)
 
     @property
     def labels(self) -> list[str]:
         """Of the observation's values."""
-        frames = [f"frame {age} {index}" for age in range(self.history) for index in range(self.frame_size)]
+        frames = [f"frame {age} {index}" for age in range(self.history) for index in range(self.frame.size)]
         return [*self.goal.labels, *frames, *(self._own.labels if self._own else ())]
 
-    def frame(
-        self, ang_vel_b: Tensor, gravity_b: Tensor, joint_pos: Tensor, joint_vel: Tensor, last_action: Tensor
-    ) -> Tensor:
-        return torch.cat(
-            [ang_vel_b, gravity_b - self._down, joint_pos - self.default_joint_pos, joint_vel, last_action], -1
-        )
+    def sense(self, ang_vel: Tensor, gravity: Tensor, joint_pos: Tensor, joint_vel: Tensor, action: Tensor) -> Tensor:
+        """A frame, from readings in the root's frame and the last action."""
+        at_rest = {"gravity": gravity - self._down, "joint_pos": joint_pos - self.default_joint_pos}
+        return self.frame.join(ang_vel=ang_vel, joint_vel=joint_vel, last_action=action, **at_rest)
 
     def frame_of(self, posture: Posture, last_action: Tensor) -> Tensor:
         state = posture.state
-        return self.frame(state.ang_vel_b, posture.gravity_b, state.joint_pos, state.joint_vel, last_action)
+        return self.sense(state.ang_vel_b, posture.gravity_b, state.joint_pos, state.joint_vel, last_action)
 
     def observe(self, command: Tensor, goal: Tensor, frame: Tensor, past: Tensor) -> Tensor:
         expected = self.goal.expected_readings(goal)
         seen = frame if expected is None else frame - nn.functional.pad(expected, (0, self.num_joints))
         if self._own is None:
-            return torch.cat([goal, seen, past], -1)
-        ang_vel, gravity, joint_pos, joint_vel, _ = frame.split(self.frame_widths, -1)
-        sensed = [ang_vel, gravity + self._down, joint_pos + self.default_joint_pos, joint_vel]
-        return torch.cat([goal, seen, past, self._own(torch.cat([command[..., :COMMAND_SIZE], *sensed], -1))], -1)
+            return self.groups.join(goal=goal, frame=seen, past=past)
+        read, given = self.frame.split(frame), self.goal.inputs.get(command, "command")
+        gravity, joint_pos = read["gravity"] + self._down, read["joint_pos"] + self.default_joint_pos
+        own = self._own(Sensors(given, read["ang_vel"], gravity, joint_pos, read["joint_vel"]))
+        return self.groups.join(goal=goal, frame=seen, past=past, own=own)
 
-    def goal_in(self, observation: Tensor) -> Tensor:
-        return observation[..., : self.goal.size]
+    def newest(self, observation: Tensor, name: str) -> Tensor:
+        """A group of the newest frame."""
+        return self.frame.get(self.groups.get(observation, "frame"), name)
 
-    def last_action(self, observation: Tensor) -> Tensor:
-        return observation[..., : self.goal.size + self.frame_size][..., -self.num_joints :]
-
-    def joint_vel_in(self, observation: Tensor) -> Tensor:
-        return observation[..., : self.goal.size + self.frame_size - self.num_joints][..., -self.num_joints :]
-
-    def past(self, observation: Tensor) -> Tensor:
+    def next_past(self, observation: Tensor) -> Tensor:
         """The frames of an observation that the next one keeps."""
-        return observation[..., self.goal.size : self.goal.size + (self.history - 1) * self.frame_size]
+        start = self.groups.columns["frame"].start
+        return observation[..., start : start + self.groups.widths["past"]]
 
     def bounded(self, action: Tensor) -> Tensor:
-        return action.clamp(-self._limit, self._limit)
+        return action.clamp(-self._settings.action_limit, self._settings.action_limit)
 
     def joint_targets(self, action: Tensor, observation: Tensor) -> Tensor:
-        targets = self.default_joint_pos + self._scale(observation[..., self.goal.size + _TILT, None]) * action
-        if (offset := self.goal.pose_offset(self.goal_in(observation))) is not None:
+        targets = self.default_joint_pos + self._scale(self.newest(observation, "gravity")) * action
+        if (offset := self.goal.pose_offset(self.groups.get(observation, "goal"))) is not None:
             targets = targets + offset
-        return targets.maximum(self._lower).minimum(self._upper) if self._clips_targets else targets
+        return targets.maximum(self._lower).minimum(self._upper) if self._settings.clip_targets else targets
 
     def action_for(self, joint_targets: Tensor, gravity_b: Tensor) -> Tensor:
         """With no offset from the goal."""
-        return self.bounded((joint_targets - self.default_joint_pos) / self._scale(1 + gravity_b[..., 2:]))
+        return self.bounded((joint_targets - self.default_joint_pos) / self._scale(gravity_b - self._down))
 
-    def _scale(self, tilt: Tensor) -> Tensor | float:
-        if self._fallen_scale is None:
+    def _scale(self, gravity: Tensor) -> Tensor | float:
+        """``gravity`` is as a frame has it."""
+        if (fallen := self._settings.fallen_action_scale) is None:
             return self.action_scale
-        share = ((tilt - _UPRIGHT_BELOW) / (_FALLEN_ABOVE - _UPRIGHT_BELOW)).clamp(0, 1)
-        return self.action_scale + share * (self._fallen_scale - self.action_scale)
+        share = ((gravity[..., 2:] - _UPRIGHT_BELOW) / (_FALLEN_ABOVE - _UPRIGHT_BELOW)).clamp(0, 1)
+        return self.action_scale + share * (fallen - self.action_scale)
+
+    def frame_reflection(self, mirror: Mirror) -> Reflection:
+        joints = dict.fromkeys(("joint_pos", "joint_vel", "last_action"), mirror.joints)
+        return self.frame.reflection(ang_vel=mirror.spin, gravity=mirror.vector, **joints)
 
     def reflection(self, mirror: Mirror) -> Reflection:
-        own = [self._own.reflection] if self._own else []
-        return Reflection.join(self.goal.reflection(mirror), *[frame_reflection(mirror)] * self.history, *own)
+        frame, own = self.frame_reflection(mirror), self._own.reflection if self._own else None
+        past = Reflection.join(*[frame] * (self.history - 1)) if self.history > 1 else None
+        return self.groups.reflection(goal=self.goal.reflection(mirror), frame=frame, past=past, own=own)
 
 
-def frame_reflection(mirror: Mirror) -> Reflection:
-    return Reflection.join(mirror.spin, mirror.vector, mirror.joints, mirror.joints, mirror.joints)
+class _OwnObservations(nn.Module):
+    """How a user's values mirror is unknown. So they are also taken of the mirror image, and the two just swap."""
+
+    _order: Tensor
+    _sign: Tensor
+
+    def __init__(self, names: Sequence[str], joints: int, goal: Goal, mirror: Mirror | None) -> None:
+        super().__init__()
+        self._functions = {name: OBSERVATIONS.find(name) for name in names}
+        self._widths, self._is_mirrored = [goal.inputs.widths["command"], 3, 3, joints, joints], mirror is not None
+        example = Sensors(*(torch.zeros(7, width) for width in self._widths))
+        sizes = {
+            name: OBSERVATIONS.checked(name, f(example), (7, None)).shape[1] for name, f in self._functions.items()
+        }
+        views = ("own", "mirrored") if mirror else ("own",)
+        self.labels = [f"{view} {name} {index}" for view in views for name in sizes for index in range(sizes[name])]
+        size = len(self.labels)
+        self.reflection = Reflection(torch.arange(size).roll(sum(sizes.values())), torch.ones(size))
+        if mirror:
+            parts = (goal.command_reflection(mirror), mirror.spin, mirror.vector, mirror.joints, mirror.joints)
+            self.register_buffer("_order", Reflection.join(*parts).order, persistent=False)
+            self.register_buffer("_sign", Reflection.join(*parts).sign, persistent=False)
+
+    def forward(self, sensors: Sensors) -> Tensor:
+        views = [sensors]
+        if self._is_mirrored:
+            image = torch.cat(list(vars(sensors).values()), -1).index_select(-1, self._order) * self._sign
+            views.append(Sensors(*image.split(self._widths, -1)))
+        return torch.cat([function(view).float() for view in views for function in self._functions.values()], -1)

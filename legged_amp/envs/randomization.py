@@ -7,11 +7,11 @@ import torch
 from torch import Tensor
 
 from legged_amp.configs.experiment import RandomizationSettings
+from legged_amp.envs.observations import Groups
 from legged_amp.robots.state import RobotState
 from legged_amp.sim.options import RandomizedPhysics
 
-# Standard deviations of angular velocity, gravity, joint angles, joint rates and last action.
-_SENSOR_NOISE = (0.1, 0.025, 0.005, 0.5, 0.0)
+_SENSOR_NOISE_STD = {"ang_vel": 0.1, "gravity": 0.025, "joint_pos": 0.005, "joint_vel": 0.5, "last_action": 0.0}
 _RANGES = ("friction", "payload", "stiffness", "damping", "strength")
 
 
@@ -30,12 +30,11 @@ class Disturbances:
     """Joint offsets, action delay, sensor noise and pushes. What the settings leave out costs nothing."""
 
     def __init__(
-        self, settings: RandomizationSettings, count: int, joints: int, dt: float, device: torch.device
+        self, settings: RandomizationSettings, count: int, frame: Groups, dt: float, device: torch.device
     ) -> None:
         self._settings, self._push_chance = settings, dt / settings.push_seconds
-        widths = torch.tensor([3, 3, *[joints] * 3])
-        self._noise = (settings.sensor_noise * torch.tensor(_SENSOR_NOISE).repeat_interleave(widths)).to(device)
-        self._angles = slice(6, 6 + joints)
+        self._noise = (settings.sensor_noise * frame.filled(_SENSOR_NOISE_STD)).to(device)
+        self._angles, joints = frame.columns["joint_pos"], frame.widths["joint_pos"]
         self._bias = torch.zeros(count, len(self._noise), device=device)
         self._bias[:, self._angles].uniform_(-settings.joint_offset, settings.joint_offset)
         # A delay of part of a step blends the two targets on either side of it.

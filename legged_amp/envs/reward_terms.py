@@ -2,16 +2,14 @@
 
 import logging
 import math
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import torch
 from torch import Tensor
 
-from legged_amp.envs.extensions import REWARDS
-from legged_amp.envs.penalties import PENALTIES
-from legged_amp.envs.reward_inputs import RewardInputs
+from legged_amp.envs.extensions import Registry, TaskInputs
 from legged_amp.robots.actuators import Motors
 from legged_amp.robots.kinematics import Kinematics
 from legged_amp.robots.posture import Posture
@@ -20,6 +18,7 @@ from legged_amp.robots.touching import CONTACT_HEIGHT_M, GroundTouch
 log = logging.getLogger(__name__)
 
 _NUDGE_S = 1e-3
+_SOFT_LIMIT = 0.9  # of a joint's range, about its middle
 
 
 @dataclass(frozen=True)
@@ -45,31 +44,158 @@ class Body:
         self.touch = GroundTouch(kinematics.robot, like.device)
 
 
-class StepDetails:
-    """Worked out at most once, for the terms that ask."""
+@dataclass(frozen=True)
+class RewardInputs(TaskInputs):
+    """The true values after a control step: those of ``TaskInputs``, and what belongs to the step.
 
-    def __init__(self, body: Body, transition: Transition) -> None:
-        self.body, self.transition, self._posture = body, transition, transition.after
+    The properties are worked out only for a term that asks. Contacts come from the robot's kinematics, so they are the
+    same on every engine.
+
+    Attributes:
+        joint_targets: (robots, J): of this step, rad.
+        previous_joint_targets: (robots, J): of the step before, rad.
+    """
+
+    joint_targets: Tensor
+    previous_joint_targets: Tensor
+    _body: Body = field(repr=False, compare=False)
+    _transition: Transition = field(repr=False, compare=False)
+
+    @property
+    def control_dt(self) -> float:
+        """Seconds between actions."""
+        return self._body.control_dt
+
+    @property
+    def joint_names(self) -> tuple[str, ...]:
+        """In the order of every joint array."""
+        return self._body.kinematics.robot.joint_names
+
+    @property
+    def default_joint_pos(self) -> Tensor:
+        """(J,): the standing pose, rad."""
+        return self._body.kinematics.default_joint_pos
+
+    @property
+    def joint_pos_limits(self) -> Tensor:
+        """(J, 2): the lower and upper end of each joint's range, rad."""
+        return self._body.joint_pos_limits
+
+    @property
+    def joint_vel_limits(self) -> Tensor:
+        """(J,), rad/s. Infinite where the robot's model gives none."""
+        return self._body.joint_vel_limits
+
+    @property
+    def effort_limits(self) -> Tensor:
+        """(robots, J), N m, as randomized."""
+        return self._body.motors.effort_limit
+
+    @property
+    def kp(self) -> Tensor:
+        """(robots, J), N m/rad, as randomized."""
+        return self._body.motors.kp
+
+    @property
+    def kd(self) -> Tensor:
+        """(robots, J), N m s/rad, as randomized."""
+        return self._body.motors.kd
+
+    @property
+    def actions(self) -> Tensor:
+        """(robots, J): within their bound, in units of ``policy.action_scale``."""
+        return self._transition.actions[0]
+
+    @property
+    def previous_actions(self) -> Tensor:
+        """(robots, J): the same of the step before."""
+        return self._transition.actions[1]
+
+    @property
+    def earlier_joint_targets(self) -> Tensor:
+        """(robots, J): of the step before ``previous_joint_targets``, rad."""
+        return self._transition.targets[2]
+
+    @property
+    def previous_joint_vel(self) -> Tensor:
+        """(robots, J): at the start of the step, rad/s."""
+        return self._transition.last_joint_vel
 
     @cached_property
     def torques(self) -> Tensor:
-        state = self._posture.state
-        return self.body.motors.torques(self.transition.motor_targets, state.joint_pos, state.joint_vel)
+        """(robots, J): what the motors give at the end of the step, N m."""
+        return self._body.motors.torques(self._transition.motor_targets, self.joint_pos, self.joint_vel)
 
-    @cached_property
+    @property
     def contacts(self) -> Tensor:
-        return self._posture.sole_heights < CONTACT_HEIGHT_M
+        """(robots, feet), bool: whether the sole is within 5 mm of the ground."""
+        return self.sole_heights < CONTACT_HEIGHT_M
 
     @cached_property
     def foot_velocities(self) -> Tensor:
-        state, feet, move = self._posture.state, self._posture.feet_b, _NUDGE_S * self._posture.state.joint_vel
-        later, earlier = self.body.kinematics.feet_b(torch.stack([state.joint_pos + move, state.joint_pos - move]))
-        carried = self._posture.lin_vel_b[:, None] + torch.linalg.cross(state.ang_vel_b[:, None], feet)
+        """(robots, feet, 3): over the ground, along the root frame's axes, m/s."""
+        feet, move = self._transition.after.feet_b, _NUDGE_S * self.joint_vel
+        later, earlier = self._body.kinematics.feet_b(torch.stack([self.joint_pos + move, self.joint_pos - move]))
+        carried = self.base_lin_vel[:, None] + torch.linalg.cross(self.base_ang_vel[:, None], feet)
         return carried + (later - earlier) / (2 * _NUDGE_S)
 
     @cached_property
     def collisions(self) -> Tensor:
-        return self.body.touch(self._posture)
+        """(robots, bodies), bool: whether a collider of the body, other than a foot, touches the ground."""
+        return self._body.touch(self._transition.after)
+
+
+def action_rate(robots: RewardInputs) -> Tensor:
+    return (robots.actions - robots.previous_actions).square().sum(1)
+
+
+def target_smoothness(robots: RewardInputs) -> Tensor:
+    """Unlike the first difference, it costs a brisk swing little and a tremble much."""
+    return (robots.joint_targets - 2 * robots.previous_joint_targets + robots.earlier_joint_targets).square().sum(1)
+
+
+def torques(robots: RewardInputs) -> Tensor:
+    return robots.torques.square().sum(1)
+
+
+def dof_acc(robots: RewardInputs) -> Tensor:
+    return ((robots.joint_vel - robots.previous_joint_vel) / robots.control_dt).square().sum(1)
+
+
+def dof_pos_limits(robots: RewardInputs) -> Tensor:
+    lower, upper = robots.joint_pos_limits.unbind(1)
+    return ((robots.joint_pos - (lower + upper) / 2).abs() - _SOFT_LIMIT * (upper - lower) / 2).clamp(min=0).sum(1)
+
+
+def collision(robots: RewardInputs) -> Tensor:
+    return robots.collisions.sum(1)
+
+
+def feet_slip(robots: RewardInputs) -> Tensor:
+    horizontal = torch.linalg.cross(robots.foot_velocities, robots.projected_gravity[:, None])
+    return (horizontal.square().sum(2) * robots.contacts).sum(1)
+
+
+def power(robots: RewardInputs) -> Tensor:
+    return (robots.torques * robots.joint_vel).abs().sum(1)
+
+
+PENALTIES: dict[str, Callable[[RewardInputs], Tensor]] = {
+    term.__name__: term
+    for term in (action_rate, target_smoothness, torques, dof_acc, dof_pos_limits, collision, feet_slip, power)
+}
+"""The built-in terms. Each is a cost, as in legged_gym, so its weight is negative."""
+REWARDS = Registry[Callable[[RewardInputs], Tensor]]("reward", "reward.terms")
+
+
+def register_reward(name: str, function: Callable[[RewardInputs], Tensor]) -> None:
+    """Offer a reward term. The setting ``reward.terms: {name: weight}`` adds it to the task reward of 0 to 1 a step.
+
+    Args:
+        name: For the setting, and for its curve in the metrics. It replaces a built-in term of that name.
+        function: From ``RewardInputs`` to (robots,) values, called each control step.
+    """
+    REWARDS.add(name, function)
 
 
 class RewardTerms:
@@ -86,7 +212,8 @@ class RewardTerms:
         inputs = RewardInputs(
             *(transition.command, state.ang_vel_b, posture.gravity_b, state.joint_pos, state.joint_vel),
             *(posture.lin_vel_b, posture.height, posture.sole_heights, transition.targets[0], transition.targets[1]),
-            StepDetails(self._body, transition),
+            self._body,
+            transition,
         )
         shape = (len(state.packed),)
         return torch.stack(

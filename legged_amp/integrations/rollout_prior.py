@@ -1,7 +1,9 @@
 """The prior beside someone else's rollout, in which a step that ends an episode shows the next one's first frame."""
 
 import warnings
+from collections.abc import Mapping
 from functools import partial
+from os import PathLike, fspath
 from pathlib import Path
 from typing import Any
 
@@ -12,20 +14,57 @@ from legged_amp.amp.prior import MotionPrior
 from legged_amp.amp.saturation import SaturationWatch
 from legged_amp.amp.windows import FrameWindows
 from legged_amp.configs.documents import validate
-from legged_amp.configs.experiment import CommandSettings, SyntheticSettings
+from legged_amp.configs.experiment import AmpSettings, CommandSettings, SyntheticSettings
+from legged_amp.configs.motion_files import ReadSettings, RetargetSettings
 from legged_amp.configs.motion_sources import read_sources
+from legged_amp.configs.values import Factor, Positive
 from legged_amp.envs.expert_motion import ExpertMotion
 from legged_amp.errors import LeggedAmpError, check_format_version
 from legged_amp.files import exists, read_json
-from legged_amp.integrations.observation import ObservationReader
-from legged_amp.integrations.settings import PluginSettings
-from legged_amp.integrations.start_up_check import check_observation
+from legged_amp.integrations.observation import ObservationReader, check_observation
 from legged_amp.motion_data.synthetic.gaits import cover_commands
 from legged_amp.retargeting.sources import load_clips
 from legged_amp.robots.loading import load_robot
 from legged_amp.robots.model import ROBOT_FORMAT_VERSION, Robot
 
+_OF_OUR_TRAINER = (
+    *("discriminator", "conditioned", "stretch_clips", "mend_clips", "ramp_iterations"),
+    *("blend", "task_weight", "style_scale", "reward_coef"),
+)
 _FORMAT_VERSION = 1
+
+
+class PluginSettings(AmpSettings):
+    robot: str
+    motions: Any
+    style_weight: Factor = 4.0
+    mirror: bool = True
+    group: str = "amp"
+    asset_name: str = "robot"
+    joint_names: tuple[str, ...] | None = None
+    control_dt: Positive | None = None
+    read: ReadSettings = ReadSettings()
+    retarget: RetargetSettings = RetargetSettings()
+
+    @classmethod
+    def of(cls, given: Mapping[str, Any] | None) -> "PluginSettings":
+        if not isinstance(given, Mapping):
+            raise LeggedAmpError("AmpPPO needs algorithm.amp, a dict such as {'robot': 'go1', 'motions': ['clips/']}.")
+        for key in given.keys() & _OF_OUR_TRAINER:
+            raise LeggedAmpError(f"amp: '{key}' is for `legged-amp train`. Here 'style_weight' weighs the prior.")
+        return validate(cls, _with_paths_as_text(given), "amp")
+
+    @property
+    def of_the_prior(self) -> dict[str, Any]:
+        return self.model_dump(include=AmpSettings.model_fields.keys() - {*_OF_OUR_TRAINER, "features", "spacing"})
+
+
+def _with_paths_as_text(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return {_with_paths_as_text(key): _with_paths_as_text(inner) for key, inner in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(_with_paths_as_text, value))
+    return fspath(value) if isinstance(value, PathLike) else value
 
 
 class RolloutPrior:

@@ -7,8 +7,7 @@ from rsl_rl.algorithms import PPO
 from torch import Tensor
 
 from legged_amp.errors import LeggedAmpError
-from legged_amp.integrations.rollout_prior import RolloutPrior
-from legged_amp.integrations.settings import PluginSettings
+from legged_amp.integrations.rollout_prior import PluginSettings, RolloutPrior
 
 _IN_A_CHECKPOINT = "legged_amp"
 

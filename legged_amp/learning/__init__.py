@@ -1,1 +1,1 @@
-"""The algorithm: PPO with a motion prior, on top of rsl_rl. It knows nothing of files, clocks or tasks."""
+"""What learners share, the protocol that they follow, and a folder for each. They know nothing of files."""

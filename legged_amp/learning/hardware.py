@@ -1,16 +1,23 @@
 """Device, precision and threads."""
 
-from collections.abc import Iterator
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from typing import TypeVar
 
 import torch
 
 from legged_amp.amp.ranks import world_size
 from legged_amp.configs.experiment import EngineSettings
+from legged_amp.errors import LeggedAmpError
 from legged_amp.resources import usable_cores
 from legged_amp.sim.engines import engine_device, find_device
 
 _MOST_LEARNER_THREADS = 8
+_SOLE_USE = threading.RLock()
+First = TypeVar("First")
+Second = TypeVar("Second")
 
 
 def learner_device(engine: EngineSettings) -> torch.device:
@@ -48,3 +55,39 @@ def torch_threads(count: int) -> Iterator[None]:
         yield
     finally:
         torch.set_num_threads(before)
+
+
+@contextmanager
+def sole_use_of_torch() -> Iterator[None]:
+    """Its random generator, its count of threads and its tracer for exports each belong to the whole process."""
+    if not _SOLE_USE.acquire(blocking=False):
+        raise LeggedAmpError(
+            "Another thread of this process is training, evaluating or exporting, and the two would spoil each other. "
+            "Wait for it, or give each a process of its own."
+        )
+    try:
+        yield
+    finally:
+        _SOLE_USE.release()
+
+
+class SideBySide:
+    """Two parts of an update at once. Its operations are too small to split, but torch frees the GIL during each.
+
+    The parts must share nothing that they write, and only one may draw random numbers. Then timing changes no bit.
+
+    With no ``spare_threads`` for the second part, they run in turn.
+    """
+
+    def __init__(self, spare_threads: int) -> None:
+        self._helper = None
+        if spare_threads:
+            self._helper = ThreadPoolExecutor(1, initializer=torch.set_num_threads, initargs=(spare_threads,))
+
+    def __call__(self, first: Callable[[], First], second: Callable[[], Second]) -> tuple[First, Second]:
+        if self._helper is None:
+            return first(), second()
+        offered = self._helper.submit(torch.set_grad_enabled(torch.is_grad_enabled())(second))
+        result = first()
+        # The helper may be busy with the second part of an outer call.
+        return result, second() if offered.cancel() else offered.result()

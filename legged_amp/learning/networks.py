@@ -1,8 +1,9 @@
-"""Actor and critic, as rsl_rl models."""
+"""Actor and critic as rsl_rl models, and the whole controller as one torch module."""
 
 from collections.abc import Sequence
 from contextlib import nullcontext
 from copy import deepcopy
+from itertools import pairwise
 
 import torch
 from rsl_rl.models import MLPModel
@@ -13,8 +14,8 @@ from torch.optim.swa_utils import get_ema_multi_avg_fn
 
 from legged_amp.amp.stored_names import store_as
 from legged_amp.configs.experiment import NoiseSettings, PolicySettings
-from legged_amp.envs.observations import ActorInterface
-from legged_amp.learning.ppo.exploration import Exploration
+from legged_amp.envs.observations import ActorInterface, Groups
+from legged_amp.learning.exploration import Exploration
 from legged_amp.robots.mirror import Reflection
 
 
@@ -35,7 +36,7 @@ class ObservationNormalizer(EmpiricalNormalization):
 
 def build_actor(policy: PolicySettings, noise: NoiseSettings, interface: ActorInterface) -> MLPModel:
     distribution = {"class_name": Exploration, "noise": noise, "policy": policy}
-    return _model("actor", interface.size, interface.num_joints, policy.hidden, policy.activation, distribution)
+    return _model("actor", interface.groups.size, interface.num_joints, policy.hidden, policy.activation, distribution)
 
 
 def build_critic(policy: PolicySettings, size: int) -> MLPModel:
@@ -58,6 +59,10 @@ def _model(
     )
     model.obs_normalizer = ObservationNormalizer(inputs)
     return model
+
+
+def count_weights(*widths: int) -> int:
+    return sum(before * after for before, after in pairwise(widths))
 
 
 def network_output(model: MLPModel, observation: Tensor, bf16: bool) -> Tensor:
@@ -91,7 +96,7 @@ class DeterministicActor(nn.Module):
 
 
 class AveragedActor:
-    """The actor, averaged over recent iterations, which evens out PPO's wandering in speed and heading."""
+    """The actor, averaged over recent iterations, which evens out its wandering in speed and heading."""
 
     def __init__(self, actor: MLPModel) -> None:
         self._latest = DeterministicActor(actor)
@@ -104,3 +109,32 @@ class AveragedActor:
         )
         get_ema_multi_avg_fn(decay)(average, latest, None)
         self.module.normalizer.count.copy_(self._latest.normalizer.count)
+
+
+class Controller(nn.Module):
+    """Sensors in, joint targets out. Its state is the goal's, the last action, and the past sensor frames."""
+
+    def __init__(self, interface: ActorInterface, actor: nn.Module) -> None:
+        super().__init__()
+        self.interface, self.actor = interface, actor
+        past = interface.groups.widths["past"]
+        self._state = Groups(goal=interface.goal.state_size, last_action=interface.num_joints, past=past)
+        self.state_size = self._state.size
+
+    def forward(
+        self,
+        base_ang_vel: Tensor,
+        projected_gravity: Tensor,
+        command: Tensor,
+        joint_pos: Tensor,
+        joint_vel: Tensor,
+        state: Tensor,
+    ) -> tuple[Tensor, Tensor]:
+        """``command`` has the goal's other inputs after it."""
+        interface, kept = self.interface, self._state.split(state)
+        goal, goal_state = interface.goal(command, kept["goal"])
+        frame = interface.sense(base_ang_vel, projected_gravity, joint_pos, joint_vel, kept["last_action"])
+        observation = interface.observe(command, goal, frame, kept["past"])
+        action = interface.bounded(self.actor(observation))
+        state = self._state.join(goal=goal_state, last_action=action, past=interface.next_past(observation))
+        return interface.joint_targets(action, observation), state

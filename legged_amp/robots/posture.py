@@ -68,6 +68,11 @@ class Posture:
         return torch.cat([self.lin_vel_b[..., :2], self.state.ang_vel_b[..., 2:]], -1)
 
     @property
+    def fall_margin(self) -> Tensor:
+        """About 1 when standing, and below 0 once the root is at half its height or has tilted by 60 degrees."""
+        half, cosine = self._kinematics.standing_height / 2, math.cos(_FALL_TILT_RAD)
+        return torch.minimum((self.height - half) / half, (-self.gravity_b[..., 2] - cosine) / (1 - cosine))
+
+    @property
     def has_fallen(self) -> Tensor:
-        too_low = self.height < self._kinematics.standing_height / 2
-        return too_low | (self.gravity_b[..., 2] > -math.cos(_FALL_TILT_RAD))
+        return self.fall_margin < 0

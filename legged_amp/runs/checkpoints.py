@@ -11,7 +11,7 @@ import torch
 
 from legged_amp.errors import JobError, LeggedAmpError, check_format_version
 from legged_amp.files import write_bytes
-from legged_amp.runs.migration import from_format_1
+from legged_amp.migration import checkpoint_of_format_1
 
 log = logging.getLogger(__name__)
 
@@ -39,9 +39,13 @@ def save_init(folder: Path, state: dict[str, Any]) -> None:
     _write(folder / _INIT, state)
 
 
+def find_init(folder: Path) -> dict[str, Any] | None:
+    return _read(folder / _INIT)
+
+
 def load_init(folder: Path) -> dict[str, Any]:
     """What a fine-tuned run took from its origin, which may have changed or gone since."""
-    if state := _read(folder / _INIT):
+    if state := find_init(folder):
         return state
     raise LeggedAmpError(f"{folder / _INIT}: is missing or damaged. Put it back, or start from this run with --init.")
 
@@ -87,7 +91,7 @@ def _read(path: Path) -> dict[str, Any] | None:
         return None
     check_format_version(path, state.get("format_version"), CHECKPOINT_FORMAT_VERSION)
     try:
-        return from_format_1(state) if state["format_version"] == 1 else state
+        return checkpoint_of_format_1(state) if state["format_version"] == 1 else state
     except (KeyError, TypeError, ValueError, AttributeError):
         return None
 

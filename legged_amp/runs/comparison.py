@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from legged_amp.configs.loading import flatten
+from legged_amp.configs.layers import values_of
 from legged_amp.runs.folder import RunFolder
 from legged_amp.runs.metrics import read_metrics
 from legged_amp.tasks.exam import Summary
@@ -53,9 +53,10 @@ def read_runs(paths: Sequence[Path]) -> list[LoggedRun]:
     names_differ = len({place.name for place in folders}) == len(folders)
     runs = []
     for place, folder in folders.items():
-        settings, metrics = flatten(folder.read_experiment().model_dump(mode="json")), read_metrics(folder.metrics)
+        settings, metrics = values_of(folder.read_experiment()), read_metrics(folder.metrics)
         figures = folder.read_evaluation()
-        is_current = figures and (not metrics or figures["training"]["iteration"] >= metrics[-1]["iteration"])
+        written_at = figures and figures.get("run_iterations", figures["training"]["iteration"])
+        is_current = figures and (not metrics or written_at >= metrics[-1]["iteration"])
         name = (place.name if names_differ else str(folder.path)).encode(errors="replace").decode()
         runs.append(LoggedRun(name, folder, settings, metrics, figures if is_current else None))
     return runs

@@ -16,10 +16,10 @@ from filelock import FileLock, Timeout
 from legged_amp import __version__
 from legged_amp.configs.documents import validate
 from legged_amp.configs.experiment import Experiment
-from legged_amp.configs.loading import CONFIG_FORMAT_VERSION, read_stored_experiment, with_overrides
-from legged_amp.configs.resuming import fixed_changes
+from legged_amp.configs.layers import FREE_ON_RESUME, Merged, changes
+from legged_amp.configs.loading import CONFIG_FORMAT_VERSION, stored_experiment, with_overrides
 from legged_amp.configs.yaml_files import format_yaml, read_mapping
-from legged_amp.envs.extensions import REWARDS
+from legged_amp.envs.reward_terms import REWARDS
 from legged_amp.errors import LeggedAmpError, check_format_version
 from legged_amp.files import MIB, file_error, read_json, write_text
 from legged_amp.motion_data.clip import Clip
@@ -77,9 +77,9 @@ class RunFolder:
         """Refuse files that differ from those that the checkpoint was trained under. Format 1 recorded none."""
         if (recorded := checkpoint.get("trained_under")) is None:
             return
-        trained = read_stored_experiment(recorded["settings"], self.checkpoints)
-        if changes := fixed_changes(trained, self.read_experiment()):
-            listed = [f"{key} = {json.dumps(old)}, not {json.dumps(new)}" for key, (old, new) in changes.items()]
+        trained = stored_experiment(recorded["settings"], self.checkpoints)
+        if changed := changes(trained, self.read_experiment(), but=FREE_ON_RESUME):
+            listed = [f"{key} = {json.dumps(old)}, not {json.dumps(new)}" for key, (old, new) in changed.items()]
             raise LeggedAmpError(
                 f"{self.config}: was edited or cut short. The checkpoint was trained with {'; '.join(listed[:5])}"
                 f"{f'; and {len(listed) - 5} more' * (len(listed) > 5)}. Restore that, or start a new run."
@@ -122,7 +122,7 @@ class RunFolder:
             yield
 
     def create(
-        self, experiment: Experiment, robot: Robot, clips: Sequence[Clip], init: dict[str, Any] | None = None
+        self, settings: Merged, robot: Robot, clips: Sequence[Clip], init: dict[str, Any] | None = None
     ) -> list[Clip]:
         """Returns the clips under their names in the folder."""
         self.check_unused()
@@ -136,7 +136,7 @@ class RunFolder:
         write_text(self._robot, robot.model_dump_json())
         if init:
             save_init(self.checkpoints, init)
-        self.write_experiment(experiment)
+        self.write_settings(settings)
         return [replace(clip, origin=str(self._clips / name)) for clip, name in zip(clips, names, strict=True)]
 
     def remove_half_written_files(self) -> None:
@@ -146,13 +146,16 @@ class RunFolder:
                 path.unlink()
         self._unfinished.unlink(missing_ok=True)
 
-    def write_experiment(self, experiment: Experiment) -> None:
+    def write_settings(self, settings: Merged) -> None:
         versions = {"legged-amp": __version__, "python": platform.python_version()}
         header = {"format_version": CONFIG_FORMAT_VERSION, "versions": versions | {n: version(n) for n in _LIBRARIES}}
-        document = header | experiment.model_dump(mode="json")
+        document = header | settings.experiment.model_dump(mode="json") | {"sources": settings.sources}
         write_text(self.config, format_yaml(document))
 
     def read_experiment(self) -> Experiment:
+        return self.read_settings().experiment
+
+    def read_settings(self) -> Merged:
         if not self.config.is_file() and self.checkpoints.is_dir():
             raise LeggedAmpError(f"{self.config}: is missing. Put it back; the run cannot be used without it.")
         if not self.config.is_file():
@@ -160,13 +163,11 @@ class RunFolder:
         document = read_mapping(self.config)
         check_format_version(self.config, document.pop("format_version", None), CONFIG_FORMAT_VERSION)
         document.pop("versions", None)
-        experiment = read_stored_experiment(document, self.config)
-        python = experiment.physics.isaacgym_python
-        return (
-            experiment
-            if python is None or self._is_an_installed_python(Path(python))
-            else with_overrides(experiment, {"physics.isaacgym_python": None})
-        )
+        sources = document.pop("sources", None)
+        experiment = stored_experiment(document, self.config)
+        if (python := experiment.physics.isaacgym_python) and not self._is_an_installed_python(Path(python)):
+            experiment = with_overrides(experiment, {"physics.isaacgym_python": None})
+        return Merged(experiment, {str(key): str(x) for key, x in sources.items()} if isinstance(sources, dict) else {})
 
     def _is_an_installed_python(self, path: Path) -> bool:
         """A folder from someone else must not bring a program for us to run, and one that has moved may name none."""

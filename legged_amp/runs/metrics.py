@@ -1,16 +1,20 @@
-"""``metrics.jsonl`` and its TensorBoard twin: one row an iteration."""
+"""``metrics.jsonl``, one row an iteration, and its twins in TensorBoard and in Weights & Biases."""
 
 import json
 import logging
 import math
 import os
 from contextlib import suppress
+from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
+from uuid import uuid4
 
 from torch.utils.tensorboard import SummaryWriter
 
-from legged_amp.errors import JobError
+from legged_amp.configs.experiment import Experiment
+from legged_amp.errors import JobError, LeggedAmpError
 from legged_amp.files import write_bytes, write_text
 
 log = logging.getLogger(__name__)
@@ -33,8 +37,8 @@ class MetricsLog:
         write_text(path, "".join(json.dumps(row) + "\n" for row in kept))
         self._board = SummaryWriter(str(path.parent), purge_step=iteration + 1 if rows else None)
 
-    def add(self, iteration: int, figures: dict[str, Any]) -> None:
-        known = {key: value for key, value in figures.items() if value is not None and math.isfinite(value)}
+    def add(self, iteration: int, metrics: dict[str, Any]) -> None:
+        known = {key: value for key, value in metrics.items() if value is not None and math.isfinite(value)}
         row = {"format_version": METRICS_FORMAT_VERSION, "iteration": iteration, **known}
         try:
             with self._path.open("a", encoding="utf-8") as file:
@@ -85,3 +89,37 @@ def _row(line: bytes) -> dict[str, Any] | None:
         return row if is_whole and all(map(math.isfinite, row.values())) else None
     except (ValueError, TypeError, KeyError, OverflowError, RecursionError):
         return None
+
+
+def check_wandb_installed() -> None:
+    found = find_spec("wandb")
+    if found is None or found.origin is None:  # a folder of its logs looks like a package
+        raise LeggedAmpError("'wandb.project' is set, and wandb is not installed. Run: pip install wandb")
+
+
+def start_wandb(experiment: Experiment, folder: Path) -> Any:
+    """A resumed job goes on with the same run there."""
+    wandb, settings, name_file = import_module("wandb"), experiment.wandb, folder / "wandb_id"
+    if not name_file.exists():
+        write_text(name_file, uuid4().hex)
+    try:
+        if (
+            not settings.offline
+            and not wandb.setup().settings.mode == "offline"
+            and not wandb.login(timeout=1, verify=False)
+        ):
+            raise wandb.Error("not logged in")
+        return wandb.init(
+            project=settings.project,
+            name=folder.resolve().name,
+            id=name_file.read_text().strip(),
+            resume=None if settings.offline else "allow",
+            mode="offline" if settings.offline else None,
+            dir=folder,
+            config=experiment.model_dump(mode="json"),
+            settings=wandb.Settings(console="off", silent=True),
+        )
+    except wandb.Error as error:
+        raise LeggedAmpError(
+            f"Weights & Biases did not start ({error}). Run `wandb login`, or add --wandb.offline; then add --resume."
+        ) from error

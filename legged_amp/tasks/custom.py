@@ -2,26 +2,26 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import ClassVar, Self
+from functools import cached_property
+from typing import Any, ClassVar, Self
 
 import torch
 from torch import Tensor
 
 from legged_amp.configs.experiment import Experiment
 from legged_amp.envs.expert_motion import ExpertMotion
-from legged_amp.envs.extensions import of_shape
-from legged_amp.envs.reward_inputs import TaskInputs
+from legged_amp.envs.extensions import TaskInputs, of_shape
+from legged_amp.envs.mdp import Memory, Outcome
+from legged_amp.envs.observations import Goal, Groups
 from legged_amp.envs.starts import Starts, exam_starts, history_at_rest
 from legged_amp.errors import LeggedAmpError
-from legged_amp.motion_data.clip import Clip
 from legged_amp.robots.kinematics import CPU, Kinematics
 from legged_amp.robots.mirror import Mirror, Reflection
 from legged_amp.robots.model import Robot
 from legged_amp.robots.posture import Posture
 from legged_amp.robots.state import RobotState
 from legged_amp.tasks.exam import Exam, Recording, Trials
-from legged_amp.tasks.goal import COMMAND_SIZE, Goal
-from legged_amp.tasks.protocol import Memory, Outcome, Task
+from legged_amp.tasks.protocol import ReadClips, Task
 from legged_amp.tasks.registry import add_task
 from legged_amp.tasks.steering import Command, Slider, Steering
 
@@ -48,8 +48,8 @@ def register_task(
         reward: From ``TaskInputs`` to (robots,) values of about 0 to 1, each control step.
         success: To (robots,) bools. An exam's episode succeeds if it never terminates, and this holds in 90% of its
             second half.
-        commands: From a count and a device to (count, 3) commands, which mean what ``reward`` makes of them. They are
-            the policy's input ``command``, and change about every 4 s. None keeps them at zero.
+        commands: From a count and a device to (count, any) commands, which mean what ``reward`` makes of them. They are
+            the policy's input ``command``, and change about every 4 s. None gives three zeros.
         terminate: To (robots,) bools that end an episode as a failure. None ends it at a fall.
         mirror_signs: What a left-right mirror does to each value of a command, as 1 or -1: ``(1, -1, -1)`` for a
             velocity. The policy is then symmetric. None turns the setting ``mirror`` off.
@@ -57,10 +57,12 @@ def register_task(
     optional = [function for function in (commands, terminate) if function is not None]
     if not isinstance(name, str) or not all(map(callable, [reward, success, *optional])):
         raise TypeError("register_task takes a name and functions")
-    if mirror_signs is not None and [abs(sign) for sign in mirror_signs] != [1] * COMMAND_SIZE:
-        raise LeggedAmpError(f"register_task: mirror_signs is {mirror_signs}. Give three values, each 1 or -1.")
     rules = _Rules(name, {"reward": reward, "success": success, "terminate": terminate}, commands, mirror_signs)
-    add_task(name, type("OwnTask", (_OwnTask,), {"rules": rules}))
+    if mirror_signs is not None and [abs(sign) for sign in mirror_signs] != [1] * rules.width:
+        raise LeggedAmpError(f"register_task: mirror_signs is {mirror_signs}. Give {rules.width} values, each 1 or -1.")
+    add_task(
+        name, type("OwnTask", (_OwnTask,), {"rules": rules, "required": {} if mirror_signs else {"mirror": False}})
+    )
 
 
 @dataclass(frozen=True)
@@ -70,10 +72,14 @@ class _Rules:
     commands: Callable[[int, torch.device], Tensor] | None
     mirror_signs: Sequence[int] | None
 
+    @cached_property
+    def width(self) -> int:
+        return self.draw_the_same(_EXAM_COMMANDS).shape[1]
+
     def draw(self, count: int, device: torch.device) -> Tensor:
         if self.commands is None:
-            return torch.zeros(count, COMMAND_SIZE, device=device)
-        return of_shape(f"'{self.name}': commands", self.commands(count, device), (count, COMMAND_SIZE)).to(device)
+            return torch.zeros(count, Goal.inputs.size, device=device)
+        return of_shape(f"'{self.name}': commands", self.commands(count, device), (count, None)).to(device)
 
     def draw_the_same(self, count: int) -> Tensor:
         with torch.random.fork_rng(devices=[]):
@@ -90,17 +96,18 @@ class _Rules:
 
 
 class _CommandGoal(Goal):
-    size = COMMAND_SIZE
-
     def __init__(self, rules: _Rules) -> None:
         super().__init__()
-        self._name, self._signs = rules.name, rules.mirror_signs
+        self._name, self._signs = rules.name, rules.mirror_signs or [1] * rules.width
+        self.size, self.inputs = rules.width, Groups(command=rules.width)
 
     def forward(self, command: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
         return command, state
 
     def reflection(self, mirror: Mirror) -> Reflection:
-        return Reflection.of(list(self._signs or [1] * COMMAND_SIZE))
+        return Reflection.of(self._signs)
+
+    command_reflection = reflection
 
     def metadata(self) -> dict[str, str]:
         return {"task": self._name}
@@ -108,19 +115,20 @@ class _CommandGoal(Goal):
 
 class _OwnTask(Task):
     rules: ClassVar[_Rules]
+    is_built_in = False
 
     @classmethod
     def of(cls, experiment: Experiment, motion: ExpertMotion) -> Self:
         return cls(motion, experiment.policy, _CommandGoal(cls.rules))
 
     @classmethod
-    def resolve(cls, experiment: Experiment, robot: Robot, clips: list[Clip]) -> Experiment:
+    def resolve(cls, experiment: Experiment, robot: Robot, read_clips: ReadClips) -> dict[str, Any]:
         if len(experiment.style_names) > 1:
             raise LeggedAmpError(f"'motions': the task '{cls.rules.name}' has no styles. Leave out their names.")
-        return experiment if cls.rules.mirror_signs else experiment.model_copy(update={"mirror": False})
+        return {}
 
     def draw_starts(self, count: int) -> Starts:
-        frames = torch.zeros(count, self.interface.history, self.interface.frame_size, device=self.device)
+        frames = torch.zeros(count, self.interface.history, self.interface.frame.size, device=self.device)
         command = self.draw_commands(count)
         return Starts(history_at_rest(self.motion, count), frames, command, command[:, :0])
 
@@ -132,8 +140,10 @@ class _OwnTask(Task):
         return torch.where(changes, drawn, command)
 
     def outcome(self, goal: Tensor, posture: Posture, memory: Memory) -> Outcome:
-        failed = self.rules.ask("terminate", goal, posture).bool()
-        return Outcome(self.rules.ask("reward", goal, posture), failed, torch.ones_like(failed), goal[:, :0])
+        margin = posture.fall_margin
+        if self.rules.functions["terminate"]:
+            margin = torch.where(self.rules.ask("terminate", goal, posture).bool(), -1.0, 1.0)
+        return Outcome(self.rules.ask("reward", goal, posture), margin, torch.ones_like(margin).bool(), goal[:, :0])
 
     def exam(self) -> Exam:
         return _OwnExam(self.rules, Kinematics(self.robot), round(_EXAM_SECONDS / self.motion.control_dt))
@@ -171,7 +181,7 @@ class _OwnExam(Exam):
 
 class _OwnSteering(Steering):
     def __init__(self, drawn: Tensor) -> None:
-        super().__init__(COMMAND_SIZE)
+        super().__init__(drawn.shape[1])
         ends = torch.stack([drawn.amin(0), drawn.amax(0)], 1).tolist()
         self.sliders = [Slider(f"Command {index}", *pair) for index, pair in enumerate(ends)]
         self._tour = [tuple(command) for command in drawn[:_COMMANDS_IN_A_TOUR].tolist()]

@@ -3,14 +3,11 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from torch import Tensor
 
 from legged_amp.robots.state import RobotState
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure, SubFigure
 
 Figures = dict[str, Any]
 """The content of ``eval.json``."""
@@ -44,13 +41,6 @@ class Recording:
 
 
 @dataclass(frozen=True)
-class Picture:
-    title: str
-    description: str
-    figure: "Figure"
-
-
-@dataclass(frozen=True)
 class Table:
     title: str
     headings: Sequence[str]
@@ -60,19 +50,11 @@ class Table:
 @dataclass
 class Evaluation:
     figures: Figures
-    """With ``passed``, ``problems``, ``success_rate`` and ``fall_rate``, whatever the task."""
+    """With ``passed``, ``criteria``, ``problems``, ``success_rate`` and ``fall_rate``, whatever the task."""
     score: list[float]
-    """Of two policies that sat the same exam, the better has the greater list."""
+    """Of two policies that failed the same exam, the better has the greater list."""
     styled: list[tuple[Tensor, RobotState]] = field(default_factory=list)
     """Stretches that should look like the clips, each after its command."""
-
-    def draw(self, figure: "SubFigure") -> None:
-        """The lower half of ``curves.png``."""
-        return
-
-    def pictures(self) -> list[Picture]:
-        """For the report."""
-        return []
 
 
 class Exam(ABC):
@@ -92,7 +74,8 @@ class Exam(ABC):
         figures: Figures = {key: float(x.double().mean()) for key, x in self.outcomes(trials, recording).items()}
         success = figures["success_rate"]
         problems = [f"The policy fails {1 - success:.0%} of the episodes. Train for longer."] * (success < 1)
-        figures |= {"episodes": len(trials.commands), "passed": not problems, "problems": problems}
+        figures |= {"episodes": len(trials.commands), "problems": problems}
+        figures |= {"passed": not problems, "criteria": {"success": not problems}}
         return Evaluation(figures, [success, -figures["fall_rate"]])
 
 
@@ -109,9 +92,6 @@ class Summary:
 
     def tables(self, figures: Figures) -> list[Table]:
         return [Table("From rest", list(self.headline.values()), [[shown(figures[key]) for key in self.headline]])]
-
-    def comparison(self, runs: Mapping[str, Figures]) -> Picture | None:
-        return None
 
 
 def shown(value: float | None, form: str = ".2f") -> str:

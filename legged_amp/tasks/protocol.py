@@ -1,46 +1,22 @@
 """What the rest of the package asks of a task."""
 
-from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from abc import abstractmethod
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
-import torch
 from torch import Tensor
 
-from legged_amp.configs.experiment import Experiment, PolicySettings
+from legged_amp.configs.experiment import Experiment
 from legged_amp.envs.expert_motion import ExpertMotion
-from legged_amp.envs.observations import ActorInterface
-from legged_amp.envs.starts import Starts
+from legged_amp.envs.mdp import Mdp
 from legged_amp.motion_data.clip import Clip
 from legged_amp.motion_data.synthetic.gaits import generate_gait
-from legged_amp.robots.mirror import Mirror, Reflection
 from legged_amp.robots.model import Robot
-from legged_amp.robots.posture import Posture
 from legged_amp.tasks.exam import Exam, Summary
-from legged_amp.tasks.goal import Goal
 from legged_amp.tasks.steering import Steering
 
-Memory = dict[str, Tensor]
-"""A task's own (robots, any) values of each episode. The environment resets them and stores them. Write in place."""
-
-
-@dataclass(frozen=True)
-class Outcome:
-    """Of one control step, with a row for each robot."""
-
-    reward: Tensor
-    """About 0 to 1."""
-    terminated: Tensor
-    """Early termination: the episode has failed, and nothing is earned after it."""
-    has_style: Tensor
-    """Whether the prior is to score this step. Where not, the reward stands in for the style."""
-    conditions: Tensor
-    """(robots, len(condition_labels)): what the discriminator is told of the goal."""
-    truncated: Tensor | None = None
-    """Episodes that end with no failure, before their time is up."""
-    share_of_terms: Tensor | None = None
-    """How much the reward terms count, if not in full."""
+ReadClips = Callable[[], list[Clip]]
 
 
 @dataclass(frozen=True)
@@ -56,20 +32,18 @@ class Demonstrations:
     """(samples, 1), if some only serve the statistics of the actor's input."""
 
 
-class Task(ABC):
-    """It keeps nothing of any one episode, and works on ``motion.device`` with no shape that depends on data."""
+class Task(Mdp):
+    """Beside its episodes: how it is set up, what is imitated, and how the result is examined and shown."""
 
     summary: ClassVar[Summary] = Summary()
+    is_built_in: ClassVar[bool] = True
+    """Only such a task's name chooses a recipe."""
+    required: ClassVar[Mapping[str, Any]] = {}
+    """Settings that it cannot do without, by dotted key. Another value is refused."""
     condition_labels: tuple[str, ...] = ()
     """What the discriminator sees beside each frame."""
-    num_estimated: int = 0
-    """How many of the last values of ``privileged`` the actor is trained to estimate. Mirroring must not swap them."""
-    tensors: Mapping[str, Tensor] = {}
-    """What it learns across episodes, written in place. Checkpoints hold it."""
-
-    def __init__(self, motion: ExpertMotion, policy: PolicySettings, goal: Goal) -> None:
-        self.motion, self.robot, self.device, self.goal = motion, motion.robot, motion.device, goal
-        self.interface = ActorInterface(motion.robot, policy, goal, motion.mirror).to(motion.device)
+    has_prior = True
+    """Whether a discriminator has a part in its reward."""
 
     # Setting up
 
@@ -77,11 +51,6 @@ class Task(ABC):
     @abstractmethod
     def of(cls, experiment: Experiment, motion: ExpertMotion) -> Self:
         """Picks the task's own sections of the settings."""
-
-    @classmethod
-    def defaults(cls, experiment: Experiment, robot: Robot) -> dict[str, Any]:
-        """By dotted key, for settings that were not given."""
-        return {}
 
     @classmethod
     def synthetic_clips(cls, experiment: Experiment, robot: Robot, gait: str) -> list[Clip]:
@@ -94,9 +63,9 @@ class Task(ABC):
         return []
 
     @classmethod
-    def resolve(cls, experiment: Experiment, robot: Robot, clips: list[Clip]) -> Experiment:
-        """With the settings that follow from the clips."""
-        return experiment
+    def resolve(cls, experiment: Experiment, robot: Robot, read_clips: ReadClips) -> dict[str, Any]:
+        """The settings that follow from the clips, by dotted key. It refuses what cannot go together."""
+        return {}
 
     def prepare_training(self) -> None:
         """Fit the goal's buffers to the clips, and refuse what cannot be trained."""
@@ -105,31 +74,6 @@ class Task(ABC):
     def advice(self) -> list[str]:
         """Warnings for a new run."""
         return []
-
-    # Episodes
-
-    @abstractmethod
-    def draw_starts(self, count: int) -> Starts:
-        """How episodes begin, and with which commands."""
-
-    @abstractmethod
-    def draw_commands(self, count: int) -> Tensor:
-        """Commands to change to within episodes. They are drawn in advance, as the starts are."""
-
-    def next_command(self, command: Tensor, drawn: Tensor) -> Tensor:
-        """Called each step, with the present commands and those that were drawn in advance."""
-        return command
-
-    @abstractmethod
-    def outcome(self, goal: Tensor, posture: Posture, memory: Memory) -> Outcome:
-        """``goal`` is what the actor saw before the step, and ``posture`` is the robot after it."""
-
-    def privileged(self, goal: Tensor, posture: Posture, memory: Memory) -> Tensor:
-        """What the critic sees beyond the goal and the newest sensor frame."""
-        return torch.cat([posture.lin_vel_b, posture.height[..., None], posture.sole_heights], -1)
-
-    def privileged_reflection(self, mirror: Mirror) -> Reflection:
-        return Reflection.join(mirror.vector, mirror.scalar, mirror.per_foot)
 
     # Imitation
 
@@ -159,8 +103,4 @@ class Task(ABC):
     def exam(self) -> Exam: ...
 
     def steering(self) -> Steering:
-        return Steering(self.goal.command_size)
-
-
-def with_conditions(windows: Tensor, conditions: Tensor) -> Tensor:
-    return torch.cat([windows, conditions[:, None].expand(-1, windows.shape[1], -1)], -1)
+        return Steering(self.goal.inputs.size)

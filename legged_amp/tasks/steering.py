@@ -58,6 +58,8 @@ class Steering:
             known = suggest(style, self.styles) if self.styles else "It has only one, so leave that out."
             raise LeggedAmpError(f"The policy has no style '{style}'. {known}")
         chosen = [float(name == (style or self.styles[0])) for name in self.styles]
+        if len(values) > self._command_size - len(chosen):
+            raise LeggedAmpError(f"The policy's command has {self._command_size - len(chosen)} values. Give no more.")
         return (*values, *[0.0] * (self._command_size - len(values) - len(chosen)), *chosen)
 
     def tour(self, on_terrain: bool = False, styles: Sequence[str] = ()) -> list[Command]:

@@ -1,101 +1,75 @@
 """Start a new run from a trained one, which is only read."""
 
-import logging
+import re
+from pathlib import Path
 from typing import Any
 
-import torch
-
 from legged_amp.configs.experiment import Experiment
-from legged_amp.configs.loading import flatten
-from legged_amp.configs.resuming import fixed_changes
+from legged_amp.configs.layers import FREE_ON_RESUME, changes, values_of
+from legged_amp.configs.loading import SYNTHETIC_PREFIX
 from legged_amp.errors import LeggedAmpError
-from legged_amp.learning.ppo.transfer import Inheritance, demonstrated_moments
+from legged_amp.learning.protocol import Trained
+from legged_amp.learning.registry import find_learner
+from legged_amp.motion_data.clip import Clip
 from legged_amp.robots.model import Robot
+from legged_amp.runs.checkpoints import find_init
 from legged_amp.tasks.protocol import Task
 from legged_amp.training.pretrained import open_run
 from legged_amp.training.saved_run import SavedRun
+from legged_amp.training.status import Schedule
 
-log = logging.getLogger(__name__)
-
-_OF_THE_NETWORKS = ("hidden", "critic_hidden", "activation", "bound", "estimates_velocity")
-_MUST_MATCH = ("task", "env.control_dt", *(f"policy.{name}" for name in _OF_THE_NETWORKS))
-_OF_THE_PRIOR = ("amp.frames", "amp.spacing", "amp.hidden", "amp.spectral_norm", "amp.discriminator")
-_GENTLE = {
-    "noise.std": 0.2,
-    "noise.iterations": 150,
-    "amp.ramp_iterations": 0,
-    "warm_start.steps": 500,
-    "warm_start.fade_iterations": 100,
-}
-_OF_THE_LEARNER = ("seed", "noise.", "warm_start.", "ppo.", "amp.ramp_iterations", "amp.updates")
-_SEEN_BY_THE_EXAM = ("motions", "styles", "commands", "init", *_OF_THE_LEARNER)
-_BRIEF = {"until_passed.min_iterations": 50, "eval.interval": 50}
-_DEMONSTRATIONS = 18_432
+_OF_THE_CLIPS = ("robot", "motions", "styles", "read.", "retarget.")
+_SYNTHETIC = re.compile(r"\d+-synthetic_[\w-]+(_[-+]?\d+\.\d\d){3}\.npz")
+# If nothing else changes, the new run is the old one going on.
+_MINOR = ("init", "seed", "commands", *(key for key in FREE_ON_RESUME if key != "until_passed."))
 
 
 class Origin:
     """The run that ``init`` names."""
 
     def __init__(self, path: str) -> None:
-        self._path, self._saved = path, SavedRun(open_run(path))
-        self._settings = flatten(self._saved.experiment.model_dump())
-
-    @property
-    def kind(self) -> dict[str, Any]:
-        """The settings that other defaults depend on."""
-        return {key: self._settings[key] for key in ("task", "get_up")}
-
-    def defaults(self, experiment: Experiment) -> dict[str, Any]:
-        """A harder world takes a fresh run's noise and time. Only what the exam sees can end a run early."""
-        old = self._saved.experiment
-        defaults = {key: self._settings[key] for key in (*_MUST_MATCH, "mirror", "get_up")}
-        if old.policy.history > experiment.policy.history:
-            defaults["policy.history"] = old.policy.history
-        is_harder = experiment.robust > old.robust or experiment.get_up > old.get_up
-        if is_harder or experiment.terrain.levels > old.terrain.levels:
-            return defaults | {key: value for key, value in _GENTLE.items() if not key.startswith("noise.")}
-        changes = fixed_changes(old, experiment).keys() - defaults.keys()
-        return defaults | _GENTLE | (_BRIEF if all(key.startswith(_SEEN_BY_THE_EXAM) for key in changes) else {})
+        self.path, self._folder = path, open_run(path)
+        self._saved, self.experiment, self.sources = SavedRun(self._folder), *self._folder.read_settings()
+        self.values, self.iteration = values_of(self.experiment), self._saved.checkpoint["progress"]["iteration"]
+        self.was_on_gpu = (
+            "gpu" in self.sources.values() or self._saved.checkpoint.get("layout", {}).get("device") == "cuda"
+        )
 
     def check(self, experiment: Experiment, robot: Robot) -> None:
         old = self._saved.robot
-        if old.per_joint("name") != robot.per_joint("name") or len(old.feet) != len(robot.feet):
+        if old.joint_names != robot.joint_names or len(old.feet) != len(robot.feet):
             raise LeggedAmpError(
-                f"{self._path}: was trained for '{old.name}', whose joints or feet are not those of '{robot.name}'. "
+                f"{self.path}: was trained for '{old.name}', whose joints or feet are not those of '{robot.name}'. "
                 "Give --init a run of this robot."
             )
-        changes = fixed_changes(self._saved.experiment, experiment)
-        for key in (*_MUST_MATCH, *["mirror"] * experiment.mirror):
-            if key in changes:
+        changed, shaping = changes(self.experiment, experiment), find_learner(experiment.learner).shaped_by
+        for key in ("task", "learner", "env.control_dt", *shaping, *["mirror"] * experiment.mirror):
+            if key in changed:
                 raise LeggedAmpError(
-                    f"{self._path}: was trained with {key} = {changes[key][0]}, so its networks do not fit "
-                    f"{changes[key][1]}. Set {key} as it was, or leave out --init."
+                    f"{self.path}: was trained with {key} = {changed[key][0]}, so its networks do not fit "
+                    f"{changed[key][1]}. Set {key} as it was, or leave out --init."
                 )
 
-    def inheritance(self, experiment: Experiment, task: Task) -> Inheritance:
-        saved, changes = self._saved, fixed_changes(self._saved.experiment, experiment)
-        checkpoint, interface = saved.checkpoint, saved.task.interface
-        log.info(
-            "It starts from %s, at iteration %d. Settings that differ from that run's: %s.",
-            self._path,
-            checkpoint["progress"]["iteration"],
-            ", ".join(key for key in changes if key != "init") or "none",
-        )
-        with torch.random.fork_rng(devices=[]):
-            torch.manual_seed(0)
-            pool = saved.task.demonstrations(_DEMONSTRATIONS) if saved.experiment.amp.uses_style else None
-        keeps_prior = task.window_labels == saved.task.window_labels and changes.keys().isdisjoint(_OF_THE_PRIOR)
-        parts = ("normalizer.", "discriminator.") if keeps_prior else ()
-        return Inheritance(
-            actor=dict(saved.controller.actor.state_dict()),
-            critic={key.removeprefix("obs_"): value for key, value in checkpoint["ppo"]["critic"].items()},
-            prior={key: value for key, value in checkpoint["prior"].items() if key.startswith(parts)},
-            labels=interface.labels,
-            action_scale=interface.action_scale,
-            demonstrated=demonstrated_moments(pool, interface) if pool else torch.zeros(0),
-        )
+    def captured_clips(self, experiment: Experiment) -> list[Clip] | None:
+        """Its own copies, if the new run names the same files, which may have gone. Synthetic gaits are made again."""
+        if any(key.startswith(_OF_THE_CLIPS) for key in changes(self.experiment, experiment)):
+            return None
+        generates = self.experiment.synthetic.fill_gaps or any(SYNTHETIC_PREFIX in text for text in experiment.motions)
+        return [c for c in self._folder.read_clips() if not (generates and _SYNTHETIC.fullmatch(Path(c.origin).name))]
 
-    @property
-    def record(self) -> dict[str, Any]:
-        progress = self._saved.checkpoint["progress"]
-        return {"run": self._path, "iteration": progress["iteration"], "steps": progress["steps"]}
+    def bequest(self, experiment: Experiment, task: Task) -> dict[str, Any]:
+        """The content of the new run's ``init.pt``."""
+        saved, progress = self._saved, self._saved.checkpoint["progress"]
+        old = Trained(self.experiment, saved.task, saved.controller, saved.checkpoint)
+        head_start = 0.0
+        if not changes(self.experiment, experiment, but=_MINOR):
+            head_start = Schedule.of(self.experiment, find_init(self._folder.checkpoints)).at(
+                progress["iteration"], progress["steps"]
+            )
+            if (saved.stored_figures or {}).get("passed"):
+                head_start = max(head_start, self.experiment.until_passed.min_iterations)
+        return {
+            "origin": {"run": self.path, "iteration": self.iteration, "steps": progress["steps"]},
+            "inheritance": find_learner(experiment.learner).inheritance(old, experiment, task),
+            "head_start": head_start,
+        }

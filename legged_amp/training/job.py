@@ -2,16 +2,17 @@
 
 import logging
 import math
+import signal
 from contextlib import ExitStack, closing, suppress
 from dataclasses import asdict
 from typing import Any
 
 from legged_amp.configs.experiment import Experiment
-from legged_amp.envs.extensions import REWARDS
+from legged_amp.envs.reward_terms import REWARDS
 from legged_amp.errors import DivergenceError, EngineError
 from legged_amp.learning.hardware import torch_threads
-from legged_amp.learning.ppo.learner import Trainer
-from legged_amp.learning.ppo.transfer import Inheritance
+from legged_amp.learning.protocol import Learner
+from legged_amp.learning.registry import find_learner
 from legged_amp.resources import resident_bytes
 from legged_amp.runs.checkpoints import describe_last_checkpoint, load_latest_checkpoint
 from legged_amp.runs.folder import RunFolder
@@ -21,8 +22,7 @@ from legged_amp.training.preparation import Prepared
 from legged_amp.training.ranks import Ranks
 from legged_amp.training.recorder import Recorder
 from legged_amp.training.snapshots import restore_snapshot, seed_rank, take_snapshot
-from legged_amp.training.status import Pace, Progress, Reporter, Status
-from legged_amp.training.stopping import Signals, Stopper
+from legged_amp.training.status import Limits, Pace, Progress, Reporter, Schedule, Signals, Status, Stopper
 
 log = logging.getLogger(__name__)
 
@@ -50,24 +50,26 @@ def train(prepared: Prepared, run: RunFolder, resume: bool, ranks: Ranks, report
         stack.enter_context(torch_threads(1))
         seed_rank(experiment.seed, ranks.rank)
         simulator = stack.enter_context(closing(build_simulator(experiment, task.robot, ranks.rank)))
-        inheritance = Inheritance(**prepared.init["inheritance"]) if prepared.init else None
-        trainer = Trainer(build_environment(experiment, task, simulator, ranks.rank), experiment.learner, inheritance)
+        env = build_environment(experiment, task, simulator, ranks.rank)
+        learner = find_learner(experiment.learner)(env, experiment, (prepared.init or {}).get("inheritance"))
         progress = Progress(**checkpoint["progress"]) if checkpoint else Progress()
         if checkpoint:
-            restore_snapshot(trainer, checkpoint, ranks, run, experiment.sim, experiment.seed)
+            restore_snapshot(learner, checkpoint, ranks, run)
             log.info("Resuming %s from its last good checkpoint, at iteration %d.", run.path, progress.iteration)
         del checkpoint
         signals, recorder = Signals(), None
         stack.enter_context(signals.catching())  # from the first file that is written to the last
         if ranks.is_first:
             if resume:
-                run.write_experiment(experiment)
-            clips = prepared.clips if resume else run.create(experiment, task.robot, prepared.clips, prepared.init)
+                run.write_settings(prepared.settings)
+            clips = (
+                prepared.clips if resume else run.create(prepared.settings, task.robot, prepared.clips, prepared.init)
+            )
             recorder = stack.enter_context(closing(Recorder(experiment, task.robot, clips, run, progress.iteration)))
         ranks.start_training(task.device, experiment.ranks.timeout_seconds)
-        trainer.broadcast_weights()
+        learner.broadcast_weights()
         try:
-            return _Job(experiment, trainer, progress, ranks, signals, recorder).run(report)
+            return _Job(learner, Schedule.of(experiment, prepared.init), progress, ranks, signals, recorder).run(report)
         except DivergenceError as error:
             kept = describe_last_checkpoint(run.checkpoints)
             raise DivergenceError(f"{run.path}: {error} Then start a new run. {kept}") from error
@@ -90,17 +92,18 @@ class _Job:
 
     def __init__(
         self,
-        experiment: Experiment,
-        trainer: Trainer,
+        learner: Learner,
+        schedule: Schedule,
         progress: Progress,
         ranks: Ranks,
         signals: Signals,
         recorder: Recorder | None,
     ) -> None:
-        self._limits, self._eval, self._sim = experiment.limits, experiment.eval, experiment.sim
-        self._trainer, self._progress, self._ranks, self._recorder = trainer, progress, ranks, recorder
+        experiment, self._schedule, self._signals = learner.experiment, schedule, signals
+        self._steps_each = ranks.size * experiment.env.num_envs * learner.steps_per_iteration(experiment)
+        self._limits, self._eval = Limits.of(experiment, schedule, progress, self._steps_each), experiment.eval
+        self._learner, self._progress, self._ranks, self._recorder = learner, progress, ranks, recorder
         self._stopper = Stopper(self._limits, experiment.checkpoint.interval_seconds, ranks, signals, progress.seconds)
-        self._steps_each = ranks.size * experiment.env.num_envs * experiment.ppo.steps
         self._first_iteration, self._earlier_seconds = progress.iteration, progress.seconds
         self._pace, self._saving_seconds = Pace(experiment.eval.interval), 0.0
         self._evaluation: Evaluation | None = None
@@ -128,7 +131,7 @@ class _Job:
             raise InterruptedBySignal(stopper.signal)
         if self._recorder is None or self._evaluation is None:
             return None
-        return self._recorder.write_results(self._trainer.controller(), self._evaluation, asdict(progress))
+        return self._recorder.write_results()
 
     def _train(self, report: Reporter) -> None:
         """A row is always logged before its checkpoint."""
@@ -138,7 +141,7 @@ class _Job:
             log.info(
                 "It trains until its exam is passed, for at most %.1f million steps.", cap * self._steps_each / 1e6
             )
-        if not self._trainer.warm_start(stopper.synchronize):
+        if not self._learner.warm_start(stopper.synchronize):
             self._evaluate(self._eval.episodes)
             return
         while True:
@@ -153,9 +156,10 @@ class _Job:
                     self._evaluate(1)
             finally:
                 is_enough = self._record(row, report, is_last and not stopper.signal)
+            is_enough, stopper.signal = self._ranks.all_reduce_max(is_enough, self._signals.caught)
             if is_last or stopper.signal:
                 return
-            if self._ranks.all_reduce_max(is_enough)[0]:
+            if is_enough:
                 self._evaluate(self._eval.episodes)
                 return
             for problem in self._evaluation.figures["problems"] if self._evaluation else ():
@@ -177,20 +181,20 @@ class _Job:
 
     def _iterate(self) -> dict[str, Any]:
         progress, started, self._evaluation = self._progress, self._stopper.elapsed, None
-        figures = self._trainer.iterate(progress.iteration)
-        if figures["episodes/non_finite"] and not progress.non_finite_resets:
+        metrics = self._learner.iterate(progress.iteration, self._schedule.at(progress.iteration, progress.steps))
+        if metrics["episodes/non_finite"] and not progress.non_finite_resets:
             log.warning("Physics blew up in an environment, which was reset. If that goes on, lower physics.dt.")
         progress.iteration += 1
         progress.steps += self._steps_each
         progress.seconds = self._earlier_seconds + self._stopper.elapsed
-        progress.non_finite_resets += int(figures["episodes/non_finite"])
+        progress.non_finite_resets += int(metrics["episodes/non_finite"])
         seconds = self._stopper.elapsed - started
         self._pace.note_iteration(seconds)
-        figures |= {"time/iteration": seconds, "time/steps_per_second": self._steps_each / seconds}
-        figures |= {"time/all_checkpoints": self._saving_seconds, "memory/resident_mb": resident_bytes() / 2**20}
-        return asdict(progress) | figures
+        metrics |= {"time/iteration": seconds, "time/steps_per_second": self._steps_each / seconds}
+        metrics |= {"time/all_checkpoints": self._saving_seconds, "memory/resident_mb": resident_bytes() / 2**20}
+        return asdict(progress) | metrics
 
-    def _record(self, row: dict[str, Any], report: Reporter, is_finished: bool) -> bool:
+    def _record(self, row: dict[str, Any], report: Reporter, is_finished: bool) -> int:
         if self._recorder is None:
             return False
         if self._evaluation:
@@ -198,7 +202,11 @@ class _Job:
                 f"eval/{key}": float(x) for key, x in self._evaluation.figures.items() if isinstance(x, float | bool)
             }
         self._recorder.add_row(row)
-        return bool(report(Status(row, 1.0, 0.0, None) if is_finished else self._status(row)))
+        try:
+            return bool(report(Status(row, 1.0, 0.0, None) if is_finished else self._status(row)))
+        except KeyboardInterrupt:  # a user's callback may raise it, and it means what Ctrl-C does
+            self._signals.caught = signal.SIGINT
+            return False
 
     def _status(self, row: dict[str, Any]) -> Status:
         iteration, first, interval = self._progress.iteration, self._limits.until_passed_from, self._eval.interval
@@ -221,7 +229,7 @@ class _Job:
 
         if self._recorder:
             with suppress(InterruptedBySignal):
-                controller = self._trainer.controller()
+                controller = self._learner.controller()
                 self._evaluation = self._recorder.evaluate(controller, episodes, asdict(self._progress), poll)
         stopper.synchronize()
         while stopper.someone_is_busy:
@@ -232,7 +240,7 @@ class _Job:
 
     def _save(self) -> None:
         started = self._stopper.elapsed
-        state = take_snapshot(self._trainer, self._ranks, self._sim)
+        state = take_snapshot(self._learner, self._ranks)
         if self._recorder:
             self._recorder.save(state | {"progress": asdict(self._progress)})
         self._stopper.note_checkpoint()

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager
 
+from legged_amp.learning.hardware import sole_use_of_torch
 from legged_amp.motion_data.clip import Clip
 from legged_amp.runs.folder import RunFolder
 from legged_amp.tasks.exam import Figures, Summary
@@ -25,15 +26,15 @@ def launch(
 
     def prepare() -> tuple[RunFolder, bool, Prepared]:
         folder = RunFolder(request.path)
-        if request.new_experiment is None:
+        if request.given is None:
             return folder, True, prepare_resumed(folder, request.name_or_path, request.overrides)
         folder.check_unused()
         if request.asks_to_resume:
             log.info("%s holds no run to resume, so a new one starts there.", folder.path)
-        return folder, False, prepare_new(request.new_experiment, held)
+        return folder, False, prepare_new(request.given, held)
 
     ranks = Ranks()
-    with ranks.joined():
+    with sole_use_of_torch(), ranks.joined():
         folder, resumes, prepared = ranks.from_first(prepare)
         on_ranks = f" with {ranks.size} ranks" * (ranks.size > 1)
         log.info(

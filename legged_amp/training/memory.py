@@ -1,12 +1,13 @@
 """How much memory a run will take, worked out before any of it is asked for."""
 
 import logging
-from itertools import pairwise
 
 import torch
 
 from legged_amp.configs.experiment import Experiment
 from legged_amp.errors import LeggedAmpError
+from legged_amp.learning.protocol import Floats
+from legged_amp.learning.registry import find_learner
 from legged_amp.resources import available_bytes, ranks_on_this_node
 from legged_amp.sim.engines import engine_device
 from legged_amp.tasks.protocol import Task
@@ -17,36 +18,13 @@ _GIB = 2**30
 _FIXED_BYTES = 250e6  # evaluation, export and plots, beyond what is loaded by now
 _ENGINE_BYTES_PER_BODY = {"mujoco": 300, "warp": 6_000, "pybullet": 60_000, "isaacgym": 40_000}
 
-
-Parts = dict[tuple[str, ...], float]
-_ENVS, _STEPS, _MINI_BATCHES = "env.num_envs", "ppo.steps", "ppo.mini_batches"
-
-
-def estimate_bytes(experiment: Experiment, task: Task) -> Parts:
-    """By the settings that each part depends on. The factors count the copies that are alive at the peak."""
-    observed = task.interface.size
-    policy, amp, ppo, envs = experiment.policy, experiment.amp, experiment.ppo, experiment.env.num_envs
-    window, samples = amp.frames * len(task.window_labels), envs * ppo.steps
-    floats = {
-        (_ENVS,): envs * amp.span * 12 * len(task.window_labels),
-        (_ENVS, _STEPS): samples * (9 * observed + 4 * window),
-        (_ENVS, _STEPS, _MINI_BATCHES): samples
-        / ppo.mini_batches
-        * 3
-        * (sum(policy.hidden) + sum(policy.critic_hidden)),
-        ("amp.replay_size",): 3 * amp.replay_size * window,
-        ("amp.batch_size",): amp.batch_size * (12 * amp.updates * window + 8 * sum(amp.hidden)),
-        ("policy.hidden",): 14 * _weights(observed, *policy.hidden),
-        ("policy.critic_hidden",): 12 * _weights(observed, *policy.critic_hidden),
-        ("amp.hidden",): 10 * _weights(window, *amp.hidden),
-    }
-    return {key: 4.0 * count for key, count in floats.items()}
+_ENVS = "env.num_envs"
 
 
 def check_memory(experiment: Experiment, task: Task) -> None:
-    learner = estimate_bytes(experiment, task)
+    learner = {keys: 4 * n for keys, n in find_learner(experiment.learner).estimate_floats(experiment, task).items()}
     engine = experiment.env.num_envs * len(task.robot.bodies) * _ENGINE_BYTES_PER_BODY[experiment.sim]
-    needs: dict[str, Parts] = {"cpu": {}} | {str(task.device): learner}
+    needs: dict[str, Floats] = {"cpu": {}} | {str(task.device): learner}
     if torch.cuda.is_available() or engine_device(experiment.engine) == "cpu":
         parts = needs.setdefault(engine_device(experiment.engine), {})
         parts[_ENVS,] = parts.get((_ENVS,), 0) + engine
@@ -63,7 +41,7 @@ def check_memory(experiment: Experiment, task: Task) -> None:
         log.info("The run needs %s.", estimate)
 
 
-def _advice(parts: Parts, excess: float) -> str:
+def _advice(parts: Floats, excess: float) -> str:
     """Names only settings that can save the excess: each alone if it can, and else the fewest together."""
     if sum(parts.values()) <= excess:
         return "No setting saves that much, so give the job more memory."
@@ -76,9 +54,5 @@ def _advice(parts: Parts, excess: float) -> str:
     conjunction = " or " if chosen else " and "
     while saving(*chosen) <= excess:
         chosen.append(max(keys, key=lambda key: saving(*chosen, key)))
-    changes = conjunction.join(f"{'raise' if key == _MINI_BATCHES else 'lower'} {key}" for key in chosen)
+    changes = conjunction.join(f"{'raise' if key.endswith('mini_batches') else 'lower'} {key}" for key in chosen)
     return f"{changes.capitalize()}, or give the job more memory."
-
-
-def _weights(*widths: int) -> int:
-    return sum(before * after for before, after in pairwise(widths))

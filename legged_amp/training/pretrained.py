@@ -8,10 +8,8 @@ from legged_amp import __version__
 from legged_amp.catalogue.cache import cache_folder, making
 from legged_amp.configs.loading import PRETRAINED_PREFIX, names_a_pretrained_run
 from legged_amp.errors import LeggedAmpError, suggest
-from legged_amp.robots.actuators import with_actuator_settings
-from legged_amp.robots.loading import load_robot
 from legged_amp.runs.folder import RunFolder
-from legged_amp.training.inputs import experiment_clips
+from legged_amp.training.assembly import experiment_clips
 
 SHIPPED = Path(__file__).parent.parent / "pretrained"
 
@@ -34,11 +32,11 @@ def open_run(given: str | Path) -> RunFolder:
 
 def _unpack(shipped: RunFolder, folder: Path) -> None:
     """Its synthetic clips are made again, since they are larger than the policy."""
-    experiment, scratch = shipped.read_experiment(), RunFolder(folder.with_name(f".{folder.name}.partial"))
-    robot = load_robot(experiment.robot)
+    settings, robot = shipped.read_settings(), shipped.read_robot()
+    scratch = RunFolder(folder.with_name(f".{folder.name}.partial"))
     shutil.rmtree(scratch.path, ignore_errors=True)
     scratch.path.mkdir()
-    scratch.create(experiment, with_actuator_settings(robot, experiment.actuators), experiment_clips(experiment, robot))
+    scratch.create(settings, robot, experiment_clips(settings.experiment, robot))
     scratch.remove_half_written_files()
     for path in filter(Path.is_file, shipped.path.rglob("*")):
         shutil.copyfile(path, scratch.path / path.relative_to(shipped.path))

@@ -1,86 +1,116 @@
-"""Use the latest or the best checkpoint of a run."""
+"""A run's policy, to be examined and exported."""
 
+import json
 import logging
 from collections.abc import Mapping
+from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Any, Literal
 
-from legged_amp.amp.giveaways import Giveaway
+from legged_amp.configs.experiment import Experiment
 from legged_amp.configs.loading import with_overrides
 from legged_amp.deploy.export import export_policy
 from legged_amp.deploy.unitree.folder import write_unitree_folder
+from legged_amp.deploy.unitree.run_policy import doubts_about
 from legged_amp.errors import LeggedAmpError
-from legged_amp.evaluation.evaluator import Evaluator
+from legged_amp.evaluation.evaluator import Evaluator, exam_engine
 from legged_amp.evaluation.stress import StressTest
-from legged_amp.learning.controller import Controller
+from legged_amp.files import atomic_write
 from legged_amp.learning.hardware import torch_threads
-from legged_amp.learning.networks import DeterministicActor, build_actor
-from legged_amp.runs.checkpoints import load_best_checkpoint, load_latest_checkpoint
+from legged_amp.learning.networks import Controller
+from legged_amp.learning.registry import find_learner
+from legged_amp.robots.model import Robot
+from legged_amp.runs.checkpoints import find_best_checkpoint, load_best_checkpoint, load_latest_checkpoint
 from legged_amp.runs.folder import RunFolder
 from legged_amp.tasks.exam import Evaluation, Figures
 from legged_amp.training.assembly import build_task
-from legged_amp.training.diagnosis import diagnose
 from legged_amp.training.snapshots import restore_parts
 
 log = logging.getLogger(__name__)
+
+Which = Literal["best", "latest"] | None
+"""None is the run's own policy: the best, unless ``policy.onnx`` is of the latest."""
 
 # The run may have moved to a machine without the devices that it trained on, and without its plug-ins for training.
 _ANYWHERE = {"device": "auto", "physics.device": "auto", "commands.source": None}
 
 
+def which_policy(best: bool, latest: bool) -> Which:
+    if best and latest:
+        raise LeggedAmpError("command line: 'best' and 'latest' are both asked for. Choose one.")
+    return "best" if best else "latest" if latest else None
+
+
 class SavedRun:
-    def __init__(self, run: RunFolder, best: bool = False, overrides: Mapping[str, Any] | None = None) -> None:
+    """``checkpoint`` is the latest, with the chosen policy and its progress in their places."""
+
+    def __init__(self, run: RunFolder, which: Which = None, overrides: Mapping[str, Any] | None = None) -> None:
         experiment = with_overrides(run.read_experiment(), {**_ANYWHERE, **(overrides or {})})
         self._run, self.experiment, self.robot = run, experiment, run.read_robot()
-        checkpoint = (load_best_checkpoint if best else load_latest_checkpoint)(run.checkpoints)
-        if checkpoint is None:
+        self.engine = experiment.engine if "sim" in (overrides or {}) else exam_engine(experiment.engine)
+        latest, figures = load_latest_checkpoint(run.checkpoints) or {}, run.read_evaluation()
+        self._run_iterations = latest["progress"]["iteration"] if latest else 0
+        if which == "best":
+            checkpoint = latest | load_best_checkpoint(run.checkpoints)
+        elif which == "latest" or (figures and figures["training"]["iteration"] == self._run_iterations):
+            checkpoint = latest
+        else:
+            checkpoint = latest and latest | (find_best_checkpoint(run.checkpoints) or {})
+        if not checkpoint:
             raise LeggedAmpError(f"{run.checkpoints}: holds no checkpoint. Wait for the first, or put them back.")
         run.check_matches(checkpoint)
-        self.task = build_task(experiment, self.robot, run.read_clips)
-        actor = DeterministicActor(build_actor(experiment.policy, experiment.noise, self.task.interface))
+        self.checkpoint, self.task = checkpoint, build_task(experiment, self.robot, run.read_clips)
+        actor = find_learner(experiment.learner).build_actor(experiment, self.task.interface)
         self.controller = Controller(self.task.interface, actor).requires_grad_(False)
         restore_parts({"policy": self.controller}, checkpoint, run)
-        self.checkpoint = checkpoint
+        is_its_own = figures and figures["training"]["iteration"] == checkpoint["progress"]["iteration"]
+        self.stored_figures = figures if is_its_own else None
 
     @torch_threads(1)
     def evaluation(self, episodes: int) -> Evaluation:
-        evaluation = Evaluator(self.task, self.experiment.engine).evaluate(self.controller, episodes)
-        evaluation.figures["training"] = self.checkpoint["progress"]
+        evaluation = Evaluator(self.task, self.engine).evaluate(self.controller, episodes)
+        evaluation.figures |= {"training": self.checkpoint["progress"], "run_iterations": self._run_iterations}
         return evaluation
 
     @torch_threads(1)
     def evaluate(self, stress: bool = False) -> Figures:
-        experiment = self.experiment
-        figures = self.evaluation(experiment.eval.episodes).figures
+        figures, episodes = self.evaluation(self.experiment.eval.episodes).figures, self.experiment.eval.episodes
         if stress:
-            test = StressTest(self.controller, self.task, experiment.engine, experiment.eval.episodes)
-            figures["stress"] = test.table(experiment.stress)
+            figures["stress"] = StressTest(self.controller, self.task, self.engine, episodes).table(
+                self.experiment.stress
+            )
         return figures
 
-    def diagnose(self, evaluation: Evaluation) -> tuple[str, list[Giveaway]]:
-        return diagnose(self.task, self.experiment.amp, self.checkpoint.get("prior", {}), evaluation)
-
-    def export(self) -> None:
-        export_policy(self.controller, self.robot, self.experiment.env.control_dt, self._run.policy)
-        self._warn(self._reservations())
+    def export(self, out: Path | None = None) -> None:
+        """To a file, or else to the run's own, with ``eval.json``."""
+        if out:
+            export_policy(self.controller, self.robot, self.experiment, self._verdict, out)
+        else:
+            write_results(self._run, self.controller, self.robot, self.experiment, self._verdict)
+        for doubt in doubts_about({"robust": self.experiment.robust, "exam": self._verdict}):
+            log.warning("%s: %s", out or self._run.path, doubt)
 
     def export_for_unitree(self, folder: Path, overwrite: bool, allow_unsafe: bool) -> None:
         with TemporaryDirectory() as scratch:
-            policy = Path(scratch) / "policy.onnx"
-            export_policy(self.controller, self.robot, self.experiment.env.control_dt, policy)
+            export_policy(
+                self.controller, self.robot, self.experiment, self._verdict, policy := Path(scratch) / "policy.onnx"
+            )
             write_unitree_folder(policy, folder, overwrite=overwrite, allow_unsafe=allow_unsafe)
 
-    def _warn(self, reservations: list[str]) -> None:
-        for reservation in reservations:
-            log.warning("%s: %s", self._run.path, reservation)
+    @cached_property
+    def _verdict(self) -> Figures:
+        """An exam that did not yet look at the limbs is sat again."""
+        if self.stored_figures and "limbs" in self.stored_figures.get("criteria", {}):
+            return self.stored_figures
+        log.info("%s: this policy has not sat today's exam, so it does now.", self._run.path)
+        return self.evaluate()
 
-    def _reservations(self) -> list[str]:
-        """Against putting it on a robot."""
-        fragile = (
-            "The policy was trained without --robust, so it has met no real motors, delay or pushes. Train with it."
-        )
-        found, figures = [fragile] * (not self.experiment.robust), self._run.read_evaluation() or {}
-        if "passed" not in figures or figures["training"]["iteration"] != self.checkpoint["progress"]["iteration"]:
-            return [*found, "The run holds no exam of this checkpoint. See that it passes, with `legged-amp eval`."]
-        return found + [" ".join(["The policy failed its exam.", *figures["problems"][:1]])] * (not figures["passed"])
+
+def write_results(
+    run: RunFolder, controller: Controller, robot: Robot, experiment: Experiment, figures: Figures
+) -> None:
+    """``policy.onnx`` and ``eval.json`` take their places together, or neither does."""
+    with atomic_write(run.evaluation) as scratch:
+        scratch.write_text(json.dumps(figures, indent=1, allow_nan=False), encoding="utf-8")
+        export_policy(controller, robot, experiment, figures, run.policy)

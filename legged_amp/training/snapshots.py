@@ -1,4 +1,4 @@
-"""A trainer into a checkpoint and back, on any number of ranks."""
+"""A learner into a checkpoint and back, on any number of ranks."""
 
 import logging
 from collections.abc import Iterator, Mapping
@@ -9,7 +9,7 @@ import numpy as np
 import torch
 
 from legged_amp.errors import LeggedAmpError, RankError
-from legged_amp.learning.ppo.learner import Trainer
+from legged_amp.learning.protocol import Learner
 from legged_amp.runs.folder import RunFolder
 from legged_amp.training.ranks import Ranks, hash_of
 
@@ -22,9 +22,9 @@ def seed_rank(seed: int, rank: int, iteration: int = 0) -> None:
     )
 
 
-def take_snapshot(trainer: Trainer, ranks: Ranks, sim: str) -> dict[str, Any]:
+def take_snapshot(learner: Learner, ranks: Ranks) -> dict[str, Any]:
     """Every rank calls it, and the first gets the checkpoint's content."""
-    own = trainer.own_state() | {"hash": hash_of(trainer.shared_tensors())}
+    own = learner.own_state() | {"hash": hash_of(learner.shared_tensors())}
     everyones = ranks.gather(own)
     if not ranks.is_first:
         return {}
@@ -33,25 +33,23 @@ def take_snapshot(trainer: Trainer, ranks: Ranks, sim: str) -> dict[str, Any]:
             "The ranks' weights have come apart, so no checkpoint is written. Give every node the same kind of "
             "processor, the same versions and the same number of threads, then add --resume."
         )
-    shared = {name: part.state_dict() for name, part in trainer.stateful_parts.items()}
-    return shared | {"ranks": everyones, "layout": _layout(trainer, ranks, sim)}
+    shared = {name: part.state_dict() for name, part in learner.stateful_parts.items()}
+    return shared | {"ranks": everyones, "layout": _layout(learner, ranks)}
 
 
-def restore_snapshot(
-    trainer: Trainer, checkpoint: Mapping[str, Any], ranks: Ranks, run: RunFolder, sim: str, seed: int
-) -> None:
-    restore_parts(trainer.stateful_parts, checkpoint, run)
-    old, new = checkpoint["layout"], _layout(trainer, ranks, sim)
+def restore_snapshot(learner: Learner, checkpoint: Mapping[str, Any], ranks: Ranks, run: RunFolder) -> None:
+    restore_parts(learner.stateful_parts, checkpoint, run)
+    old, new = checkpoint["layout"], _layout(learner, ranks)
     own = checkpoint["ranks"][ranks.rank % old["ranks"]]
     if old == new:
         with _fitting("episodes", run):
-            trainer.load_own_state(own)
+            learner.load_own_state(own)
         return
     changes = ", ".join(f"{key} {old[key]} to {new[key]}" for key in new if old[key] != new[key])
     log.info("The learner goes on, and the episodes start anew, since these changed: %s.", changes)
-    seed_rank(seed, ranks.rank, checkpoint["progress"]["iteration"])
-    if trainer.env.curriculum:
-        trainer.env.curriculum.adopt_levels(own["env"]["curriculum"]["level"])
+    seed_rank(learner.experiment.seed, ranks.rank, checkpoint["progress"]["iteration"])
+    if learner.env.curriculum:
+        learner.env.curriculum.adopt_levels(own["env"]["curriculum"]["level"])
 
 
 def restore_parts(parts: Mapping[str, Any], checkpoint: Mapping[str, Any], run: RunFolder) -> None:
@@ -71,7 +69,7 @@ def _fitting(part: str, run: RunFolder) -> Iterator[None]:
         ) from error
 
 
-def _layout(trainer: Trainer, ranks: Ranks, sim: str) -> dict[str, Any]:
+def _layout(learner: Learner, ranks: Ranks) -> dict[str, Any]:
     """What must be unchanged for each rank's own state to fit."""
-    env = trainer.env
-    return {"ranks": ranks.size, "envs": env.num_envs, "sim": sim, "device": env.task.device.type}
+    env = learner.env
+    return {"ranks": ranks.size, "envs": env.num_envs, "sim": learner.experiment.sim, "device": env.task.device.type}

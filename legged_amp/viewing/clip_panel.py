@@ -4,9 +4,8 @@ from collections import deque
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from legged_amp.viewing.controls import within_range
 from legged_amp.viewing.take import FPS, Take
-from legged_amp.viewing.viewer import Stage
+from legged_amp.viewing.viewer import Stage, within_range
 
 _SPEEDS = {f"{speed:g}x": speed for speed in (0.1, 0.25, 0.5, 1, 2, 4)}
 _UNSEEN_S = 1e-9

@@ -21,11 +21,10 @@ from legged_amp.sim.engines import ENGINES, describe_engine
 from legged_amp.sim.terrain import KINDS
 from legged_amp.tasks.protocol import Task
 from legged_amp.tasks.steering import Command
-from legged_amp.viewing.controls import within_range
 from legged_amp.viewing.live_drive import LiveDrive, Place
 from legged_amp.viewing.staging import Tile, looped, patch_of, placed_beside, poses_of
 from legged_amp.viewing.take import FPS
-from legged_amp.viewing.viewer import Stage
+from legged_amp.viewing.viewer import Stage, within_range
 
 log = logging.getLogger(__name__)
 

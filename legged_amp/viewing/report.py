@@ -15,8 +15,9 @@ from matplotlib.figure import Figure
 from legged_amp import __version__
 from legged_amp.runs.comparison import LoggedRun, differing_settings, final_figures, group_over_seeds
 from legged_amp.tasks.exam import Evaluation, Figures, shown
-from legged_amp.viewing.curves import draw_rewards, draw_scores
-from legged_amp.viewing.learning_curves import draw_learning_curves
+from legged_amp.viewing.curves import draw_learning_curves, draw_rewards, draw_scores
+from legged_amp.viewing.exam_plots import pictures_of
+from legged_amp.viewing.gait_plots import draw_by_speed
 
 SIGNATURE = '<meta name="generator" content="legged-amp'
 
@@ -43,8 +44,8 @@ def render_report(runs: Sequence[LoggedRun], looks: dict[str, CloseLook], engine
     environment.filters |= {"shown": shown, "json": lambda x: json.dumps(x, ensure_ascii=False)}
     template = environment.from_string((Path(__file__).parent / "report.html").read_text(encoding="utf-8"))
     summary = runs[0].summary
-    alike = {run.name: figures[run.name] for run in runs if run.name in figures and run.summary is summary}
-    comparison = summary.comparison(alike) if alike else None
+    alike = {run.name: figures[run.name] for run in runs if "per_command" in figures.get(run.name, ())}
+    comparison = draw_by_speed(alike) if alike else None
     return template.render(
         version=__version__,
         runs=runs,
@@ -65,7 +66,7 @@ def render_report(runs: Sequence[LoggedRun], looks: dict[str, CloseLook], engine
 def _details(run: LoggedRun, figures: Figures, look: CloseLook) -> dict[str, Any]:
     return {
         "tables": run.summary.tables(figures),
-        "pictures": [(picture, _picture(picture.figure)) for picture in look.evaluation.pictures()],
+        "pictures": [(picture, _picture(picture.figure)) for picture in pictures_of(look.evaluation)],
         "rewards": _picture(draw_rewards(run.metrics)),
         "scores": _picture(draw_scores(run.metrics)),
         "diagnosis": look.diagnosis,

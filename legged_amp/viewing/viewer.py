@@ -141,3 +141,11 @@ def play(stage: Stage, panels: Sequence[Panel]) -> None:
         if stage.server.get_clients():
             shown.advance()
         time.sleep(max(0.002, started + 1 / FPS - time.monotonic()))
+
+
+def within_range(slider: Any) -> float:
+    """Its value. A number that is typed beside a slider can be past its ends, and is put back."""
+    value = slider.value
+    if (bounded := min(max(value, slider.min), slider.max)) != value:
+        slider.value = bounded
+    return bounded

@@ -9,9 +9,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from legged_amp import MotionPrior
-from legged_amp.amp.giveaways import find_giveaways
-from legged_amp.amp.normalizer import Normalizer
+from legged_amp.amp.discriminator import Normalizer
 from legged_amp.amp.replay import Replay
+from legged_amp.amp.saturation import find_giveaways
 from legged_amp.configs.experiment import AmpSettings
 from tests.support import REPOSITORY
 

@@ -10,7 +10,7 @@ import pytest
 
 from legged_amp.runs import checkpoints
 from legged_amp.training import memory, recorder
-from legged_amp.training.stopping import Stopper
+from legged_amp.training.status import Stopper
 from tests.support import COMMAND, FEW_CLIPS, TINY_FLAGS, checkpoint_hash, logged_iterations, wait_for
 
 HARD = [

@@ -1,18 +1,15 @@
-import argparse
-
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from legged_amp import LeggedAmpError
-from legged_amp.cli.settings import add_setting_flags, read_overrides
-from legged_amp.configs.compatibility import current_key
-from legged_amp.configs.experiment import Limits
-from legged_amp.configs.loading import flatten, load_experiment
-from legged_amp.configs.resuming import is_free_on_resume
+from legged_amp.configs.layers import FREE_ON_RESUME, flatten, values_of
+from legged_amp.configs.loading import load_experiment
 from legged_amp.configs.yaml_files import format_yaml, parse_yaml, read_mapping
 from legged_amp.runs.folder import RunFolder
 from tests.support import REPOSITORY
+
+STORED = REPOSITORY / "tests/stored/run_1/config.yaml"
 
 
 def load_text(folder, text, overrides=None, encoding="utf-8"):
@@ -29,10 +26,8 @@ def test_overrides_beat_the_file_which_beats_its_base(tmp_path):
 
 
 def test_one_limit_replaces_all_others(tmp_path):
-    assert load_experiment("a1").limits.until_passed_from is not None
-    assert load_text(tmp_path, "base: a1\nmax_minutes: 3", {"max_iterations": 9000}).limits == Limits(
-        None, None, 9000, None
-    )
+    experiment = load_text(tmp_path, "base: a1\nmax_minutes: 3", {"max_iterations": 9000})
+    assert (experiment.max_minutes, experiment.max_iterations) == (None, 9000)
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
@@ -50,11 +45,12 @@ def test_files_as_windows_saves_them(tmp_path, encoding):
         ("amp: {task_weight: .nan}", "amp.task_weight"),
         ("amp: {features: [toes]}", "amp.features"),
         ("commands: {forward: [2, 1]}", "low end first"),
+        ("amp: 3", "is a section"),
         ("seed: 1\nseed: 2", "line 3.*duplicate key .seed"),
         ("seed: !!python/object/apply:os.getpid []", "not valid YAML"),
         ("seed: " + "[" * 5000, "limit of 16 levels"),
         ("a: &a [*a]", "limit"),
-        ("format_version: 3", "Upgrade"),
+        ("format_version: 99", "Upgrade"),
     ],
 )
 def test_a_mistake_names_the_file_and_the_cause(tmp_path, text, message):
@@ -87,41 +83,42 @@ def test_any_text_parses_or_is_refused_by_name(pieces):
         ("amp.frames: 6\namp: {spacing: 2}", "amp.frames", 6),
         ("reward.terms.power: -1e-3", "reward.terms", {"power": -0.001}),
         ("mirror: no", "mirror", False),
-        ("worlds: {push: 0.5}", "randomization.push", 0.5),
-        ("worlds.push: 0.5\nrandomization: {delay: [0, 0.01]}", "randomization.push", 0.5),
-        ("env: {clip_start_share: 0.1}", "env.reference_state_init", 0.1),
+        ("randomization.push: 0.5\nrandomization: {delay: [0, 0.01]}", "randomization.push", 0.5),
     ],
 )
-def test_ordinary_and_older_spellings_read(tmp_path, text, key, value):
+def test_ordinary_spellings_read(tmp_path, text, key, value):
     assert flatten(load_text(tmp_path, f"base: a1\n{text}").model_dump())[key] == value
 
 
 def test_an_empty_section_keeps_its_bases_keys_and_two_spellings_of_one_key_are_refused(tmp_path):
     assert load_text(tmp_path, "base: go2-rough\nterrain:").terrain.levels == 5
-    for text in ("amp.frames: 6\namp: {frames: 5}", "worlds: {push: 1}\nrandomization: {push: 2}"):
+    for text in ("amp.frames: 6\namp: {frames: 5}", "reward.terms.power: -1\nreward: {terms: {power: -2}}"):
         with pytest.raises(LeggedAmpError, match="given twice"):
             load_text(tmp_path, f"base: a1\n{text}")
 
 
-def test_every_key_of_the_first_release_is_still_a_flag():
-    stored = flatten(read_mapping(REPOSITORY / "tests/stored/run_1/config.yaml"))
-    keys = [key for key in stored if not key.startswith(("format_version", "versions."))]
-    parser = argparse.ArgumentParser()
-    add_setting_flags(parser)
-    for spelling in (keys, [key.replace("_", "-") for key in keys]):
-        overrides = read_overrides(parser.parse_args([word for key in spelling for word in (f"--{key}", "1")]))
-        assert sorted(overrides) == sorted(map(current_key, keys))
+@pytest.mark.parametrize("key", ["worlds.push", "env.clip_start_share", "warm_start.lead_seconds"])
+def test_a_former_key_is_refused_but_opens_in_a_stored_run(tmp_path, run, key):
+    with pytest.raises(LeggedAmpError, match="unknown key"):
+        load_text(tmp_path, f"base: a1\n{key}: 0.1")
+    assert run("train", "a1", f"--{key}", 0.1)[0] == 2
+    assert key in flatten(read_mapping(STORED))
+    assert RunFolder(STORED.parent).read_experiment().randomization.push == 1.6
 
 
 def test_a_setting_that_a_stored_run_lacks_is_off_there():
-    stored = RunFolder(REPOSITORY / "tests/stored/run_1").read_experiment()
-    assert stored == load_experiment(str(REPOSITORY / "tests/stored/run_1/config.yaml"))
-    had = set(map(current_key, flatten(read_mapping(REPOSITORY / "tests/stored/run_1/config.yaml"))))
-    later = {key: value for key, value in flatten(stored.model_dump()).items() if key not in had}
-    always_so = {"task": "velocity", "amp.discriminator": True, "randomization.twist_friction": (0, 0)}
-    always_so["track.reward"] = "weighted"  # which no other task reads
+    stored = RunFolder(STORED.parent).read_experiment()
+    assert stored == load_experiment(str(STORED))
+    had = {key.replace("worlds", "randomization") for key in flatten(read_mapping(STORED))} | {
+        "env.reference_state_init"
+    }
+    later = {
+        key: value for key, value in values_of(stored).items() if key not in had and not key.startswith(FREE_ON_RESUME)
+    }
+    always_so = {"task": "velocity", "learner": "ppo", "amp.discriminator": True, "reward.kernel": "peaked"}
+    always_so |= {"track.reward": "weighted", "randomization.twist_friction": [0, 0]}
     always_so |= {"physics.solver": "newton", "commands.match_among": 32, "commands.match_turning": 0.3}
-    assert {key: value for key, value in later.items() if value and not is_free_on_resume(key)} == always_so
+    assert {key: value for key, value in later.items() if value and not key.startswith("retarget.")} == always_so
 
 
 @given(st.floats(allow_nan=False, allow_infinity=False), st.text(st.sampled_from("01e.:-_ ynul#é"), max_size=5))

@@ -4,7 +4,7 @@ from legged_amp import LeggedAmpError
 from legged_amp.configs.loading import load_experiment
 from legged_amp.configs.yaml_files import format_yaml, parse_yaml
 from legged_amp.motion_data.formats import native
-from legged_amp.training.inputs import experiment_clips
+from legged_amp.training.assembly import experiment_clips
 
 
 @pytest.fixture

@@ -12,7 +12,7 @@ from legged_amp.deploy import export
 from legged_amp.robots.posture import Posture
 from legged_amp.runs.folder import RunFolder
 from legged_amp.training.saved_run import SavedRun
-from tests.support import REPOSITORY, TINY_FLAGS, Wrapped, tiny_trainer
+from tests.support import REPOSITORY, TINY_FLAGS, Wrapped, tiny_learner
 
 
 class KeepsTargets(Wrapped):
@@ -56,7 +56,7 @@ def test_the_file_keeps_the_contract(finished_run, robot):
     ],
 )
 def test_the_file_acts_as_the_actor_does_in_the_training_environment(robot, kinematics, trot, tmp_path, options):
-    trainer = tiny_trainer(
+    learner = tiny_learner(
         robot,
         [trot],
         KeepsTargets,
@@ -65,8 +65,8 @@ def test_the_file_acts_as_the_actor_does_in_the_training_environment(robot, kine
         warm_start__steps=100,
         **options,
     )
-    trainer.warm_start(lambda: False)
-    env, controller = trainer.env, trainer.controller()
+    learner.warm_start(lambda: False)
+    env, controller = learner.env, learner.controller()
     export.export_policy(controller, robot, 0.02, tmp_path / "policy.onnx")
     runner = PolicyRunner(tmp_path / "policy.onnx")
     env.simulator.set_state(

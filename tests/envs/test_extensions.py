@@ -5,16 +5,16 @@ import pytest
 import torch
 
 from legged_amp import LeggedAmpError, PolicyRunner, register_observation, register_reward
-from legged_amp.envs import extensions
+from legged_amp.envs import extensions, reward_terms
 from legged_amp.robots.mirror import Mirror
-from tests.support import REPOSITORY, TINY_FLAGS, tiny_env, tiny_task, tiny_trainer
+from tests.support import REPOSITORY, TINY_FLAGS, tiny_env, tiny_learner, tiny_task
 
 EXAMPLE = REPOSITORY / "examples" / "extensions.py"
 
 
 @pytest.fixture(autouse=True)
 def _nothing_registered(monkeypatch):
-    for registry in (extensions.REWARDS, extensions.OBSERVATIONS, extensions.COMMAND_SOURCES):
+    for registry in (reward_terms.REWARDS, extensions.OBSERVATIONS, extensions.COMMAND_SOURCES):
         monkeypatch.setattr(registry, "_functions", {})
 
 
@@ -49,16 +49,16 @@ def test_a_term_is_added_by_its_weight_and_a_source_gives_the_commands(robot, tr
 def test_a_lopsided_observation_mirrors_exactly(robot, trot):
     register_observation("one knee", lambda sensors: sensors.joint_pos[:, 2:3].exp() + sensors.command[:, 1:2])
     interface = tiny_task(robot, [trot], policy__observations=["one knee"], policy__history=1).interface
-    reflect, parts = interface.reflection(Mirror(robot)), [11, interface.frame_size, 0, 2]
+    reflect, parts = interface.reflection(Mirror(robot)), [11, interface.frame.size, 0, 2]
 
     def observe(values):
         return interface.observe(values[:, :3], *values.split(parts, 1)[:3])
 
-    image = reflect(observe(torch.randn(5, interface.size)))
+    image = reflect(observe(torch.randn(5, interface.groups.size)))
     assert torch.allclose(observe(image), image, atol=1e-5)
 
 
 def test_a_shape_that_would_broadcast_is_refused(robot, trot):
     register_reward("column", lambda robots: robots.height[:, None])
     with pytest.raises(LeggedAmpError, match=r"'column' returned \(8, 1\).*\(8,\)"):
-        tiny_trainer(robot, [trot], reward__terms={"column": 1}).iterate(0)
+        tiny_learner(robot, [trot], reward__terms={"column": 1}).iterate(0)

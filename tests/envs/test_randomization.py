@@ -9,10 +9,9 @@ import torch
 
 from legged_amp import rotations
 from legged_amp.configs.experiment import RandomizationSettings
-from legged_amp.configs.loading import load_experiment
-from legged_amp.envs.curriculum import Curriculum
-from legged_amp.envs.height_scan import HeightScan
+from legged_amp.configs.loading import read_layers
 from legged_amp.envs.randomization import Disturbances
+from legged_amp.envs.terrain import Curriculum, HeightScan
 from legged_amp.robots.kinematics import CPU
 from legged_amp.robots.posture import Posture
 from legged_amp.sim import isaacgym_sim
@@ -21,8 +20,7 @@ from legged_amp.sim.ground import Ground
 from legged_amp.sim.options import RandomizedPhysics, SimOptions
 from legged_amp.sim.terrain import KINDS, make_terrain
 from legged_amp.tasks.velocity.rewards import rhythm
-from legged_amp.training.defaults import with_defaults
-from tests.support import tiny_env, tiny_task, tiny_trainer
+from tests.support import tiny_env, tiny_learner, tiny_task, with_recipes
 
 
 @pytest.fixture(scope="module")
@@ -152,7 +150,7 @@ def test_the_rhythm_reward_wants_the_foot_that_the_clock_lifts(kinematics):
 
 
 def test_robust_turns_everything_on_and_keeps_what_was_given(robot):
-    experiment = with_defaults(load_experiment("a1", {"robust": True, "randomization.push": 0.3}), robot)
+    experiment = with_recipes(read_layers("a1", {"robust": True, "randomization.push": 0.3}))
     unchanged = [key for key, value in experiment.randomization if value == getattr(RandomizationSettings(), key)]
     assert unchanged == ["push_seconds"] and experiment.randomization.push == 0.3
     assert experiment.actuators.realistic and experiment.actuators.deployed_gains and experiment.eval.max_jitter == 0.02
@@ -160,11 +158,11 @@ def test_robust_turns_everything_on_and_keeps_what_was_given(robot):
 
 @pytest.mark.parametrize("engine", ENGINES)
 def test_every_engine_trains_robustly_on_terrain(robot, trot, engine):
-    worlds = with_defaults(load_experiment("a1", {"robust": True}), robot).randomization
+    worlds = with_recipes(read_layers("a1", {"robust": True})).randomization
     settings = {f"randomization__{key}": value for key, value in worlds}
-    trainer = tiny_trainer(robot, [trot], sim=engine, terrain__levels=1, actuators__realistic=True, **settings)
-    with closing(trainer.env.simulator):
-        figures = [trainer.iterate(iteration) for iteration in range(2)][-1]
+    learner = tiny_learner(robot, [trot], sim=engine, terrain__levels=1, actuators__realistic=True, **settings)
+    with closing(learner.env.simulator):
+        figures = [learner.iterate(iteration) for iteration in range(2)][-1]
     assert (
         np.isfinite(list(figures.values())).all() and not figures["episodes/non_finite"] and "terrain/level" in figures
     )
@@ -176,7 +174,7 @@ def test_isaac_gyms_gpu_pipeline_says_what_it_cannot_vary(tmp_path, run, robot, 
     )
     code, _, said = run("train", "a1", "--sim", "isaacgym", "--worlds.centre_of_mass", 0.02, "--out", tmp_path / "run")
     assert code == 2 and "cannot move a centre of mass" in said and not (tmp_path / "run").exists()
-    robust = with_defaults(load_experiment("a1", {"robust": True, "sim": "isaacgym"}), robot)
+    robust = with_recipes(read_layers("a1", {"robust": True, "sim": "isaacgym"}))
     assert robust.randomization.centre_of_mass == 0 and "varies all but that" in caplog.text
 
 

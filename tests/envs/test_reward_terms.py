@@ -3,10 +3,10 @@ import torch
 
 from legged_amp import RewardInputs, register_reward
 from legged_amp.envs import extensions
-from legged_amp.envs.penalties import PENALTIES
+from legged_amp.envs.reward_terms import PENALTIES
 from legged_amp.robots.state import RobotState
 from tests.envs.test_environment import Puppet
-from tests.support import tiny_env, tiny_trainer
+from tests.support import tiny_env, tiny_learner
 
 PLAIN = {"reward__smoothness_weight": 0, "env__reference_state_init": 0}
 
@@ -58,8 +58,8 @@ def test_a_registered_term_wins_and_each_has_its_curve(robot, trot):
     seen = []
     register_reward("torques", lambda robots: seen.append(robots) or torch.ones(8))
     terms = {"torques": 0.25, "power": -1e-3}
-    trainer = tiny_trainer(robot, [trot], reward__terms=terms, randomization__stiffness=[2, 2], amp__task_weight=1)
-    figures = trainer.iterate(0)
+    learner = tiny_learner(robot, [trot], reward__terms=terms, randomization__stiffness=[2, 2], amp__task_weight=1)
+    figures = learner.iterate(0)
     assert figures["reward/terms/torques"] == 0.25 and figures["reward/terms/power"] < 0
     assert figures["reward/total"] == pytest.approx(figures["reward/task"])
     robots = seen[0]

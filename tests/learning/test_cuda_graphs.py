@@ -9,10 +9,9 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from legged_amp import cuda_graphs
 from legged_amp.envs.environment import Environment
 from legged_amp.envs.tensor_trees import tensors_in
-from legged_amp.learning.ppo.learner import Trainer
+from legged_amp.learning.ppo.learner import PpoLearner
 from legged_amp.training import assembly
-from legged_amp.training.defaults import with_defaults
-from tests.support import EVERY_KIND_OF_ITERATION, rolling_over, task_of, tiny_experiment, tiny_trainer
+from tests.support import EVERY_KIND_OF_ITERATION, rolling_over, task_of, tiny_layers, tiny_learner, with_recipes
 
 
 class Tape(TorchDispatchMode):
@@ -76,27 +75,27 @@ def test_the_tape_freezes_what_python_changes(tapes):
 def test_replayed_iterations_learn_exactly_what_plain_ones_do(monkeypatch, tapes, robot, trot, kind):
     sizes = {"ppo__steps": 5, "ppo__epochs": 1, "ppo__mini_batches": 2, "env__episode_seconds": 0.3}
     schedules = {"warm_start__fade_iterations": 5, "noise__iterations": 20, "amp__replay_size": 330}
-    experiment = with_defaults(tiny_experiment(precision="fp32", **sizes, **schedules, **kind), robot)
+    experiment = with_recipes(tiny_layers(precision="fp32", **sizes, **schedules, **kind), [trot])
     clips, outcomes = [trot, rolling_over(robot)] if experiment.get_up else [trot], []
     for graphs in (False, True):
         torch.manual_seed(0)
         monkeypatch.setattr(assembly, "Environment", lambda *given, graphs=graphs: Environment(*given[:-1], graphs))
         task, simulator = task_of(experiment, robot, clips), assembly.build_simulator(experiment, robot)
-        trainer = Trainer(assembly.build_environment(experiment, task, simulator), experiment.learner)
-        logs = [{k: v for k, v in trainer.iterate(n).items() if "time" not in k} for n in range(11)]
-        outcomes.append((logs, [*trainer.shared_tensors(), *tensors_in(trainer.own_state())]))
-    assert len(tapes) == 3 + ("warm_start" in trainer.stateful_parts)
+        learner = PpoLearner(assembly.build_environment(experiment, task, simulator), experiment)
+        logs = [{k: v for k, v in learner.iterate(n).items() if "time" not in k} for n in range(11)]
+        outcomes.append((logs, [*learner.shared_tensors(), *tensors_in(learner.own_state())]))
+    assert len(tapes) == 3 + ("warm_start" in learner.stateful_parts)
     assert outcomes[0][0] == outcomes[1][0]
     assert all(map(torch.equal, outcomes[0][1], outcomes[1][1]))
-    assert not trainer.ppo.state_dict()["optimizer"]["param_groups"][0]["capturable"]
+    assert not learner.ppo.state_dict()["optimizer"]["param_groups"][0]["capturable"]
 
 
 @pytest.mark.cuda
 def test_graphs_on_a_gpu_go_on_learning(robot, trot):
-    trainer = tiny_trainer(robot, [trot], sim="warp", cuda_graphs=True, warm_start__fade_iterations=6)
+    learner = tiny_learner(robot, [trot], sim="warp", cuda_graphs=True, warm_start__fade_iterations=6)
     weights = []
     for iteration in range(14):
-        assert trainer.iterate(iteration)["ppo/kl"] > 0
-        weights.append(trainer.ppo.actor.mlp[0].weight.sum().item())
-    assert trainer.env.cuda_graphs and len(set(weights)) == len(weights)
-    assert trainer.prior.state_dict()["replay.added"] == 14 * 8 * 6
+        assert learner.iterate(iteration)["ppo/kl"] > 0
+        weights.append(learner.actor.mlp[0].weight.sum().item())
+    assert learner.env.cuda_graphs and len(set(weights)) == len(weights)
+    assert learner.style.prior.state_dict()["replay.added"] == 14 * 8 * 6

@@ -4,9 +4,9 @@ import pytest
 import torch
 
 from legged_amp.learning import hardware
-from legged_amp.learning.side_by_side import SideBySide
+from legged_amp.learning.hardware import SideBySide
 from legged_amp.training.ranks import hash_of
-from tests.support import tiny_trainer
+from tests.support import tiny_learner
 
 
 def test_the_parts_run_at_once_and_the_second_keeps_the_callers_grad_mode():
@@ -45,10 +45,10 @@ def test_a_second_thread_changes_no_bit(robot, trot, monkeypatch, settings):
 
     def trained(threads):
         torch.manual_seed(0)
-        trainer = tiny_trainer(robot, [trot], threads__learner=threads, env__num_envs=64, **settings)
-        assert (trainer._side_by_side._helper is None) == bool(threads)
+        learner = tiny_learner(robot, [trot], threads__learner=threads, env__num_envs=64, **settings)
+        assert (learner._side_by_side._helper is None) == bool(threads)
         for iteration in range(6):
-            trainer.iterate(iteration)
-        return hash_of([*trainer.shared_tensors(), torch.get_rng_state()])
+            learner.iterate(iteration)
+        return hash_of([*learner.shared_tensors(), torch.get_rng_state()])
 
     assert trained(None) == trained(1)

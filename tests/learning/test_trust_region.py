@@ -7,7 +7,7 @@ from scipy.optimize import minimize
 
 from legged_amp.configs.experiment import TrustRegionSettings
 from legged_amp.learning.ppo.trust_region import TrustRegion
-from tests.support import tiny_trainer
+from tests.support import tiny_learner
 
 
 def region(dimensions=12, epsilon=0.2, **settings):
@@ -72,7 +72,7 @@ def test_the_setting_changes_the_update(robot, trot):
     weights = []
     for enabled in (False, False, True):
         torch.manual_seed(0)
-        trainer = tiny_trainer(robot, [trot], trust_region__enabled=enabled, trust_region__delta=1e-4)
-        trainer.iterate(0)
-        weights.append(trainer.ppo.actor.mlp[0].weight)
+        learner = tiny_learner(robot, [trot], trust_region__enabled=enabled, trust_region__delta=1e-4)
+        learner.iterate(0)
+        weights.append(learner.actor.mlp[0].weight)
     assert torch.equal(weights[0], weights[1]) and not torch.allclose(weights[0], weights[2])

@@ -15,7 +15,7 @@ from legged_amp.configs.motion_sources import MotionSource
 from legged_amp.motion_data.formats import native
 from legged_amp.motion_data.synthetic.gaits import generate_gait
 from legged_amp.retargeting.sources import load_clips
-from legged_amp.training.inputs import experiment_clips
+from legged_amp.training.assembly import experiment_clips
 from tests.support import amp_for_hardware_document, read_path, rolling_over, tiny_experiment
 
 

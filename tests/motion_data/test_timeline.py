@@ -6,7 +6,7 @@ import pytest
 
 from legged_amp.motion_data.formats import native
 from legged_amp.motion_data.synthetic.gaits import generate_gait
-from legged_amp.training.inputs import experiment_clips
+from legged_amp.training.assembly import experiment_clips
 from tests.support import read_path, tiny_experiment
 
 TAKE = [("stand", 0, 0), ("trot", 1.0, 0), ("trot", -0.5, 0), ("walk", 0.4, 0), ("pace", 0.8, 1.0)]

@@ -21,7 +21,7 @@ from legged_amp.retargeting import cached, solver
 from legged_amp.robots.frames import Frames
 from legged_amp.robots.kinematics import Kinematics
 from legged_amp.robots.loading import built_in_robot
-from legged_amp.training.inputs import experiment_clips
+from legged_amp.training.assembly import experiment_clips
 from tests import mocap
 from tests.support import REPOSITORY, assert_same_motion, read_path, retarget_path, tiny_experiment
 

@@ -10,7 +10,7 @@ import pytest
 import torch
 
 from legged_amp import load_clip
-from legged_amp.configs.loading import load_experiment
+from legged_amp.configs.loading import load_experiment, read_layers
 from legged_amp.motion_data.analysis.checks import ClipChecks
 from legged_amp.motion_data.analysis.gait import measure_gait
 from legged_amp.motion_data.formats import gmr, native, unitree_csv
@@ -20,11 +20,10 @@ from legged_amp.robots.kinematics import Kinematics
 from legged_amp.robots.loading import load_robot
 from legged_amp.robots.posture import Posture
 from legged_amp.robots.roles import find_roles
+from legged_amp.tasks.velocity.added_clips import gap_fillers
 from legged_amp.tasks.velocity.commands import CommandSampler
-from legged_amp.tasks.velocity.gaps import gap_fillers
 from legged_amp.tasks.velocity.rewards import VelocityReward, tracking
-from legged_amp.training.defaults import with_defaults
-from tests.support import FEW_CLIPS, TINY_FLAGS, read_path, task_of, tiny_task, tiny_trainer
+from tests.support import FEW_CLIPS, TINY_FLAGS, read_path, task_of, tiny_learner, tiny_task, with_recipes
 
 
 @pytest.mark.parametrize(
@@ -77,7 +76,7 @@ def test_feet_that_bob_together_on_the_spot_are_no_steps_unless_they_hop(g1):
 
 def test_the_rhythm_asks_for_flight_at_a_run_alone(g1):
     kinematics = Kinematics(g1)
-    reward = VelocityReward(with_defaults(load_experiment("g1"), g1).reward, kinematics, has_clock=True)
+    reward = VelocityReward(with_recipes(read_layers("g1")).reward, kinematics, has_clock=True)
     states = kinematics.at_rest(kinematics.default_joint_pos.repeat(2, 1))
     states.root_pos_w[1, 2] += 0.025
     for speed, flies in ((1.0, False), (2.2, True)):
@@ -93,7 +92,7 @@ def test_a_biped_on_point_feet_trains_from_its_spec_and_steps_on_the_spot(tmp_pa
     assert run("train", spec, "--out", tmp_path / "run", "--max-iterations", 1, *TINY_FLAGS, *FEW_CLIPS)[0] == 0
     assert "keeps stepping" not in " ".join(json.loads((tmp_path / "run" / "eval.json").read_text())["problems"])
     robot = load_robot(str(spec))
-    task = task_of(with_defaults(load_experiment(str(spec)), robot), robot, [generate_gait(robot, "walk", seconds=3)])
+    task = task_of(with_recipes(read_layers(str(spec))), robot, [generate_gait(robot, "walk", seconds=3)])
     assert task.goal(torch.zeros(1, 3), torch.zeros(1, task.goal.state_size))[1][0, 0] > 0
 
 
@@ -138,7 +137,7 @@ def test_the_h1_is_downloaded_and_stands(corpus, run, monkeypatch):
 
 def test_a_run_is_paid_for_its_bounce_and_crossed_feet_cost(g1):
     kinematics, command = Kinematics(g1), torch.tensor([[2.2, 0, 0]] * 4)
-    reward = VelocityReward(with_defaults(load_experiment("g1"), g1).reward, kinematics, has_clock=True)
+    reward = VelocityReward(with_recipes(read_layers("g1")).reward, kinematics, has_clock=True)
     states = kinematics.at_rest(kinematics.default_joint_pos.repeat(4, 1))
     states.lin_vel_w[:, 2] = torch.tensor([0.6, 0.3, -0.6, 0.6])
     states.joint_pos[3, g1.joint_names.index("left_hip_roll_joint")] = -0.36
@@ -150,7 +149,7 @@ def test_a_run_is_paid_for_its_bounce_and_crossed_feet_cost(g1):
 
 
 def test_a_missed_turn_costs_however_far_off_it_is(g1):
-    settings, command = with_defaults(load_experiment("g1"), g1).reward, torch.tensor([0.8, 0, 1])
+    settings, command = with_recipes(read_layers("g1")).reward, torch.tensor([0.8, 0, 1])
     straight, drifting_round = tracking(command, torch.tensor([[0.8, 0, 0], [0.8, -0.1, 0.3]]), settings)
     assert drifting_round > 1.5 * straight
     peaked = settings.model_copy(update={"miss_weight": 0})
@@ -189,12 +188,12 @@ def test_a_synthetic_biped_leans_into_its_turn_as_far_as_it_must(g1, forward, tu
 @pytest.mark.parametrize("more", [{}, {"noise__kind": "learned", "trust_region__enabled": True}])
 def test_arms_are_cloned_and_never_explored(g1, more):
     clips = [generate_gait(g1, "walk", (0.8, 0, 0))]
-    trainer = tiny_trainer(g1, clips, warm_start__cloned_arms=True, warm_start__fade_iterations=0, **more)
+    learner = tiny_learner(g1, clips, warm_start__cloned_arms=True, warm_start__fade_iterations=0, **more)
     is_arm = torch.tensor([any(part in name for part in ("shoulder", "elbow", "wrist")) for name in g1.joint_names])
-    steps, storage = trainer.ppo.collect(), trainer.ppo.storage
+    steps, storage = learner.collect(), learner.storage
     assert torch.equal((storage.actions == storage.distribution_params[0]).all(0).all(0), is_arm)
-    trainer.ppo.compute_rewards(steps)
-    trainer.ppo.update()
-    assert torch.equal(trainer.ppo.actor.mlp[-1].bias.grad[is_arm], torch.zeros(14))
-    trainer.iterate(1)
-    assert trainer.ppo.actor.mlp[-1].bias.grad[is_arm].all()
+    learner.compute_rewards(steps)
+    learner.ppo.update()
+    assert torch.equal(learner.actor.mlp[-1].bias.grad[is_arm], torch.zeros(14))
+    learner.iterate(1)
+    assert learner.actor.mlp[-1].bias.grad[is_arm].all()

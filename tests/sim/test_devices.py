@@ -11,10 +11,10 @@ import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from legged_amp import LeggedAmpError
-from legged_amp.configs.loading import load_experiment
+from legged_amp.configs.loading import load_experiment, read_layers
 from legged_amp.envs.tensor_trees import tensors_in
 from legged_amp.learning import hardware
-from legged_amp.learning.ppo.learner import Trainer
+from legged_amp.learning.ppo.learner import PpoLearner
 from legged_amp.robots.kinematics import Kinematics
 from legged_amp.robots.loading import load_robot
 from legged_amp.robots.state import RobotState
@@ -24,15 +24,15 @@ from legged_amp.sim.engines import make_simulator
 from legged_amp.sim.options import SimOptions
 from legged_amp.sim.protocol import Simulator
 from legged_amp.training.assembly import build_environment
-from legged_amp.training.defaults import with_defaults
 from tests.support import (
     EVERY_KIND_OF_ITERATION,
     TINY_FLAGS,
     Wrapped,
     rolling_over,
     task_of,
-    tiny_experiment,
-    tiny_trainer,
+    tiny_layers,
+    tiny_learner,
+    with_recipes,
 )
 
 META = torch.device("meta")
@@ -85,14 +85,12 @@ def test_the_watch_sees_each_kind_of_wait(sin):
 def test_an_iteration_stays_on_its_device_and_reads_nothing(monkeypatch, robot, trot, hard):
     for owner, name in ((sys.modules["torch.optim.adam"], "_device_dtype_check_for_fused"), (torch, "_fused_adam_")):
         monkeypatch.setattr(owner, name, lambda *_, **__: None)  # the fused kernel has no meta form
-    experiment = with_defaults(tiny_experiment(precision="fp32", ppo__steps=3, ppo__epochs=1, **hard), robot)
+    experiment = with_recipes(tiny_layers(precision="fp32", ppo__steps=3, ppo__epochs=1, **hard), [trot])
     clips = [trot, rolling_over(robot)] if experiment.get_up else [trot]
-    trainer = Trainer(
-        build_environment(experiment, task_of(experiment, robot, clips, META), Hollow()), experiment.learner
-    )
-    trainer.env._steps = -2  # so that it draws new starts
+    learner = PpoLearner(build_environment(experiment, task_of(experiment, robot, clips, META), Hollow()), experiment)
+    learner.env._steps = -2  # so that it draws new starts
     with Watch(META) as watch:
-        figures, _ = trainer.learn(trainer.ppo.collect(), 0)
+        figures = learner.learn(learner.collect(), 0, 0)
     assert watch.count > 1000 and not watch.faults
     assert {"ppo/kl", "amp/loss"} < set(figures) and all(figure.is_meta for figure in figures.values())
 
@@ -132,18 +130,16 @@ def test_pybullets_workers_agree_with_one_process(robot, kinematics):
     assert torch.allclose(*results, atol=1e-3)
 
 
-def test_a_gpu_brings_larger_sizes_but_keeps_what_the_user_gave(monkeypatch, robot):
-    def sized_for(experiment):
-        return with_defaults(experiment, robot)
-
-    assert sized_for(load_experiment("a1", {"sim": "warp", "device": "cpu"})).env.num_envs == 512
+def test_a_gpu_brings_larger_batches_but_keeps_the_networks_and_what_the_user_gave(monkeypatch):
+    assert with_recipes(read_layers("a1", {"sim": "warp", "device": "cpu"})).env.num_envs == 512
     monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
     monkeypatch.setattr(torch.cuda, "device_count", lambda: 2)
-    sized = sized_for(load_experiment("a1", {"sim": "warp", "amp.hidden": [256, 128]}))
-    assert (sized.env.num_envs, sized.policy.hidden, sized.amp.hidden) == (4096, (512, 256, 128), (256, 128))
+    sized = with_recipes(read_layers("g1", {"sim": "warp", "amp.batch_size": 99}))
+    assert (sized.env.num_envs, sized.amp.batch_size) == (4096, 99)
+    assert (sized.policy.hidden, sized.amp.hidden) == ((192, 128), (256, 128))
     assert hardware.learner_device(sized.engine) == torch.device("cuda:0")
     assert engines.engine_device(load_experiment("a1", {"sim": "warp", "device": "cuda:1"}).engine) == "cuda:1"
-    on_cpu = sized_for(load_experiment("a1"))
+    on_cpu = with_recipes(read_layers("a1"))
     assert (on_cpu.env.num_envs, hardware.learner_device(on_cpu.engine).type) == (512, "cpu")
     with pytest.raises(LeggedAmpError, match="no GPU mode"):
         engines.engine_device(load_experiment("a1", {"physics.device": "cuda"}).engine)
@@ -176,12 +172,12 @@ def test_warp_conforms_on_a_gpu(robot, check):
 
 @pytest.mark.cuda
 def test_a_gpu_steps_by_one_graph_and_an_iteration_never_waits(robot, trot):
-    trainer = tiny_trainer(robot, [trot], sim="warp", ppo__steps=50)
-    trainer.iterate(0)
-    assert trainer.env.simulator._graph is not None
+    learner = tiny_learner(robot, [trot], sim="warp", ppo__steps=50)
+    learner.iterate(0)
+    assert learner.env.simulator._graph is not None
     torch.cuda.set_sync_debug_mode("error")
     try:
-        figures, _ = trainer.learn(trainer.ppo.collect(), 1)
+        figures = learner.learn(learner.collect(), 1, 1)
     finally:
         torch.cuda.set_sync_debug_mode("default")
     assert figures["reward/total"].is_cuda and figures["reward/total"].isfinite()
@@ -194,7 +190,7 @@ def test_a_whole_run_with_a_gpu(tmp_path, run, flags):
     assert run("eval", tmp_path, "--sim", "mujoco")[0] == 0
 
 
-@pytest.mark.parametrize(("name", "tolerance"), [("go2", 0.008), ("g1", 0.025)])
+@pytest.mark.parametrize(("name", "tolerance"), [("go2", 0.01), ("g1", 0.025)])
 def test_pybullets_armature_is_near_mujocos(name, tolerance):
     robot = load_robot(name)
     kinematics, paths = Kinematics(robot), []

@@ -17,7 +17,7 @@ import pytest
 import torch
 
 from legged_amp.configs.yaml_files import format_yaml, parse_yaml
-from legged_amp.envs.curriculum import Curriculum
+from legged_amp.envs.terrain import Curriculum
 from legged_amp.errors import EngineError
 from legged_amp.robots.collisions import Collisions
 from legged_amp.robots.loading import built_in_robot

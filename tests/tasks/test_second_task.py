@@ -7,14 +7,15 @@ import pytest
 import torch
 
 from legged_amp import PolicyRunner
+from legged_amp.envs.mdp import Outcome
+from legged_amp.envs.observations import Goal, Groups
 from legged_amp.envs.starts import Starts, exam_starts, history_at_rest
 from legged_amp.robots.kinematics import Kinematics
 from legged_amp.robots.mirror import Reflection
 from legged_amp.tasks import registry
 from legged_amp.tasks.exam import Exam, Trials
-from legged_amp.tasks.goal import Goal
-from legged_amp.tasks.protocol import Outcome, Task
-from legged_amp.training import recorder
+from legged_amp.tasks.protocol import Task
+from legged_amp.training import saved_run
 from legged_amp.viewing import viewer
 from tests.support import TINY_FLAGS, checkpoint_hash, tiny_env
 
@@ -28,7 +29,7 @@ class DepthGoal(Goal):
 
     def __init__(self, dt):
         super().__init__()
-        self.other_inputs, self.dt = {"depth": 1}, dt
+        self.inputs, self.dt = Groups(command=3, depth=1), dt
         self.register_buffer("bend", torch.tensor([0, 1.0, -2.0]).repeat(4))
 
     def forward(self, command, state):
@@ -65,7 +66,7 @@ class Crouch(Task):
         return cls(motion, experiment.policy, DepthGoal(motion.control_dt))
 
     def draw_starts(self, count):
-        frames = torch.zeros(count, self.interface.history, self.interface.frame_size)
+        frames = torch.zeros(count, self.interface.history, self.interface.frame.size)
         history, zeros = history_at_rest(self.motion, count), torch.zeros(count, 1)
         return Starts(history, frames, self.draw_commands(count), zeros, {"steps_on_target": zeros})
 
@@ -74,9 +75,13 @@ class Crouch(Task):
 
     def outcome(self, goal, posture, memory):
         error = (self.motion.kinematics.standing_height - goal[:, 0] - posture.height).abs()
-        memory["steps_on_target"] += error[:, None] < 0.01
-        never = torch.zeros_like(error, dtype=torch.bool)  # a fall does not end it
-        return Outcome((-error / 0.03).exp(), never, ~never, goal[:, :0], memory["steps_on_target"][:, 0] >= 100)
+        steps, always = (
+            memory["steps_on_target"] + (error[:, None] < 0.01),
+            torch.ones_like(error),
+        )  # a fall ends nothing
+        return Outcome(
+            (-error / 0.03).exp(), always, always.bool(), goal[:, :0], {"steps_on_target": steps}, steps[:, 0] >= 100
+        )
 
     def exam(self):
         return CrouchExam(Kinematics(self.robot))
@@ -93,7 +98,7 @@ def test_it_learns_resumes_evaluates_exports_and_is_shown(tmp_path, run, monkeyp
     words += ["--env.num_envs", 64, "--env.episode_seconds", 1.5, "--amp.task_weight", 0.9, "--physics.decimation", 2]
     folder = tmp_path / "run"
     with monkeypatch.context() as quick:
-        quick.setattr(recorder, "export_policy", lambda *arguments: None)
+        quick.setattr(saved_run, "export_policy", lambda *arguments: None)
         assert run(*words, "--out", folder, "--max-iterations", 1)[0] == 0
     before, untrained = json.loads((folder / "eval.json").read_text()), checkpoint_hash(folder)
     assert run(*words, "--out", folder, "--max-iterations", 80)[0] == 0 and checkpoint_hash(folder) != untrained

@@ -9,7 +9,7 @@ from legged_amp import PolicyRunner
 from legged_amp.motion_data.synthetic.gaits import generate_gait
 from legged_amp.robots.state import RobotState
 from legged_amp.tasks.exam import Recording
-from tests.support import tiny_task, tiny_trainer
+from tests.support import tiny_learner, tiny_task
 
 STYLES = {"motions": ["pace=synthetic:pace", "trot=synthetic:trot"], "commands__forward": [0.8, 0.8]}
 STYLES |= {"commands__sideways": [0, 0], "commands__yaw_rate": [0, 0]}
@@ -73,10 +73,10 @@ def test_the_runner_and_the_video_choose_by_name(styled_run, finished_run, tmp_p
 
 
 def test_without_a_discriminator_the_clock_and_the_warm_start_stay(robot, trot):
-    trainer = tiny_trainer(robot, [trot], amp__discriminator=False)
-    before = [weights.clone() for weights in trainer.prior.parameters()]
-    trainer.warm_start(lambda: False)
-    row = trainer.iterate(0)
+    learner = tiny_learner(robot, [trot], amp__discriminator=False)
+    before = [weights.clone() for weights in learner.style.prior.parameters()]
+    learner.warm_start(lambda: False)
+    row = learner.iterate(0)
     assert row["reward/total"] == pytest.approx(row["reward/task"]) and "reward/style" not in row
-    assert all(map(torch.equal, before, trainer.prior.parameters()))
-    assert "warm_start" in trainer.stateful_parts and trainer.env.task.goal.clock.table.any()
+    assert all(map(torch.equal, before, learner.style.prior.parameters()))
+    assert "warm_start" in learner.stateful_parts and learner.env.task.goal.clock.table.any()

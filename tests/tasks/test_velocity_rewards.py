@@ -2,8 +2,7 @@ import pytest
 import torch
 
 from legged_amp.configs.experiment import RewardSettings
-from legged_amp.tasks.velocity.rewards import tracking
-from legged_amp.tasks.velocity.tapping import Tapping
+from legged_amp.tasks.velocity.rewards import Tapping, tracking
 
 
 @pytest.mark.parametrize(("progress", "has_slope"), [(True, True), (False, False)])

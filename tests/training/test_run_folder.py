@@ -13,9 +13,7 @@ import torch
 
 from legged_amp.motion_data.formats import native
 from legged_amp.runs import checkpoints
-from legged_amp.tasks.exam import Evaluation
-from legged_amp.training import recorder
-from legged_amp.training.best_policy import keep_if_best
+from legged_amp.training import saved_run
 from tests.support import TINY_FLAGS, logged_iterations
 
 
@@ -102,15 +100,15 @@ def test_a_checkpoints_keys_are_chosen_names(robot, finished_run):
 
 @pytest.mark.parametrize(("signals", "code", "is_new"), [(1, 0, True), (2, 130, False)])
 def test_the_policy_and_its_evaluation_are_replaced_together(moved_run, run, monkeypatch, signals, code, is_new):
-    def signalled(controller, robot, dt, path):
+    def signalled(controller, robot, experiment, figures, path):
         for _ in range(signals):
             signal.raise_signal(signal.SIGINT)
         path.write_bytes(b"new")
 
-    monkeypatch.setattr(recorder, "export_policy", signalled)
+    monkeypatch.setattr(saved_run, "export_policy", signalled)
     assert run(*resume(moved_run))[0] == code
     assert ((moved_run / "policy.onnx").read_bytes() == b"new") == is_new
-    assert json.loads((moved_run / "eval.json").read_text())["training"]["iteration"] == 3 + is_new
+    assert json.loads((moved_run / "eval.json").read_text())["run_iterations"] == 3 + is_new
 
 
 def test_ctrl_c_while_clips_are_written_leaves_a_run_that_resumes(tmp_path, run, monkeypatch, no_export):
@@ -142,7 +140,8 @@ def test_a_full_disk_is_no_mistake_of_the_users(tmp_path, run, monkeypatch, name
     [
         (["--amp.learning_rate", "1e30"], "discriminator diverged"),
         (["--ppo.learning_rate", "1e30"], "actor diverged"),
-        (["--reward.terms", "{power: -1e300}"], "loss diverged"),
+        (["--reward.terms", "{power: -1e300}"], "reward term 'power' is -inf"),
+        (["--reward.terms", "{power: -1e30}"], "loss diverged"),
     ],
 )
 def test_divergence_stops_the_run_and_is_named(tmp_path, run, flags, what):
@@ -156,21 +155,3 @@ def test_divergence_keeps_the_last_good_checkpoint(moved_run, run, monkeypatch):
     code, _, said = run(*resume(moved_run))
     assert code == 1 and "diverged" in said and "iteration_0000003.pt" in said
     assert (contents(moved_run / "checkpoints"), (moved_run / "policy.onnx").read_bytes()) == before
-
-
-def test_the_best_is_chosen_on_one_and_the_same_exam(tmp_path):
-    def offer(iteration, episodes, passed=False):
-        """Policy 1 looks best in the quick exam, and policy 3 is best in the full one."""
-        scores = {1: [0, 0.9, 0.5, 0.1, 0.1], 6: [0, 0.3, 0.2, 0.6, 0.4]}[episodes]
-
-        def evaluate(policy):
-            return Evaluation({"passed": passed}, [scores[int(policy.weight)]])
-
-        policy = torch.nn.Linear(1, 1, bias=False).requires_grad_(False)
-        policy.weight.fill_(iteration)
-        keep_if_best(
-            tmp_path, policy, evaluate(policy), {"episodes": episodes}, evaluate, {"progress": {"iteration": iteration}}
-        )
-        return int(checkpoints.load_best_checkpoint(tmp_path)["policy"]["weight"])
-
-    assert [offer(1, 1), offer(2, 1), offer(2, 6), offer(3, 6), offer(4, 6)] == [1, 1, 1, 3, 3]

@@ -4,10 +4,9 @@ import signal
 
 import pytest
 
-from legged_amp.configs.loading import load_experiment
+from legged_amp.runs.metrics import read_metrics
 from legged_amp.tasks.exam import Evaluation
 from legged_amp.training import recorder
-from legged_amp.training.defaults import with_defaults
 from legged_amp.training.status import Pace
 from tests.support import TINY_FLAGS, checkpoint_hash, logged_iterations
 
@@ -30,7 +29,9 @@ def exam(monkeypatch, finished_run):
         if exam.sat[-1] == exam.signal_at:
             signal.raise_signal(signal.SIGUSR1)
             poll(0)
-        return Evaluation(figures | {"passed": progress["iteration"] >= exam.passes[episodes]}, [0])
+        evaluation = Evaluation(figures | {"passed": progress["iteration"] >= exam.passes[episodes]}, [0])
+        self._latest = self._best = recorder._Examined(controller, progress, evaluation)
+        return evaluation
 
     monkeypatch.setattr(recorder.Recorder, "evaluate", evaluate)
     return (exam := Exam())
@@ -66,20 +67,20 @@ def test_the_time_left_is_not_misled_by_a_slow_start():
     assert estimates == [None] * 4 + [0.2] and pace.seconds_each == pytest.approx(0.25)
 
 
-@pytest.mark.parametrize(
-    "harder",
-    [
-        {"motions": ["synthetic:pace"]},
-        {"motions": ["synthetic:trot", "synthetic:walk"]},
-        {"robust": True},
-        {"get_up": True},
-        {"terrain.levels": 1},
-        {"randomization.push": 1},
-        {"warm_start.steps": 0},
-        {"policy.clock": False},
-    ],
-)
-def test_only_a_cloned_trot_in_an_easy_world_takes_the_short_recipe(robot, harder):
-    easy, hard = (with_defaults(load_experiment("a1", given), robot) for given in ({}, harder))
-    assert easy.until_passed.min_iterations < hard.until_passed.min_iterations
-    assert easy.ppo.mini_batches < hard.ppo.mini_batches and easy.noise.floor == hard.noise.floor
+@pytest.mark.parametrize("envs", [4, 16])
+def test_schedules_take_the_same_steps_with_any_number_of_environments(tmp_path, run, exam, envs):
+    exam.passes = {1: 99, 3: 99}
+    sizes = [
+        "--env.schedule_envs",
+        8,
+        "--env.num_envs",
+        envs,
+        "--until_passed.max_iterations",
+        4,
+        "--noise.iterations",
+        4,
+    ]
+    assert run(*WORDS, *sizes, "--out", tmp_path)[0] == 0
+    rows = read_metrics(tmp_path / "metrics.jsonl")
+    halfway = next(row for row in rows if row["steps"] - 6 * envs == 2 * 8 * 6)
+    assert rows[-1]["steps"] == 4 * 8 * 6 and halfway["ppo/std"] == pytest.approx((0.35 + 0.08) / 2)

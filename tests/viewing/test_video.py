@@ -8,7 +8,7 @@ from PIL import Image, ImageSequence
 
 from legged_amp.motion_data.formats import native
 from legged_amp.runs.folder import RunFolder
-from legged_amp.training import recorder
+from legged_amp.training import recorder, saved_run
 from legged_amp.training.saved_run import SavedRun
 from legged_amp.viewing.shapes import robot_shapes
 from legged_amp.viewing.staging import take_of_policy
@@ -70,7 +70,7 @@ def test_real_meshes_are_thinned_and_missing_ones_replaced(robot, caplog):
 def test_training_films_each_evaluation(finished_run, tmp_path, run, monkeypatch):
     monkeypatch.setenv("MUJOCO_GL", "disable")
     monkeypatch.setattr(recorder, "_VIDEO_SECONDS", 0.2)
-    monkeypatch.setattr(recorder, "export_policy", lambda *arguments: None)
+    monkeypatch.setattr(saved_run, "export_policy", lambda *arguments: None)
     folder = shutil.copytree(finished_run, tmp_path / "run")
     assert (
         run("train", "a1", "--out", folder, "--resume", "--max-iterations", 5, "--eval.interval", 4, "--eval.video")[0]

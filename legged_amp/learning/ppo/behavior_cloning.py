@@ -1,7 +1,7 @@
 """Behavior cloning from the clips: first by itself, as the warm start, and then as a loss that fades out of PPO."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from copy import deepcopy
 from typing import Any, NamedTuple
 
@@ -11,17 +11,17 @@ from torch import Tensor
 
 from legged_amp.configs.experiment import WarmStartSettings
 from legged_amp.envs.observations import ActorInterface
-from legged_amp.learning.gradient import Gradient, MirrorImages
 from legged_amp.learning.networks import DeterministicActor, mlp_output
-from legged_amp.tasks.protocol import Demonstrations
+from legged_amp.learning.symmetry import Gradient, MirrorImages
+from legged_amp.tasks.protocol import Demonstrations, Task
 
 POOL_SIZE = 32_768
 _BATCH_SIZE = 256
 _LEARNING_RATE, _FINE_TUNING_RATE = 3e-3, 1e-3
 _STEPS_BETWEEN_POLLS = 20
 # Physics will not follow the clips, so the sensors are blurred heavily and the clone leans on the goal.
-# Angular velocity, gravity, joint angles, joint rates, last action.
-_SENSOR_NOISE = (0.35, 0.03, 0.14, 2.8, 0.7)
+_SENSOR_NOISE_STD = {"ang_vel": 0.35, "gravity": 0.03, "joint_pos": 0.14, "joint_vel": 2.8, "last_action": 0.7}
+_REMEMBERED, _HELD_OUT, _FAMILIAR_QUANTILE, _LEAST_STD = 18_432, 2048, 0.995, 0.1
 
 
 class Examples(NamedTuple):
@@ -32,7 +32,7 @@ class Examples(NamedTuple):
     actions: Tensor
     weights: Tensor
 
-    def slope(self, mean: Tensor) -> Tensor:
+    def gradient(self, mean: Tensor) -> Tensor:
         return self.weights * (mean.detach() - self.actions)
 
 
@@ -55,9 +55,7 @@ class BehaviorCloning:
         self._actor, self._bf16, self._steps = actor, bf16, 0
         self._gradient = Gradient(list(actor.mlp.parameters()), images)
         self._optimizer = torch.optim.Adam(self._gradient.weights, self._rate, fused=True)
-        self._noise = (
-            torch.tensor(_SENSOR_NOISE).repeat_interleave(torch.tensor(interface.frame_widths)).to(pool.action)
-        )
+        self._noise = interface.frame.filled(_SENSOR_NOISE_STD).to(pool.action)
 
     @property
     def is_done(self) -> bool:
@@ -73,7 +71,7 @@ class BehaviorCloning:
             self._optimizer.param_groups[0]["lr"] = self._rate * fading
             (examples,) = self.examples(1)
             mean = self._actor.distribution.deterministic_output(mlp_output(self._actor, examples.inputs, self._bf16))
-            self._gradient.set(torch.autograd.grad(mean, self._gradient.weights, examples.slope(mean)))
+            self._gradient.set(torch.autograd.grad(mean, self._gradient.weights, examples.gradient(mean)))
             self._optimizer.step()
             self._steps += 1
             if self._steps % _STEPS_BETWEEN_POLLS == 0 and should_stop():
@@ -86,13 +84,13 @@ class BehaviorCloning:
         self._steps = state["steps"]
         self._optimizer.load_state_dict(state["optimizer"])
 
-    def weight(self, iteration: int) -> float:
+    def weight(self, progress: float) -> float:
         fade = self._settings.fade_iterations
-        return self._settings.weight * (1 - iteration / fade) if iteration < fade else 0.0
+        return self._settings.weight * (1 - progress / fade) if progress < fade else 0.0
 
     def examples(self, batches: int, joint_weights: Tensor | float = 1.0) -> list[Examples]:
         observations, actions, rows = self._sample(batches * _BATCH_SIZE)
-        weights = joint_weights * torch.full_like(actions, 2 * batches / actions.numel())  # of a mean square's slope
+        weights = joint_weights * torch.full_like(actions, 2 * batches / actions.numel())  # of a mean square's gradient
         if self._pool.is_cloned is not None:
             weights = weights * self._pool.is_cloned[rows]
         fields = (self._actor.obs_normalizer(observations), actions, weights)
@@ -110,3 +108,33 @@ class BehaviorCloning:
         if self._trained and self._is_new is not None:
             action = torch.where(self._is_new[rows, None], action, self._trained(observation))
         return observation, action, rows
+
+
+def demonstrated_by(task: Task) -> Tensor:
+    """(samples, values): the goals and poses that a trained run's clips and commands gave."""
+    with torch.random.fork_rng(devices=[]):
+        torch.manual_seed(0)
+        pool = task.demonstrations(_REMEMBERED)
+    return _moments(pool, task.interface) if pool else torch.zeros(0)
+
+
+def _moments(pool: Demonstrations, interface: ActorInterface) -> Tensor:
+    """The goal, and then the joint angles."""
+    return torch.cat([pool.goal, interface.frame.get(pool.frames[:, 0], "joint_pos")], 1)
+
+
+def unfamiliar(pool: Demonstrations, interface: ActorInterface, old: Mapping[str, Any]) -> Tensor:
+    """Which demonstrations lie further from the old run's than those do from each other: new commands and gaits."""
+    known, joints = old["demonstrated"].to(pool.goal), interface.num_joints
+    if not len(known):
+        return torch.ones_like(pool.goal[:, 0], dtype=torch.bool)
+    old_goal, new_goal = old["labels"][: known.shape[1] - joints], interface.goal.labels
+    shared = [label for label in new_goal if label in old_goal]
+    known, asked = (
+        moments[:, [*map(goal.index, shared), *range(-joints, 0)]]
+        for moments, goal in ((known, old_goal), (_moments(pool, interface), new_goal))
+    )
+    std = known.std(0).clamp(min=_LEAST_STD)
+    held_out, known, asked = known[:_HELD_OUT] / std, known[_HELD_OUT:] / std, asked / std
+    distances = torch.cat([torch.cdist(rows, known).amin(1) for rows in torch.cat([held_out, asked]).split(_HELD_OUT)])
+    return distances[_HELD_OUT:] > distances[:_HELD_OUT].quantile(_FAMILIAR_QUANTILE)

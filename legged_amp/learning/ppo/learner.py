@@ -1,57 +1,251 @@
-"""One iteration after another: rollout, PPO, discriminator. Knows nothing of files or clocks."""
+"""An iteration of PPO with the prior: the rollout, its rewards and advantages, and then the updates."""
 
-import logging
-import math
-import time
-from collections.abc import Callable
-from copy import deepcopy
-from typing import Any
+from collections.abc import Callable, Mapping
+from typing import Any, ClassVar, NamedTuple
 
 import torch
-from torch import Tensor, nn
+from rsl_rl.storage import RolloutStorage
+from tensordict import TensorDict
+from torch import Tensor
 
-from legged_amp.amp.prior import MotionPrior, is_usable, least_squares_reward
-from legged_amp.amp.ranks import all_reduce_sum, broadcast_from_first_rank, world_size
-from legged_amp.amp.saturation import SaturationWatch
-from legged_amp.configs.experiment import AmpSettings, LearnerSettings
+from legged_amp.amp.ranks import all_reduce_sum, world_size
+from legged_amp.configs.experiment import Experiment
 from legged_amp.cuda_graphs import graphed_if
-from legged_amp.envs.environment import Environment, Step
+from legged_amp.envs.environment import Actuation, Environment, Step
+from legged_amp.envs.mdp import ESTIMATED
 from legged_amp.envs.tensor_trees import tensors_in
 from legged_amp.errors import DivergenceError
-from legged_amp.learning.controller import Controller
-from legged_amp.learning.hardware import learner_threads, spare_threads, torch_threads, uses_bf16
-from legged_amp.learning.networks import AveragedActor
-from legged_amp.learning.ppo.amp_ppo import AmpPpo, Rollout
-from legged_amp.learning.ppo.behavior_cloning import POOL_SIZE, BehaviorCloning
-from legged_amp.learning.ppo.transfer import Inheritance, inherit, unfamiliar
-from legged_amp.learning.side_by_side import SideBySide
+from legged_amp.learning.hardware import SideBySide, spare_threads, torch_threads
+from legged_amp.learning.networks import (
+    AveragedActor,
+    Controller,
+    build_actor,
+    build_critic,
+    count_weights,
+    network_output,
+)
+from legged_amp.learning.ppo.behavior_cloning import POOL_SIZE, BehaviorCloning, demonstrated_by, unfamiliar
+from legged_amp.learning.ppo.update import Estimation, PpoUpdate
+from legged_amp.learning.protocol import Floats, Learner, Metrics, Trained, largest_weights
+from legged_amp.learning.style import Style
+from legged_amp.learning.symmetry import learn_from_mirror_images
+from legged_amp.learning.transfer import inherit_actor, inherit_critic, of_actor
 from legged_amp.robots.roles import legs_and_waist
 from legged_amp.tasks.protocol import Task
 
-log = logging.getLogger(__name__)
-
-_FIRST_STYLE_SHARE = 0.25
+_VALUE_SCALE = 0.1  # keeps returns near the size that a fresh critic can reach
 _CLONING_OF_ARMS = 0.5
-_MISLABELLED_SHARE = 0.25  # of the policy's windows
 _LEAST_NEW_SHARE = 0.02  # of the demonstrations, for fine-tuning to begin with behavior cloning
-_NOT_THE_PRIORS = {
-    *("discriminator", "spacing", "features", "conditioned"),
-    *("stretch_clips", "mend_clips", "ramp_iterations"),
-}
-_REPLAY = "replay."
-_LARGEST_WEIGHT = 1e4  # those of a sound network stay below about 10
-_CURES = {
-    "discriminator": "Lower amp.learning_rate, or the weights of its penalties",
-    "actor": "Lower ppo.learning_rate",
-    "critic": "Lower ppo.learning_rate",
-}
-_MAY_BE_OF_NOTHING = {"reward/style", "reward/episode", "terrain/level"}
 
 
-def build_prior(task: Task, settings: AmpSettings, bf16: bool) -> MotionPrior:
-    return MotionPrior(len(task.window_labels), **settings.model_dump(exclude=_NOT_THE_PRIORS), bf16=bf16).to(
-        task.device
-    )
+class Rewards(NamedTuple):
+    """(steps, envs) of a rollout."""
+
+    total: Tensor
+    style: Tensor
+    has_style: Tensor
+
+
+class PpoLearner(Learner):
+    """Only the actor runs between physics steps. Critic and discriminator score the whole rollout at once."""
+
+    shaped_by = (*Learner.shaped_by, "policy.critic_hidden", "policy.estimates_velocity")
+    cures: ClassVar[Mapping[str, str]] = {
+        "discriminator": "Lower amp.learning_rate, or the weights of its penalties",
+        "actor": "Lower ppo.learning_rate",
+        "critic": "Lower ppo.learning_rate",
+    }
+
+    def __init__(self, env: Environment, experiment: Experiment, inheritance: Mapping[str, Any] | None = None) -> None:
+        super().__init__(env, experiment)
+        task, interface, device, policy = env.task, env.task.interface, self.device, experiment.policy
+        self._side_by_side = SideBySide(spare_threads(experiment.threads.learner, device))
+        self.style = Style(task, experiment.amp, self.bf16)
+        self.actor = actor = build_actor(policy, experiment.noise, interface).to(device)
+        self.critic = critic = build_critic(policy, env.critic_groups.size).to(device)
+        images, reflection = {}, None
+        if mirror := task.motion.mirror:
+            images = learn_from_mirror_images(actor, interface.reflection(mirror), mirror.joints)
+            images |= learn_from_mirror_images(critic, reflection := env.critic_reflection(mirror), mirror.scalar)
+        if inheritance:
+            inherit_actor(actor, inheritance, interface, env.actor_obs)
+            inherit_critic(critic, inheritance, interface, env.critic_obs)
+            self.style.prior.load_state_dict(inheritance["prior"], strict=False)
+        self._average = AveragedActor(actor)
+        self.policy = Controller(interface, self._average.module)
+
+        self.cloning: BehaviorCloning | None = None
+        if experiment.warm_start.steps and experiment.amp.uses_style and (pool := task.demonstrations(POOL_SIZE)):
+            is_new = unfamiliar(pool, interface, inheritance) if inheritance else None
+            if is_new is None or _is_worth_cloning(is_new):
+                self.cloning = BehaviorCloning(experiment.warm_start, pool, interface, actor, images, self.bf16, is_new)
+        learned = legs_and_waist(task.robot) if self.cloning and experiment.warm_start.cloned_arms else []
+        self._clones_arms = 0 < len(learned) < interface.num_joints
+        explored = torch.tensor(learned if self._clones_arms else range(interface.num_joints), device=device)
+        self.is_explored = torch.zeros(interface.num_joints, dtype=torch.bool, device=device).index_fill_(
+            0, explored, True
+        )
+
+        example = TensorDict(actor=env.actor_obs, critic=env.critic_obs, batch_size=[env.num_envs])
+        self.storage = storage = RolloutStorage(
+            "rl", env.num_envs, experiment.ppo.steps, example, [interface.num_joints], device
+        )
+        storage.distribution_params = (torch.zeros_like(storage.actions), torch.zeros_like(storage.actions))
+        columns = env.critic_groups.columns.get(ESTIMATED)
+        estimation = Estimation(actor, columns, reflection) if columns else None
+        arms = explored if self._clones_arms else None
+        self.ppo = PpoUpdate(
+            actor, critic, storage, experiment, images, self.bf16, self._side_by_side, arms, estimation
+        )
+        self._before_physics = graphed_if(env.cuda_graphs, self._act)
+        self._scheduled_update = graphed_if(env.cuda_graphs and world_size() == 1, self._update)
+
+    @classmethod
+    def steps_per_iteration(cls, experiment: Experiment) -> int:
+        return experiment.ppo.steps
+
+    @classmethod
+    def estimate_floats(cls, experiment: Experiment, task: Task) -> Floats:
+        """The factors count the copies that are alive at the peak."""
+        observed, policy, ppo = task.interface.groups.size, experiment.policy, experiment.ppo
+        samples, rollout = experiment.env.num_envs * ppo.steps, ("env.num_envs", "ppo.steps")
+        return Style.estimate_floats(experiment, task) | {
+            rollout: samples * (9 * observed + 4 * experiment.amp.frames * len(task.window_labels)),
+            (*rollout, "ppo.mini_batches"): samples / ppo.mini_batches * 3 * sum(policy.hidden + policy.critic_hidden),
+            ("policy.hidden",): 14 * count_weights(observed, *policy.hidden),
+            ("policy.critic_hidden",): 12 * count_weights(observed, *policy.critic_hidden),
+        }
+
+    @classmethod
+    def inheritance(cls, old: Trained, experiment: Experiment, task: Task) -> dict[str, Any]:
+        return of_actor(old.controller) | {
+            "critic": {key.removeprefix("obs_"): value for key, value in old.checkpoint["ppo"]["critic"].items()},
+            "prior": Style.inheritance(old, experiment, task),
+            "demonstrated": demonstrated_by(old.task) if old.experiment.amp.uses_style else torch.zeros(0),
+        }
+
+    @classmethod
+    def essentials(cls, checkpoint: Mapping[str, Any]) -> dict[str, Any]:
+        return {"ppo": {"critic": checkpoint["ppo"]["critic"]}, "prior": Style.weights_in(checkpoint["prior"])}
+
+    def warm_start(self, should_stop: Callable[[], bool]) -> bool:
+        if self.cloning is None or self.cloning.is_done:
+            return True
+        with torch_threads(1):
+            self.cloning.clone(should_stop)
+        self._average.follow(decay=0)
+        self.broadcast_weights()
+        return self.cloning.is_done
+
+    def collect(self, progress: float = 0) -> Step:
+        """Fill the storage with observations and actions."""
+        env, storage, distribution = self.env, self.storage, self.actor.distribution
+        distribution.follow_schedule(progress)
+        actor_obs, critic_obs = storage.observations["actor"], storage.observations["critic"]
+        steps, outputs = [], []
+        # A capture in inference mode would leave the random generator's state unfit for the next one.
+        with torch.inference_mode(not env.cuda_graphs), torch.no_grad():
+            for index, noise in enumerate(torch.randn_like(storage.actions) * self.is_explored):
+                actor_obs[index], critic_obs[index] = env.actor_obs, env.critic_obs
+                output, storage.actions[index], actuation = self._before_physics(noise)
+                outputs.append(output)
+                steps.append(env.advance(actuation))
+            distribution.update(torch.stack(outputs))
+            for stored, values in zip(storage.distribution_params, distribution.params, strict=True):
+                stored.copy_(values)
+        return Step(*map(torch.stack, zip(*steps, strict=True)))
+
+    def _act(self, noise: Tensor) -> tuple[Tensor, Tensor, Actuation]:
+        output = network_output(self.actor, self.env.actor_obs, self.bf16)
+        self.actor.distribution.update(output)
+        actions = torch.addcmul(self.actor.distribution.mean, self.actor.distribution.std, noise)
+        return output, actions, self.env.actuate(actions)
+
+    def learn(self, steps: Step, iteration: int, progress: float) -> Metrics:
+        style_share = self._episode_rewards.new_full((), self.style.share(progress))
+        fading, cloning = self.cloning.weight(progress) if self.cloning else 0.0, None
+        if fading or self._clones_arms:
+            cloning = style_share.new_full((), fading).where(self.is_explored, _CLONING_OF_ARMS)
+        metrics, self._windows = self._scheduled_update(steps, style_share, cloning)
+        # Early on the policy changes fast, and an average that reached far back would only lag.
+        self._average.follow(min(self.experiment.policy.averaging, iteration / (iteration + 7)))
+        return metrics
+
+    def _update(self, steps: Step, style_share: Tensor, cloning: Tensor | None) -> tuple[Metrics, Tensor]:
+        """``cloning`` is a weight for each joint, or None once all have faded."""
+        rewards, count = self.compute_rewards(steps, style_share), self.ppo.num_mini_batches
+        batches = self.ppo.mini_batches(
+            self.cloning.examples(count, cloning) if self.cloning and cloning is not None else ()
+        )
+        windows = self.style.policy_windows(steps.window, rewards.has_style)
+
+        def of_the_prior() -> Metrics:
+            logged = self.style.logged_reward(steps.window, rewards.style, rewards.has_style)
+            return self.summarise(steps, rewards.total, style=logged) | self.style.update(windows)
+
+        of_ppo, metrics = self._side_by_side(lambda: self.ppo.update(batches), of_the_prior)
+        metrics |= {f"ppo/{name}": value for name, value in of_ppo.items()}
+        return metrics | largest_weights(discriminator=self.style.prior, actor=self.actor, critic=self.critic), windows
+
+    @torch.no_grad()
+    def compute_rewards(self, steps: Step, style_share: Tensor | float = 1.0) -> Rewards:
+        """Fill the storage with values and advantages too."""
+        task_reward, has_style = steps.task_reward, steps.has_style & self.style.is_on
+        style, values = self._side_by_side(
+            lambda: self.style.prior.style_reward(steps.window) if self.style.is_on else task_reward,
+            lambda: self._values(steps),
+        )
+        # Where the prior has no say, the task stands in for the style.
+        style = torch.where(has_style, style, task_reward)
+        total = self.style.blend(task_reward, torch.where(has_style, style_share * style, style))
+        self._store_advantages(_VALUE_SCALE * total[..., None], *values, steps.terminated | steps.truncated)
+        return Rewards(total, style, has_style)
+
+    def _values(self, steps: Step) -> tuple[Tensor, Tensor]:
+        """Before each step and after the last; and of the state that a time-out cut off, or else 0."""
+        seen, truncated = torch.cat([self.storage.observations["critic"], self.env.critic_obs[None]]), steps.truncated
+        values, cut_off = network_output(self.critic, seen, self.bf16), torch.zeros_like(self.storage.values)
+        # A time-out is worth the state that it cut off, not the one before it nor the next episode's first.
+        rows = truncated if truncated.is_cpu else slice(None)  # a GPU would have to wait for their count
+        cut_off[rows] = truncated[rows][..., None] * network_output(self.critic, steps.last_critic_obs[rows], self.bf16)
+        return values, cut_off
+
+    def _store_advantages(self, rewards: Tensor, values: Tensor, cut_off: Tensor, ended: Tensor) -> None:
+        """Generalized advantage estimation, at one operation a step where rsl_rl's takes eleven."""
+        storage, ended, ppo = self.storage, ended[..., None], self.experiment.ppo
+        storage.values, goes_on = values[:-1], (~ended).float()
+        advantages = rewards.add(torch.where(ended, cut_off, values[1:]), alpha=ppo.gamma) - storage.values
+        for step in reversed(range(len(advantages) - 1)):
+            advantages[step].addcmul_(goes_on[step], advantages[step + 1], value=ppo.gamma * ppo.gae_lambda)
+        storage.returns = advantages + storage.values
+        if advantages.numel() > 1:
+            std, mean = torch.std_mean(advantages)
+            advantages = (advantages - mean) / (std + 1e-8)
+        storage.advantages = advantages
+
+    def review(self, metrics: dict[str, float], iteration: int) -> None:
+        super().review(metrics, iteration)
+        if metrics.pop("ppo/skipped") == 1:
+            raise DivergenceError(
+                f"PPO's loss diverged in iteration {iteration + 1}: no gradient was finite. Look for a reward term "
+                "or an observation that is huge or NaN, and for a setting of an absurd size."
+            )
+        self.style.watch(metrics, self._windows)
+
+    @property
+    def stateful_parts(self) -> dict[str, Any]:
+        parts = {"ppo": self.ppo, "prior": self.style.prior, "policy": self.policy}
+        return parts | ({"warm_start": self.cloning} if self.cloning else {})
+
+    def shared_tensors(self) -> list[Tensor]:
+        return list(tensors_in([self.ppo.state_dict(), self.style.shared_state(), self.policy.state_dict()]))
+
+    def own_state(self) -> dict[str, Any]:
+        return super().own_state() | self.style.own_state()
+
+    def load_own_state(self, state: Mapping[str, Any]) -> None:
+        super().load_own_state(state)
+        self.style.load_own_state(state)
 
 
 def _is_worth_cloning(is_new: Tensor) -> bool:
@@ -59,210 +253,3 @@ def _is_worth_cloning(is_new: Tensor) -> bool:
     counts = torch.stack([is_new.sum(), torch.ones_like(is_new).sum()]).float()
     all_reduce_sum([counts])
     return bool(counts[0] > _LEAST_NEW_SHARE * counts[1])
-
-
-def _windows_for_the_prior(rollout: Rollout) -> Tensor:
-    """Always as many, so that no shape depends on data: those that count are spread evenly over all places."""
-    windows = rollout.windows.flatten(0, 1)
-    is_fit = is_usable(windows)
-    seen = (rollout.has_style.flatten() & is_fit).cumsum(0)
-    places = torch.arange(len(seen), device=seen.device) * seen[-1] // len(seen)
-    rows = torch.searchsorted(seen, places, right=True).clamp(max=len(seen) - 1)
-    return windows.index_select(0, rows).masked_fill_(~is_fit[rows, None, None], 0)
-
-
-def _fetched(figures: dict[str, Tensor]) -> dict[str, float]:
-    """In one transfer."""
-    values = zip(figures, torch.stack(list(figures.values())).tolist(), strict=True)
-    return {name: value for name, value in values if not (name in _MAY_BE_OF_NOTHING and math.isnan(value))}
-
-
-def _check_for_divergence(figures: dict[str, float], iteration: int) -> None:
-    """By what the ranks share, so that they all agree. It takes its figures out of those to log."""
-    for name, fix in _CURES.items():
-        if not (largest := figures.pop(f"largest_weight/{name}")) < _LARGEST_WEIGHT:
-            raise DivergenceError(
-                f"The {name} diverged in iteration {iteration + 1}: a weight is {largest:.3g}. {fix}."
-            )
-    if figures.pop("ppo/skipped") == 1:
-        raise DivergenceError(
-            f"PPO's loss diverged in iteration {iteration + 1}: no gradient was finite. Look for a reward term "
-            "or an observation that is NaN or huge, and for a setting of an absurd size."
-        )
-
-
-class Trainer:
-    def __init__(self, env: Environment, settings: LearnerSettings, inheritance: Inheritance | None = None) -> None:
-        self.env, self._task, self._settings = env, env.task, settings
-        task, bf16 = env.task, uses_bf16(settings.precision, env.task.device)
-        self._threads = learner_threads(settings.threads)
-        self._side_by_side = SideBySide(spare_threads(settings.threads, task.device))
-        self.prior = build_prior(task, settings.amp, bf16)
-        self.ppo = AmpPpo(env, self.prior, settings, bf16, self._side_by_side)
-        if inheritance:
-            inherit(self.ppo.actor, self.ppo.critic, inheritance, task.interface, (env.actor_obs, env.critic_obs))
-            self.prior.load_state_dict(inheritance.prior, strict=False)
-        self._averaged_actor = AveragedActor(self.ppo.actor)
-        self._controller = Controller(task.interface, self._averaged_actor.module)
-        self._warm_start: BehaviorCloning | None = None
-        if settings.warm_start.steps and settings.amp.uses_style and (pool := task.demonstrations(POOL_SIZE)):
-            is_new = unfamiliar(pool, task.interface, inheritance) if inheritance else None
-            if is_new is None or _is_worth_cloning(is_new):
-                self._warm_start = BehaviorCloning(
-                    settings.warm_start, pool, task.interface, self.ppo.actor, self.ppo.images, bf16, is_new
-                )
-        learned = legs_and_waist(task.robot) if self._warm_start and settings.warm_start.cloned_arms else []
-        self._clones_arms = 0 < len(learned) < len(task.robot.joints)
-        if self._clones_arms:
-            self.ppo.explore_only(learned)
-        self._saturation = SaturationWatch(self.prior, task.sample_expert_windows, task.window_labels)
-        self._episode_rewards = torch.zeros(env.num_envs, device=task.device)
-        self._scheduled_update = graphed_if(env.cuda_graphs and world_size() == 1, self._update)
-
-    @property
-    def stateful_parts(self) -> dict[str, Any]:
-        """What all ranks share, each with ``state_dict`` and ``load_state_dict``."""
-        parts = {"ppo": self.ppo, "prior": self.prior, "policy": self._controller}
-        return parts | ({"warm_start": self._warm_start} if self._warm_start else {})
-
-    def shared_tensors(self) -> list[Tensor]:
-        """The weights, normalizers and optimisers that must be the same on every rank."""
-        state = {name: part.state_dict() for name, part in self.stateful_parts.items() if part is not self._warm_start}
-        state["prior"] = {key: value for key, value in state["prior"].items() if not key.startswith(_REPLAY)}
-        return list(tensors_in(state))
-
-    def broadcast_weights(self) -> None:
-        broadcast_from_first_rank(self.shared_tensors())
-
-    def own_state(self) -> dict[str, Any]:
-        """What each rank has to itself, on the CPU."""
-        device = self._task.device
-        replay = {key: value for key, value in self.prior.state_dict().items() if key.startswith(_REPLAY)}
-        return {
-            "env": self.env.state_dict(),
-            "replay": {key: value.cpu() if isinstance(value, Tensor) else value for key, value in replay.items()},
-            "saturation": self._saturation.state_dict(),
-            "episode_rewards": self._episode_rewards.cpu(),
-            "random": [torch.get_rng_state(), *([torch.cuda.get_rng_state(device)] if device.type == "cuda" else [])],
-        }
-
-    def load_own_state(self, state: dict[str, Any]) -> None:
-        self.env.load_state_dict(state["env"])
-        self.prior.load_state_dict(state["replay"], strict=False)
-        self._saturation.load_state_dict(state["saturation"])
-        self._episode_rewards.copy_(state["episode_rewards"])
-        torch.set_rng_state(state["random"][0])
-        for on_gpu in state["random"][1:]:
-            torch.cuda.set_rng_state(on_gpu, self._task.device)
-
-    def controller(self) -> Controller:
-        """A copy, on the CPU, of the policy as it would be exported now."""
-        return deepcopy(self._controller).cpu()
-
-    def warm_start(self, should_stop: Callable[[], bool]) -> bool:
-        """Returns whether it is complete."""
-        if self._warm_start is None or self._warm_start.is_done:
-            return True
-        with torch_threads(1):
-            self._warm_start.clone(should_stop)
-        self._averaged_actor.follow(decay=0)
-        self.broadcast_weights()
-        return self._warm_start.is_done
-
-    def iterate(self, iteration: int) -> dict[str, float]:
-        """``iteration`` counts from 0. Returns the figures to log."""
-        started = time.perf_counter()
-        self.ppo.actor.distribution.follow_schedule(iteration)
-        with torch_threads(1):  # idle torch threads spin, and would take the cores from the physics
-            steps = self.ppo.collect()
-        self.env.simulator.check()
-        collected = time.perf_counter()  # a GPU's engine has caught up, since it was checked
-        with torch_threads(self._threads):
-            on_device, windows = self.learn(steps, iteration)
-            figures = _fetched(on_device)
-            _check_for_divergence(figures, iteration)
-            self._watch_saturation(figures, windows)
-        return figures | {"time/rollout": collected - started, "time/update": time.perf_counter() - collected}
-
-    def learn(self, steps: Step, iteration: int) -> tuple[dict[str, Tensor], Tensor]:
-        """The figures, where a mean of nothing is NaN, and the policy's windows. It reads no value from a GPU."""
-        style_share = self._episode_rewards.new_full((), self._style_share(iteration))
-        learned = self._scheduled_update(steps, style_share, self._cloning_weights(iteration))
-        # Early on the policy changes fast, and an average that reached far back would only lag.
-        self._averaged_actor.follow(min(self._settings.policy.averaging, iteration / (iteration + 7)))
-        return learned
-
-    def _update(self, steps: Step, style_share: Tensor, cloning: Tensor | None) -> tuple[dict[str, Tensor], Tensor]:
-        rollout = self.ppo.compute_rewards(steps, style_share)
-        warm_start, count = self._warm_start, self.ppo.num_mini_batches
-        batches = self.ppo.mini_batches(
-            warm_start.examples(count, cloning) if warm_start and cloning is not None else ()
-        )
-        windows = _windows_for_the_prior(rollout)
-        of_ppo, figures = self._side_by_side(
-            lambda: self.ppo.update(batches), lambda: self._summarise(rollout) | self._update_prior(windows)
-        )
-        figures |= {f"ppo/{name}": value for name, value in of_ppo.items()}
-        networks = {"discriminator": self.prior, "actor": self.ppo.actor, "critic": self.ppo.critic}
-        with torch.no_grad():
-            for name, network in networks.items():
-                figures[f"largest_weight/{name}"] = nn.utils.parameters_to_vector(network.parameters()).abs().max()
-        return figures, windows
-
-    def _watch_saturation(self, figures: dict[str, float], windows: Tensor) -> None:
-        amp, scores = self._settings.amp, {name.removeprefix("amp/"): value for name, value in figures.items()}
-        if amp.discriminator and amp.uses_style and (warning := self._saturation.check(scores, windows)):
-            log.warning(warning)
-
-    def _style_share(self, iteration: int) -> float:
-        """At full weight from the start, a robot that steps on the spot in good style is slow to set off."""
-        ramp = self._settings.amp.ramp_iterations
-        return _FIRST_STYLE_SHARE + (1 - _FIRST_STYLE_SHARE) * iteration / ramp if iteration < ramp else 1.0
-
-    def _cloning_weights(self, iteration: int) -> Tensor | None:
-        """For each joint, or None once all have faded."""
-        fading = self._warm_start.weight(iteration) if self._warm_start else 0.0
-        if not (fading or self._clones_arms):
-            return None
-        return self._episode_rewards.new_full((), fading).where(self.ppo.is_explored, _CLONING_OF_ARMS)
-
-    def _update_prior(self, windows: Tensor) -> dict[str, Tensor]:
-        if not self._settings.amp.discriminator:
-            return {}
-        mislabelled = self._task.sample_mislabelled_windows(1 + int(_MISLABELLED_SHARE * len(windows)))
-        fakes = windows if mislabelled is None else torch.cat([windows, mislabelled])
-        clips = self._task.sample_expert_windows(self._settings.amp.updates * self._settings.amp.batch_size)
-        return {f"amp/{name}": value for name, value in self.prior.learn(fakes, clips).items()}
-
-    @torch.no_grad()
-    def _logged_style(self, rollout: Rollout) -> tuple[Tensor, Tensor]:
-        """A sum and a count. A standardized reward stays near a half, so the last step's plain one stands for it."""
-        amp, style, counts = self._settings.amp, rollout.style_reward, rollout.has_style
-        if amp.standardize_reward and amp.discriminator:
-            style, counts = amp.reward_coef * least_squares_reward(self.prior.score(rollout.windows[-1])), counts[-1]
-        return (style * counts).sum(), counts.sum()
-
-    def _summarise(self, rollout: Rollout) -> dict[str, Tensor]:
-        ended = rollout.terminated | rollout.truncated
-        total = self._episode_rewards.sum() + rollout.reward.sum()
-        # What is still running keeps the rewards that came after its last ending.
-        after_last_end = ended.flip(0).cumsum(0).flip(0) == 0
-        self._episode_rewards.mul_(after_last_end[0]).add_((rollout.reward * after_last_end).sum(0))
-        levels = self.env.curriculum.level if self.env.curriculum else ended[:0]
-        terms = zip(self.env.reward_terms.names, rollout.reward_terms.sum((0, 1)), strict=True)
-        # Each mean is a sum and a count, so that ranks can add both.
-        means: dict[str, tuple[Tensor, Tensor | int]] = {
-            "reward/total": (rollout.reward.sum(), ended.numel()),
-            "reward/task": (rollout.task_reward.sum(), ended.numel()),
-            **{f"reward/terms/{name}": (term, ended.numel()) for name, term in terms},
-            "reward/style": self._logged_style(rollout),
-            "reward/episode": ((total - self._episode_rewards.sum()) * self.env.control_dt, ended.sum()),
-            "terrain/level": (levels.sum(), len(levels)),
-        }
-        counts = {"ended": ended, "falls": rollout.terminated & ~rollout.blew_up, "non_finite": rollout.blew_up}
-        sums, zero = torch.stack([value.float() for value, _ in means.values()]), total.new_zeros(())
-        sizes = torch.stack([zero + count for _, count in means.values()])
-        totals = torch.stack([happened.sum() for happened in counts.values()]).float()
-        all_reduce_sum([sums, sizes, totals])
-        figures = dict(zip(means, torch.where(sizes > 0, sums / sizes, torch.nan), strict=True))
-        return figures | {f"episodes/{name}": count for name, count in zip(counts, totals, strict=True)}

@@ -39,7 +39,7 @@ def _twice_kl(mean: Tensor, log_variance: Tensor, direction: str) -> Tensor:
 
 
 def _delta_for(epsilon: float, settings: TrustRegionSettings, num_actions: int) -> float:
-    """The bound that makes the upper ratio 1 + epsilon: at deviation 0, or at 1 if the spread is held."""
+    """The bound that makes the upper ratio 1 + epsilon: at deviation 0, or at 1 if the standard deviation is held."""
     log_ratio = torch.tensor(math.log1p(epsilon) / num_actions, dtype=torch.float64)
     zero = torch.zeros_like(log_ratio)
     mean, log_variance = (1 - (1 - 2 * log_ratio).sqrt(), zero) if settings.std == "shared" else (zero, -2 * log_ratio)
@@ -47,7 +47,7 @@ def _delta_for(epsilon: float, settings: TrustRegionSettings, num_actions: int) 
 
 
 def _held_log_bounds(deviations: Tensor, budget: float, direction: str) -> Tensor:
-    """With equal spreads the two directions are the same, and the mean moves at most sqrt(budget)."""
+    """With equal standard deviations the two directions are the same, and the mean moves at most sqrt(budget)."""
     reach = math.sqrt(budget)
     means = torch.stack([torch.full_like(deviations, -reach), deviations.clamp(max=reach)], -1)
     return deviations[:, None] * means - means**2 / 2

@@ -52,15 +52,16 @@ class TrackingErrors:
         return torch.cat([raw, drift], -1) / self._tolerances
 
     def by_group(self, difference: Tensor) -> Tensor:
-        return (difference.square() @ self._group_means).sqrt()
+        return (difference.square() @ self._group_means).clamp(min=1e-20).sqrt()  # at 0 a root has no gradient
 
     def reward(self, by_group: Tensor) -> Tensor:
         """The joints scale it all, or a clip that physics cannot follow would be given up for the root's path."""
         closeness = torch.exp(-_JOINTS_SHARPNESS * by_group[..., 0].square()) * ((-by_group).exp() @ self._weights)
         return _FOR_STAYING_ON + (1 - _FOR_STAYING_ON) * closeness
 
-    def has_strayed(self, by_group: Tensor) -> Tensor:
-        return (by_group[..., :3] > self._limits).any(-1)
+    def margin(self, by_group: Tensor) -> Tensor:
+        """1 on the reference, and below 0 for a robot that has strayed."""
+        return ((self._limits - by_group[..., :3]) / self._limits).amin(-1)
 
 
 def _features(posture: Posture) -> Tensor:

@@ -1,29 +1,49 @@
 """The tracking exam: the whole performance from rest."""
 
 import math
+from collections.abc import Sequence
+from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from legged_amp.envs.observations import Goal
 from legged_amp.envs.starts import exam_starts
 from legged_amp.motion_data.analysis.gait import STEP_HEIGHT_M
 from legged_amp.robots.frames import Frames
 from legged_amp.robots.kinematics import Kinematics
 from legged_amp.robots.posture import Posture
 from legged_amp.robots.state import RobotState
-from legged_amp.tasks.exam import Exam, Figures, Recording, Trials
-from legged_amp.tasks.goal import COMMAND_SIZE
+from legged_amp.tasks.exam import Evaluation, Exam, Figures, Recording, Trials
 from legged_amp.tasks.tracking.errors import TrackingErrors
 from legged_amp.tasks.tracking.performance import STANDS_WITHIN_S, Performance
-from legged_amp.tasks.tracking.plots import Traces, TrackingEvaluation
 from legged_amp.tasks.tracking.summary import find_problems
 
 _SHARE_OF_A_STATUE, _ALWAYS_CLOSE_RAD = 0.6, 0.05
 _JUMP_S, _SHARE_OF_A_JUMP = 0.2, 1 / 3
 _STANDING_HEIGHT, _STANDING_TILT_RAD, _STANDING_M_PER_S = 0.8, math.radians(15), 0.1
 _MOST_ROWS = 24
+
+
+@dataclass(frozen=True)
+class Traces:
+    seconds: Tensor
+    joint_error: Tensor
+    """(episodes, rows), as are the next two."""
+    body_error: Tensor
+    has_strayed: Tensor
+    states: RobotState
+    """Of the first episode."""
+    reference: RobotState
+    wanted_joint_pos: Tensor
+
+
+@dataclass(kw_only=True)
+class TrackingEvaluation(Evaluation):
+    traces: Traces
+    joint_names: Sequence[str]
 
 
 class TrackingExam(Exam):
@@ -41,7 +61,7 @@ class TrackingExam(Exam):
         }
 
     def trials(self, episodes: int) -> Trials:
-        commands = torch.zeros(episodes, self._performance.steps, COMMAND_SIZE)
+        commands = torch.zeros(episodes, self._performance.steps, Goal.inputs.size)
         return Trials(exam_starts(self._kinematics, 1, episodes), commands)
 
     def outcomes(self, trials: Trials, recording: Recording) -> dict[str, Tensor]:
@@ -73,7 +93,7 @@ class TrackingExam(Exam):
             "along_the_clip": self._along_the_clip(traces),
         }
         problems = find_problems(figures)
-        figures |= {"passed": figures["success_rate"] == 1, "problems": problems}
+        figures |= {"passed": not problems, "criteria": {"performance": not problems}, "problems": problems}
         score = [figures["success_rate"], float((~traces.has_strayed).double().mean()), -figures["joint_error_rad"]]
         return TrackingEvaluation(figures, score, traces=traces, joint_names=self._kinematics.robot.joint_names)
 
@@ -102,7 +122,7 @@ class TrackingExam(Exam):
         """By now."""
         rows, no_drift = torch.arange(self._performance.steps + 1), torch.zeros_like(posture.gravity_b)
         by_group = self._errors.by_group(self._errors.difference(posture, rows, no_drift))
-        return self._errors.has_strayed(by_group).cumsum(1) > 0
+        return (self._errors.margin(by_group) < 0).cumsum(1) > 0
 
     def _stands(self, posture: Posture) -> Tensor:
         is_level, is_down = (

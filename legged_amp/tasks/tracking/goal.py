@@ -5,11 +5,11 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from legged_amp.envs.expert_actions import sag
+from legged_amp.envs.expert_motion import sag
+from legged_amp.envs.observations import Goal
 from legged_amp.robots.kinematics import Kinematics
 from legged_amp.robots.mirror import Mirror, Reflection
 from legged_amp.robots.posture import Posture
-from legged_amp.tasks.goal import Goal
 from legged_amp.tasks.tracking.performance import Performance
 
 _LOOK_AHEAD_S = (0.0, 0.1, 0.2, 0.4)

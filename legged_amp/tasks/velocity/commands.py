@@ -5,8 +5,9 @@ from torch import Tensor
 
 from legged_amp.configs.experiment import CommandSettings
 from legged_amp.envs.extensions import COMMAND_SOURCES
-from legged_amp.tasks.goal import COMMAND_SIZE
 
+TWIST = 3
+"""Values in a velocity."""
 # Which parts of a command are used, and how often. Uniform draws would never ask for a straight line.
 _KINDS = {(1, 0, 0): 8, (1, 0, 1): 3, (1, 1, 1): 4, (1, 1, 0): 1, (0, 0, 1): 2, (0, 1, 0): 2}
 _PASSING_SHARE = 0.25
@@ -14,7 +15,7 @@ _PASSING_SHARE = 0.25
 
 def slowest_velocity(settings: CommandSettings) -> Tensor:
     """Of those that are commanded. Unless it is zero, easing leads through slower ones that never are."""
-    return torch.zeros(COMMAND_SIZE).clamp(*torch.tensor(list(settings.ranges.values())).T)
+    return torch.zeros(TWIST).clamp(*torch.tensor(list(settings.ranges.values())).T)
 
 
 class CommandSampler:
@@ -23,6 +24,7 @@ class CommandSampler:
         reach = torch.tensor(list(settings.ranges.values()))
         # A kind whose parts all have the range 0 to 0 would be a command to stand.
         kinds = [kind for kind in _KINDS if (torch.tensor(kind) * reach.T).clamp(*reach.T).any()] or [*_KINDS]
+        kinds = [(1, 1, 1)] if settings.uniform else kinds
         self._kinds = torch.tensor([kind for kind in kinds for _ in range(_KINDS[kind])], device=device)
         self._stand_share, self._limit_share, self._source = settings.stand_share, settings.limit_share, settings.source
         self._passes_slower = settings.acceleration is not None and bool(slowest_velocity(settings).any())
@@ -47,7 +49,7 @@ class CommandSampler:
         if not self._passes_slower:
             return commands
         share = (torch.rand_like(commands[:, :1]) / _PASSING_SHARE).clamp(max=1)
-        return torch.cat([commands[:, :COMMAND_SIZE] * share, commands[:, COMMAND_SIZE:]], 1)
+        return torch.cat([commands[:, :TWIST] * share, commands[:, TWIST:]], 1)
 
     def _with_styles(self, velocity: Tensor) -> Tensor:
         if not len(self._styles):
@@ -66,4 +68,4 @@ class CommandSampler:
 
 
 def is_zero(command: Tensor) -> Tensor:
-    return ~command[..., :COMMAND_SIZE].any(-1)
+    return ~command[..., :TWIST].any(-1)

@@ -1,27 +1,30 @@
 """The velocity exam: steady commands from rest, the course, and how smooth and clean the gait is."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from legged_amp.configs.experiment import CommandSettings, EvalSettings
-from legged_amp.envs.reference_gaits import ReferenceGaits
+from legged_amp.envs.reference_gaits import ReferenceGait, ReferenceGaits
 from legged_amp.envs.starts import exam_starts
-from legged_amp.motion_data.analysis.gait import measure_gait
+from legged_amp.motion_data.analysis.gait import Gait, measure_gait
+from legged_amp.robots.model import Robot
 from legged_amp.robots.posture import Posture
 from legged_amp.robots.state import RobotState
-from legged_amp.tasks.exam import Exam, Figures, Recording, Trials
+from legged_amp.tasks.exam import Evaluation, Exam, Figures, Recording, Trials
 from legged_amp.tasks.steering import Command
 from legged_amp.tasks.velocity.course import Course
-from legged_amp.tasks.velocity.measures import follows, jitter, length_scale, measure_episode
-from legged_amp.tasks.velocity.plots import GaitSample, VelocityEvaluation
+from legged_amp.tasks.velocity.measures import follows, jitter, length_scale, lift, measure_episode
 from legged_amp.tasks.velocity.trials import course, steady_commands, terrain_command
-from legged_amp.tasks.velocity.verdict import judged
+from legged_amp.tasks.velocity.verdict import describe_command, judged
 
 _EPISODE_SECONDS, _MEASURED_SECONDS = 8.0, 6.0
 _MIN_LIFT_M, _MAX_LANDINGS = 0.03, 1.2
+_BIPED_LIFT = 0.064  # of the standing height: 5 cm for the G1
+_SHARE_OF_THE_CLIPS_LIFT = 0.8
 _JITTER_SPEED_SHARE = 2 / 3
 _TERRAIN_HEADING_RAD = 0.3
 OUTCOME = ("success_rate", "fall_rate", "speed_error", "yaw_rate_error")
@@ -31,6 +34,25 @@ LIKENESS = (
     "foot_slip",
 )
 _CLEANNESS = ("jitter_rad", "foot_lift_m", "landings_per_stride")
+
+
+@dataclass(frozen=True)
+class GaitSample:
+    command: Command
+    gait: Gait
+    reference: ReferenceGait | None
+    states: RobotState
+    style: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.style} at {describe_command(self.command)}".strip()
+
+
+@dataclass(kw_only=True)
+class VelocityEvaluation(Evaluation):
+    gaits: list[GaitSample]
+    """The first episode with no fall, of each steady command that has one."""
+    robot: Robot
 
 
 class VelocityExam(Exam):
@@ -43,10 +65,15 @@ class VelocityExam(Exam):
         self._references = [clips.nearest_gait(torch.tensor(c)) if any(c) else None for c in self._commands]
         self._course = Course(course(ranges, settings.course_speed), clips, dt, self.steps)
         self._jitter_speed = float(np.clip(_JITTER_SPEED_SHARE * max(ranges.forward, key=abs), *ranges.forward))
-        usual_lift = _MIN_LIFT_M * length_scale(self._kinematics.standing_height)
+        size, is_biped = self._kinematics.standing_height, len(self._kinematics.robot.feet) == 2
+        usual = _BIPED_LIFT * size if is_biped else _MIN_LIFT_M * length_scale(size)
+        self._lifts = [
+            min(usual, self._lift_shown(reference)) if settings.min_lift is None else settings.min_lift
+            for reference in self._references
+        ]
         self._limits = {
             "jitter_rad": settings.max_jitter,
-            "foot_lift_m": usual_lift if settings.min_lift is None else settings.min_lift,
+            "foot_lift_m": max(self._lifts),
             "landings_per_stride": _MAX_LANDINGS,
             **({"steps_on_the_spot": True} if ranges.steps_on_the_spot else {}),
         }
@@ -73,22 +100,25 @@ class VelocityExam(Exam):
     def grade(self, trials: Trials, recording: Recording) -> VelocityEvaluation:
         steady = len(trials.commands) - len(self._course.commands) - 1
         episodes, measured = steady // len(self._commands), recording[:, self._measured]
-        rows, samples = [], []
+        rows, samples = [], dict[int, GaitSample]()
         for row in range(steady):
             command, reference = self._commands[row // episodes], self._references[row // episodes]
             gait, fell = measure_gait(measured.states[row], 1 / self._dt, self._kinematics), recording.fallen[row].any()
             rows.append(measure_episode(command, measured[row], bool(fell), gait, reference, self._clips))
-            if row % episodes == 0:
-                samples.append(GaitSample(command, gait, reference, measured.states[row]))
-        per_command = [_summarise(rows[i * episodes :][:episodes], sample) for i, sample in enumerate(samples)]
+            if not fell:
+                samples.setdefault(row // episodes, GaitSample(command, gait, reference, measured.states[row]))
+        per_command = [
+            _summarise(rows[index * episodes :][:episodes], *asked)
+            for index, asked in enumerate(zip(self._commands, self._references, self._lifts, strict=True))
+        ]
         moving = [row for index, row in enumerate(rows) if any(self._commands[index // episodes])]
         manoeuvres = self._course.grade(recording[steady + 1 :])
         figures = {
             "episodes": steady,
             **means(rows, OUTCOME),
-            **means(_upright(moving or rows), LIKENESS),
+            **means(moving or rows, LIKENESS),
             "course_success_rate": float(np.mean([row["success_rate"] for row in manoeuvres])) if manoeuvres else None,
-            "jitter_rad": jitter(measured.joint_targets[steady], self._dt),
+            "jitter_rad": None if recording.fallen[steady].any() else jitter(measured.joint_targets[steady], self._dt),
             "foot_lift_m": min(known(per_command, "foot_lift_m"), default=None),
             "landings_per_stride": max(known(per_command, "landings_per_stride"), default=None),
             "limits": self._limits,
@@ -96,32 +126,35 @@ class VelocityExam(Exam):
             "per_command": per_command,
             "course": manoeuvres,
         }
-        styled = [(torch.tensor(sample.command).float(), sample.states) for sample in samples if any(sample.command)]
-        return VelocityEvaluation(*judged(figures), styled, gaits=samples, robot=self._kinematics.robot)
+        gaits = list(samples.values())
+        styled = [(torch.tensor(sample.command).float(), sample.states) for sample in gaits if any(sample.command)]
+        return VelocityEvaluation(*judged(figures), styled, gaits=gaits, robot=self._kinematics.robot)
+
+    def _lift_shown(self, reference: ReferenceGait | None) -> float:
+        """Each foot's is from its own stance, since captured feet float and sink. Clips with no step show none."""
+        if reference is None:
+            return 0.0
+        soles = Posture(reference.states, self._kinematics).sole_heights
+        return round(_SHARE_OF_THE_CLIPS_LIFT * lift(soles - soles.quantile(0.1, dim=0)), 4)
 
     def _held(self, commands: Sequence[Command], episodes: int) -> Trials:
         held = torch.tensor(commands).float().repeat_interleave(episodes, 0)[:, None].expand(-1, self.steps, -1)
         return Trials(exam_starts(self._kinematics, len(commands), episodes), held)
 
 
-def _summarise(rows: list[Figures], first: GaitSample) -> Figures:
-    reference, stepping = first.reference, any(row["stepping"] for row in rows)
-    turns = np.exp(2j * np.pi * np.array([row["footfall_phase"] for row in _upright(rows)])).mean(0)
+def _summarise(rows: list[Figures], command: Command, reference: ReferenceGait | None, least_lift: float) -> Figures:
+    phases = [row["footfall_phase"] for row in rows if row.get("stepping")]
+    turns = np.exp(2j * np.pi * np.array(phases or [0])).mean(0)
     return {
-        "command": list(first.command),
+        "command": list(command),
         "velocity": np.mean([row["velocity"] for row in rows], 0).tolist(),
-        **means(rows, OUTCOME),
-        **means(_upright(rows), (*LIKENESS, *_CLEANNESS)),
-        "stepping": stepping,
-        "footfall_phase": ((np.angle(turns) / (2 * np.pi)).round(3) % 1).round(3).tolist() if stepping else None,
+        **means(rows, (*OUTCOME, *LIKENESS, *_CLEANNESS)),
+        "least_foot_lift_m": least_lift,
+        "stepping": bool(phases),
+        "footfall_phase": ((np.angle(turns) / (2 * np.pi)).round(3) % 1).round(3).tolist() if phases else None,
         "reference_footfall_phase": (reference.gait.phases.round(3) % 1).tolist() if reference else None,
         "reference_clip": reference.name if reference else None,
     }
-
-
-def _upright(rows: list[Figures]) -> list[Figures]:
-    """A robot on its back has no gait to speak of, unless there is nothing else."""
-    return [row for row in rows if not row["fall_rate"]] or rows
 
 
 def known(rows: list[Figures], key: str) -> list[float]:

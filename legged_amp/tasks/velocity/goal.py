@@ -8,10 +8,10 @@ import torch
 from torch import Tensor, nn
 
 from legged_amp.configs.experiment import CommandSettings
+from legged_amp.envs.observations import Goal, Groups
 from legged_amp.robots.mirror import Mirror, Reflection
-from legged_amp.tasks.goal import COMMAND_SIZE, Goal
 from legged_amp.tasks.velocity.clock import StrideClock
-from legged_amp.tasks.velocity.commands import is_zero
+from legged_amp.tasks.velocity.commands import TWIST, is_zero
 
 _PER_ACCELERATION = (1.0, 1.0, 2.0)
 _LEAST_FADING = 0.12  # of the acceleration, so that a stop does end
@@ -32,11 +32,12 @@ class VelocityGoal(Goal):
         new_clock = partial(StrideClock, num_feet, control_dt, stops, commands.match_turning)
         self.clock, self.eases = new_clock(), acceleration is not None
         self.other_clocks = nn.ModuleList(new_clock() for _ in styles[1:])
-        self.styles, self.other_inputs = list(styles), {"style": len(styles)} if styles else {}
+        self.styles, self.inputs = list(styles), Groups(command=TWIST, style=len(styles))
         self.facts: dict[str, Any] = {"styles": self.styles} if styles else {}
         """For the policy's metadata."""
-        self._parts = [COMMAND_SIZE, 2 * num_feet, len(styles)]
-        self.size, self.state_size = sum(self._parts), 1 + COMMAND_SIZE * self.eases
+        self.groups = Groups(velocity=TWIST, clock=2 * num_feet, style=len(styles))
+        """The clock is the cosines and then the sines of the feet's phases. The style is one-hot."""
+        self.size, self.state_size = self.groups.size, 1 + TWIST * self.eases
         change = (acceleration or 0) * control_dt * torch.tensor(_PER_ACCELERATION)
         self.register_buffer("_greatest_change", change, persistent=False)
 
@@ -47,20 +48,22 @@ class VelocityGoal(Goal):
 
     @property
     def labels(self) -> list[str]:
-        return [*super().labels[: sum(self._parts[:-1])], *(f"style {name}" for name in self.styles)]
+        return [*super().labels[: self.groups.columns["style"].start], *(f"style {name}" for name in self.styles)]
 
     def forward(self, command: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
-        velocity, style = command[..., :COMMAND_SIZE], command[..., COMMAND_SIZE:]
+        velocity, style = self.inputs.get(command, "command"), self.inputs.get(command, "style")
         if self.eases:
             before = state[..., 1:]
             change = self._change_towards(velocity, before)
             velocity = velocity.maximum(before - change).minimum(before + change)
         if not self.styles:
             signal, phase = self.clock(velocity, state[..., :1])
-            return torch.cat([velocity, signal], -1), self.state_of(phase, velocity)
+            return self.groups.join(velocity=velocity, clock=signal), self.state_of(phase, velocity)
         ticks = torch.stack([torch.cat(clock(velocity, state[..., :1]), -1) for clock in self.clocks], -1)
         chosen = (ticks * style[..., None, :]).sum(-1)
-        return torch.cat([velocity, chosen[..., :-1], style], -1), self.state_of(chosen[..., -1:], velocity)
+        return self.groups.join(velocity=velocity, clock=chosen[..., :-1], style=style), self.state_of(
+            chosen[..., -1:], velocity
+        )
 
     def _change_towards(self, velocity: Tensor, before: Tensor) -> Tensor:
         if self._fading is None:
@@ -69,12 +72,7 @@ class VelocityGoal(Goal):
         return torch.where(is_zero(velocity)[..., None], faded.minimum(self._greatest_change), self._greatest_change)
 
     def state_of(self, phase: Tensor, command: Tensor) -> Tensor:
-        return torch.cat([phase, command[..., :COMMAND_SIZE]], -1) if self.eases else phase
-
-    def split(self, observation: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """The velocity, the cosines and then the sines of the feet's phases, and the one-hot style."""
-        velocity, signal, style = observation.split(self._parts, -1)
-        return velocity, signal, style
+        return torch.cat([phase, command[..., :TWIST]], -1) if self.eases else phase
 
     def reflection(self, mirror: Mirror) -> Reflection:
         return Reflection.join(mirror.twist, mirror.per_foot, mirror.per_foot, *[mirror.scalar] * len(self.styles))

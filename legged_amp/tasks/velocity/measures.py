@@ -72,6 +72,10 @@ def measure_episode(
         "speed_error": speed_error,
         "yaw_rate_error": yaw_rate_error,
         "velocity": velocity,
+    }
+    if fell:  # a robot on its back has no gait
+        return figures
+    figures |= {
         "stepping": bool(soles.max() > STEP_HEIGHT_M),
         "cadence_hz": gait.cadence_hz,
         "footfall_phase": gait.phases,

@@ -9,8 +9,8 @@ from legged_amp.configs.experiment import CommandSettings
 from legged_amp.envs.reference_gaits import ReferenceGait, ReferenceGaits
 from legged_amp.robots.posture import Posture
 from legged_amp.robots.state import describe_twist
-from legged_amp.tasks.goal import COMMAND_SIZE
 from legged_amp.tasks.steering import Command, Slider, Steering
+from legged_amp.tasks.velocity.commands import TWIST
 from legged_amp.tasks.velocity.trials import STAND, steady_commands, style_command, terrain_command
 
 _LABELS = ("Forward, m/s", "Left, m/s", "Turn, rad/s")
@@ -24,7 +24,7 @@ class VelocitySteering(Steering):
         styles: Sequence[str],
         style_speed: float | None,
     ) -> None:
-        super().__init__(COMMAND_SIZE + len(styles))
+        super().__init__(TWIST + len(styles))
         self._settings, self._gaits, self.styles, self._style_speed = settings, gaits, styles, style_speed
         self.sliders = [Slider(label, *ends) for label, ends in zip(_LABELS, settings.ranges.values(), strict=True)]
 
@@ -51,10 +51,10 @@ class VelocitySteering(Steering):
         return posture.twist_b
 
     def describe(self, values: Sequence[float]) -> str:
-        chosen = [style for style, is_chosen in zip(self.styles, values[COMMAND_SIZE:], strict=False) if is_chosen]
-        return ", ".join([describe_twist(values[:COMMAND_SIZE]), *chosen])
+        chosen = [style for style, is_chosen in zip(self.styles, values[TWIST:], strict=False) if is_chosen]
+        return ", ".join([describe_twist(values[:TWIST]), *chosen])
 
     def ghost(self, command: Command) -> ReferenceGait | None:
-        velocity, style = command[:COMMAND_SIZE], command[COMMAND_SIZE:]
+        velocity, style = command[:TWIST], command[TWIST:]
         gaits = self._gaits[style.index(1) if style else 0]
         return gaits.nearest_gait(torch.tensor(velocity)) if any(velocity) else None

@@ -13,10 +13,9 @@ from legged_amp.envs.reference_gaits import ReferenceGaits
 from legged_amp.envs.starts import exam_starts
 from legged_amp.robots.state import RobotState
 from legged_amp.tasks.exam import Evaluation, Exam, Figures, Recording, Trials
-from legged_amp.tasks.goal import COMMAND_SIZE
+from legged_amp.tasks.velocity.commands import TWIST
 from legged_amp.tasks.velocity.course import Course
-from legged_amp.tasks.velocity.exam import LIKENESS, OUTCOME, VelocityExam, known, means
-from legged_amp.tasks.velocity.plots import VelocityEvaluation
+from legged_amp.tasks.velocity.exam import LIKENESS, OUTCOME, VelocityEvaluation, VelocityExam, known, means
 from legged_amp.tasks.velocity.trials import CHANGE_OF_STYLE_S, Manoeuvre, style_command
 from legged_amp.tasks.velocity.verdict import judged
 
@@ -70,6 +69,8 @@ class StylesExam(Exam):
         parts = [evaluation.figures for evaluation in graded.values()]
         figures = parts[0] | means(parts, _MEANS) | {"episodes": sum(part["episodes"] for part in parts)}
         figures |= {key: worst(known(parts, key), default=None) for key, worst in _WORST.items()}
+        if len(known(parts, "jitter_rad")) < len(parts):  # a style fell where that is measured
+            figures["jitter_rad"] = None
         for key in ("per_command", "course"):
             figures[key] = [{"style": style} | row for style, own in graded.items() for row in own.figures[key]]
         figures["styles"] = [
@@ -103,7 +104,7 @@ def _with_style(trials: Trials, style: Tensor) -> Trials:
 
 
 def _without_style(trials: Trials, rows: slice) -> Trials:
-    return Trials(trials.start[rows], trials.commands[rows, :, :COMMAND_SIZE])
+    return Trials(trials.start[rows], trials.commands[rows, :, :TWIST])
 
 
 def _joined(parts: list[Trials]) -> Trials:

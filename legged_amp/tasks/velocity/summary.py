@@ -2,8 +2,7 @@
 
 from collections.abc import Mapping
 
-from legged_amp.tasks.exam import Figures, Picture, Summary, Table, shown
-from legged_amp.tasks.velocity.plots import draw_by_speed
+from legged_amp.tasks.exam import Figures, Summary, Table, shown
 from legged_amp.tasks.velocity.verdict import describe_command, describe_row
 
 _CADENCE_MARGIN, _LEAST_PHASE_COSINE = 0.15, 0.7
@@ -63,7 +62,8 @@ class VelocitySummary(Summary):
             course = (
                 f"It passes {round((figures['course_success_rate'] or 0) * trials)} of the course's {trials} trials. "
             )
-            sentences.append(f"{course * bool(trials)}Its joint targets jitter by {figures['jitter_rad']:.3f} rad.")
+            jitter = f"Its joint targets jitter by {shown(figures['jitter_rad'], '.3f')} rad."
+            sentences += filter(None, [(course * bool(trials) + jitter * (figures["jitter_rad"] is not None)).strip()])
         if changes := figures.get("style_changes"):
             made = sum(row["success_rate"] == 1 for row in changes)
             sentences.append(
@@ -92,10 +92,6 @@ class VelocitySummary(Summary):
         if rising := figures.get("get_up"):
             tables.append(_table("Getting up", "from", _GET_UP, [(row["name"], row) for row in rising]))
         return tables
-
-    def comparison(self, runs: Mapping[str, Figures]) -> Picture:
-        description = "Measured speed, cost of transport and cadence against the commanded speed"
-        return Picture("Tracking and cost of transport by speed", description, draw_by_speed(runs))
 
 
 def _on_style(per_command: list[Figures]) -> list[str]:

@@ -1,22 +1,14 @@
 """The velocity task."""
 
-from dataclasses import dataclass
 from functools import partial
 from typing import Any, Self
 
 import torch
 from torch import Tensor
 
-from legged_amp.configs.experiment import (
-    CommandSettings,
-    EvalSettings,
-    Experiment,
-    PolicySettings,
-    RewardSettings,
-    WarmStartSettings,
-)
-from legged_amp.envs.expert_actions import ExpertActions
-from legged_amp.envs.expert_motion import ExpertMotion
+from legged_amp.configs.experiment import Experiment
+from legged_amp.envs.expert_motion import ExpertMotion, expert_actions
+from legged_amp.envs.mdp import ESTIMATED, Memory, Outcome, with_conditions
 from legged_amp.envs.starts import Starts, history_in_clips
 from legged_amp.motion_data.analysis.coverage import describe_uncovered, narrow_to_clips
 from legged_amp.motion_data.analysis.segments import split_into_segments
@@ -28,80 +20,44 @@ from legged_amp.robots.mirror import Mirror, Reflection
 from legged_amp.robots.model import Robot
 from legged_amp.robots.posture import Posture
 from legged_amp.tasks.exam import Exam
-from legged_amp.tasks.goal import COMMAND_SIZE
-from legged_amp.tasks.protocol import Demonstrations, Memory, Outcome, Task, with_conditions
-from legged_amp.tasks.velocity.commands import CommandSampler, is_zero
-from legged_amp.tasks.velocity.defaults import velocity_defaults
+from legged_amp.tasks.protocol import Demonstrations, ReadClips, Task
+from legged_amp.tasks.velocity.added_clips import can_stretch, gap_fillers, stretched_clips
+from legged_amp.tasks.velocity.commands import TWIST, CommandSampler, is_zero
 from legged_amp.tasks.velocity.exam import VelocityExam
-from legged_amp.tasks.velocity.gaps import gap_fillers
 from legged_amp.tasks.velocity.goal import VelocityGoal
-from legged_amp.tasks.velocity.rewards import VelocityReward
+from legged_amp.tasks.velocity.rewards import Tapping, VelocityReward
 from legged_amp.tasks.velocity.steering import VelocitySteering
-from legged_amp.tasks.velocity.stretched_clips import can_stretch, stretched_clips
 from legged_amp.tasks.velocity.styles_exam import StylesExam
 from legged_amp.tasks.velocity.summary import VelocitySummary
-from legged_amp.tasks.velocity.tapping import Tapping
 
 _STARTING_SHARE, _GROWTH = 0.3, 0.5
 _NEAR, _FAR = 0.25, 0.6  # velocity errors, m/s or rad/s
-
-
-@dataclass(frozen=True)
-class VelocitySettings:
-    commands: CommandSettings
-    reward: RewardSettings
-    policy: PolicySettings
-    warm_start: WarmStartSettings
-    eval: EvalSettings
-    reference_state_init: float
-    conditioned: bool
-    stretches_clips: bool
-    mends_clips: bool
-    uses_style: bool
-    commands_from_clips: bool
-    fills_gaps: bool
 
 
 class VelocityTask(Task):
     summary = VelocitySummary()
     goal: VelocityGoal
 
-    def __init__(self, motion: ExpertMotion, settings: VelocitySettings) -> None:
+    def __init__(self, motion: ExpertMotion, settings: Experiment) -> None:
         dt, commands, styles = motion.control_dt, settings.commands, motion.styles
         goal = VelocityGoal(len(motion.robot.feet), dt, commands, styles)
         goal.facts["command_ranges"] = list(commands.ranges.values())
         super().__init__(motion, settings.policy, goal)
-        self._settings, self._has_clock = settings, settings.policy.clock and settings.uses_style
+        self._settings, self._has_clock = settings, settings.policy.clock and settings.amp.uses_style
         self._commands = CommandSampler(commands, self.device, len(styles))
         self._reward = VelocityReward(settings.reward, motion.kinematics, self._has_clock)
         self._tapping = Tapping(motion.kinematics.standing_height, dt)
-        self._expert = ExpertActions(motion, self.interface, settings.warm_start)
-        if settings.stretches_clips:
-            motion.derive_clips = partial(stretched_clips, motion, commands, settings.mends_clips)
-        self.num_estimated = 2 * settings.policy.estimates_velocity
+        if settings.amp.stretch_clips and can_stretch(motion.robot):
+            motion.derive_clips = partial(stretched_clips, motion, commands, settings.amp.mend_clips)
         self._change_chance = dt / commands.hold_seconds
         self._smoothing = dt / (dt + settings.reward.smoothing_seconds)
         labels = [*(f"command {name}" for name in commands.ranges), *(f"style {name}" for name in styles)]
-        self._first_condition = 0 if settings.conditioned else COMMAND_SIZE
+        self._first_condition = 0 if settings.amp.conditioned else TWIST
         self.condition_labels = tuple(labels[self._first_condition :])
 
     @classmethod
     def of(cls, experiment: Experiment, motion: ExpertMotion) -> Self:
-        settings = VelocitySettings(
-            *(experiment.commands, experiment.reward, experiment.policy, experiment.warm_start, experiment.eval),
-            reference_state_init=experiment.env.reference_state_init,
-            conditioned=experiment.amp.conditioned,
-            stretches_clips=experiment.amp.stretch_clips and can_stretch(motion.robot),
-            mends_clips=experiment.amp.mend_clips,
-            uses_style=experiment.amp.uses_style,
-            commands_from_clips=experiment.commands_from_clips,
-            fills_gaps=experiment.synthetic.fill_gaps,
-        )
-        return cls(motion, settings)
-
-    @classmethod
-    def defaults(cls, experiment: Experiment, robot: Robot) -> dict[str, Any]:
-        return velocity_defaults(experiment, robot)
+        return cls(motion, experiment)
 
     @classmethod
     def added_clips(cls, experiment: Experiment, robot: Robot, clips: list[Clip]) -> list[Clip]:
@@ -113,11 +69,11 @@ class VelocityTask(Task):
         return cover_commands(robot, gait, experiment.commands, experiment.synthetic.lift)
 
     @classmethod
-    def resolve(cls, experiment: Experiment, robot: Robot, clips: list[Clip]) -> Experiment:
+    def resolve(cls, experiment: Experiment, robot: Robot, read_clips: ReadClips) -> dict[str, Any]:
         if not experiment.commands_from_clips:
-            return experiment
-        segments = split_into_segments(clips, Kinematics(robot), Mirror(robot) if experiment.mirror else None)
-        return experiment.model_copy(update={"commands": narrow_to_clips(experiment.commands, segments)})
+            return {}
+        segments = split_into_segments(read_clips(), Kinematics(robot), Mirror(robot) if experiment.mirror else None)
+        return {f"commands.{key}": ends for key, ends in narrow_to_clips(experiment.commands, segments).ranges.items()}
 
     def prepare_training(self) -> None:
         rhythms = self.motion.library.rhythms
@@ -129,7 +85,7 @@ class VelocityTask(Task):
         settings, advice = self._settings, []
         whose = [f" of '{style}'" for style in self.motion.styles] or [""]
         for of_style, rhythms, gaits in zip(whose, self.motion.library.rhythms, self.motion.gaits, strict=True):
-            if settings.uses_style and (uncovered := describe_uncovered(settings.commands, gaits.segments)):
+            if settings.amp.uses_style and (uncovered := describe_uncovered(settings.commands, gaits.segments)):
                 guess = (
                     "stretched from the nearest clip"
                     if len(rhythms) > len(gaits.segments)
@@ -144,7 +100,7 @@ class VelocityTask(Task):
                     f"Commands lie outside what the clips{of_style} cover: {'; '.join(uncovered)}. "
                     f"There the gait is {guess}.{fix}"
                 )
-            if settings.uses_style and not any(rhythm.cadence_hz for rhythm in rhythms):
+            if settings.amp.uses_style and not any(rhythm.cadence_hz for rhythm in rhythms):
                 advice.append(
                     f"No clip{of_style} shows a whole, steady stride, so the actor has no stride clock and will learn "
                     "more slowly. To perform a clip as it is, such as a dance or a jump, use --task track."
@@ -155,15 +111,21 @@ class VelocityTask(Task):
         """In a clip that suits the command, or at rest."""
         command = self._commands.sample(count)
         moments = self._moments_near(command, self.motion.window_seconds, self._has_clock)
-        in_clip = torch.rand(count, 1, device=self.device) < self._settings.reference_state_init
+        in_clip = torch.rand(count, 1, device=self.device) < self._settings.env.reference_state_init
         history = history_in_clips(self.motion, moments, in_clip[:, 0])
         memory = {"smoothed_twist": history.twist_b.mean(1)} | (
-            {"followed": command[:, :COMMAND_SIZE] * in_clip} if self.goal.eases else {}
+            {"followed": command[:, :TWIST] * in_clip} if self.goal.eases else {}
         )
         if self._settings.reward.tapping_weight:
             memory["air_time"] = self._tapping.settled_air_time(history.sole_heights[:, -1])
         goal_state = self.goal.state_of(moments.phase[:, None], command) * in_clip
-        return Starts(history, self._expert(moments)[0] * in_clip[..., None], command, goal_state, memory)
+        return Starts(
+            history,
+            expert_actions(self.motion, self.interface, moments)[0] * in_clip[..., None],
+            command,
+            goal_state,
+            memory,
+        )
 
     def draw_commands(self, count: int) -> Tensor:
         return self._commands.sample(count)
@@ -173,36 +135,38 @@ class VelocityTask(Task):
         changes = torch.rand(len(command), 1, device=self.device) < self._change_chance
         if styles := len(self.motion.styles):
             restyles = torch.rand(len(command), 1, device=self.device) < self._change_chance * styles / (styles - 1)
-            changes = torch.cat([changes.expand(-1, COMMAND_SIZE), restyles.expand(-1, styles)], 1)
+            changes = torch.cat([changes.expand(-1, TWIST), restyles.expand(-1, styles)], 1)
         return torch.where(changes, drawn, command)
 
     def outcome(self, goal: Tensor, posture: Posture, memory: Memory) -> Outcome:
-        (velocity, foot_signal, style), twist = self.goal.split(goal), memory["smoothed_twist"]
+        seen, twist, changed = self.goal.groups.split(goal), memory["smoothed_twist"], {}
+        velocity = seen["velocity"]
         if self.goal.eases:  # the error is smoothed, or the robot would have to run ahead of an easing command
-            twist += velocity - memory["followed"]
-            memory["followed"].copy_(velocity)
-        twist.lerp_(posture.twist_b, self._smoothing)
+            twist, changed["followed"] = twist + (velocity - memory["followed"]), velocity
+        changed["smoothed_twist"] = twist = twist.lerp(posture.twist_b, self._smoothing)
         stands = self._commands.stands(velocity)
-        reward = self._reward(velocity, twist, posture, foot_signal, stands)
+        reward = self._reward(velocity, twist, posture, seen["clock"], stands)
         if weight := self._settings.reward.tapping_weight:
-            reward = reward - weight * self._tapping(
-                posture.sole_heights, memory["air_time"], velocity[:, :2].norm(dim=1)
-            )
+            speed = velocity[:, :2].norm(dim=1)
+            taps, changed["air_time"] = self._tapping(posture.sole_heights, memory["air_time"], speed)
+            reward = reward - weight * taps
         # Few clips show standing, so there the prior has no say.
-        return Outcome(reward, posture.has_fallen, ~stands, self.conditions(torch.cat([velocity, style], -1)))
+        conditions = self.conditions(torch.cat([velocity, seen["style"]], -1))
+        return Outcome(reward, posture.fall_margin, ~stands, conditions, changed)
 
-    def privileged(self, goal: Tensor, posture: Posture, memory: Memory) -> Tensor:
-        parts = [posture.lin_vel_b, posture.height[..., None], memory["smoothed_twist"], posture.sole_heights]
-        parts.append(is_zero(goal)[..., None])
-        if self.num_estimated:
-            error = memory["smoothed_twist"] - goal[..., :COMMAND_SIZE]
-            # The turning rate is sensed, so it goes before the two that are estimated.
-            parts += [(error.abs() / -_NEAR).exp(), error.clamp(-_FAR, _FAR).roll(1, -1)]
-        return torch.cat(parts, -1)
+    def privileged(self, goal: Tensor, posture: Posture, memory: Memory) -> dict[str, Tensor]:
+        velocity, twist = self.goal.groups.get(goal, "velocity"), memory["smoothed_twist"]
+        groups = {"lin_vel": posture.lin_vel_b, "height": posture.height[..., None], "twist": twist}
+        groups |= {"soles": posture.sole_heights, "stands": is_zero(velocity)[..., None]}
+        if not self._settings.policy.estimates_velocity:
+            return groups
+        speeds, turn = (twist - velocity).clamp(-_FAR, _FAR).split([2, 1], -1)  # the turning rate is sensed
+        return groups | {"nearness": ((twist - velocity).abs() / -_NEAR).exp(), "turn_error": turn, ESTIMATED: speeds}
 
-    def privileged_reflection(self, mirror: Mirror) -> Reflection:
-        of_errors = [Reflection.of([1, 1, 1, -1, 1, -1])] * bool(self.num_estimated)
-        return Reflection.join(mirror.vector, mirror.scalar, mirror.twist, mirror.per_foot, mirror.scalar, *of_errors)
+    def privileged_reflections(self, mirror: Mirror) -> dict[str, Reflection]:
+        errors = {"nearness": [1, 1, 1], "turn_error": [-1], ESTIMATED: [1, -1]}
+        own = {"twist": mirror.twist, "stands": mirror.scalar} | {key: Reflection.of(x) for key, x in errors.items()}
+        return super().privileged_reflections(mirror) | own
 
     def conditions(self, command: Tensor) -> Tensor:
         return command[:, self._first_condition :]
@@ -212,10 +176,10 @@ class VelocityTask(Task):
             return super().sample_expert_windows(count)
         commands = self._commands.as_eased(self._commands.moving(count))
         library, after = self.motion.library, self.motion.window_seconds
-        if self._settings.conditioned:
-            moments = self._moments_near(commands, after, self._settings.fills_gaps)
+        if self._settings.amp.conditioned:
+            moments = self._moments_near(commands, after, self._settings.synthetic.fill_gaps)
         else:
-            moments = library.sample(count, after, commands[:, COMMAND_SIZE:])
+            moments = library.sample(count, after, commands[:, TWIST:])
         return with_conditions(self.motion.windows(moments), self.conditions(commands))
 
     def sample_mislabelled_windows(self, count: int) -> Tensor | None:
@@ -230,7 +194,7 @@ class VelocityTask(Task):
     def demonstrations(self, count: int) -> Demonstrations:
         command = self._commands.as_eased(self._commands.sample(count))
         moments = self._moments_near(command, 0.0, self._has_clock)
-        frames, action = self._expert(moments)
+        frames, action = expert_actions(self.motion, self.interface, moments)
         # Frames are zero at rest. A faint copy of the gait is answered with a stronger one, so that walking grows
         # out of standing; and at a zero command any gait is answered with the default pose.
         stands = self._commands.stands(command)[:, None]

@@ -13,12 +13,14 @@ def judged(figures: Figures) -> tuple[Figures, list[float]]:
     met = _criteria_met(figures)
     figures = figures | {"passed": all(met.values()), "criteria": met, "problems": _find_problems(figures)}
     success = sum(figures.get(f"{part}success_rate") or 0 for part in ("", "course_", "style_change_", "get_up_"))
-    score = [figures["passed"], success, sum(met.values()), -figures["fall_rate"], -figures["speed_error"]]
+    score = [success, sum(met.values()), -figures["fall_rate"], -figures["speed_error"]]
     return figures, [*map(float, score)]
 
 
 def _criteria_met(figures: Figures) -> dict[str, bool]:
     rows, limits = figures["per_command"], figures["limits"]
+    # What could not be measured, for a fall, has not been met.
+    walks = all(row["fall_rate"] < 1 for row in rows)
     styles = {"styles": figures["style_change_success_rate"] == 1} if "styles" in figures else {}
     rising = {"get_up": figures["get_up_success_rate"] == 1} if "get_up" in figures else {}
     return (
@@ -27,9 +29,9 @@ def _criteria_met(figures: Figures) -> dict[str, bool]:
         | {
             "steady": figures["success_rate"] == 1 and not any(_steps_at_rest(row, limits) for row in rows),
             "course": all(row["success_rate"] == 1 for row in figures["course"]),
-            "jitter": figures["jitter_rad"] <= limits["jitter_rad"],
-            "lift": not any(_shuffles(row, limits) for row in rows),
-            "landings": not any(_taps(row, limits) for row in rows),
+            "jitter": figures["jitter_rad"] is not None and figures["jitter_rad"] <= limits["jitter_rad"],
+            "lift": walks and not any(_shuffles(row) for row in rows),
+            "landings": walks and not any(_taps(row, limits) for row in rows),
         }
     )
 
@@ -51,7 +53,9 @@ def _find_problems(figures: Figures) -> list[str]:
         if row["success_rate"] < 1:
             found.setdefault(_get_up_problem(row), []).append(row["name"])
     problems = [problem.format(", ".join(places)) for problem, places in found.items()]
-    if figures["jitter_rad"] > limits["jitter_rad"]:
+    if figures["jitter_rad"] is None:
+        problems += ["The policy falls at two thirds of its top speed. Train for longer."] * (not problems)
+    elif figures["jitter_rad"] > limits["jitter_rad"]:
         problems.append(
             f"The joint targets jitter by {figures['jitter_rad']:.3f} rad, where {limits['jitter_rad']:g} is allowed. "
             "Train for longer, or raise reward.smoothness_weight."
@@ -72,8 +76,8 @@ def _steps_at_rest(row: Figures, limits: Figures) -> bool:
     return not any(row["command"]) and row["stepping"] and not limits.get("steps_on_the_spot")
 
 
-def _shuffles(row: Figures, limits: Figures) -> bool:
-    return row["foot_lift_m"] is not None and row["foot_lift_m"] < limits["foot_lift_m"]
+def _shuffles(row: Figures) -> bool:
+    return row["foot_lift_m"] is not None and row["foot_lift_m"] < row["least_foot_lift_m"]
 
 
 def _taps(row: Figures, limits: Figures) -> bool:
@@ -81,8 +85,8 @@ def _taps(row: Figures, limits: Figures) -> bool:
 
 
 def _gait_problem(row: Figures, limits: Figures) -> str | None:
-    if _shuffles(row, limits):
-        lift = f"{100 * limits['foot_lift_m']:.2g} cm"
+    if _shuffles(row):
+        lift = f"{100 * row['least_foot_lift_m']:.2g} cm"
         return f"A foot lifts less than {lift} at {{}}. Train for longer, or set reward.rhythm_weight."
     if _taps(row, limits):
         return "A foot lands more than once a stride at {}. Train for longer, or raise reward.tapping_weight."

@@ -10,8 +10,8 @@ from legged_amp.robots.kinematics import Kinematics
 from legged_amp.robots.posture import Posture
 from legged_amp.robots.state import RobotState
 from legged_amp.tasks.exam import Evaluation, Exam, Figures, Recording, Trials
-from legged_amp.tasks.goal import COMMAND_SIZE
 from legged_amp.tasks.steering import Command
+from legged_amp.tasks.velocity.commands import TWIST
 from legged_amp.tasks.velocity.getting_up.lying import LyingPoses
 from legged_amp.tasks.velocity.measures import follows
 from legged_amp.tasks.velocity.trials import UP_WITHIN_S
@@ -56,7 +56,7 @@ class GetUpExam(Exam):
         is_up &= posture.gravity_b[..., 2] < -math.cos(_UP_TILT_RAD)
         steps = is_up.shape[1]
         seconds = self._dt * (torch.arange(1, steps + 1) * ~is_up).amax(1)
-        errors = posture.twist_b[:, -round(_MEASURED_SHARE * steps) :].mean(1) - self._commands[:, :COMMAND_SIZE]
+        errors = posture.twist_b[:, -round(_MEASURED_SHARE * steps) :].mean(1) - self._commands[:, :TWIST]
         speed_error, rose = errors[:, :2].norm(dim=1), is_up[:, -1]
         success = rose & (seconds <= UP_WITHIN_S) & follows(speed_error, errors[:, 2].abs())
 

@@ -1,16 +1,17 @@
 """The velocity task, where a fall ends no episode and some episodes start on the floor."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property
-from typing import Any
+from typing import Any, ClassVar
 
 import torch
 from torch import Tensor
 
 from legged_amp.configs.experiment import Experiment
-from legged_amp.envs.expert_actions import ExpertActions
-from legged_amp.envs.expert_motion import ExpertMotion
+from legged_amp.envs.expert_motion import ExpertMotion, expert_actions
+from legged_amp.envs.mdp import Memory, Outcome, with_conditions
 from legged_amp.envs.starts import Starts
 from legged_amp.errors import LeggedAmpError
 from legged_amp.motion_data.clip import Clip
@@ -19,58 +20,34 @@ from legged_amp.robots.model import Robot
 from legged_amp.robots.posture import Posture
 from legged_amp.robots.state import RobotState
 from legged_amp.tasks.exam import Exam
-from legged_amp.tasks.protocol import Demonstrations, Memory, Outcome, with_conditions
+from legged_amp.tasks.protocol import Demonstrations, ReadClips
 from legged_amp.tasks.velocity.getting_up.exam import GetUpExam
 from legged_amp.tasks.velocity.getting_up.lying import LyingPoses, gait_clips, rising_clips
-from legged_amp.tasks.velocity.task import VelocitySettings, VelocityTask
+from legged_amp.tasks.velocity.task import VelocityTask
 from legged_amp.tasks.velocity.trials import STAND, style_command
 
 _STARTS_DOWN, _OF_THOSE_IN_CLIPS, _SAMPLES_DOWN = 0.5, 0.6, 0.25
 _LONGEST_DOWN_S, _SHARE_OF_TERMS_DOWN = 4.0, 0.02
 _DOWN_BELOW_HEIGHT, _DOWN_PAST_COSINE, _RISEN_HEIGHT, _RISEN_COSINE = 0.7, 0.8, 0.85, 0.9
 _EXAM_M_PER_S = 0.8
-_DEFAULTS = {
-    "policy.action_limit": 9.0,
-    "physics.all_colliders": True,
-    "warm_start.cloned_arms": False,
-    "physics.contacts_per_env": 32,
-    "until_passed.min_iterations": 800,
-    "until_passed.max_iterations": 6000,
-}
-_QUADRUPED = {
-    "policy.fallen_action_scale": 1.2,
-    "noise.iterations": 1000,
-    "ppo.gamma": 0.98,
-    "ppo.steps": 8,
-    # Without these it gives up side steps and turns on the spot, and stands still at such commands.
-    "reward.miss_weight": 0.9,
-    "commands.limit_share": 0.3,
-    "warm_start.fade_iterations": 2000,
-}
 
 
 class GetUpTask(VelocityTask):
     """Clips that show the robot down are not gaits. Their rises are starts, and the prior of a robot that is down."""
 
-    def __init__(self, motion: ExpertMotion, settings: VelocitySettings) -> None:
+    required: ClassVar[Mapping[str, Any]] = {"physics.all_colliders": True}
+
+    def __init__(self, motion: ExpertMotion, settings: Experiment) -> None:
         on_cpu = Kinematics(motion.robot)
         super().__init__(motion.with_clips(lambda: gait_clips(motion.clips, on_cpu), motion.styles), settings)
         self._rises = motion.with_clips(lambda: self._long_enough(rising_clips(motion.clips, on_cpu)))
-        self._lying, self._rising = (
-            LyingPoses(motion.kinematics),
-            ExpertActions(self._rises, self.interface, settings.warm_start),
-        )
+        self._lying = LyingPoses(motion.kinematics)
         self.condition_labels = (*self.condition_labels, "down")
         self.goal.facts["gets_up"] = True
 
     @classmethod
-    def defaults(cls, experiment: Experiment, robot: Robot) -> dict[str, Any]:
-        return super().defaults(experiment, robot) | _DEFAULTS | (_QUADRUPED if len(robot.feet) > 2 else {})
-
-    @classmethod
-    def resolve(cls, experiment: Experiment, robot: Robot, clips: list[Clip]) -> Experiment:
-        if not experiment.physics.all_colliders:
-            raise LeggedAmpError("'physics.all_colliders': a robot cannot lie on its feet alone. Set it to true.")
+    def resolve(cls, experiment: Experiment, robot: Robot, read_clips: ReadClips) -> dict[str, Any]:
+        clips = read_clips()
         gaits = gait_clips(clips, Kinematics(robot))
         if not any(clip.weight for clip in gaits):
             gait = "walk" if len(robot.feet) == 2 else "trot"
@@ -78,7 +55,7 @@ class GetUpTask(VelocityTask):
                 f"{clips[0].origin}: shows the robot down, and no other clip shows a gait to go on with. "
                 f"Add one to --motions, such as synthetic:{gait}."
             )
-        return super().resolve(experiment, robot, gaits)
+        return super().resolve(experiment, robot, lambda: gaits)
 
     def advice(self) -> list[str]:
         unguided = [
@@ -101,18 +78,20 @@ class GetUpTask(VelocityTask):
         height = posture.height / self.motion.kinematics.standing_height
         is_down = (height < _DOWN_BELOW_HEIGHT) | (cosine < _DOWN_PAST_COSINE)
         # 1 in any gait. Rolling over comes first, and height counts once the trunk is the right way up.
+        cosine = cosine.where(cosine > -1, cosine.detach())  # the angle's gradient is infinite there
         upright = (cosine.clamp(-1, _RISEN_COSINE).acos() - torch.pi) / (math.acos(_RISEN_COSINE) - torch.pi)
         risen = (
             upright * (1 + cosine.clamp(0, _RISEN_COSINE) / _RISEN_COSINE * (height / _RISEN_HEIGHT).clamp(0, 1)) / 2
         )
         # With no prior the task counts as the style too. Unless it were halved, staying down would pay.
         reward = torch.where(is_down, risen if self._has_rises else risen / 2, risen + walking.reward)
-        seconds_down = memory["seconds_down"].add_(self.motion.control_dt).mul_(is_down[:, None])
+        seconds_down = (memory["seconds_down"] + self.motion.control_dt) * is_down[:, None]
         return Outcome(
             reward,
-            terminated=torch.zeros_like(is_down),
+            margin=torch.ones_like(reward),
             has_style=torch.where(is_down, self._has_rises, walking.has_style),
             conditions=torch.cat([walking.conditions[:, :-1] * ~is_down[:, None], is_down[:, None]], 1),
+            memory={**walking.memory, "seconds_down": seconds_down},
             truncated=seconds_down[:, 0] > _LONGEST_DOWN_S,
             share_of_terms=torch.where(is_down, _SHARE_OF_TERMS_DOWN, 1.0),
         )
@@ -163,6 +142,6 @@ class GetUpTask(VelocityTask):
         if self._has_rises:
             moments = motion.library.sample(count, motion.window_seconds)
             played = motion.postures(moments, torch.arange(1 - motion.span, 1, device=self.device))
-            (own_frames, action), chosen = self._rising(moments), in_clip[..., None]
+            (own_frames, action), chosen = expert_actions(motion, self.interface, moments), in_clip[..., None]
             states, frames = torch.where(chosen, played.state.packed, states), torch.where(chosen, own_frames, frames)
         return RobotState(states), frames, action, in_clip

@@ -1,0 +1,3 @@
+until_passed: {min_iterations: 600}
+randomization: {push: 0.5}  # a walker steps with a push, and a dancer has to stay in its dance
+noise: {iterations: 1200}

@@ -1,0 +1,1 @@
+physics: {all_colliders: true}

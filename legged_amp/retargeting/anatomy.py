@@ -1,7 +1,7 @@
 """The robot as the retargeting sees it."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import product
 from typing import NamedTuple
 
@@ -11,7 +11,7 @@ from legged_amp.motion_data.skeletons.skeleton import unit
 from legged_amp.robots.collisions import Collisions
 from legged_amp.robots.convex import Solids
 from legged_amp.robots.frames import Frames
-from legged_amp.robots.kinematics import kinematics_of
+from legged_amp.robots.kinematics import Kinematics, kinematics_of
 from legged_amp.robots.model import NO_TURN, Link, Robot
 from legged_amp.robots.roles import ARM_PARTS, SIDES, feet_by_leg, find_roles
 
@@ -161,3 +161,13 @@ class Anatomy:
         frames = Frames.of(robot, angles)
         hip, end = (frames.link_origin(self.roles[f"{leg}_{part}"]) for part in ("hip", self.end))
         return float(np.linalg.norm(end - hip, axis=1).max())
+
+
+def anatomy_of(robot: Robot) -> Anatomy:
+    """Kept while the robot stays the same, since building it takes as long as retargeting a short clip."""
+    return _anatomy(kinematics_of(robot))
+
+
+@lru_cache(1)
+def _anatomy(kinematics: Kinematics) -> Anatomy:
+    return Anatomy(kinematics.robot)

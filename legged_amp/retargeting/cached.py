@@ -16,7 +16,7 @@ from legged_amp.errors import LeggedAmpError
 from legged_amp.motion_data.clip import Clip
 from legged_amp.motion_data.containers.motion_file import MotionFile
 from legged_amp.motion_data.formats import native
-from legged_amp.retargeting.anatomy import Anatomy
+from legged_amp.retargeting.anatomy import anatomy_of
 from legged_amp.retargeting.pipeline import read_performer, remarks_on, retarget, with_notes_of
 from legged_amp.retargeting.quality import Quality
 from legged_amp.robots.model import Robot
@@ -28,7 +28,7 @@ def retarget_once(
     file: MotionFile, robot: Robot, flags: ReadSettings, settings: RetargetSettings
 ) -> tuple[Clip, tuple[str, ...]]:
     """The clip, and what was inferred. The key is the motion as read, so it covers skeleton files and profiles too."""
-    anatomy = Anatomy(robot)
+    anatomy = anatomy_of(robot)
     source = read_performer(file, anatomy.is_biped, flags, settings)
     tracks = [*source.points.values(), *(track for hand in source.hands.values() for track in hand)]
     key = hashlib.sha256(_code_digest(_PACKAGE) + np.array(tracks).tobytes())

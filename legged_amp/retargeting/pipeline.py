@@ -12,7 +12,7 @@ from legged_amp.motion_data.editing import blur
 from legged_amp.motion_data.formats.remarks import Evidence
 from legged_amp.motion_data.skeletons.registry import read_skeleton
 from legged_amp.motion_data.source_files import is_mocap, read_robot_clip
-from legged_amp.retargeting.anatomy import Anatomy
+from legged_amp.retargeting.anatomy import Anatomy, anatomy_of
 from legged_amp.retargeting.contacts import find_contacts
 from legged_amp.retargeting.goals import set_problem
 from legged_amp.retargeting.performer import Performer, performer_of_clip
@@ -53,7 +53,7 @@ def read_performer(file: MotionFile, for_biped: bool, flags: ReadSettings, setti
 
 
 def retarget_file(file: MotionFile, robot: Robot, flags: ReadSettings, settings: RetargetSettings) -> Retargeted:
-    anatomy = Anatomy(robot)
+    anatomy = anatomy_of(robot)
     return retarget(read_performer(file, anatomy.is_biped, flags, settings), anatomy, settings)
 
 

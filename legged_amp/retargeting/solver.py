@@ -30,9 +30,9 @@ _LIMIT_MARGIN_RAD, _SPEED_MARGIN = 0.01, 0.95
 _STIFFNESS = (0.03, 0.03, 0.03, 0.1, 0.1, 0.3) + (1.0,) * 12  # stiff goals come in gently, or knees would flip
 _CONTACT_STIFFNESS = (0.07, 0.14, 0.25, 0.5) + (1.0,) * 7
 _CAUGHT_M, _LIFT_RAD, _CAREFUL_STEP, _CAREFUL_STEPS = 0.015, 0.7, 0.12, 16
-_SETTLED = 2e-3
+_SETTLED, _EASY_M = 4e-3, 0.005
 _DAMPING, _MOST_PASSES = 0.05, 3
-_LEAST_GAIN = 1e-3  # of the cost: a joint that rests on its limit keeps stepping, and gains nothing
+_LEAST_GAIN, _LEAST_SOFT_GAIN = 3e-3, 0.3  # of the cost: a joint that rests on its limit keeps stepping, and gains nothing
 _blas = cache(ThreadpoolController)
 
 
@@ -100,6 +100,14 @@ class _Guess:
     soles: Gaps
     body: Gaps | None
 
+    def inside(self, depth: float) -> np.ndarray:
+        """(frames, bodies): which are so far inside another."""
+        deep = np.zeros(self.frames.origins.shape[:2], bool)
+        if self.body:
+            rows = (self.body.width < -depth) & (self.body.bodies[:, 0] >= 0)
+            deep[self.body.frame[rows, None], self.body.bodies[rows]] = True
+        return deep
+
 
 class _Window:
     def __init__(self, anatomy: Anatomy, problem: Problem, frames: np.ndarray) -> None:
@@ -133,34 +141,30 @@ class _Window:
         self._largest = np.pad(speeds / fps, ((0, 0), (6, 0)), constant_values=np.inf)
 
     def solve(self) -> np.ndarray:
-        direct = self._descend(self._rest, [_Stage(stiffness) for stiffness in _STIFFNESS])
+        direct = self._descend(self._rest, [_Stage(stiffness) for stiffness in _STIFFNESS]).unknowns
         firm = _Stage(1.0, direct)
-        if (body := self._guess(direct, firm).body) and not body.errors.any():
+        start = self._guess(direct, firm)
+        if not (depth := start.body and np.abs(start.body.errors).max(initial=0) / _CONTACT):
             return direct
-        solved = self._descend(direct, [_Stage(stiffness, direct) for stiffness in _CONTACT_STIFFNESS])
-        deep = self._deep_frames(solved, _CAUGHT_M)
-        lift = np.zeros_like(direct)
+        # The shallower the contacts, the firmer they may begin.
+        stages = [_Stage(stiffness, direct) for stiffness in _CONTACT_STIFFNESS if stiffness * depth > _EASY_M]
+        solved = self._descend(direct, stages or [firm] * 3)
+        deep, lift = solved.inside(_CAUGHT_M), np.zeros_like(direct)
         for arm in self._anatomy.arms.values():
             if (caught := deep[:, arm.bodies].any(1)).any():
-                runs, _ = label(self._spread(self._deep_frames(direct, 0)[:, arm.bodies].any(1) | caught) > 1e-6)
+                runs, _ = label(self._spread(start.inside(0)[:, arm.bodies].any(1) | caught) > 1e-6)
                 lift[:, 6 + np.array(arm.shoulder)] = np.outer(self._spread(np.isin(runs, runs[caught])), arm.outward)
         if not lift.any():
-            return solved
+            return solved.unknowns
         # An arm that starts deep inside the body may come out on both sides. From outside, in small steps, it cannot.
         again = self._descend(direct + _LIFT_RAD * lift, [replace(firm, largest_step=_CAREFUL_STEP)] * _CAREFUL_STEPS)
-        return again if self._deep_frames(again, _CAUGHT_M).sum() < deep.sum() else solved
+        return (again if again.inside(_CAUGHT_M).sum() < deep.sum() else solved).unknowns
 
-    def _deep_frames(self, unknowns: np.ndarray, depth: float) -> np.ndarray:
-        """(frames, bodies): which are so far inside another."""
-        frames = self._pose(unknowns[:, 6:])
-        found = self._anatomy.collisions.contacts(frames)
-        deep, rows = np.zeros(frames.origins.shape[:2], bool), found.distance < -depth
-        deep[found.frame[rows, None], found.bodies[rows]] = True
-        return deep
-
-    def _descend(self, unknowns: np.ndarray, stages: list[_Stage]) -> np.ndarray:
-        guess = self._guess(unknowns, stages[0])
+    def _descend(self, unknowns: np.ndarray, stages: list[_Stage]) -> _Guess:
+        guess, settled = self._guess(unknowns, stages[0]), 0.0
         for before, stage in pairwise([stages[0], *stages]):
+            if stage.stiffness == settled:
+                continue
             if stage.round_hands != before.round_hands:
                 guess = self._guess(guess.unknowns, stage)
             costs = self._costs(guess, stage)
@@ -175,9 +179,10 @@ class _Window:
                 # Only where it went wrong, so that one hard moment does not hold up the others.
                 losses = uniform_filter1d(gains, self._span)
                 step *= 1 - 0.6 * self._spread(losses < 0.02 * losses.min())[:, None]
-            if stage.stiffness == 1 and (np.abs(step).max() < _SETTLED or gains.sum() < _LEAST_GAIN * costs.sum()):
-                break
-        return guess.unknowns
+            least = _LEAST_GAIN if stage.stiffness == 1 else _LEAST_SOFT_GAIN
+            if np.abs(step).max() < _SETTLED or gains.sum() < least * costs.sum():
+                settled = stage.stiffness
+        return guess
 
     def _spread(self, values: ArrayLike) -> np.ndarray:
         """A smooth curve that is nowhere below them. A step that is cut in single frames would leave jitter."""

@@ -39,6 +39,8 @@ def current_settings(stored: Mapping[str, Any]) -> dict[str, Any]:
     renamed = {_replaced(key, _RENAMED_SETTINGS): value for key, value in stored.items()}
     if renamed.get("task") == "track" and "learner" not in renamed:  # track.reward used to switch this too
         renamed["amp.discriminator"] = True
+    if renamed.get("task") == "track":
+        renamed.setdefault("track.sees_time", True)
     return _ABSENT_SETTINGS | {key: value for key, value in renamed.items() if key not in _REMOVED_SETTINGS}
 
 

@@ -54,6 +54,8 @@ class MotionPrior(nn.Module):
         style_scale: For additive.
         bf16: Run the hidden layers in bfloat16.
         standardize_reward: Reward a window by how it scores beside the policy's windows of the last ``update``.
+        penalize_policy_gradient: Take half of the gradient penalty at the policy's windows. That is needed where the
+            real ones are all alike, as in ADD, or the penalty would constrain one point.
 
     Raises:
         ValueError: An argument is out of its range.
@@ -82,6 +84,7 @@ class MotionPrior(nn.Module):
         style_scale: float = 0.02,
         bf16: bool = False,
         standardize_reward: bool = True,
+        penalize_policy_gradient: bool = False,
     ) -> None:
         super().__init__()
         if blend not in ("lerp", "additive"):
@@ -102,7 +105,7 @@ class MotionPrior(nn.Module):
         self._updates, self._batch_size, self._replay_share = updates, batch_size, replay_share
         self._reward_coef = reward_coef
         self._blend_weights = (task_weight, 1 - task_weight) if blend == "lerp" else (1.0, style_scale)
-        self._ranks_agree = False
+        self._ranks_agree, self._penalizes_both = False, penalize_policy_gradient
         store_as(self, _STORED_NAMES)
 
     @classmethod
@@ -140,6 +143,14 @@ class MotionPrior(nn.Module):
 
         Returns:
             (...,) rewards for one step, from 0 to ``reward_coef``.
+        """
+        return self.reward_with_gradient(windows)
+
+    def reward_with_gradient(self, windows: Tensor) -> Tensor:
+        """``style_reward``, for a learner that differentiates it by the windows.
+
+        Args:
+            windows: (..., frames, num_features), raw.
         """
         scores = self.score(windows)
         if self._policy_scores is None:
@@ -224,12 +235,16 @@ class MotionPrior(nn.Module):
         # The gradient is taken in the normalised space that the network sees.
         inputs = self._normalizer(torch.cat([policy_windows, clip_windows]))
         policy_inputs, clip_inputs = inputs[: len(policy_windows)], inputs[len(policy_windows) :].requires_grad_()
+        policy_inputs.requires_grad_(self._penalizes_both)
         with parametrize.cached():
             squared_weights = self._discriminator.squared_weights()
             clip_scores = self._discriminator(clip_inputs)
             policy_scores = self._discriminator(policy_inputs)
         (gradient,) = torch.autograd.grad(clip_scores.sum(), clip_inputs, create_graph=True)
         gradient_penalty, policy_count = _squared_distance(gradient, 0) / len(gradient), max(1, len(policy_scores))
+        if self._penalizes_both:
+            (gradient,) = torch.autograd.grad(policy_scores.sum(), policy_inputs, create_graph=True)
+            gradient_penalty = (gradient_penalty + _squared_distance(gradient, 0) / policy_count) / 2
         loss = _squared_distance(clip_scores, 1) / (2 * len(clip_scores))
         terms = (_squared_distance(policy_scores, -1), gradient_penalty, squared_weights.sum(), squared_weights[-1])
         for weight, term in zip((0.5 / policy_count, *self._penalties), terms, strict=True):

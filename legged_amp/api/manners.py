@@ -1,10 +1,13 @@
 """What makes a call a library's: it prints nothing, and leaves its process as it found it."""
 
+import hashlib
 import logging
 import random
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from os import PathLike, fspath
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,9 +15,12 @@ import torch
 
 from legged_amp.configs.documents import leaf_fields
 from legged_amp.configs.experiment import Experiment
+from legged_amp.configs.loading import MEMORY_PREFIX
 from legged_amp.errors import LeggedAmpError
 from legged_amp.files import file_error
 from legged_amp.learning.hardware import sole_use_of_torch
+from legged_amp.motion_data.clip import Clip
+from legged_amp.robots.model import Robot
 
 # With no handler at all, logging would print warnings by itself.
 logging.getLogger("legged_amp").addHandler(logging.NullHandler())
@@ -65,3 +71,26 @@ def _plain(value: Any) -> Any:
     if isinstance(value, np.ndarray | np.generic):
         return value.tolist()
     return fspath(value) if isinstance(value, PathLike) else value
+
+
+def with_clips_named(value: Any, held: dict[str, Clip]) -> Any:
+    """As a settings file would have it. Each clip gets a name, and goes into ``held``."""
+    if isinstance(value, Clip):
+        held[name := _name_of(value)] = value
+        return name
+    if isinstance(value, Robot):
+        return value.spec_file or value.name
+    if isinstance(value, Mapping):
+        return {with_clips_named(key, held): with_clips_named(inner, held) for key, inner in value.items()}
+    if isinstance(value, list | tuple):
+        return [with_clips_named(inner, held) for inner in value]
+    return fspath(value) if isinstance(value, PathLike) else value
+
+
+def _name_of(clip: Clip) -> str:
+    """By its content, so that a resume notices other clips."""
+    digest = hashlib.sha256(repr((clip.robot, clip.fps, clip.joint_names, clip.weight, clip.label)).encode())
+    for track in (clip.root_pos, clip.root_quat_wxyz, clip.joint_pos):
+        digest.update(track.tobytes())
+    stem = re.sub(r"[^\w-]+", "_", Path(clip.origin).stem)[:40]
+    return f"{MEMORY_PREFIX}{stem}-{digest.hexdigest()[:12]}"

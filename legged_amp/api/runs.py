@@ -3,8 +3,9 @@
 from pathlib import Path
 from typing import Any
 
-from legged_amp.api.manners import as_library, as_overrides, with_own_torch
-from legged_amp.configs.layers import FOR_EVALUATION
+from legged_amp.api.manners import as_library, as_overrides, with_clips_named, with_own_torch
+from legged_amp.configs.layers import FOR_CLIPS, FOR_EVALUATION
+from legged_amp.configs.loading import flags_layer
 from legged_amp.deploy.runner import PolicyRunner
 from legged_amp.errors import LeggedAmpError
 from legged_amp.motion_data.clip import Clip
@@ -61,7 +62,13 @@ class Run:
         return PolicyRunner(self._folder.policy)
 
     def export(
-        self, best: bool = False, *, latest: bool = False, out: str | Path | None = None, overwrite: bool = False
+        self,
+        best: bool = False,
+        *,
+        latest: bool = False,
+        out: str | Path | None = None,
+        overwrite: bool = False,
+        **settings: Any,
     ) -> Path:
         """Write the run's policy as an ONNX file, and return its path. A policy that has not sat the exam does first.
 
@@ -70,15 +77,20 @@ class Run:
             latest: Take the policy as training left it.
             out: An ``.onnx`` file. None replaces the run's ``policy.onnx``, and its ``eval.json`` with it.
             overwrite: Replace ``out`` if it exists.
+            **settings: For a tracker, ``motions`` is the clip to put into ``out``: a ``Clip``, a file or a name.
+                ``read`` and ``retarget`` say how to read it.
         """
         with with_own_torch():
             path = check_path(out) if out else None
             is_a_runs = path and path.name == self._folder.policy.name and RunFolder(path.parent).config.exists()
             if path and (path.suffix != ".onnx" or is_a_runs):
                 raise LeggedAmpError(f"{path}: give --out a name that ends in .onnx, and is not a run's policy.onnx.")
-            saved = SavedRun(self._folder, which_policy(best, latest))
+            if "motions" in settings and not path:
+                raise LeggedAmpError("command line: --motions leaves the run as it is. Name a new file with --out.")
             if path:
                 check_free(path, overwrite)
+            saved = _saved(self, best, latest, settings, FOR_CLIPS)
+            if path:
                 make_folder(path.parent)
             saved.export(path)
         return path or self._folder.policy
@@ -91,6 +103,7 @@ class Run:
         allow_unsafe: bool = False,
         *,
         latest: bool = False,
+        **settings: Any,
     ) -> Path:
         """Write a folder that runs the policy on a Go2 or a G1, and return its path. The run is left as it is.
 
@@ -100,12 +113,12 @@ class Run:
             latest: As for ``export``.
             overwrite: Replace the files of an earlier export, unless they have been edited.
             allow_unsafe: Take a policy that failed its exam or is not robust, which is otherwise refused.
+            **settings: As for ``export``.
         """
         with with_own_torch():
             check_not_pretrained(check_path(out))
-            SavedRun(self._folder, which_policy(best, latest)).export_for_unitree(
-                check_path(out), overwrite, allow_unsafe
-            )
+            saved = _saved(self, best, latest, settings, FOR_CLIPS)
+            saved.export_for_unitree(check_path(out), overwrite, allow_unsafe)
         return check_path(out)
 
 
@@ -132,17 +145,22 @@ def evaluate(
         latest: Take the policy as training left it.
         stress: Add the table of hardships, as ``"stress"``.
         **settings: Those that ``legged-amp eval`` takes, such as ``sim="pybullet"`` or ``eval={"episodes": 2}``.
+            A tracker takes ``motions``, which are clips to perform in place of its own.
 
     Returns:
         The keys of ``eval.json``.
     """
     with with_own_torch():
-        overrides = as_overrides(settings)
-        saved = SavedRun(RunFolder(_as_run(run).path), which_policy(best, latest), overrides)
-        for key in overrides:
-            if not key.startswith(FOR_EVALUATION):
-                raise LeggedAmpError(f"arguments: '{key}' belongs to training, and an evaluation cannot change it.")
-        return saved.evaluate(stress)
+        return _saved(_as_run(run), best, latest, settings, FOR_EVALUATION).evaluate(stress)
+
+
+def _saved(run: Run, best: bool, latest: bool, settings: dict[str, Any], allowed: tuple[str, ...]) -> SavedRun:
+    held: dict[str, Clip] = {}
+    overrides = as_overrides(with_clips_named(settings, held))
+    for key in flags_layer(overrides).values:
+        if not key.startswith(allowed):
+            raise LeggedAmpError(f"arguments: '{key}' belongs to training, and cannot be changed here.")
+    return SavedRun(RunFolder(run.path), which_policy(best, latest), overrides, held)
 
 
 def _as_run(run: str | Path | Run) -> Run:

@@ -1,19 +1,16 @@
 """Training from Python."""
 
-import hashlib
-import re
 import signal
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from contextlib import nullcontext
-from os import PathLike, fspath
+from os import fspath
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from legged_amp.api.manners import as_overrides, with_own_torch
+from legged_amp.api.manners import as_overrides, with_clips_named, with_own_torch
 from legged_amp.api.runs import Run
-from legged_amp.configs.loading import MEMORY_PREFIX
 from legged_amp.errors import JobError
 from legged_amp.motion_data.clip import Clip
 from legged_amp.paths import check_path
@@ -54,9 +51,11 @@ def train(
     reporter = _CallbackReporter(callback)
     try:
         with with_own_torch():
-            given = {key: _named(value, held) for key, value in settings.items()}
-            overrides = as_overrides(given | ({} if motions is None else {"motions": _named(motions, held)}))
-            request = Request.of(_named(experiment, held), overrides, check_path(fspath(out)) if out else None, resume)
+            given = {key: with_clips_named(value, held) for key, value in settings.items()}
+            overrides = as_overrides(given | ({} if motions is None else {"motions": with_clips_named(motions, held)}))
+            request = Request.of(
+                with_clips_named(experiment, held), overrides, check_path(fspath(out)) if out else None, resume
+            )
             launch(request, lambda is_first: nullcontext(reporter), held)
     except InterruptedBySignal as interruption:
         if isinstance(reporter.failure, KeyboardInterrupt):
@@ -86,26 +85,3 @@ class _CallbackReporter:
             return True
         # Not any true value: a lambda may hand back whatever it printed or plotted.
         return answer is True or answer is np.True_
-
-
-def _named(value: Any, held: dict[str, Clip]) -> Any:
-    """As a settings file would have it. Each clip gets a name, and goes into ``held``."""
-    if isinstance(value, Clip):
-        held[name := _name_of(value)] = value
-        return name
-    if isinstance(value, Robot):
-        return value.spec_file or value.name
-    if isinstance(value, Mapping):
-        return {_named(key, held): _named(inner, held) for key, inner in value.items()}
-    if isinstance(value, list | tuple):
-        return [_named(inner, held) for inner in value]
-    return fspath(value) if isinstance(value, PathLike) else value
-
-
-def _name_of(clip: Clip) -> str:
-    """By its content, so that a resume notices other clips."""
-    digest = hashlib.sha256(repr((clip.robot, clip.fps, clip.joint_names, clip.weight, clip.label)).encode())
-    for track in (clip.root_pos, clip.root_quat_wxyz, clip.joint_pos):
-        digest.update(track.tobytes())
-    stem = re.sub(r"[^\w-]+", "_", Path(clip.origin).stem)[:40]
-    return f"{MEMORY_PREFIX}{stem}-{digest.hexdigest()[:12]}"

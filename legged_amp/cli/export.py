@@ -5,6 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from legged_amp.cli.options import add_policy_options, printable
+from legged_amp.cli.settings import add_setting_flags, read_overrides
+from legged_amp.configs.layers import FOR_CLIPS
 from legged_amp.errors import LeggedAmpError
 
 
@@ -21,6 +23,7 @@ def add_parser(commands: Any) -> None:
         "--allow-unsafe", action="store_true", help="for --target: take a policy that failed its exam or is not robust"
     )
     add_policy_options(parser)
+    add_setting_flags(parser, only=FOR_CLIPS)
     parser.set_defaults(run=run)
 
 
@@ -30,13 +33,13 @@ def run(arguments: argparse.Namespace) -> int:
 
     from legged_amp.api.runs import load_run
 
-    trained = load_run(arguments.folder)
+    trained, options = load_run(arguments.folder), {"latest": arguments.latest, **read_overrides(arguments)}
     if arguments.target:
         folder = trained.export_for_unitree(
-            arguments.out, arguments.best, arguments.overwrite, arguments.allow_unsafe, latest=arguments.latest
+            arguments.out, arguments.best, arguments.overwrite, arguments.allow_unsafe, **options
         )
         print(printable(f"Folder: {folder}\nCopy it to the robot's computer, and read its README.md."))
     else:
-        path = trained.export(arguments.best, latest=arguments.latest, out=arguments.out, overwrite=arguments.overwrite)
+        path = trained.export(arguments.best, out=arguments.out, overwrite=arguments.overwrite, **options)
         print(printable(f"Policy: {path}"))
     return 0

@@ -24,8 +24,6 @@ _TERRAINS = ("slope-up", "slope-down", "stairs-up", "stairs-down", "rough")
 _BY_DEFAULT = f"{PRETRAINED_PREFIX}go2"
 _FOR_VIDEO = ("command", "style", "seconds", "width")
 _LONGEST_S, _WIDTHS = 600, (160, 3840)
-if TYPE_CHECKING:
-    from legged_amp.viewing.take import Take
 
 
 def add_parser(commands: Any) -> None:
@@ -65,7 +63,7 @@ def add_parser(commands: Any) -> None:
     options.add_policy_options(parser)
     add_setting_flags(parser, only=("sim",))
     options.add_reading_options(parser, "; for a clip, by default the one that fits")
-    add_setting_flags(parser, only=("retarget.",))
+    add_setting_flags(parser, only=("retarget.", "motions", "track.lead_in_seconds"))
     parser.set_defaults(run=run)
 
 
@@ -104,6 +102,8 @@ def run(arguments: argparse.Namespace) -> int:
 
 def _check_options(arguments: argparse.Namespace, is_run: bool) -> None:
     unused = ("robot", "source") if is_run else ("command", "style", "terrain", "best", "latest")
+    if not is_run and "motions" in read_overrides(arguments):
+        raise LeggedAmpError("command line: --motions is for a tracker. Give its run first, or leave it out.")
     for name in filter(vars(arguments).get, unused):
         raise LeggedAmpError(f"command line: --{name} is not for a {'run' if is_run else 'clip'}. Leave it out.")
     for name in filter(vars(arguments).get, () if arguments.video else _FOR_VIDEO):

@@ -26,6 +26,7 @@ def run(arguments: argparse.Namespace) -> int:
     from legged_amp.files import write_picture
     from legged_amp.robots.loading import load_robot
     from legged_amp.robots.spec import built_in_robots
+    from legged_amp.viewing.replay_plot import draw_replay
 
     log = read_log(check_path(arguments.log))
     out = arguments.out or log.path.with_suffix(".png")
@@ -36,7 +37,7 @@ def run(arguments: argparse.Namespace) -> int:
         raise LeggedAmpError(f"{log.path}: is of the robot '{log.robot:.80}'. Give its spec as --robot.")
     result = replay(log, load_robot(arguments.robot or log.robot), arguments.hung)
     make_folder(out.parent)
-    write_picture(out, result.draw())
+    write_picture(out, draw_replay(result))
     print("The robot's joints differ from the model's by, RMS:")
     for name, difference in result.differences.items():
         print(printable(f"  {name:28}{difference:.3f} rad"))

@@ -217,6 +217,14 @@ class TrackSettings(Settings):
     """weighted sums fixed terms of the errors. adversarial has a discriminator weigh the same errors (ADD)."""
     lead_in_seconds: Annotated[Number, Field(ge=0.4, le=10)] | None = None
     """From rest to the clip's first frame. null takes 1.2 to 3, by the speed that the clip starts at."""
+    speeds: Annotated[
+        tuple[Annotated[Number, Field(ge=0.5, le=2)], ...], BeforeValidator(as_list), Field(max_length=8)
+    ] = (0.8, 1.2)
+    """With several clips: copies of them at these tempos are practised too, as are mirror images with mirror."""
+    sees_time: bool = False
+    """For one clip: show the actor the time, in place of the coming poses. Such a policy performs no other clip."""
+    start_from: str | None = None
+    """A trained tracker, which serves as init if none is given. null starts from nothing."""
 
 
 class AmpSettings(Settings):
@@ -354,6 +362,35 @@ class PpoSettings(Settings):
     """Gradient clipping, for actor and critic apart."""
 
 
+class ModelSettings(Settings):
+    """For the learner model."""
+
+    steps: Annotated[Count, Field(le=4096)] = 4
+    """Real control steps per environment in an iteration."""
+    hidden: Layers = (512, 512)
+    """The world model's layer widths."""
+    updates: Annotated[Count, Field(le=1000)] = 2
+    """Of the world model, in an iteration."""
+    batch_size: Annotated[Count, Field(le=1_000_000)] = 256
+    """Windows of real steps in such an update."""
+    window: Annotated[Count, Field(le=32)] = 4
+    """Steps in a window, over which the model is fed its own output."""
+    replay_size: Annotated[Count, Field(le=100_000_000)] = 200_000
+    """Real steps that each rank keeps for that."""
+    learning_rate: Positive = 1.5e-3
+    """Of the world model."""
+    horizon: Annotated[Count, Field(le=256)] = 20
+    """Steps of an imagined rollout. Each environment gives one in an iteration."""
+    gamma: Annotated[Number, Field(gt=0, lt=1)] = 0.98
+    """Discount per step."""
+    trace: Share = 0.95
+    """Lambda of the imagined return. 0 leans on the critic after one step, and 1 only at the horizon."""
+    policy_learning_rate: Positive = 1e-3
+    """Of actor and critic."""
+    annealing_iterations: Count = 6000
+    """By then the learning rates have fallen to a tenth. They begin to fall after three eighths of that."""
+
+
 class TrustRegionSettings(Settings):
     enabled: bool = False
     """Give each sample its own clipping range, from a bound on KL divergence."""
@@ -367,7 +404,7 @@ class TrustRegionSettings(Settings):
 
 class WarmStartSettings(Settings):
     steps: Whole = 1000
-    """Steps of behavior cloning from the clips before PPO. 0 turns the warm start off."""
+    """Steps of behavior cloning before PPO, or first updates of a world model. 0 turns the warm start off."""
     weight: Factor = 1.0
     """Weight of the behavior cloning loss in PPO's first iteration."""
     fade_iterations: Whole = 350
@@ -469,9 +506,9 @@ class Experiment(Settings):
     init: str | None = None
     """A trained run, or pretrained:go2, whose networks and settings to start from. It is only read."""
     task: str = "velocity"
-    """What the policy is asked to do. velocity follows a commanded speed and yaw rate, and track performs one clip."""
+    """What the policy is asked to do. velocity follows a commanded speed and yaw rate, and track performs clips."""
     learner: str = "ppo"
-    """The learning algorithm."""
+    """ppo, or model, which follows the gradient of rollouts that are imagined in a learned world model."""
     sim: str = "mujoco"
     """The physics engine: mujoco, pybullet, warp or isaacgym."""
     device: Device = "auto"
@@ -511,6 +548,7 @@ class Experiment(Settings):
     policy: PolicySettings = PolicySettings()
     noise: NoiseSettings = NoiseSettings()
     ppo: PpoSettings = PpoSettings()
+    model: ModelSettings = ModelSettings()
     trust_region: TrustRegionSettings = TrustRegionSettings()
     warm_start: WarmStartSettings = WarmStartSettings()
     eval: EvalSettings = EvalSettings()

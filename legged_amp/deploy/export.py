@@ -3,6 +3,7 @@
 import json
 import logging
 import warnings
+from copy import deepcopy
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +27,8 @@ _IR_VERSION = 8  # the least for the opset, so that the onnxruntime of a robot's
 
 def export_policy(controller: Controller, robot: Robot, experiment: Experiment, figures: Figures, path: Path) -> None:
     """``figures`` are of its exam. A file that disagrees with the controller never replaces ``path``."""
+    controller = deepcopy(controller)
+    controller.interface.goal = controller.interface.goal.for_export()
     model = _trace(controller)
     metadata = {
         **controller.interface.goal.metadata(),

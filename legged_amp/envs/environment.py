@@ -12,7 +12,7 @@ from legged_amp.configs.experiment import EnvSettings, RandomizationSettings, Te
 from legged_amp.cuda_graphs import graphed_if
 from legged_amp.envs.mdp import Mdp, Memory, Outcome, with_conditions
 from legged_amp.envs.observations import Groups
-from legged_amp.envs.randomization import Disturbances
+from legged_amp.envs.randomization import Disturbances, described
 from legged_amp.envs.reward_terms import RewardTerms, Transition
 from legged_amp.envs.tensor_trees import copied, copy_into
 from legged_amp.envs.terrain import Curriculum, HeightScan
@@ -20,6 +20,7 @@ from legged_amp.robots.mirror import Mirror, Reflection
 from legged_amp.robots.posture import Posture
 from legged_amp.robots.state import RobotState
 from legged_amp.sim.ground import Ground
+from legged_amp.sim.options import RandomizedPhysics
 from legged_amp.sim.protocol import Simulator, is_sane
 from legged_amp.sim.terrain import make_terrain
 
@@ -55,13 +56,15 @@ class Step(NamedTuple):
     window: Tensor
     has_style: Tensor
     """Whether the window is for the prior."""
+    was_set: Tensor
+    """Whether the robot was then reset or pushed, so that its next state does not follow by physics."""
 
 
 class Environment(Generic[AnyMdp]):
     """Resets are masks over starts drawn in advance, so no shape depends on data and a device never has to wait.
 
-    All that lasts from one step to the next is in ``tensors``, and is written in place. ``outcome`` and ``observe``
-    change none of it, and can be differentiated, so they also serve for states that a learner has only predicted.
+    All that lasts from one step to the next is in ``tensors``, and is written in place. ``actuation``, ``outcome``
+    and ``observe`` change none of it, and can be differentiated, so they also serve for states that a model predicts.
     """
 
     def __init__(
@@ -72,12 +75,14 @@ class Environment(Generic[AnyMdp]):
         randomization: RandomizationSettings,
         terrain: TerrainSettings,
         reward_terms: RewardTerms,
+        physics: RandomizedPhysics,
         cuda_graphs: bool = False,
     ) -> None:
         self.cuda_graphs, self._after_physics = cuda_graphs, graphed_if(cuda_graphs, self._conclude)
         self.task, self.simulator, self.reward_terms = task, simulator, reward_terms
         motion, device, dt, count = task.motion, task.device, settings.control_dt, settings.num_envs
         self.num_envs, self.control_dt = count, dt
+        self.physics = torch.tensor(described(physics, task.robot), dtype=torch.float32, device=device)
         self._episode_steps = max(1, round(settings.episode_seconds / dt))
         self._disturbances = Disturbances(randomization, count, task.interface.frame, dt, device)
         self.ground = Ground(make_terrain(terrain.levels), device) if terrain.levels else None
@@ -99,9 +104,22 @@ class Environment(Generic[AnyMdp]):
 
     def actuate(self, actions: Tensor) -> Actuation:
         """The part of a step that comes before the physics."""
+        actuation, sent = self.actuation(self._episode, self._disturbances.sent, actions)
+        self._disturbances.sent.copy_(sent)
+        return actuation
+
+    def actuation(self, episode: Episode, sent: Tensor, actions: Tensor) -> tuple[Actuation, Tensor]:
+        """With the targets that are on their way to the motors, before and after."""
         actions = self.task.interface.bounded(actions)
-        targets = self.task.interface.joint_targets(actions, self.actor_obs)
-        return Actuation(actions, targets, self._disturbances.actuate(targets))
+        targets = self.task.interface.joint_targets(actions, episode["actor_obs"])
+        motor_targets, sent = self._disturbances.delayed(targets, sent)
+        return Actuation(actions, targets, motor_targets), sent
+
+    def moment(self) -> dict[str, Any]:
+        """All that those three need in order to go on from now, with a row for each robot. They are no copies."""
+        past = {"sent": self._disturbances.sent.transpose(0, 1), "frames": self._windows.history}
+        state = self.simulator.state().packed.to(self.task.device)
+        return {"episode": self._episode, "memory": self._memory, "state": state, **past}
 
     def advance(self, actuation: Actuation) -> Step:
         self.simulator.step(actuation.motor_targets)
@@ -171,6 +189,7 @@ class Environment(Generic[AnyMdp]):
         for live, new in ((self._memory, outcome.memory), (self._episode, episode)):
             for name, values in new.items():
                 live[name].copy_(values)
+        restarts = self._restart(ended, state)
         step = Step(
             task_reward=outcome.reward.masked_fill(blew_up, 0),
             reward_terms=terms.masked_fill(blew_up[:, None], 0),
@@ -180,8 +199,9 @@ class Environment(Generic[AnyMdp]):
             last_critic_obs=episode["critic_obs"],
             window=window,
             has_style=outcome.has_style & ~blew_up,
+            was_set=restarts[0],
         )
-        return step, self._restart(ended, state)
+        return step, restarts
 
     def critic_reflection(self, mirror: Mirror) -> Reflection:
         return self.critic_groups.reflection(

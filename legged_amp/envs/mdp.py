@@ -51,7 +51,12 @@ class Mdp(ABC):
 
     def __init__(self, motion: ExpertMotion, policy: PolicySettings, goal: Goal) -> None:
         self.motion, self.robot, self.device, self.goal = motion, motion.robot, motion.device, goal
-        self.interface = ActorInterface(motion.robot, policy, goal, motion.mirror).to(motion.device)
+        self.interface = ActorInterface(motion.robot, policy, goal, self.symmetry).to(motion.device)
+
+    @property
+    def symmetry(self) -> Mirror | None:
+        """The mirror in which the networks are symmetric, if they are."""
+        return self.motion.mirror
 
     @abstractmethod
     def draw_starts(self, count: int) -> Starts:

@@ -81,6 +81,10 @@ class Goal(nn.Module, ABC):
         """A sensor frame without its last action. The actor then sees how the sensors differ from it."""
         return None
 
+    def for_export(self) -> "Goal":
+        """What goes into the policy's file, if that is less than training needs."""
+        return self
+
     def metadata(self) -> dict[str, Any]:
         """Further keys for the policy's metadata."""
         return {}

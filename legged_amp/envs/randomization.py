@@ -8,8 +8,9 @@ from torch import Tensor
 
 from legged_amp.configs.experiment import RandomizationSettings
 from legged_amp.envs.observations import Groups
+from legged_amp.robots.model import Robot
 from legged_amp.robots.state import RobotState
-from legged_amp.sim.options import RandomizedPhysics
+from legged_amp.sim.options import FRICTION, RandomizedPhysics
 
 _SENSOR_NOISE_STD = {"ang_vel": 0.1, "gravity": 0.025, "joint_pos": 0.005, "joint_vel": 0.5, "last_action": 0.0}
 _RANGES = ("friction", "payload", "stiffness", "damping", "strength")
@@ -24,6 +25,13 @@ def draw_physics(settings: RandomizationSettings, count: int, random: np.random.
     draws = {name: random.uniform(low, high, count) for name, (low, high) in ranges.items()}
     draws["centre_shift"] = settings.centre_of_mass * random.uniform(-1, 1, (count, 3))
     return RandomizedPhysics(**draws, twist_friction=random.uniform(*settings.twist_friction, count))
+
+
+def described(physics: RandomizedPhysics, robot: Robot) -> np.ndarray:
+    """(robots, 9): each one's parameters, as differences of about 1 from the nominal ones."""
+    factors = 6 * (np.stack([physics.stiffness, physics.damping, physics.strength], 1) - 1)
+    grip = [2 * (physics.friction - FRICTION), physics.twist_friction / robot.feet[0].radius]
+    return np.column_stack([*grip, 6 * physics.payload / robot.mass, 20 * physics.centre_shift, factors])
 
 
 class Disturbances:
@@ -41,15 +49,15 @@ class Disturbances:
         steps = torch.empty(count, 1, device=device).uniform_(*settings.delay) / dt
         ages = torch.arange(math.ceil(settings.delay[1] / dt - 1e-6) + 1, device=device)[:, None, None]
         self._delay_shares = (1 - (steps - ages).abs()).clamp(min=0)
-        self._sent = torch.zeros(len(ages), count, joints, device=device)
-        self.tensors = {"sensor_bias": self._bias, "delay_shares": self._delay_shares, "sent_targets": self._sent}
+        self.sent = torch.zeros(len(ages), count, joints, device=device)
+        self.tensors = {"sensor_bias": self._bias, "delay_shares": self._delay_shares, "sent_targets": self.sent}
 
-    def actuate(self, targets: Tensor) -> Tensor:
-        """The targets that the motors act on."""
-        if len(self._sent) > 1:
-            self._sent.copy_(torch.cat([targets[None], self._sent[:-1]]))
-            targets = (self._delay_shares * self._sent).sum(0)
-        return targets - self._bias[:, self._angles] if self._settings.joint_offset else targets
+    def delayed(self, targets: Tensor, sent: Tensor) -> tuple[Tensor, Tensor]:
+        """The targets that the motors act on, and the (ages, robots, J) that are on their way afterwards."""
+        if len(sent) > 1:
+            sent = torch.cat([targets[None], sent[:-1]])
+            targets = (self._delay_shares * sent).sum(0)
+        return (targets - self._bias[:, self._angles] if self._settings.joint_offset else targets), sent
 
     def sense(self, frame: Tensor) -> Tensor:
         if self._settings.sensor_noise:
@@ -58,8 +66,8 @@ class Disturbances:
 
     def restart(self, mask: Tensor, start: RobotState, now: RobotState) -> tuple[Tensor, RobotState]:
         """Which robots the engine is to set, and to what: those that start anew, and those that are pushed."""
-        if len(self._sent) > 1:
-            torch.where(mask[:, None], start.joint_pos, self._sent, out=self._sent)
+        if len(self.sent) > 1:
+            torch.where(mask[:, None], start.joint_pos, self.sent, out=self.sent)
         if not self._settings.push:
             return mask, start
         chance, turn, strength = torch.rand(3, len(mask), device=mask.device)

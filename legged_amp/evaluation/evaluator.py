@@ -13,14 +13,11 @@ from legged_amp.robots.collisions import Collisions
 from legged_amp.robots.kinematics import Kinematics
 from legged_amp.runs.folder import EVAL_FORMAT_VERSION
 from legged_amp.sim.engines import limbs_collide
-from legged_amp.tasks.exam import Evaluation, Figures, Recording
+from legged_amp.tasks.exam import Evaluation, Recording
 from legged_amp.tasks.protocol import Task
 
-_MAX_OVERLAP_M, _LASTING_QUANTILE, _STRIDE = (
-    0.012,
-    0.98,
-    3,
-)  # limbs that the motors press together sink in by up to 11 mm
+_MAX_OVERLAP_M = 0.012  # limbs that the motors press together sink in by up to 11 mm
+_LASTING_QUANTILE, _STRIDE = 0.98, 3
 
 
 def exam_engine(engine: EngineSettings) -> EngineSettings:
@@ -38,13 +35,22 @@ class Evaluator:
         self._collisions = Collisions(task.robot)
 
     def evaluate(
-        self, controller: AnyController, episodes: int, before_step: Callable[[int], object] = lambda step: None
+        self,
+        controller: AnyController,
+        episodes: int,
+        before_step: Callable[[int], object] = lambda step: None,
+        is_quick: bool = False,
     ) -> Evaluation:
-        engine, trials = self._engine, self._exam.trials(episodes)
-        options, delay = evaluation_options(engine, len(trials.commands)), engine.evaluation_delay
-        with closing(Drive(controller, self._kinematics, engine.name, options, trials.start, delay)) as drive:
-            recording = record(drive, trials.commands, before_step)
-        evaluation = self._exam.grade(trials, recording)
+        engine, delay, evaluations, overlaps = self._engine, self._engine.evaluation_delay, [], []
+        for part in self._exam.parts(is_quick):
+            trials = part.trials(episodes)
+            options = evaluation_options(engine, len(trials.commands))
+            drive = Drive(controller, self._kinematics, engine.name, options, trials.start, delay, trials.goal_state)
+            with closing(drive):
+                recording = record(drive, trials.commands, before_step)
+            evaluations.append(part.grade(trials, recording))
+            overlaps.append(self._overlap(recording))
+        evaluation = self._exam.combined(evaluations)
         conditions = {
             "format_version": EVAL_FORMAT_VERSION,
             "sim": engine.name,
@@ -52,22 +58,23 @@ class Evaluator:
             "actuator_model": engine.realistic_actuators,
             "delay_seconds": delay,
         }
-        evaluation.figures = conditions | self._with_limbs(evaluation.figures, recording)
+        (depth, bodies), figures = max(overlaps), evaluation.figures
+        is_clear, fix = depth <= _MAX_OVERLAP_M, "Train with physics.all_colliders, or mend the clips."
+        problem = f"Limbs pass through each other: {bodies} overlap by {1000 * depth:.0f} mm. {fix}"
+        evaluation.figures = (
+            conditions
+            | figures
+            | {
+                "limb_overlap_m": depth,
+                "passed": figures["passed"] and is_clear,
+                "criteria": figures["criteria"] | {"limbs": is_clear},
+                "problems": figures["problems"] + [problem] * (not is_clear),
+            }
+        )
         return evaluation
 
-    def _with_limbs(self, figures: Figures, recording: Recording) -> Figures:
-        """Whatever the task. A hard knock sinks in for a step or two, so only an overlap that lasts counts."""
+    def _overlap(self, recording: Recording) -> tuple[float, str]:
+        """The deepest that lasts, and of which bodies. A hard knock sinks in for a step or two, and does not count."""
         depths, bodies = self._collisions.deepest_overlap(recording.states.joint_pos[:, ::_STRIDE].numpy())
         lasting = np.quantile(depths, _LASTING_QUANTILE, axis=1)
-        worst = int(lasting.argmax())
-        step, is_clear = int(depths[worst].argmax()), bool(lasting[worst] <= _MAX_OVERLAP_M)
-        problem = (
-            f"Limbs pass through each other: {' and '.join(bodies[worst, step])} overlap by "
-            f"{1000 * depths[worst, step]:.0f} mm. Train with physics.all_colliders, or mend the clips."
-        )
-        return figures | {
-            "limb_overlap_m": float(lasting[worst]),
-            "passed": figures["passed"] and is_clear,
-            "criteria": figures["criteria"] | {"limbs": is_clear},
-            "problems": figures["problems"] + [problem] * (not is_clear),
-        }
+        return float(lasting.max()), " and ".join(bodies[lasting.argmax(), depths[lasting.argmax()].argmax()])

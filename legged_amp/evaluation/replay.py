@@ -1,13 +1,11 @@
 """A real robot's joint targets, sent to its model."""
 
-import math
 from dataclasses import dataclass
 from typing import Any
 
 import mujoco
 import numpy as np
 import torch
-from matplotlib.figure import Figure
 
 from legged_amp.deploy.unitree.logs import RobotLog
 from legged_amp.errors import LeggedAmpError
@@ -18,7 +16,7 @@ from legged_amp.robots.touching import GroundTouch
 from legged_amp.sim.mujoco_model import build_model
 from legged_amp.sim.options import SimOptions
 
-_PHYSICS_DT, _IMMOVABLE, _HANGS_AT_M, _COLUMNS = 0.002, 1e6, 3.0, 3
+_PHYSICS_DT, _IMMOVABLE, _HANGS_AT_M = 0.002, 1e6, 3.0
 
 
 @dataclass(frozen=True)
@@ -33,22 +31,6 @@ class Replay:
         """RMS, while the motors hold targets. The greatest comes first."""
         errors = np.sqrt(np.square(self.joint_pos - self.log.joint_pos)[self.is_driven].mean(0))
         return {self.log.joint_names[joint]: float(errors[joint]) for joint in np.argsort(-errors)}
-
-    def draw(self) -> Figure:
-        log, differences, rows = self.log, self.differences, math.ceil(len(self.log.joint_names) / _COLUMNS)
-        figure = Figure(figsize=(15, 1 + 1.8 * rows), layout="constrained")
-        for index, name in enumerate(log.joint_names):
-            axes = figure.add_subplot(rows, _COLUMNS, index + 1)
-            lines = [
-                axes.plot(log.seconds, np.where(self.is_driven, angles[:, index], np.nan), colour, linewidth=1)[0]
-                for angles, colour in ((log.targets, "0.75"), (log.joint_pos, "C0"), (self.joint_pos, "C1"))
-            ]
-            colour = "C3" if name == next(iter(differences)) else "black"
-            axes.set_title(f"{name}: {differences[name]:.3f} rad apart", fontsize=10, color=colour, parse_math=False)
-        figure.supxlabel("seconds")
-        figure.supylabel("angle, rad")
-        figure.legend(lines, ["target", "robot", "model"], loc="outside upper center", ncols=3, frameon=False)
-        return figure
 
 
 def replay(log: RobotLog, robot: Robot, hung: bool) -> Replay:

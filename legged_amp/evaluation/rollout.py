@@ -56,7 +56,9 @@ class Drive:
         options: SimOptions,
         start: RobotState,
         delays: Tensor | float = 0.0,
+        goal_state: Tensor | None = None,
     ) -> None:
+        self._goal_state = goal_state
         self._controller, self._kinematics, self._start, self.options = controller, kinematics, start, options
         factors = (options.randomized or RandomizedPhysics.nominal(1)).motor_factors
         self._motors = Motors(motor_table(kinematics.robot, options.realistic_actuators, factors))
@@ -73,6 +75,8 @@ class Drive:
         self.is_down = ~self._everyone
         self.targets, self.seconds = self._start.joint_pos, 0.0
         self._memory = torch.zeros(len(self.is_down), self._controller.state_size)
+        if self._goal_state is not None:  # which comes first in a controller's state
+            self._memory[:, : self._goal_state.shape[1]] = self._goal_state
         kept = 1 + int(self._lags.max())
         self._sent = deque([self._start.joint_pos] * kept, kept)
 

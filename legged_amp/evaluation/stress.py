@@ -14,7 +14,6 @@ from torch import Tensor
 from legged_amp.configs.experiment import EngineSettings, StressSettings
 from legged_amp.evaluation.rollout import AnyController, Drive, evaluation_options, record
 from legged_amp.robots.kinematics import Kinematics
-from legged_amp.robots.state import RobotState
 from legged_amp.sim.options import RandomizedPhysics
 from legged_amp.sim.terrain import KINDS, describe_level, make_terrain
 from legged_amp.tasks.exam import Trials
@@ -72,7 +71,7 @@ class StressTest:
         places = torch.tensor(np.array([make_terrain(max(levels)).centres[case] for case in cases])).float()
         trials = _repeated(self._exam.stress_trials(self._episodes, on_terrain=True), len(cases))
         start = trials.start.moved(places.repeat_interleave(len(trials.commands) // len(cases), 0))
-        outcomes = self._outcomes(Trials(start, trials.commands), len(cases), terrain_levels=max(levels))
+        outcomes = self._outcomes(replace(trials, start=start), len(cases), terrain_levels=max(levels))
         return [
             {"factor": KINDS[kind], "value": level, "label": describe_level(KINDS[kind], level)} | outcome
             for (kind, level), outcome in zip(cases, outcomes, strict=True)
@@ -89,7 +88,9 @@ class StressTest:
         count = len(trials.commands)
         options = replace(evaluation_options(self._engine, count), **changes)
         with closing(
-            Drive(self._controller, self._kinematics, self._engine.name, options, trials.start, delays)
+            Drive(
+                self._controller, self._kinematics, self._engine.name, options, trials.start, delays, trials.goal_state
+            )
         ) as drive:
             recording = record(drive, trials.commands, lambda step: before_step(drive, step))
         means = {key: x.double().view(cases, -1).mean(1) for key, x in self._exam.outcomes(trials, recording).items()}
@@ -99,7 +100,7 @@ class StressTest:
 
 
 def _repeated(trials: Trials, times: int) -> Trials:
-    return Trials(RobotState(trials.start.packed.repeat(times, 1)), trials.commands.repeat(times, 1, 1))
+    return trials[torch.arange(len(trials.commands)).repeat(times)]
 
 
 def _payloads(robot_kg: float) -> tuple[float, ...]:

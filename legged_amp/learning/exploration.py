@@ -26,13 +26,13 @@ class MeanAction(nn.Module):
 class Exploration(GaussianDistribution):
     """Samples are not clipped here: the environment clips them, so log-probabilities are of the unclipped ones."""
 
-    _given_std: Tensor
+    given_std: Tensor
 
     def __init__(self, output_dim: int, noise: NoiseSettings, policy: PolicySettings) -> None:
         Distribution.__init__(self, output_dim)
         self._noise = noise
         self._mean_action = MeanAction(output_dim, policy)
-        self.register_buffer("_given_std", torch.tensor(noise.std), persistent=False)
+        self.register_buffer("given_std", torch.tensor(noise.std), persistent=False)
         if noise.kind in ("learned", "state_dependent"):
             # The floor is added, not clamped to, so that one that has reached it can still rise.
             self.log_excess = nn.Parameter(torch.full((output_dim,), math.log(noise.std - noise.floor)))
@@ -51,7 +51,7 @@ class Exploration(GaussianDistribution):
     def follow_schedule(self, progress: float) -> None:
         if self._noise.kind == "scheduled":
             share = min(1.0, progress / self._noise.iterations)
-            self._given_std.fill_(self._noise.std + share * (self._noise.floor - self._noise.std))
+            self.given_std.fill_(self._noise.std + share * (self._noise.floor - self._noise.std))
 
     def update(self, mlp_output: Tensor) -> None:
         mean = self._mean_action(mlp_output)
@@ -60,7 +60,7 @@ class Exploration(GaussianDistribution):
         elif self._noise.kind == "state_dependent":
             std = self._noise.floor + (self.log_excess + mlp_output[..., self.output_dim :]).clamp(max=2).exp()
         else:
-            std = self._given_std.expand_as(mean)
+            std = self.given_std.expand_as(mean)
         self._distribution = Normal(mean, std, validate_args=False)
 
     def deterministic_output(self, mlp_output: Tensor) -> Tensor:

@@ -48,12 +48,19 @@ class Learner(ABC):
     policy: Controller
     """As it would be exported now."""
 
-    def __init__(self, env: Environment, experiment: Experiment, inheritance: Mapping[str, Any] | None = None) -> None:
+    def __init__(
+        self, env: Environment[Task], experiment: Experiment, inheritance: Mapping[str, Any] | None = None
+    ) -> None:
         self.env, self.experiment, self.device = env, experiment, env.task.device
         self.bf16 = uses_bf16(experiment.precision, self.device)
         self._episode_rewards = torch.zeros(env.num_envs, device=self.device)
 
     # Before there is one
+
+    @classmethod
+    def check(cls, experiment: Experiment) -> None:
+        """Refuse settings that it cannot follow."""
+        return
 
     @classmethod
     @abstractmethod

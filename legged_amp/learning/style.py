@@ -41,7 +41,9 @@ class Style:
     def __init__(self, task: Task, settings: AmpSettings, bf16: bool) -> None:
         self._task, self._settings, self.is_on = task, settings, settings.discriminator and task.has_prior
         options = settings.model_dump(exclude=_NOT_THE_PRIORS)
-        self.prior = MotionPrior(len(task.window_labels), **options, bf16=bf16).to(task.device)
+        self.prior = MotionPrior(
+            len(task.window_labels), **options, bf16=bf16, penalize_policy_gradient=task.has_one_real_window
+        ).to(task.device)
         self._saturation = SaturationWatch(self.prior, task.sample_expert_windows, task.window_labels)
         # The additive blend is stated for a task reward that is multiplied by the control period.
         self._task_unit = task.motion.control_dt if settings.blend == "additive" else 1.0

@@ -32,7 +32,11 @@ _CONTACT_STIFFNESS = (0.07, 0.14, 0.25, 0.5) + (1.0,) * 7
 _CAUGHT_M, _LIFT_RAD, _CAREFUL_STEP, _CAREFUL_STEPS = 0.015, 0.7, 0.12, 16
 _SETTLED, _EASY_M = 4e-3, 0.005
 _DAMPING, _MOST_PASSES = 0.05, 3
-_LEAST_GAIN, _LEAST_SOFT_GAIN = 3e-3, 0.3  # of the cost: a joint that rests on its limit keeps stepping, and gains nothing
+# Of the cost: a joint that rests on its limit keeps stepping, and gains nothing.
+_LEAST_GAIN, _LEAST_SOFT_GAIN = 3e-3, 0.3
+    3e-3,
+    0.3,
+)  # of the cost: a joint that rests on its limit keeps stepping, and gains nothing
 _blas = cache(ThreadpoolController)
 
 

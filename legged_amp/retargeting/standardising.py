@@ -128,4 +128,6 @@ def _without_treadmill(source: Performer, add_travel: bool) -> Performer:
 def _densified(source: Performer) -> Performer:
     factor, frames = int(np.ceil(_LEAST_FPS / source.fps)), np.arange(len(source.hips))
     at, fps = np.arange(frames[-1] * factor + 1) / factor, source.fps * factor
-    return source.moved(lambda track: blur(CubicSpline(frames, track)(at) if factor > 1 else track, _JITTER_S * fps), fps=fps)
+    return source.moved(
+        lambda track: blur(CubicSpline(frames, track)(at) if factor > 1 else track, _JITTER_S * fps), fps=fps
+    )

@@ -26,6 +26,10 @@ class Posture:
         self.state, self.ground = state, ground
         self._kinematics = kinematics
 
+    def of(self, packed: Tensor) -> "Posture":
+        """Other states of the same robot, on the same ground."""
+        return Posture(RobotState(packed), self._kinematics, self.ground)
+
     @cached_property
     def height(self) -> Tensor:
         """Above the mean of the ground under the feet, which changes more gently than the ground under the root."""
@@ -49,18 +53,27 @@ class Posture:
 
     @cached_property
     def feet_b(self) -> Tensor:
+        if self._kinematics.has_flat_feet:  # their corners are needed too, and a foot is the middle of them
+            return self._spheres_b.mean(-2)
         return self._kinematics.feet_b(self.state.joint_pos)
+
+    @cached_property
+    def _spheres_b(self) -> Tensor:
+        if self._kinematics.has_flat_feet:
+            return self._kinematics.spheres_b(self.state.joint_pos)
+        return self.feet_b[..., None, :]
+
+    @cached_property
+    def sphere_heights(self) -> Tensor:
+        """(..., feet, spheres): of the lowest point of each sphere of a foot."""
+        below_root = (self._spheres_b * self.gravity_b[..., None, None, :]).sum(-1)
+        above_zero = self.state.root_pos_w[..., 2:, None] - below_root - self._kinematics.foot_radius[:, None]
+        return above_zero if self.ground is None else above_zero - self.ground_heights[..., None]
 
     @cached_property
     def sole_heights(self) -> Tensor:
         """Of each foot's lowest point."""
-        if self._kinematics.has_flat_feet:
-            spheres = self._kinematics.spheres_b(self.state.joint_pos)
-            below_root = (spheres * self.gravity_b[..., None, None, :]).sum(-1).amax(-1)
-        else:
-            below_root = (self.feet_b * self.gravity_b[..., None, :]).sum(-1)
-        above_zero = self.state.root_pos_w[..., 2:] - below_root - self._kinematics.foot_radius
-        return above_zero if self.ground is None else above_zero - self.ground_heights
+        return self.sphere_heights.amin(-1)
 
     @cached_property
     def twist_b(self) -> Tensor:

@@ -19,6 +19,13 @@ class Trials:
     """(episodes,), on a flat floor at the origin."""
     commands: Tensor
     """(episodes, control steps, command size)."""
+    goal_state: Tensor | None = None
+    """(episodes, its size) at the start, if not zeros."""
+
+    def __getitem__(self, index: Any) -> "Trials":
+        return Trials(
+            self.start[index], self.commands[index], None if self.goal_state is None else self.goal_state[index]
+        )
 
 
 @dataclass(frozen=True)
@@ -58,6 +65,14 @@ class Evaluation:
 
 
 class Exam(ABC):
+    def parts(self, is_quick: bool) -> list["Exam"]:
+        """What is sat in turn, where all at once would take too much memory. A quick exam may leave some out."""
+        return [self]
+
+    def combined(self, evaluations: Sequence[Evaluation]) -> Evaluation:
+        """From those of its parts."""
+        return evaluations[0]
+
     @abstractmethod
     def trials(self, episodes: int) -> Trials:
         """``episodes`` of each kind. It draws from no shared random generator."""

@@ -44,6 +44,9 @@ class Task(Mdp):
     """What the discriminator sees beside each frame."""
     has_prior = True
     """Whether a discriminator has a part in its reward."""
+    takes_other_clips: ClassVar[bool] = False
+    """Whether a trained policy can be given clips that it has not seen."""
+    has_one_real_window: ClassVar[bool] = False
 
     # Setting up
 

@@ -48,7 +48,9 @@ def build_environment(experiment: Experiment, task: Task, simulator: Simulator, 
     motors = Motors(motor_table(task.robot, experiment.actuators.realistic, physics.motor_factors), task.device)
     terms = RewardTerms(experiment.reward.weights, Body(task.motion.kinematics, motors, experiment.env.control_dt))
     sections = (experiment.env, experiment.randomization, experiment.terrain)
-    return Environment(task, simulator, *sections, terms, experiment.cuda_graphs and task.device.type == "cuda")
+    return Environment(
+        task, simulator, *sections, terms, physics, experiment.cuda_graphs and task.device.type == "cuda"
+    )
 
 
 def _options(experiment: Experiment, rank: int) -> SimOptions:

@@ -43,11 +43,13 @@ class Origin:
                 "Give --init a run of this robot."
             )
         changed, shaping = changes(self.experiment, experiment), find_learner(experiment.learner).shaped_by
-        for key in ("task", "learner", "env.control_dt", *shaping, *["mirror"] * experiment.mirror):
+        symmetry = ["mirror"] * (experiment.mirror and experiment.task != "track")  # a tracker mirrors only its clips
+        for key in ("task", "learner", "env.control_dt", "track.sees_time", *shaping, *symmetry):
             if key in changed:
                 raise LeggedAmpError(
                     f"{self.path}: was trained with {key} = {changed[key][0]}, so its networks do not fit "
-                    f"{changed[key][1]}. Set {key} as it was, or leave out --init."
+                    f"{changed[key][1]}. Set {key} as it was, or start from nothing: with no --init, and "
+                    "for a tracker with --track.start_from null."
                 )
 
     def captured_clips(self, experiment: Experiment) -> list[Clip] | None:

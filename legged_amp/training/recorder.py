@@ -58,7 +58,7 @@ class Recorder:
         self, controller: Controller, episodes: int, progress: dict[str, Any], before_step: Callable[[int], None]
     ) -> Evaluation:
         def sit(policy: Controller) -> Evaluation:
-            return self._evaluator.evaluate(policy, episodes, before_step)
+            return self._evaluator.evaluate(policy, episodes, before_step, episodes < self._experiment.eval.episodes)
 
         self._latest = _Examined(controller, progress, sit(controller))
         self._keep_the_best(self._latest, self._exam | {"episodes": episodes}, sit)

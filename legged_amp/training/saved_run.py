@@ -3,12 +3,13 @@
 import json
 import logging
 from collections.abc import Mapping
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, Literal
 
 from legged_amp.configs.experiment import Experiment
+from legged_amp.configs.layers import FOR_CLIPS, values_of
 from legged_amp.configs.loading import with_overrides
 from legged_amp.deploy.export import export_policy
 from legged_amp.deploy.unitree.folder import write_unitree_folder
@@ -20,11 +21,13 @@ from legged_amp.files import atomic_write
 from legged_amp.learning.hardware import torch_threads
 from legged_amp.learning.networks import Controller
 from legged_amp.learning.registry import find_learner
+from legged_amp.motion_data.clip import Clip
 from legged_amp.robots.model import Robot
 from legged_amp.runs.checkpoints import find_best_checkpoint, load_best_checkpoint, load_latest_checkpoint
 from legged_amp.runs.folder import RunFolder
 from legged_amp.tasks.exam import Evaluation, Figures
-from legged_amp.training.assembly import build_task
+from legged_amp.tasks.registry import task_of
+from legged_amp.training.assembly import build_task, experiment_clips
 from legged_amp.training.snapshots import restore_parts
 
 log = logging.getLogger(__name__)
@@ -34,6 +37,11 @@ Which = Literal["best", "latest"] | None
 
 # The run may have moved to a machine without the devices that it trained on, and without its plug-ins for training.
 _ANYWHERE = {"device": "auto", "physics.device": "auto", "commands.source": None}
+_FOR_OTHER_CLIPS = {
+    key: value
+    for key, value in values_of(Experiment(robot="", motions=("",))).items()
+    if key.startswith(("read.", "styles", "track.lead_in_seconds"))
+}
 
 
 def which_policy(best: bool, latest: bool) -> Which:
@@ -45,10 +53,20 @@ def which_policy(best: bool, latest: bool) -> Which:
 class SavedRun:
     """``checkpoint`` is the latest, with the chosen policy and its progress in their places."""
 
-    def __init__(self, run: RunFolder, which: Which = None, overrides: Mapping[str, Any] | None = None) -> None:
-        experiment = with_overrides(run.read_experiment(), {**_ANYWHERE, **(overrides or {})})
+    def __init__(
+        self,
+        run: RunFolder,
+        which: Which = None,
+        overrides: Mapping[str, Any] | None = None,
+        held: Mapping[str, Clip] | None = None,
+    ) -> None:
+        """With ``motions`` among the overrides, a tracker gets those clips. ``held`` are clips in memory, by name."""
+        overrides, stored = overrides or {}, run.read_experiment()
+        self._has_other_clips = _takes_other_clips(run, stored, overrides)
+        experiment = with_overrides(stored, _ANYWHERE | (_FOR_OTHER_CLIPS if self._has_other_clips else {}))
+        experiment = with_overrides(experiment, overrides)
         self._run, self.experiment, self.robot = run, experiment, run.read_robot()
-        self.engine = experiment.engine if "sim" in (overrides or {}) else exam_engine(experiment.engine)
+        self.engine = experiment.engine if "sim" in overrides else exam_engine(experiment.engine)
         latest, figures = load_latest_checkpoint(run.checkpoints) or {}, run.read_evaluation()
         self._run_iterations = latest["progress"]["iteration"] if latest else 0
         if which == "best":
@@ -60,12 +78,13 @@ class SavedRun:
         if not checkpoint:
             raise LeggedAmpError(f"{run.checkpoints}: holds no checkpoint. Wait for the first, or put them back.")
         run.check_matches(checkpoint)
-        self.checkpoint, self.task = checkpoint, build_task(experiment, self.robot, run.read_clips)
+        clips = partial(experiment_clips, experiment, self.robot, held) if self._has_other_clips else run.read_clips
+        self.checkpoint, self.task = checkpoint, build_task(experiment, self.robot, clips)
         actor = find_learner(experiment.learner).build_actor(experiment, self.task.interface)
         self.controller = Controller(self.task.interface, actor).requires_grad_(False)
         restore_parts({"policy": self.controller}, checkpoint, run)
         is_its_own = figures and figures["training"]["iteration"] == checkpoint["progress"]["iteration"]
-        self.stored_figures = figures if is_its_own else None
+        self.stored_figures = figures if is_its_own and not self._has_other_clips else None
 
     @torch_threads(1)
     def evaluation(self, episodes: int) -> Evaluation:
@@ -84,6 +103,7 @@ class SavedRun:
 
     def export(self, out: Path | None = None) -> None:
         """To a file, or else to the run's own, with ``eval.json``."""
+        self._check_one_clip()
         if out:
             export_policy(self.controller, self.robot, self.experiment, self._verdict, out)
         else:
@@ -92,19 +112,42 @@ class SavedRun:
             log.warning("%s: %s", out or self._run.path, doubt)
 
     def export_for_unitree(self, folder: Path, overwrite: bool, allow_unsafe: bool) -> None:
+        self._check_one_clip()
         with TemporaryDirectory() as scratch:
             export_policy(
                 self.controller, self.robot, self.experiment, self._verdict, policy := Path(scratch) / "policy.onnx"
             )
             write_unitree_folder(policy, folder, overwrite=overwrite, allow_unsafe=allow_unsafe)
 
+    def _check_one_clip(self) -> None:
+        if self._has_other_clips and (count := len(self.task.motion.clips)) > 1:
+            raise LeggedAmpError(f"'motions': a policy's file holds one clip, and these are {count}. Export each.")
+
     @cached_property
     def _verdict(self) -> Figures:
         """An exam that did not yet look at the limbs is sat again."""
         if self.stored_figures and "limbs" in self.stored_figures.get("criteria", {}):
             return self.stored_figures
-        log.info("%s: this policy has not sat today's exam, so it does now.", self._run.path)
+        log.info("The policy sits its exam first, so that the file can say what it passed.")
         return self.evaluate()
+
+
+def _takes_other_clips(run: RunFolder, stored: Experiment, overrides: Mapping[str, Any]) -> bool:
+    if "motions" not in overrides:
+        for key in filter(lambda key: key.startswith(FOR_CLIPS), overrides):
+            raise LeggedAmpError(f"command line: '{key}' is for new clips. Add --motions, or leave it out.")
+        return False
+    if not task_of(stored).takes_other_clips:
+        raise LeggedAmpError(
+            f"{run.path}: its task is '{stored.task}', and only a tracker performs clips that it was not trained on. "
+            "Leave out --motions, or use pretrained:g1-tracker."
+        )
+    if stored.track.sees_time:
+        raise LeggedAmpError(
+            f"{run.path}: this policy knows its one clip by the time (track.sees_time), so it performs no other. "
+            "Train a new one with --task track."
+        )
+    return True
 
 
 def write_results(

@@ -17,7 +17,7 @@ from legged_amp.robots.kinematics import Kinematics
 from legged_amp.robots.loading import load_robot
 from legged_amp.robots.model import Robot
 from legged_amp.sim.engines import engine_device
-from legged_amp.tasks.registry import task_of
+from legged_amp.tasks.registry import find_task, task_of
 from legged_amp.training.fine_tuning import Origin
 
 log = logging.getLogger(__name__)
@@ -41,9 +41,16 @@ class Resolved:
 
 def resolve(given: Sequence[Layer], clips_of: ClipsOf, on_gpu: bool | None = None) -> Resolved:
     """``on_gpu`` is for a run on another machine. By default this machine's engine tells."""
-    path = merge([UNNAMED, *given]).experiment.init
-    origin = Origin(path) if path else None
-    asked = merge([*given, *([_inherited(origin, given)] if origin else [])]).experiment
+    first = merge([UNNAMED, *given]).experiment
+    # A task's recipe chooses its learner.
+    of_the_task = recipes_for([first.task]) if find_task(first.task).is_built_in else []
+    first = merge([UNNAMED, *of_the_task, *given]).experiment
+    if (tracker := first.track.start_from) and (first.init, first.task, first.learner) == (None, "track", "model"):
+        log.info("Training starts from %s. With --track.start_from null it starts from nothing.", tracker)
+        given = [Layer("track.start_from", Level.USER, {"init": tracker, "motions": first.motions}), *given]
+        first = merge(given).experiment
+    origin = Origin(first.init) if first.init else None
+    asked = merge([*of_the_task, *given, *([_inherited(origin, given)] if origin else [])]).experiment
     robot = load_robot(asked.robot)
     recipes = _recipes(asked, robot, engine_device(asked.engine) != "cpu" if on_gpu is None else on_gpu)
     # A recipe that a file names as its base keeps its place, if the run takes it anyway.
@@ -56,6 +63,7 @@ def resolve(given: Sequence[Layer], clips_of: ClipsOf, on_gpu: bool | None = Non
                 f"{merged.sources[key]}: '{key}' is {json.dumps(found)}, and the task "
                 f"'{asked.task}'{' with get_up' * asked.get_up} needs {json.dumps(value)}. Leave it out."
             )
+    find_learner(asked.learner).check(merged.experiment)
     if origin:
         origin.check(merged.experiment, robot)
     read_clips = cache(lambda: clips_of(merged.experiment, robot, origin))
@@ -74,7 +82,6 @@ def tell_changes(origin: Origin, settings: Merged) -> None:
 
 
 def _recipes(experiment: Experiment, robot: Robot, on_gpu: bool) -> list[Layer]:
-    find_learner(experiment.learner)
     switches = {"robust": experiment.robust, "get-up": experiment.get_up, "terrain": experiment.terrain.levels}
     task = task_of(experiment)
     tags = ["biped" if len(robot.feet) == 2 else "quadruped", experiment.task * task.is_built_in, experiment.learner]
@@ -106,9 +113,8 @@ def _inherited(origin: Origin, given: Sequence[Layer], but: frozenset[str] = fro
     """The old run's settings beat a preset's. But whoever names a preset asks for its robot, task and ground."""
     named = {key for layer in given for key in layer.values if key in _NAMING_LAYERS}
     if any("motions" in layer.values for layer in given if layer.level == Level.USER):
-        named |= {
-            key for key in ("styles", "track.lead_in_seconds") if origin.sources.get(key, _CLIPS) in (_CLIPS, DEFAULT)
-        }
+        named |= {key for key in KEYS if key.startswith("read.")}  # they told how to read the old run's files
+        named |= {key for key in ("styles", "track.lead_in_seconds") if origin.sources.get(key, DEFAULT) == DEFAULT}
     kept = {key: x for key, x in origin.values.items() if key not in named | but and not key.startswith(_OF_A_CALL)}
     return Layer(INIT, Level.INIT, kept)
 

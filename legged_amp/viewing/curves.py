@@ -13,6 +13,7 @@ from matplotlib.figure import Figure, SubFigure
 from legged_amp.runs.comparison import LoggedRun, curve_of, final_figures, spread
 
 _TERM = "reward/terms/"
+_OF_SOME_RUNS = {"amp/clip_score", "model/error"}
 _CURVES = {
     "Evaluation from rest": {
         "eval/success_rate": "success rate",
@@ -20,8 +21,14 @@ _CURVES = {
         "eval/fall_rate": "fall rate",
     },
     "Episode reward": {"reward/episode": "sum of reward x dt"},
-    "Reward per step": {"reward/task": "task", "reward/style": "style", "reward/total": "total"},
+    "Reward per step": {
+        "reward/task": "task",
+        "reward/style": "style",
+        "reward/total": "total",
+        "reward/imagined": "total, imagined",
+    },
     "Discriminator score": {"amp/clip_score": "clips", "amp/policy_score": "policy"},
+    "World model's error": {"model/error": "1 is what a step changes"},
 }
 CURVES = {
     "eval/success_rate": "Success rate, from rest",
@@ -41,7 +48,7 @@ class Picture(NamedTuple):
 
 def draw_training(figure: SubFigure, metrics: Sequence[dict[str, Any]]) -> None:
     logged = {key for row in metrics[-1:] for key in row}
-    curves = {title: series for title, series in _CURVES.items() if "amp/clip_score" not in series.keys() - logged}
+    curves = {title: series for title, series in _CURVES.items() if series.keys().isdisjoint(_OF_SOME_RUNS - logged)}
     curves |= {"Weighted reward terms, per step": terms} if (terms := _terms(metrics)) else {}
     for axes, (title, series) in zip(figure.subplots(1, len(curves)), curves.items(), strict=True):
         draw_series(axes, title, series, metrics)

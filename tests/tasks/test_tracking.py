@@ -4,6 +4,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
+from legged_amp.tasks.tracking.failures import Failures
 
 from legged_amp import PolicyRunner
 from legged_amp.motion_data.editing import trim
@@ -13,8 +14,7 @@ from legged_amp.robots.kinematics import CPU, Kinematics
 from legged_amp.robots.posture import Posture
 from legged_amp.robots.state import RobotState
 from legged_amp.tasks.exam import Recording
-from legged_amp.tasks.tracking.failures import Failures
-from legged_amp.tasks.tracking.performance import Performance, lead_in_seconds
+from legged_amp.tasks.tracking.reference import ReferenceMotion, lead_in_seconds
 from legged_amp.viewing import viewer
 from tests.support import TINY_FLAGS, checkpoint_hash, tiny_env, tiny_task
 
@@ -36,11 +36,11 @@ def test_the_reference_steps_from_rest_into_any_clip_and_back(robot, g1, seed):
         trim(generate_gait(body, "walk" if is_biped else "trot", (speed, 0, turn)), start, 2),
         Kinematics(body),
     )
-    performance = Performance.of(clip, body, 0.02, lead_in_seconds(clip, body))
-    states, rest = performance.states, kinematics.at_rest(kinematics.default_joint_pos)
+    reference = ReferenceMotion.of(clip, body, 0.02, lead_in_seconds(clip, body))
+    states, rest = reference.states, kinematics.at_rest(kinematics.default_joint_pos)
     assert torch.allclose(states.packed[0], rest.packed, atol=1e-3)
     assert torch.allclose(states.packed[-1, 7:], rest.packed[7:], atol=1e-3)
-    assert np.allclose(states.joint_pos[performance.clip_rows.start], clip.joint_pos[0], atol=1e-5)
+    assert np.allclose(states.joint_pos[reference.clip_rows.start], clip.joint_pos[0], atol=1e-5)
     assert states.joint_pos.diff(dim=0).abs().max() < 0.45 and states.lin_vel_w[:, :2].diff(dim=0).abs().max() < 0.3
     soles, skate = Posture(states, kinematics).sole_heights, kinematics.feet_w(states).diff(dim=0).norm(dim=-1) / 0.02
     assert soles.min() > -0.02 and skate[(soles[1:] < 0.002) & (soles[:-1] < 0.002)].mean() < 0.05
@@ -50,9 +50,9 @@ def test_a_glitch_in_the_first_frame_is_not_performed(robot, trot):
     glitchy = replace(trot, root_pos=trot.root_pos.copy(), joint_pos=trot.joint_pos.copy())
     glitchy.root_pos[0] += 3
     glitchy.joint_pos[0] += 0.9
-    performance = Performance.of(glitchy, robot, 0.02, lead_in_seconds(glitchy, robot))
-    assert performance.lead_in_seconds == 1.2 and performance.states.lin_vel_w.abs().max() < 1.5
-    assert performance.states.joint_pos.diff(dim=0).abs().max() < 0.45
+    reference = ReferenceMotion.of(glitchy, robot, 0.02, lead_in_seconds(glitchy, robot))
+    assert reference.lead_in_seconds == 1.2 and reference.states.lin_vel_w.abs().max() < 1.5
+    assert reference.states.joint_pos.diff(dim=0).abs().max() < 0.45
 
 
 def test_the_file_holds_the_clip_and_ignores_the_command(g1_track_run, g1):

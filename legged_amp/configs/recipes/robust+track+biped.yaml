@@ -1,1 +1,1 @@
-until_passed: {min_iterations: 1800}
+randomization: {friction: [0.5, 1.25]}

@@ -1,3 +1,2 @@
 until_passed: {min_iterations: 600}
-randomization: {push: 0.5}  # a walker steps with a push, and a dancer has to stay in its dance
-noise: {iterations: 1200}
+randomization: {push: 0.6}  # a walker steps with a push, and a dancer has to stay in its dance

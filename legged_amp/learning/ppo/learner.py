@@ -56,7 +56,9 @@ class PpoLearner(Learner):
         "critic": "Lower ppo.learning_rate",
     }
 
-    def __init__(self, env: Environment, experiment: Experiment, inheritance: Mapping[str, Any] | None = None) -> None:
+    def __init__(
+        self, env: Environment[Task], experiment: Experiment, inheritance: Mapping[str, Any] | None = None
+    ) -> None:
         super().__init__(env, experiment)
         task, interface, device, policy = env.task, env.task.interface, self.device, experiment.policy
         self._side_by_side = SideBySide(spare_threads(experiment.threads.learner, device))
@@ -64,7 +66,7 @@ class PpoLearner(Learner):
         self.actor = actor = build_actor(policy, experiment.noise, interface).to(device)
         self.critic = critic = build_critic(policy, env.critic_groups.size).to(device)
         images, reflection = {}, None
-        if mirror := task.motion.mirror:
+        if mirror := task.symmetry:
             images = learn_from_mirror_images(actor, interface.reflection(mirror), mirror.joints)
             images |= learn_from_mirror_images(critic, reflection := env.critic_reflection(mirror), mirror.scalar)
         if inheritance:

@@ -9,6 +9,13 @@ _COLUMNS = {
     "joint_error_rad": ("joint error, rad", ".3f"),
     "body_error_m": ("body error, m", ".3f"),
 }
+_OF_A_CLIP = {
+    "clip_seconds": ("seconds", ".1f"),
+    "success_rate": ("success", ".0%"),
+    "strays_at_seconds": ("strays at, s", ".1f"),
+    "standing_rate": ("stands", ".0%"),
+    "joint_error_rad": _COLUMNS["joint_error_rad"],
+}
 
 
 class TrackingSummary(Summary):
@@ -39,7 +46,13 @@ class TrackingSummary(Summary):
         rows: list[Figures] = [*figures["along_the_clip"], figures | {"name": "the clip"}]
         cells = [[row["name"], *(shown(row[key], form) for key, (_, form) in _COLUMNS.items())] for row in rows]
         headings = ["part", *(heading for heading, _ in _COLUMNS.values())]
-        return [Table(f"Along the clip: {figures['episodes']} episodes from rest", headings, cells)]
+        if len(clips := figures.get("clips", ())) < 2:
+            return [Table(f"Along the clip: {figures['episodes']} episodes from rest", headings, cells)]
+        each = [[row["clip"], *(shown(row[key], form) for key, (_, form) in _OF_A_CLIP.items())] for row in clips]
+        return [
+            Table("Each clip, from rest", ["clip", *(heading for heading, _ in _OF_A_CLIP.values())], each),
+            Table(f"Along {figures['clip']}, which did worst", headings, cells[:-1]),
+        ]
 
 
 def find_problems(figures: Figures) -> list[str]:

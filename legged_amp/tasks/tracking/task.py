@@ -20,42 +20,48 @@ from legged_amp.tasks.protocol import ReadClips, Task
 from legged_amp.tasks.steering import Script, Steering
 from legged_amp.tasks.tracking.demands import excessive_demands
 from legged_amp.tasks.tracking.errors import TrackingErrors
-from legged_amp.tasks.tracking.exam import TrackingExam
-from legged_amp.tasks.tracking.failures import Failures
-from legged_amp.tasks.tracking.goal import TrackingGoal
-from legged_amp.tasks.tracking.performance import Performance, lead_in_seconds, the_only
+from legged_amp.tasks.tracking.exam import ClipExam, TrackingExam
+from legged_amp.tasks.tracking.goal import PreviewGoal, TimedGoal
+from legged_amp.tasks.tracking.practice import Piece, Practice, with_variants
+from legged_amp.tasks.tracking.reference import ReferenceMotion, performed
 from legged_amp.tasks.tracking.summary import TrackingSummary
 
 _MEAN_STANDING_S = {True: 1.5, False: 0.4}  # of an episode's end, for a biped and for a robot that stands with ease
-
-
-class TrackingSteering(Steering):
-    def __init__(self, performance: Performance) -> None:
-        super().__init__(Goal.inputs.size)
-        stages = [
-            "lead-in" if seconds < 0 else f"{seconds:.1f} s" if seconds <= performance.clip_seconds else "ending"
-            for seconds in performance.seconds.tolist()
-        ]
-        self.script = Script(performance.name, performance.states, performance.control_dt, stages)
+_SMOOTHING_S = 0.015  # capture's jitter would otherwise pass into the targets, through the joints' rates
+_MOST_ADVICE = 6
 
 
 class TrackingTask(Task):
-    """Any discriminator sees the difference from the reference alone, and only no difference is real."""
+    """Any discriminator sees the difference from the reference alone, and only no difference is real (ADD)."""
 
     summary = TrackingSummary()
-    required: ClassVar[Mapping[str, Any]] = {"mirror": False, "amp.frames": 1}
+    required: ClassVar[Mapping[str, Any]] = {"amp.frames": 1}
+    has_one_real_window = True
+    takes_other_clips = True
+    symmetry = None
 
     def __init__(self, motion: ExpertMotion, settings: Experiment) -> None:
-        self._clip, self._settings = the_only(list(motion.clips)), settings
-        lead_in = settings.track.lead_in_seconds or lead_in_seconds(self._clip, motion.robot)
-        self._performance = Performance.of(self._clip, motion.robot, motion.control_dt, lead_in)
-        super().__init__(motion, settings.policy, TrackingGoal(self._performance, Kinematics(motion.robot)))
-        self._states = self._performance.states.to(self.device)
-        self._errors = TrackingErrors(self._performance, motion.kinematics)
-        self._failures = Failures(self._performance.first_row_at_rest, motion.control_dt, self.device)
-        self.condition_labels, self.has_prior = self._errors.labels, settings.track.reward == "adversarial"
+        self._clips, self._settings, track = performed(motion.clips), settings, settings.track
+        options = (motion.control_dt, track.lead_in_seconds, _SMOOTHING_S * (not track.sees_time))
+        self._references = [ReferenceMotion.of(clip, motion.robot, *options) for clip in self._clips]
+        self._pieces = [
+            Piece(r.states, r.first_row_at_rest, c.weight) for r, c in zip(self._references, self._clips, strict=True)
+        ]
         self._chance_to_end = motion.control_dt / _MEAN_STANDING_S[len(motion.robot.feet) == 2]
-        self.tensors = {"failure_rates": self._failures.rates}
+        self._take(self._pieces, motion)
+        self.condition_labels, self.has_prior = self._errors.labels, track.reward == "adversarial"
+
+    def _take(self, pieces: list[Piece], motion: ExpertMotion) -> None:
+        first, kinematics = self._references[0], Kinematics(motion.robot)
+        self._practice = Practice(pieces, motion.control_dt, motion.device)
+        self._errors = TrackingErrors(self._practice.states, motion.control_dt, motion.kinematics)
+        self.tensors = {"failure_rates": self._practice.failure_rates}
+        goal: Goal = (
+            TimedGoal(first, kinematics)
+            if self._settings.track.sees_time
+            else PreviewGoal(first, [piece.states for piece in pieces], kinematics)
+        )
+        super().__init__(motion, self._settings.policy, goal)
 
     @classmethod
     def of(cls, experiment: Experiment, motion: ExpertMotion) -> Self:
@@ -64,29 +70,39 @@ class TrackingTask(Task):
     @classmethod
     def resolve(cls, experiment: Experiment, robot: Robot, read_clips: ReadClips) -> dict[str, Any]:
         if len(experiment.style_names) > 1:
-            raise LeggedAmpError("'motions': the task 'track' performs one clip, and has no styles. Give it one file.")
+            raise LeggedAmpError("'motions': the task 'track' has no styles. Leave out their names.")
         if experiment.track.reward == "adversarial" and not experiment.amp.discriminator:
             raise LeggedAmpError(
                 "'amp.discriminator' is false, and track.reward adversarial needs one. Set it to true."
             )
-        clip = the_only(read_clips())
-        return {} if experiment.track.lead_in_seconds else {"track.lead_in_seconds": lead_in_seconds(clip, robot)}
+        if experiment.track.sees_time and len(performed(read_clips())) > 1:
+            raise LeggedAmpError("'track.sees_time' is true, which is for one clip. Give one, or set it to false.")
+        return {}
+
+    def prepare_training(self) -> None:
+        """One clip is practised as it is. Several are there to teach more than themselves."""
+        if len(self._pieces) > 1:
+            self._take(with_variants(self._pieces, self._settings.track.speeds, self.motion.mirror), self.motion)
+
+    def advice(self) -> list[str]:
+        kinematics = Kinematics(self.robot)
+        found = [demand for clip in self._clips for demand in excessive_demands(clip, kinematics)]
+        others = [f"The clips have {len(found) - _MOST_ADVICE} more such faults. `motions inspect` lists them."]
+        return found[:_MOST_ADVICE] + others * (len(found) > _MOST_ADVICE)
 
     @property
     def window_labels(self) -> list[str]:
         return list(self.condition_labels)
 
     def features(self, posture: Posture) -> Tensor:
-        return posture.state.packed[..., :0]
-
-    def advice(self) -> list[str]:
-        return excessive_demands(self._clip, Kinematics(self.robot))
+        return posture.state.packed.detach()[..., :0]
 
     def draw_starts(self, count: int) -> Starts:
         """Earlier sensor frames are as expected, and so zeros."""
         in_clip = torch.rand(count, 1, device=self.device) < self._settings.env.reference_state_init
-        rows, rest = self._failures.draw_rows(count)[:, None] * in_clip, history_at_rest(self.motion, count).state
-        states = RobotState(torch.where(in_clip[..., None], self._states.packed[rows], rest.packed))
+        rows, rest = self._practice.draw_rows(count)[:, None], history_at_rest(self.motion, count).state
+        rows = torch.where(in_clip, rows, self._practice.first_row[rows])
+        states = RobotState(torch.where(in_clip[..., None], self._practice.states.packed[rows], rest.packed))
         history = Posture(states, self.motion.kinematics)
         frame = self.interface.frame_of(history, torch.zeros_like(states.joint_pos))
         frames = torch.nn.functional.pad(frame, (0, 0, 0, self.interface.history - 1))
@@ -97,19 +113,18 @@ class TrackingTask(Task):
         return torch.zeros(count, self.goal.inputs.size, device=self.device)
 
     def outcome(self, goal: Tensor, posture: Posture, memory: Memory) -> Outcome:
-        rows = memory["row"][:, 0] + 1
+        before, practice = memory["row"][:, 0], self._practice
+        rows = (before + 1).minimum(last := practice.last_row[before])
         difference = self._errors.difference(posture, rows, memory["difference"])
         by_group = self._errors.by_group(difference)
-        margin, reward = self._errors.margin(by_group), self._errors.reward(by_group) * (not self.has_prior)
-        has_stood = torch.rand_like(reward) < self._chance_to_end * (rows > self._performance.first_row_at_rest)
-        is_over, changed = (
-            has_stood | (rows >= self._performance.steps),
-            {"row": rows[:, None], "difference": difference},
-        )
+        margin = self._errors.margin(by_group)
+        reward = torch.zeros_like(margin) if self.has_prior else self._errors.reward(by_group)
+        has_stood = torch.rand_like(reward) < self._chance_to_end * (rows > practice.rest_row[rows])
+        is_over, changed = has_stood | (rows == last), {"row": rows[:, None], "difference": difference}
         return Outcome(reward, margin, torch.ones_like(is_over), difference, changed, is_over)
 
     def note(self, outcome: Outcome) -> None:
-        self._failures.note(outcome.memory["row"][:, 0], outcome.margin < 0)
+        self._practice.note(outcome.memory["row"][:, 0], outcome.margin < 0)
 
     def privileged(self, goal: Tensor, posture: Posture, memory: Memory) -> dict[str, Tensor]:
         difference, ahead = memory["difference"], self._errors.lin_vel_column
@@ -120,7 +135,18 @@ class TrackingTask(Task):
         return torch.zeros(count, 1, len(self.condition_labels), device=self.device)
 
     def exam(self) -> TrackingExam:
-        return TrackingExam(self._performance, Kinematics(self.robot), self._settings.eval.max_joint_error)
+        kinematics, row, exams = Kinematics(self.robot), 0, []
+        for reference in self._references:
+            exams.append(ClipExam(reference, row, kinematics, self._settings.eval.max_joint_error))
+            row += reference.steps + 1
+        return TrackingExam(exams, len(exams))
 
-    def steering(self) -> TrackingSteering:
-        return TrackingSteering(self._performance)
+    def steering(self) -> Steering:
+        """There is nothing to steer, and the ghost is the first clip's reference."""
+        steering, first = Steering(self.goal.inputs.size), self._references[0]
+        stages = [
+            "lead-in" if seconds < 0 else f"{seconds:.1f} s" if seconds <= first.clip_seconds else "ending"
+            for seconds in first.seconds.tolist()
+        ]
+        steering.script = Script(first.name, first.states, first.control_dt, stages)
+        return steering

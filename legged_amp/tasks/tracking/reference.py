@@ -1,6 +1,7 @@
-"""The reference motion of a tracking run: a lead-in, the clip, an ending, and standing. A row is a control step."""
+"""The reference motion of a clip: a lead-in, the clip, an ending, and standing. A row is a control step."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -11,7 +12,7 @@ from torch import Tensor
 from legged_amp import rotations
 from legged_amp.errors import LeggedAmpError
 from legged_amp.motion_data.clip import Clip
-from legged_amp.motion_data.editing import put_on_floor, resample, without_glitches
+from legged_amp.motion_data.editing import put_on_floor, resample, smooth, without_glitches
 from legged_amp.motion_data.transitions import between_rests, opening_velocity
 from legged_amp.robots.kinematics import CPU, Kinematics
 from legged_amp.robots.model import Robot
@@ -24,20 +25,17 @@ _LEAST_LEAD_IN_S, _LONGEST_LEAD_IN_S, _M_PER_S2 = 1.2, 3.0, 1.2
 _LONGEST_CLIP_S = 600
 
 
-def the_only(clips: list[Clip]) -> Clip:
+def performed(clips: Sequence[Clip]) -> list[Clip]:
     used = [clip for clip in clips if clip.weight]
-    if len(used) != 1:
-        names = ", ".join(Path(clip.origin).name for clip in used[:3]) + ", ..." * (len(used) > 3)
-        raise LeggedAmpError(
-            f"'motions': the task 'track' performs one clip, and was given {len(used)} ({names}). "
-            "Give --motions one file."
-        )
-    if used[0].duration > _LONGEST_CLIP_S:
-        raise LeggedAmpError(
-            f"{used[0].origin}: at {used[0].duration:.0f} s it is past the limit of {_LONGEST_CLIP_S} s for tracking. "
-            "Cut it with `legged-amp motions convert --trim START END`."
-        )
-    return used[0]
+    if not used:
+        raise LeggedAmpError("'motions': every clip has a weight of 0, so there is nothing to perform. Raise one.")
+    for clip in used:
+        if clip.duration > _LONGEST_CLIP_S:
+            raise LeggedAmpError(
+                f"{clip.origin}: at {clip.duration:.0f} s it is past the limit of {_LONGEST_CLIP_S} s for one clip. "
+                "Cut it with `legged-amp motions convert --trim START END`."
+            )
+    return used
 
 
 def lead_in_seconds(clip: Clip, robot: Robot) -> float:
@@ -47,7 +45,7 @@ def lead_in_seconds(clip: Clip, robot: Robot) -> float:
 
 
 @dataclass(frozen=True)
-class Performance:
+class ReferenceMotion:
     name: str
     states: RobotState
     """On the CPU, from rest at the origin. It has no glitches, is on the floor, and is within the joints' ranges."""
@@ -58,11 +56,15 @@ class Performance:
     control_dt: float
 
     @classmethod
-    def of(cls, clip: Clip, robot: Robot, control_dt: float, lead_in: float) -> "Performance":
+    def of(
+        cls, clip: Clip, robot: Robot, control_dt: float, lead_in: float | None = None, smoothing: float = 0.0
+    ) -> "ReferenceMotion":
         if clip.duration < control_dt:
             raise LeggedAmpError(f"{clip.origin}: it is shorter than a control step. Use a longer clip.")
         given, kinematics = resample(clip, 1 / control_dt), Kinematics(robot)
         played = resample(without_glitches(clip, kinematics), 1 / control_dt)
+        played = smooth(played, smoothing) if 0 < smoothing < played.duration else played
+        lead_in = lead_in or lead_in_seconds(clip, robot)
         played = replace(played, joint_pos=played.joint_pos.clip(robot.per_joint("lower"), robot.per_joint("upper")))
         played = put_on_floor(played, kinematics, GroundTouch(robot, CPU).lowest(played.posture(kinematics)))
         before, ending = (round(seconds / control_dt) for seconds in (lead_in, _ENDING_S))

@@ -1,0 +1,1 @@
+model: {batch_size: 4096, replay_size: 1000000}

@@ -1,0 +1,2 @@
+policy: {hidden: [512, 256]}
+model: {hidden: [512, 512]}

@@ -1,0 +1,1 @@
+noise: {iterations: 1200}

@@ -34,9 +34,6 @@ _SETTLED, _EASY_M = 4e-3, 0.005
 _DAMPING, _MOST_PASSES = 0.05, 3
 # Of the cost: a joint that rests on its limit keeps stepping, and gains nothing.
 _LEAST_GAIN, _LEAST_SOFT_GAIN = 3e-3, 0.3
-    3e-3,
-    0.3,
-)  # of the cost: a joint that rests on its limit keeps stepping, and gains nothing
 _blas = cache(ThreadpoolController)
 
 

@@ -154,7 +154,7 @@ class ActorInterface(nn.Module):
 
     def joint_targets(self, action: Tensor, observation: Tensor) -> Tensor:
         targets = self.default_joint_pos + self._scale(self.newest(observation, "gravity")) * action
-        if (offset := self.goal.pose_offset(self.groups.get(observation, "goal"))) is not None:
+        if (offset := self.goal.pose_offset(self.groups.get(observation.detach(), "goal"))) is not None:
             targets = targets + offset
         return targets.maximum(self._lower).minimum(self._upper) if self._settings.clip_targets else targets
 

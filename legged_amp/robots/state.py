@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import torch
@@ -57,29 +58,34 @@ class RobotState:
     def num_joints(self) -> int:
         return (self.packed.shape[-1] - ROOT_SIZE) // 2
 
+    @cached_property
+    def _fields(self) -> tuple[Tensor, ...]:
+        """In one operation, whose gradient is one too."""
+        return self.packed.split_with_sizes([3, 4, 3, 3, self.num_joints, self.num_joints], -1)
+
     @property
     def root_pos_w(self) -> Tensor:
-        return self.packed[..., 0:3]
+        return self._fields[0]
 
     @property
     def root_quat_w(self) -> Tensor:
-        return self.packed[..., 3:7]
+        return self._fields[1]
 
     @property
     def lin_vel_w(self) -> Tensor:
-        return self.packed[..., 7:10]
+        return self._fields[2]
 
     @property
     def ang_vel_b(self) -> Tensor:
-        return self.packed[..., 10:13]
+        return self._fields[3]
 
     @property
     def joint_pos(self) -> Tensor:
-        return self.packed[..., ROOT_SIZE : ROOT_SIZE + self.num_joints]
+        return self._fields[4]
 
     @property
     def joint_vel(self) -> Tensor:
-        return self.packed[..., ROOT_SIZE + self.num_joints :]
+        return self._fields[5]
 
 
 def describe_twist(twist: Iterable[float]) -> str:

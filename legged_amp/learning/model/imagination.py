@@ -26,13 +26,16 @@ class Imagined(NamedTuple):
     windows: Tensor
     has_style: Tensor
     critic_obs: Tensor
-    """After each step."""
+    """Before each step."""
+    values: Tensor
+    """After it."""
 
 
 def imagine(
     env: Environment,
     model: WorldModel,
     actor: Callable[[Tensor], Tensor],
+    critic: Callable[[Tensor], Tensor],
     start: Mapping[str, Any],
     noise: Tensor,
 ) -> Imagined:
@@ -41,17 +44,13 @@ def imagine(
     Rewards, sensor noise, delay and observations are the environment's own. The commands stay as they are.
     """
     task, motion = env.task, env.task.motion
-    episode, memory, sent, frames = (
-        start["episode"],
-        start["memory"],
-        start["sent"].transpose(0, 1),
-        [*start["frames"].unbind(1)],
-    )
+    episode, memory = start["episode"], start["memory"]
+    sent, frames = start["sent"].transpose(0, 1), [*start["frames"].unbind(1)]
     posture, steps = Posture(RobotState(start["state"]), motion.kinematics, env.ground), []
     widths = (3, 4, 3, 3, task.interface.num_joints, task.interface.num_joints)
     units = torch.cat([noise.new_full([width], unit) for width, unit in zip(widths, _UNITS.values(), strict=True)])
     for step_noise in noise:
-        mean = actor(episode["actor_obs"])
+        mean, seen = actor(episode["actor_obs"]), episode["critic_obs"].detach()
         actuation, sent = env.actuation(episode, sent, mean + step_noise)
         posture = posture.of(_ClippedGradient.apply(model(posture, actuation.motor_targets, env.physics), units))
         outcome, _ = env.outcome(episode, memory, actuation, posture)
@@ -59,7 +58,9 @@ def imagine(
         episode = env.observe(episode, memory, episode["command"], actuation.actions, posture)
         frames = [*frames[1:], task.features(posture)]
         window = with_conditions(torch.stack(frames[:: motion.spacing], 1), outcome.conditions)
-        steps.append((outcome.reward, outcome.margin, mean, window, outcome.has_style, episode["critic_obs"]))
+        steps.append(
+            (outcome.reward, outcome.margin, mean, window, outcome.has_style, seen, critic(episode["critic_obs"]))
+        )
     return Imagined(*map(torch.stack, zip(*steps, strict=True)))
 
 

@@ -199,22 +199,24 @@ class ModelLearner(Learner):
         settings = self._settings
         start = tree_map(lambda values: values[0], self._starts.draw(self._envs))
         with torch.autocast(self.device.type, enabled=False):  # inside one, the weights are cast to bf16 only once
-            rollout = imagine(self.env, self._frozen, self._mean_action, start, self._noise(settings.horizon))
+            rollout = imagine(
+                self.env, self._frozen, self._mean_action, self._value, start, self._noise(settings.horizon)
+            )
         total = self._rewards(rollout.task_reward, rollout.windows, rollout.has_style, style_share)[0]
         rewards = (1 - settings.gamma) * (total - _COST_OF_ACTIONS * rollout.mean_actions.square().mean(-1))
-        survives, values = torch.sigmoid(rollout.margin / _SOFT_MARGIN), self._value(rollout.critic_obs)
+        survives, values = torch.sigmoid(rollout.margin / _SOFT_MARGIN), rollout.values
         returns = lambda_returns(rewards, settings.gamma * survives, values.clamp(0, _GREATEST_VALUE), settings.trace)
         norm = self._optimizers["actor"].step(-returns[0].mean() / (1 - settings.gamma), rate)
 
         reached = torch.cat([torch.ones_like(survives[:1]), survives[:-1].detach().cumprod(0)])
-        value_loss = self._fit_critic(start["episode"]["critic_obs"], rollout, returns.detach(), reached, rate)
+        value_loss = self._fit_critic(rollout.critic_obs, returns.detach(), reached, rate)
         imagined = (reached * total.detach()).sum() / reached.sum()
         return {"reward/imagined": imagined, "model/value_loss": value_loss, "model/policy_gradient": norm}
 
-    def _fit_critic(self, first: Tensor, rollout: Imagined, returns: Tensor, reached: Tensor, rate: float) -> Tensor:
-        seen = torch.cat([first[None], rollout.critic_obs[:-1].detach()]).flatten(0, 1)
-        for rows in torch.randperm(len(seen), device=self.device).chunk(2):
-            errors = self._value(seen.index_select(0, rows)) - returns.flatten()[rows]
+    def _fit_critic(self, seen: Tensor, returns: Tensor, reached: Tensor, rate: float) -> Tensor:
+        """On half of the steps, since neighbours tell much the same."""
+        for rows in torch.randperm(returns.numel(), device=self.device).chunk(4)[:2]:
+            errors = self._value(seen.flatten(0, 1).index_select(0, rows)) - returns.flatten()[rows]
             loss = (errors.square() * reached.flatten()[rows]).mean()
             self._optimizers["critic"].step(10 * loss, rate)
         return loss.detach()

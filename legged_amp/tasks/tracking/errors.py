@@ -52,7 +52,7 @@ class TrackingErrors:
 
     def difference(self, posture: Posture, rows: Tensor, before: Tensor) -> Tensor:
         """From the reference's ``rows``, a control step after the difference ``before``."""
-        raw = _features(posture) - self._features[rows]
+        raw = _features(posture) - self._features.index_select(0, rows)
         lost = torch.cat([raw[..., self.lin_vel_column : self.lin_vel_column + 2], raw[..., -1:] / 2], -1)
         drift = before[..., -3:] * self._tolerances[-3:] * (1 - self._dt / _DRIFT_SECONDS) + self._dt * lost
         return torch.cat([raw, drift], -1) / self._tolerances

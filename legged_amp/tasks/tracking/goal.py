@@ -5,7 +5,7 @@ from copy import copy
 from typing import Any
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from legged_amp.envs.expert_motion import sag
 from legged_amp.envs.observations import Goal
@@ -80,8 +80,8 @@ class PreviewGoal(_TableGoal):
     def forward(self, command: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
         row = state[:, 0].clamp(0, len(self.table) - 1).long()
         last = self._last_rows.index_select(0, row)[:, None]
-        rows = self.table[(row[:, None] + self._ahead).minimum(last)]
-        previewed = rows.index_select(2, self._previewed)
+        rows = nn.functional.embedding((row[:, None] + self._ahead).minimum(last), self.table)
+        previewed = rows.gather(2, self._previewed.expand(*rows.shape[:2], -1))
         legs, others = previewed[:, 1:, : self._legs] - previewed[:, :1, : self._legs], previewed[:, 1:, self._legs :]
         # A motion's last row lasts, and does not lead into the next motion.
         later = (row[:, None] + 1).minimum(last + (last == len(self.table) - 1).long())

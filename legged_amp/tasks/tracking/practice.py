@@ -21,8 +21,10 @@ _FEW_FAILURES_A_SECOND = 0.01  # of one robot. Fewer than this draw few starts
 
 class Piece(NamedTuple):
     states: RobotState
-    moving_rows: int
-    """The others stand."""
+    first_row: int
+    rest_row: int
+    last_row: int
+    """Episodes start from the first row up to the one where it comes to rest, and end by the last."""
     weight: float
 
 
@@ -41,7 +43,8 @@ def retimed(piece: Piece, speed: float) -> Piece:
     states.root_quat_w.div_(states.root_quat_w.norm(dim=1, keepdim=True))
     for rates in (states.lin_vel_w, states.ang_vel_b, states.joint_vel):
         rates *= speed
-    return Piece(states, int(piece.moving_rows / speed), _WEIGHT_OF_OTHER_TEMPOS * piece.weight)
+    first, rest, last = (min(int(row / speed), len(times) - 1) for row in piece[1:4])
+    return Piece(states, first, rest, last, _WEIGHT_OF_OTHER_TEMPOS * piece.weight)
 
 
 class Practice:
@@ -55,15 +58,13 @@ class Practice:
                 f"limit of {_MOST_ROWS * control_dt / 3600:.0f}. Give fewer, or set track.speeds to []."
             )
         self.states = RobotState(torch.cat([piece.states.packed for piece in pieces])).to(device)
-        first, moving = lengths.cumsum(0) - lengths, torch.tensor([piece.moving_rows for piece in pieces])
-        of_rows = (
-            values.repeat_interleave(lengths).to(device) for values in (first, first + moving, first + lengths - 1)
-        )
-        self.first_row, self.rest_row, self.last_row = of_rows
-        """For each row: where its motion begins, comes to rest, and ends."""
-        starts = int(first[-1] + moving[-1])
+        marks = (lengths.cumsum(0) - lengths)[:, None] + torch.tensor([piece[1:4] for piece in pieces])
+        self.first_row, self.rest_row, self.last_row = marks.repeat_interleave(lengths, 0).T.contiguous().to(device)
+        """For each row, those of its piece."""
+        self.begins_at_rest = torch.tensor([not p.first_row for p in pieces]).repeat_interleave(lengths).to(device)
+        starts, rows = int(marks[-1, 1]), torch.arange(count, device=device)
         weights = torch.tensor([piece.weight for piece in pieces]).double().repeat_interleave(lengths).to(device)
-        self._weights = (weights * (torch.arange(count, device=device) < self.rest_row))[:starts].cumsum(0)
+        self._weights = (weights * ((self.first_row <= rows) & (rows < self.rest_row)))[:starts].cumsum(0)
         self.failure_rates = torch.zeros(starts, device=device)
         """For each row, the recent failures there in a robot's second."""
         self._dt, self._fading = control_dt, 0.5 ** (1 / max(_LEAST_HALF_LIFE_STEPS, starts / _ROWS_FOR_A_STEP))

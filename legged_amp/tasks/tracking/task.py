@@ -12,7 +12,7 @@ from legged_amp.envs.mdp import ESTIMATED, Memory, Outcome
 from legged_amp.envs.observations import Goal
 from legged_amp.envs.starts import Starts, history_at_rest
 from legged_amp.errors import LeggedAmpError
-from legged_amp.robots.kinematics import Kinematics
+from legged_amp.robots.kinematics import Kinematics, kinematics_of
 from legged_amp.robots.model import Robot
 from legged_amp.robots.posture import Posture
 from legged_amp.robots.state import RobotState
@@ -45,7 +45,8 @@ class TrackingTask(Task):
         options = (motion.control_dt, track.lead_in_seconds, _SMOOTHING_S * (not track.sees_time))
         self._references = [ReferenceMotion.of(clip, motion.robot, *options) for clip in self._clips]
         self._pieces = [
-            Piece(r.states, r.first_row_at_rest, c.weight) for r, c in zip(self._references, self._clips, strict=True)
+            Piece(reference.states, 0, reference.first_row_at_rest, reference.steps, clip.weight)
+            for reference, clip in zip(self._references, self._clips, strict=True)
         ]
         self._chance_to_end = motion.control_dt / _MEAN_STANDING_S[len(motion.robot.feet) == 2]
         self._take(self._pieces, motion)
@@ -82,7 +83,15 @@ class TrackingTask(Task):
     def prepare_training(self) -> None:
         """One clip is practised as it is. Several are there to teach more than themselves."""
         if len(self._pieces) > 1:
-            self._take(with_variants(self._pieces, self._settings.track.speeds, self.motion.mirror), self.motion)
+            pieces = [*map(self._without_blends_to_the_floor, self._pieces, self._references)]
+            self._take(with_variants(pieces, self._settings.track.speeds, self.motion.mirror), self.motion)
+
+    def _without_blends_to_the_floor(self, piece: Piece, reference: ReferenceMotion) -> Piece:
+        """No robot can follow the blend between standing and a clip that begins or ends on the floor."""
+        first, last = reference.clip_rows.start, reference.clip_rows.stop - 1
+        begins_down, ends_down = Posture(piece.states[[first, last]], kinematics_of(self.robot)).has_fallen
+        piece = piece._replace(first_row=first) if begins_down else piece
+        return piece._replace(rest_row=last, last_row=last) if ends_down else piece
 
     def advice(self) -> list[str]:
         kinematics = Kinematics(self.robot)
@@ -101,6 +110,7 @@ class TrackingTask(Task):
         """Earlier sensor frames are as expected, and so zeros."""
         in_clip = torch.rand(count, 1, device=self.device) < self._settings.env.reference_state_init
         rows, rest = self._practice.draw_rows(count)[:, None], history_at_rest(self.motion, count).state
+        in_clip |= ~self._practice.begins_at_rest[rows]
         rows = torch.where(in_clip, rows, self._practice.first_row[rows])
         states = RobotState(torch.where(in_clip[..., None], self._practice.states.packed[rows], rest.packed))
         history = Posture(states, self.motion.kinematics)

@@ -187,6 +187,7 @@ def g1_track_run(tmp_path_factory):
         == 0
     )
     words = ["g1", "--task", "track", "--motions", str(folder / "walk.npz"), "--max-iterations", "1"]
+    words += ["--track.start_from", "null", "--policy.hidden", "32", "--model.hidden", "32"]
     assert main(["train", *words, "--out", str(folder / "track"), *TINY_FLAGS]) == 0
     return folder / "track"
 

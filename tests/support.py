@@ -35,6 +35,8 @@ TINY = {
     "amp.replay_size": 500,
     "amp.batch_size": 64,
     "amp.stretch_clips": False,
+    "model.batch_size": 16,
+    "model.horizon": 3,
     "eval.episodes": 1,
     "eval.physics_dt": 0.0035,
     "eval.commands": [[0, 0, 0], [0.8, 0, 0]],
@@ -46,7 +48,7 @@ TINY_FLAGS = [word for key, value in TINY.items() for word in (f"--{key}", json.
 FEW_CLIPS = ["--commands.forward", "0.4", "0.4", "--commands.sideways", "0", "0"]
 EVERY_KIND_OF_ITERATION = [
     {},
-    {"task": "track", "track__reward": "adversarial", "mirror": False, "amp__frames": 1},
+    {"task": "track", "learner": "ppo", "track__reward": "adversarial", "mirror": False, "amp__frames": 1},
     {"get_up": True},
     {"motions": ["a=synthetic:trot", "b=synthetic:pace"]},
     {

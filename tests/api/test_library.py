@@ -5,6 +5,7 @@ import shlex
 import signal
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
 
@@ -15,7 +16,9 @@ import torch
 import legged_amp as la
 from legged_amp.cli.dispatch import build_parser
 from legged_amp.cli.settings import read_overrides
+from legged_amp.envs.reward_terms import PENALTIES
 from legged_amp.robots.spec import find_spec
+from legged_amp.runs.checkpoints import load_latest_checkpoint
 from legged_amp.tasks import registry
 from tests.mocap import walking_person
 from tests.support import REPOSITORY, TINY_FLAGS, checkpoint_hash
@@ -54,6 +57,31 @@ def test_neither_ctrl_c_nor_a_faulty_callback_loses_the_run(tmp_path, trot, no_e
     with pytest.raises(KeyError, match="absent"):
         train(callback=lambda row: row["absent"])
     assert [row["iteration"] for row in la.load_run(tmp_path).metrics()] == [1, 2, 3]
+
+
+def test_a_callbacks_keyboard_interrupt_writes_a_checkpoint(tmp_path, trot, no_export):
+    def interrupt(row):
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        la.train("a1", motions=trot, out=tmp_path, max_iterations=9, callback=interrupt, **TINY)
+    assert load_latest_checkpoint(tmp_path / "checkpoints")["progress"]["iteration"] == 1
+
+
+def test_a_second_thread_is_refused_while_one_trains(tmp_path, trot, no_export):
+    train, refusals = partial(la.train, "a1", motions=trot, max_iterations=1, **TINY), []
+    with ThreadPoolExecutor(1) as other:
+        train(
+            out=tmp_path / "a",
+            callback=lambda row: refusals.append(other.submit(train, out=tmp_path / "b").exception()),
+        )
+    assert "Another thread" in str(refusals[0]) and not (tmp_path / "b").exists()
+
+
+def test_a_reward_term_that_is_not_a_number_is_named(tmp_path, trot, monkeypatch):
+    monkeypatch.setitem(PENALTIES, "power", lambda robots: torch.nan * robots.height)
+    with pytest.raises(la.LeggedAmpError, match="reward term 'power' is nan"):
+        la.train("a1", motions=trot, out=tmp_path, reward={"terms": {"torques": -1e-5, "power": -1}}, **TINY)
 
 
 def test_clips_are_edited_saved_read_and_carried_over(tmp_path, trot):
@@ -104,11 +132,14 @@ def test_a_registered_task_is_trained_examined_and_exported(tmp_path, monkeypatc
         "height",
         lambda robots: torch.exp((robots.height - robots.command[:, 0]).abs() / -0.03),
         success=lambda robots: robots.command[:, 0] > 0.25,
-        commands=lambda count, device: torch.tensor([[0.2, 0, 0], [0.3, 0, 0]], device=device).repeat(count, 1)[:count],
+        commands=lambda count, device: torch.tensor([[0.2], [0.3]], device=device).repeat(count, 1)[:count],
     )
     run = la.train("a1", task="height", motions="synthetic:stand", out=tmp_path, max_iterations=2, **TINY)
     assert run.evaluation()["success_rate"] == 0.5 and 0 < run.evaluation()["task_reward"] < 1
     assert run.policy().metadata["task"] == "height" and not run.settings()["mirror"]
+    assert run.policy().step([0, 0, 0], [0, 0, -1], [0.25], np.zeros(12), np.zeros(12)).shape == (12,)
+    assert run.policy().metadata["exam"] == {"passed": False, "criteria": {"success": False, "limbs": True}}
+    assert run.policy().metadata["robust"] is False
 
 
 def test_the_notebook_runs(tmp_path, monkeypatch, capsys):

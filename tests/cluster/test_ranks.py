@@ -55,6 +55,16 @@ def test_two_ranks_agree_resume_exactly_as_two_nodes_and_go_on_as_one(tmp_path, 
 
 
 @pytest.mark.system
+def test_two_ranks_learn_through_one_world_model(tmp_path, on_loopback):
+    flags = shlex.join([*TINY_FLAGS, "--task", "track", "--motions", "synthetic:stand", "--max-iterations", "3"])
+    done = shell(on_loopback, tmp_path, f"{TORCHRUN} --nproc-per-node 2 {TRAIN} --out run {flags}")
+    assert done.returncode == 0, done.stderr
+    first, second = load_latest_checkpoint(tmp_path / "run" / "checkpoints")["ranks"]
+    assert first["hash"] == second["hash"]
+    assert not torch.equal(*(rank["transitions"]["tensors"]["state"] for rank in (first, second)))
+
+
+@pytest.mark.system
 def test_a_signal_to_one_rank_stops_both_and_a_stalled_rank_ends_the_other(tmp_path, on_loopback, finished_run):
     shutil.copytree(finished_run, tmp_path / "run")
     start = (

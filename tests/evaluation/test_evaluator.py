@@ -1,14 +1,18 @@
+from dataclasses import replace
+
+import numpy as np
 import pytest
 import torch
 
 from legged_amp.configs.experiment import CommandSettings
 from legged_amp.envs.reference_gaits import ReferenceGaits
 from legged_amp.evaluation import rollout
+from legged_amp.evaluation.evaluator import exam_engine
 from legged_amp.motion_data.synthetic.gaits import generate_gait
 from legged_amp.robots.state import RobotState
 from legged_amp.tasks.velocity import measures
 from legged_amp.tasks.velocity.trials import course, steady_commands
-from tests.support import tiny_evaluator
+from tests.support import tiny_evaluator, tiny_experiment
 
 pytestmark = pytest.mark.usefixtures("whole_exam")
 
@@ -58,7 +62,7 @@ def test_a_motionless_policy_fails_every_command_but_zero(robot, kinematics, tro
         "The policy does not settle on the new command,",
     ]
     assert [row["name"] for row in figures["course"] if row["success_rate"]] == ["stop", "stop turning"]
-    assert figures["criteria"] == {"steady": False, "course": False, "jitter": True, "lift": False, "landings": True}
+    assert {name for name, passed in figures["criteria"].items() if not passed} == {"steady", "course", "lift"}
     assert (len(controller.seen), figures["physics_dt"]) == (400, 0.02 / 6)
     ang_vel, joint_pos, joint_vel, state = controller.seen[0]
     assert not (ang_vel.any() or joint_vel.any() or state.any() or (joint_pos - kinematics.default_joint_pos).any())
@@ -69,6 +73,34 @@ def test_collapsing_or_blowing_up_is_a_fall(robot, trot, targets):
     figures = evaluate(robot, [trot], Holds(torch.tensor(targets).repeat(4)))
     assert (figures["fall_rate"], figures["success_rate"]) == (1, 0)
     assert "falls at (0, 0, 0), (0.8, 0, 0)" in figures["problems"][0]
+    gait = ("cadence_hz", "phase_cosine", "foot_lift_m", "landings_per_stride", "cost_of_transport")
+    assert [row[key] for row in figures["per_command"] for key in gait] == [None] * 10
+
+
+def test_legs_that_pass_through_each_other_fail_the_exam(robot, kinematics, trot, monkeypatch):
+    stand = generate_gait(robot, "stand", seconds=8.1)
+    crossed = replace(stand, joint_pos=stand.joint_pos + np.array([0.5, 0, 0, -0.5, 0, 0] + [0] * 6))
+    verdicts = []
+    for played in (stand, crossed):
+        monkeypatch.setattr(rollout, "make_simulator", lambda _, __, options, clip=played: Plays(clip, options))
+        verdicts.append(evaluate(robot, [trot], Holds(kinematics.default_joint_pos), eval__commands=[[0, 0, 0]]))
+    assert [figures["criteria"]["limbs"] for figures in verdicts] == [True, False]
+    assert "Limbs pass through each other: F" in verdicts[1]["problems"][-1]
+
+
+@pytest.mark.parametrize("sim", ["warp", "isaacgym"])
+def test_the_exam_is_sat_where_limbs_collide(sim, monkeypatch):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    assert exam_engine(tiny_experiment(sim=sim).engine).name == "mujoco"
+
+
+def test_the_exam_asks_for_no_more_lift_than_the_clips_show(robot, kinematics):
+    asked = [
+        evaluate(robot, [generate_gait(robot, "trot", (0.8, 0, 0), lift=lift)], Holds(kinematics.default_joint_pos))
+        for lift in (0.05, 0.23)
+    ]
+    low, usual = (figures["limits"]["foot_lift_m"] for figures in asked)
+    assert 0.01 < low < 0.05 * kinematics.standing_height < usual
 
 
 def test_the_measures_of_a_known_motion(robot, kinematics, monkeypatch):

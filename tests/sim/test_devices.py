@@ -2,7 +2,7 @@
 
 import json
 import sys
-from contextlib import closing
+from contextlib import closing, nullcontext
 from dataclasses import replace
 from importlib.metadata import version
 
@@ -14,6 +14,7 @@ from legged_amp import LeggedAmpError
 from legged_amp.configs.loading import load_experiment, read_layers
 from legged_amp.envs.tensor_trees import tensors_in
 from legged_amp.learning import hardware
+from legged_amp.learning.model.learner import ModelLearner
 from legged_amp.learning.ppo.learner import PpoLearner
 from legged_amp.robots.kinematics import Kinematics
 from legged_amp.robots.loading import load_robot
@@ -93,6 +94,23 @@ def test_an_iteration_stays_on_its_device_and_reads_nothing(monkeypatch, robot, 
         figures = learner.learn(learner.collect(), 0, 0)
     assert watch.count > 1000 and not watch.faults
     assert {"ppo/kl", "amp/loss"} < set(figures) and all(figure.is_meta for figure in figures.values())
+
+
+@pytest.mark.parametrize(
+    "hard", [{"task": "track", "robust": True}, {"task": "track", "track__reward": "adversarial"}, {}]
+)
+def test_so_does_an_iteration_of_the_model_learner(monkeypatch, robot, trot, hard):
+    for owner, name in ((sys.modules["torch.optim.adam"], "_device_dtype_check_for_fused"), (torch, "_fused_adam_")):
+        monkeypatch.setattr(owner, name, lambda *_, **__: None)
+    monkeypatch.setattr(torch, "autocast", lambda *_, **__: nullcontext())  # which knows no meta device
+    experiment = with_recipes(tiny_layers(precision="fp32", learner="model", model__steps=6, **hard), [trot])
+    task = task_of(experiment, robot, [trot, trot], META)
+    learner = ModelLearner(build_environment(experiment, task, Hollow()), experiment)
+    learner.env._steps = -2
+    with Watch(META) as watch:
+        figures = learner.learn(learner.collect(), 0, 0)
+    assert watch.count > 1000 and not watch.faults
+    assert "model/error" in figures and all(figure.is_meta for figure in figures.values())
 
 
 def test_warp_is_driven_in_place_and_without_waiting(robot, kinematics):

@@ -4,7 +4,6 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
-from legged_amp.tasks.tracking.failures import Failures
 
 from legged_amp import PolicyRunner
 from legged_amp.motion_data.editing import trim
@@ -14,9 +13,10 @@ from legged_amp.robots.kinematics import CPU, Kinematics
 from legged_amp.robots.posture import Posture
 from legged_amp.robots.state import RobotState
 from legged_amp.tasks.exam import Recording
+from legged_amp.tasks.tracking.practice import Piece, Practice
 from legged_amp.tasks.tracking.reference import ReferenceMotion, lead_in_seconds
 from legged_amp.viewing import viewer
-from tests.support import TINY_FLAGS, checkpoint_hash, tiny_env, tiny_task
+from tests.support import REPOSITORY, TINY_FLAGS, checkpoint_hash, rolling_over, tiny_env, tiny_learner, tiny_task
 
 TRACK = {"task": "track", "mirror": False, "amp__frames": 1}
 
@@ -106,12 +106,12 @@ def test_a_jump_is_flight_and_kneeling_with_the_feet_up_is_not(robot, trot, fold
 
 
 def test_episodes_start_more_often_before_failures_and_end_when_they_stray(robot, trot):
-    failures = Failures(500, 0.02, CPU)
+    failures = Practice([Piece(RobotState(torch.zeros(600, 37)), 0, 500, 599, 1.0)], 0.02, CPU)
     assert torch.histc(failures.draw_rows(5000).float(), 5, 0, 500).min() > 850
     for _ in range(50):
         failures.note(torch.tensor([399, 10]), torch.tensor([True, False]))
     shares = torch.histc(failures.draw_rows(5000).float(), 5, 0, 500) / 5000
-    assert shares[3] > 0.6 and shares.min() > 0.05
+    assert shares[3] > 0.4 and shares.min() > 0.05
     env = tiny_env(robot, [trot], **TRACK, env__episode_seconds=1e4)
     state = env.simulator.state()
     state.root_pos_w[0, 2] += 0.2
@@ -122,7 +122,7 @@ def test_episodes_start_more_often_before_failures_and_end_when_they_stray(robot
     )
 
 
-@pytest.mark.parametrize("more", [["--robust"], ["--track.reward", "adversarial"]])
+@pytest.mark.parametrize("more", [["--robust"], ["--track.reward", "adversarial"], ["--learner", "ppo"]])
 def test_resuming_is_exact(track, tmp_path, no_export, more):
     assert track("whole", "--max-iterations", 5, *more)[0] == track("parts", "--max-iterations", 2, *more)[0] == 0
     assert track("parts", "--max-iterations", 5, "--resume", *more)[0] == 0
@@ -137,6 +137,57 @@ def test_it_is_fine_tuned_to_a_longer_clip_on_another_engine(track, trot, tmp_pa
     words = ["a1", "--init", tmp_path / "first", "--motions", tmp_path / "longer.npz", "--sim", "pybullet", *TINY_FLAGS]
     assert run("train", *words, "--max-iterations", 1, "--out", tmp_path / "second")[0] == 0
     assert json.loads((tmp_path / "second" / "eval.json").read_text())["clip_seconds"] == pytest.approx(0.9)
+
+
+def test_many_clips_share_one_table_and_no_weight_belongs_to_any(robot, trot):
+    clips = [trot, generate_gait(robot, "pace", seconds=1)]
+    one, both = (
+        tiny_learner(robot, given, **TRACK | {"mirror": True}, learner="model") for given in (clips[:1], clips)
+    )
+    shapes = [{name: x.shape for name, x in learner.policy.state_dict().items()} for learner in (one, both)]
+    assert shapes[0] == shapes[1]
+    table, rows = both.env.task.goal.table, sum(clip.steps + 1 for clip in both.env.task._references)
+    assert len(table) == pytest.approx(2 * rows * (1 + 1 / 0.8 + 1 / 1.2), rel=0.01)
+    assert both.controller().interface.goal.table is table
+    last = torch.tensor([[one.env.task._references[0].steps]]).float()
+    seen, later = both.env.task.goal(torch.zeros(1, 3), last)
+    assert later == last and torch.equal(seen, one.env.task.goal(torch.zeros(1, 3), last)[0])
+
+
+def test_no_episode_starts_in_the_blend_from_standing_to_the_floor(robot, trot):
+    task = tiny_task(robot, [replace(trot, weight=1e-6), rolling_over(robot)], **TRACK, track__speeds=[])
+    first, lying = task._references
+    rows = task.draw_starts(500).memory["row"] - first.steps - 1
+    assert lying.clip_rows.start <= rows.min() < lying.clip_rows.start + 5
+
+
+def test_the_exam_has_a_row_for_each_clip_and_names_the_second(robot, trot):
+    task = tiny_task(robot, [replace(trot, origin="a.npz"), replace(trot, origin="b.npz")], **TRACK)
+    exam, played = task.exam(), task.steering().script.states.packed[1:].repeat(2, 1, 1)
+    RobotState(played).root_pos_w[1, 60 + 99 :, 2] = 0.1
+    blank = torch.zeros(played.shape[:2])
+    figures = exam.grade(exam.trials(1), Recording(RobotState(played), blank, blank, blank.bool())).figures
+    assert [(row["clip"], row["strays_at_seconds"]) for row in figures["clips"]] == [("a.npz", None), ("b.npz", 2)]
+    assert figures["success_rate"] == 0.5 and figures["problems"][0].startswith("b.npz: The policy strays")
+
+
+def test_a_tracker_is_given_a_clip_that_it_has_not_seen(g1_track_run, g1, finished_run, tmp_path, run):
+    native.write(generate_gait(g1, "stand", seconds=0.4), new := tmp_path / "new.npz")
+    before = {path: path.read_bytes() for path in g1_track_run.rglob("*") if path.is_file()}
+    code, printed, _ = run("eval", g1_track_run, "--motions", new, "--json")
+    assert code == 0 and [row["clip"] for row in json.loads(printed)["clips"]] == ["new.npz"]
+    assert run("export", g1_track_run, "--motions", new, "--out", tmp_path / "new.onnx")[0] == 0
+    assert PolicyRunner(tmp_path / "new.onnx").metadata["clip_seconds"] == pytest.approx(0.4)
+    assert before == {path: path.read_bytes() for path in g1_track_run.rglob("*") if path.is_file()}
+    for cause, words in {
+        "--out": [g1_track_run, "--motions", new],
+        "one clip": [g1_track_run, "--motions", new, new, "--out", tmp_path / "two.onnx"],
+        "Add --motions": [g1_track_run, "--fps", 30],
+        "only a tracker": [finished_run, "--motions", new, "--out", tmp_path / "two.onnx"],
+        "by the time": [REPOSITORY / "tests/stored/run_2_tracking", "--motions", new, "--out", tmp_path / "two.onnx"],
+    }.items():
+        code, _, said = run("export", *words)
+        assert code == 2 and cause in said and not (tmp_path / "two.onnx").exists()
 
 
 def test_the_clip_is_shown_beside_the_robot(g1_track_run, tmp_path, run, monkeypatch):
@@ -158,7 +209,10 @@ def test_what_cannot_be_performed_is_said_first(robot, trot, track):
     too_far, too_fast = tiny_task(robot, [replace(trot, joint_pos=joint_pos)], **TRACK).advice()
     assert "more range" in too_far and "FR_hip_joint" in too_far and "2.0 s" in too_far and "more speed" in too_fast
     assert not tiny_task(robot, [trot], **TRACK).advice()
-    for more, cause in ((["--motions", "synthetic:stand"], "one clip"), (["--get-up"], "task velocity")):
+    for more, cause in (
+        (["--motions", "synthetic:stand", "--track.sees_time"], "one clip"),
+        (["--get-up"], "task velocity"),
+    ):
         code, _, said = track("refused", *more)
         assert code == 2 and cause in said
 

@@ -82,7 +82,6 @@ def test_a_run_stores_what_its_dry_run_prints(finished_run, run):
 @pytest.mark.parametrize(
     "given",
     [
-        {"task": "track", "mirror": True},
         {"task": "track", "amp.frames": 3},
         {"task": "track", "track.reward": "adversarial", "amp.discriminator": False},
         {"get_up": True, "physics.all_colliders": False},

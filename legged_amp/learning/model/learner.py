@@ -15,7 +15,7 @@ from legged_amp.envs.environment import Environment, Step
 from legged_amp.envs.tensor_trees import tensors_in
 from legged_amp.errors import LeggedAmpError
 from legged_amp.learning.hardware import SideBySide, spare_threads, torch_threads
-from legged_amp.learning.model.imagination import Imagined, imagine, lambda_returns
+from legged_amp.learning.model.imagination import imagine, lambda_returns
 from legged_amp.learning.model.optimizer import Optimizer
 from legged_amp.learning.model.replay import Ring
 from legged_amp.learning.model.world_model import Windows, WorldModel

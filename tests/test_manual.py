@@ -123,5 +123,5 @@ def test_everything_public_documents_its_arguments(name):
     members = [member for key, member in vars(public).items() if inspect.isclass(public) and not key.startswith("_")]
     for part in [public, *(getattr(member, "fget", getattr(member, "__func__", member)) for member in members)]:
         text = " ".join(inspect.getdoc(base) or "" for base in getattr(part, "__mro__", [part])[:3])
-        arguments = [key for key in inspect.signature(part).parameters if key not in ("self", "cls", "_details")]
+        arguments = [key for key in inspect.signature(part).parameters if key != "self" and key[0] != "_"]
         assert text and all(argument in text for argument in arguments), part

@@ -30,4 +30,5 @@ def test_a_stored_run_evaluates_exports_and_resumes(stored, tmp_path, run, whole
 
 @pytest.mark.parametrize("stored", sorted(STORED.glob("spec_*")), ids=lambda path: path.name)
 def test_a_stored_spec_loads(stored):
-    assert load_robot(str(stored)).per_joint("effort_limit") == [4.7] * 12
+    limits = load_robot(str(stored)).per_joint("effort_limit")
+    assert (len(limits), limits[0]) == {"spec_1": (12, 4.7), "spec_1_base": (27, 88)}[stored.stem]

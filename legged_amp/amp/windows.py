@@ -23,7 +23,7 @@ class FrameWindows:
     """
 
     def __init__(
-        self, num_envs: int, num_features: int, frames: int = 4, spacing: int = 3, device: torch.device | str = "cpu"
+        self, num_envs: int, num_features: int, frames: int = 4, spacing: int = 1, device: torch.device | str = "cpu"
     ) -> None:
         if min(num_envs, frames, spacing) < 1 or num_features < 0:
             raise ValueError("num_envs, frames and spacing must each be at least 1, and num_features not negative")

@@ -384,7 +384,9 @@ class ModelSettings(Settings):
     gamma: Annotated[Number, Field(gt=0, lt=1)] = 0.98
     """Discount per step."""
     trace: Share = 0.95
-    """Lambda of the imagined return. 0 leans on the critic after one step, and 1 only at the horizon."""
+    """Lambda of the imagined return, for each step. 0 leans on the critic at once, and 1 only at the horizon."""
+    value_gradient: Share = 0.4
+    """The share of the critic's gradient that reaches the actor. With all of it, the actor exploits its errors."""
     policy_learning_rate: Positive = 1e-3
     """Of actor and critic."""
     annealing_iterations: Count = 6000

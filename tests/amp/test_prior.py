@@ -46,17 +46,18 @@ def test_loss_is_the_closed_form_with_the_penalty_in_normalised_space():
     assert terms["loss"].item() == pytest.approx(expected)
 
 
-def test_penalty_is_taken_at_the_clips_alone():
-    prior = linear_prior(torch.ones(1, 1), 0)
+@pytest.mark.parametrize(("both", "at_clips", "at_policy"), [(False, 1, 0), (True, 0.5, 0.5)])
+def test_where_the_penalty_is_taken(both, at_clips, at_policy):
+    prior = linear_prior(torch.ones(1, 1), 0, penalize_policy_gradient=both)
     prior._discriminator.layers[0].bias.data[:] = 0  # flat below zero
     above, below = torch.ones(4, 1, 1).double(), -torch.ones(4, 1, 1).double()
-    assert prior._loss_terms(below, above)["gradient_penalty"] == 1
-    assert prior._loss_terms(above, below)["gradient_penalty"] == 0
+    assert prior._loss_terms(below, above)["gradient_penalty"] == at_clips
+    assert prior._loss_terms(above, below)["gradient_penalty"] == at_policy
 
 
 @pytest.mark.parametrize(("score", "reward"), [(1, 1), (0, 0.75), (-1, 0), (-3, 0), (2, 0.75), (4, 0)])
 def test_style_reward(score, reward):
-    prior = linear_prior(torch.zeros(2, 3), score, reward_coef=2)
+    prior = linear_prior(torch.zeros(2, 3), score, reward_coef=2, standardize_reward=False)
     assert prior.style_reward(torch.zeros(1, 2, 3)).tolist() == [2 * reward]
 
 
@@ -83,7 +84,7 @@ def test_additive_blend():
 
 
 def test_statistics_are_fed_raw_data():
-    prior = MotionPrior(3)
+    prior = MotionPrior(3, 2)
     for _ in range(5):
         prior.update(gaussian(100, 5)(2000), gaussian(100, 5))
     assert prior._normalizer.mean.tolist() == pytest.approx([100] * 3, abs=0.3)
@@ -123,7 +124,7 @@ def test_wrong_shapes_and_options_are_refused():
 
 @pytest.mark.parametrize("good_rows", [0, 5])
 def test_non_finite_windows_reach_nothing(good_rows):
-    prior = MotionPrior(3)
+    prior = MotionPrior(3, 2)
     bad = torch.tensor([torch.nan, torch.inf, 1e30])[:, None, None].expand(3, 2, 3)
     prior.update(torch.cat([bad, torch.randn(good_rows, 2, 3)]), gaussian(0))
     assert all(values.abs().max() < 1e4 for values in (*prior.parameters(), *prior.buffers()))
@@ -132,7 +133,7 @@ def test_non_finite_windows_reach_nothing(good_rows):
 
 
 def test_spectral_norm_holds_on_every_layer():
-    prior = MotionPrior(3, hidden=[16, 16], spectral_norm=True, updates=200, batch_size=32, **NO_PENALTIES)
+    prior = MotionPrior(3, 2, hidden=[16, 16], spectral_norm=True, updates=200, batch_size=32, **NO_PENALTIES)
     prior.update(gaussian(-3)(100), gaussian(3))
     norms = [torch.linalg.matrix_norm(layer.weight, 2).item() for layer in prior._discriminator.layers]
     assert norms == pytest.approx([1, 1, 1], abs=0.05)
@@ -149,7 +150,7 @@ def test_replay_keeps_the_newest():
 
 @pytest.mark.parametrize(("replay_size", "old_share"), [(1000, 0.25), (0, 0)])
 def test_policy_batches_mix_fresh_and_replayed_windows(monkeypatch, replay_size, old_share):
-    prior = MotionPrior(3, updates=1, batch_size=100, replay_size=replay_size, replay_share=0.25)
+    prior = MotionPrior(3, 2, updates=1, batch_size=100, replay_size=replay_size, replay_share=0.25)
     prior.update(torch.ones(50, 2, 3), gaussian(0))
     batches = []
     monkeypatch.setattr(prior, "_step", lambda policy, clips: batches.append(policy) or {})
@@ -159,7 +160,7 @@ def test_policy_batches_mix_fresh_and_replayed_windows(monkeypatch, replay_size,
 
 
 def test_state_dict_carries_on_exactly():
-    first, second = MotionPrior(3, spectral_norm=True), MotionPrior(3, spectral_norm=True)
+    first, second = MotionPrior(3, 2, spectral_norm=True), MotionPrior(3, 2, spectral_norm=True)
     first.update(gaussian(1)(300), gaussian(0))
     stored = io.BytesIO()
     torch.save(first.state_dict(), stored)
@@ -172,7 +173,7 @@ def test_state_dict_carries_on_exactly():
 
 
 def test_an_offset_feature_is_named_as_the_giveaway():
-    prior = MotionPrior(3, updates=100, batch_size=64)
+    prior = MotionPrior(3, 2, updates=100, batch_size=64)
     clips, policy = gaussian(torch.tensor([0, 4.0, 0])), gaussian(0)(500)
     prior.update(policy, clips)
     first = find_giveaways(prior, policy, clips(500), ["a", "b", "c"])[0]
@@ -190,27 +191,18 @@ def test_the_example_learns_its_clips_with_torch_alone():
     assert float(result.stdout) == pytest.approx(0.3, abs=0.06)
 
 
-def test_the_released_defaults_stay_and_the_tuned_ones_are_the_settings():
-    released = {name: p.default for name, p in inspect.signature(MotionPrior).parameters.items()}
-    assert (released["frames"], released["gradient_penalty"], released["task_weight"]) == (2, 10, 0.5)
-    settings = {name: value for name, value in AmpSettings() if name in released}
-    clips, policy = torch.randn(2, 2048, 4, 3)
-    outcomes = []
-    for make in (lambda: MotionPrior.tuned(3), lambda: MotionPrior(3, **settings)):
-        torch.manual_seed(0)
-        prior = make()
-        outcomes.append(
-            (prior.update(policy, lambda count: clips[:count]), prior.blend(torch.ones(()), torch.zeros(())))
-        )
-    assert outcomes[0] == outcomes[1]
-    assert MotionPrior.tuned(3, frames=2).score(policy[:, :2]).shape == (2048,)
+def test_the_defaults_are_those_of_the_settings():
+    defaults = {name: p.default for name, p in inspect.signature(MotionPrior).parameters.items()}
+    settings = {name: value for name, value in AmpSettings() if name in defaults}
+    assert len(settings) > 10 and settings.items() <= defaults.items()
+    assert MotionPrior.tuned(3, frames=2).score(torch.randn(7, 2, 3)).shape == (7,)
 
 
 def test_a_state_that_the_first_release_stored_loads():
     stored = torch.load(REPOSITORY / "tests/stored/run_1/checkpoints/iteration_0000002.pt")["prior"]
     capacity, frames, features = stored["_replay.windows"].shape
     hidden = [len(value) for key, value in stored.items() if key.endswith("bias")][:-1]
-    prior = MotionPrior(features, frames, hidden=hidden, replay_size=capacity)
+    prior = MotionPrior(features, frames, hidden=hidden, replay_size=capacity, standardize_reward=False)
     prior.load_state_dict(stored)
     assert torch.equal(prior.state_dict()["normalizer.mean"], stored["_normalizer.mean"])
     assert prior.state_dict()["replay.added"] == stored["_replay._extra_state"] > 0

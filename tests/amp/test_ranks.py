@@ -11,7 +11,7 @@ rank, folder = int(sys.argv[1]), sys.argv[2]
 torch.set_num_threads(1)
 dist.init_process_group("gloo", init_method=f"file://{folder}/store", rank=rank, world_size=2)
 torch.manual_seed(rank)
-prior = MotionPrior(3, spectral_norm=True, replay_size=0, standardize_reward=True)
+prior = MotionPrior(3, 2, spectral_norm=True, replay_size=0, standardize_reward=True)
 for rows in (1024, 1024, rank * 50):  # at the last, one rank has nothing to show
     prior.update(10 * rank + torch.randn(rows, 2, 3), lambda count: 10 * rank + torch.randn(count, 2, 3))
 torch.save({key: value for key, value in prior.state_dict().items() if torch.is_tensor(value)}, f"{folder}/{rank}.pt")

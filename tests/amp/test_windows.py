@@ -64,6 +64,6 @@ def test_features_are_selectable_and_labelled(robot, kinematics):
 
 @pytest.mark.parametrize("dones", [[1, 0], [[1], [0]], [2.0, 0.0]])
 def test_any_kind_of_dones_resets(dones):
-    windows = FrameWindows(2, 1)
+    windows = FrameWindows(2, 1, frames=2)
     windows.reset(torch.tensor(dones), torch.ones(2, 1))
     assert windows.current()[..., 0].tolist() == [[1, 1], [0, 0]]

@@ -56,7 +56,7 @@ def test_neither_ctrl_c_nor_a_faulty_callback_loses_the_run(tmp_path, trot, no_e
         train(callback=lambda row: row["iteration"] == 1 and signal.raise_signal(signal.SIGINT))
     with pytest.raises(KeyError, match="absent"):
         train(callback=lambda row: row["absent"])
-    assert [row["iteration"] for row in la.load_run(tmp_path).metrics()] == [1, 2, 3]
+    assert [row["iteration"] for row in la.load_run(tmp_path).metrics()] == [1, 2]
 
 
 def test_a_callbacks_keyboard_interrupt_writes_a_checkpoint(tmp_path, trot, no_export):

@@ -81,7 +81,7 @@ def test_a_kill_and_a_cut_checkpoint_change_no_bit(tmp_path, run):
 def test_a_signal_does_not_wait_for_an_evaluation(moved_run, run, monkeypatch):
     steps, evaluate = [], recorder.Evaluator.evaluate
 
-    def signalled(evaluator, controller, episodes, before_step):
+    def signalled(evaluator, controller, episodes, before_step, is_quick):
         signal.raise_signal(signal.SIGINT)
         return evaluate(evaluator, controller, episodes, lambda step: (steps.append(step), before_step(step)))
 

@@ -12,7 +12,7 @@ from legged_amp.deploy import export
 from legged_amp.robots.posture import Posture
 from legged_amp.runs.folder import RunFolder
 from legged_amp.training.saved_run import SavedRun
-from tests.support import REPOSITORY, TINY_FLAGS, Wrapped, tiny_learner
+from tests.support import REPOSITORY, TINY_FLAGS, Wrapped, tiny_experiment, tiny_learner
 
 
 class KeepsTargets(Wrapped):
@@ -21,6 +21,7 @@ class KeepsTargets(Wrapped):
         self.inner.step(targets)
 
 
+UNEXAMINED = {"passed": False, "criteria": {}}
 AT_REST = ([0, 0, 0], [0, 0, -1], [0.5, 0, 0], [0, 0.8, -1.6] * 4, [0] * 12)
 
 
@@ -36,6 +37,8 @@ def test_the_file_keeps_the_contract(finished_run, robot):
         "robot": "a1",
         "joint_names": list(robot.joint_names),
         "control_dt": 0.02,
+        "robust": False,
+        "exam": {"passed": False, "criteria": RunFolder(finished_run).read_evaluation()["criteria"]},
         "command_ranges": [[0, 1.8], [-0.3, 0.3], [-1, 1]],
         "default_joint_pos": [0, 0.8, -1.6] * 4,
         **{field: robot.per_joint(field) for field in ("kp", "kd", "effort_limit", "armature")},
@@ -67,7 +70,7 @@ def test_the_file_acts_as_the_actor_does_in_the_training_environment(robot, kine
     )
     learner.warm_start(lambda: False)
     env, controller = learner.env, learner.controller()
-    export.export_policy(controller, robot, 0.02, tmp_path / "policy.onnx")
+    export.export_policy(controller, robot, tiny_experiment(), UNEXAMINED, tmp_path / "policy.onnx")
     runner = PolicyRunner(tmp_path / "policy.onnx")
     env.simulator.set_state(
         torch.ones(8, dtype=torch.bool), kinematics.at_rest(kinematics.default_joint_pos.repeat(8, 1))
@@ -90,7 +93,7 @@ def test_a_file_that_disagrees_is_not_written(finished_run, robot, tmp_path, mon
 
     monkeypatch.setattr(export, "_trace", trace_then_drift)
     with pytest.raises(LeggedAmpError, match="not written"):
-        export.export_policy(controller, robot, 0.02, tmp_path / "policy.onnx")
+        export.export_policy(controller, robot, tiny_experiment(), UNEXAMINED, tmp_path / "policy.onnx")
     assert not list(tmp_path.iterdir())
 
 

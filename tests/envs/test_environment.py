@@ -31,7 +31,7 @@ class Puppet(Wrapped):
 @pytest.mark.parametrize(("frames", "spacing"), [(2, 1), (4, 3)])
 def test_a_clip_played_through_an_engine_gives_the_librarys_windows(robot, trot, engine, frames, spacing, monkeypatch):
     clips = [trot, generate_gait(robot, "pace", (1.2, 0, -0.5))]
-    settings = {"amp__frames": frames, "amp__spacing": spacing, "amp__features": ALL_FEATURES}
+    settings = {"amp__frames": frames, "amp__spacing": spacing, "amp__features": ALL_FEATURES, "device": "cpu"}
     drawn, sample = [], MotionLibrary.sample_near
     monkeypatch.setattr(MotionLibrary, "sample_near", lambda *a, **k: drawn.append(sample(*a, **k)) or drawn[-1])
     env = tiny_env(robot, clips, Puppet, sim=engine, env__reference_state_init=1, env__episode_seconds=0.3, **settings)

@@ -10,6 +10,7 @@ import torch
 from legged_amp import rotations
 from legged_amp.configs.experiment import RandomizationSettings
 from legged_amp.configs.loading import read_layers
+from legged_amp.envs.observations import Groups
 from legged_amp.envs.randomization import Disturbances
 from legged_amp.envs.terrain import Curriculum, HeightScan
 from legged_amp.robots.kinematics import CPU
@@ -20,7 +21,8 @@ from legged_amp.sim.ground import Ground
 from legged_amp.sim.options import RandomizedPhysics, SimOptions
 from legged_amp.sim.terrain import KINDS, make_terrain
 from legged_amp.tasks.velocity.rewards import rhythm
-from tests.support import tiny_env, tiny_learner, tiny_task, with_recipes
+from legged_amp.training.preparation import prepare_new
+from tests.support import tiny_env, tiny_layers, tiny_learner, tiny_task, with_recipes
 
 
 @pytest.fixture(scope="module")
@@ -135,8 +137,10 @@ def test_each_disturbance_changes_what_happens(robot, trot, engine):
 
 def test_a_delay_is_that_many_steps_and_an_offset_is_unseen(kinematics):
     settings = RandomizationSettings(delay=(0.03, 0.03), joint_offset=0.1)
-    disturbances = Disturbances(settings, 1, 12, 0.02, CPU)
-    angles = [disturbances.actuate(torch.full((1, 12), float(step))) for step in range(5)][-1]
+    disturbances = Disturbances(settings, 1, Groups(ang_vel=3, gravity=3, joint_pos=12, joint_vel=24), 0.02, CPU)
+    sent = disturbances.sent
+    for step in range(5):
+        angles, sent = disturbances.delayed(torch.full((1, 12), float(step)), sent)
     read = disturbances.sense(torch.cat([torch.zeros(1, 6), angles, torch.zeros(1, 24)], 1))[:, 6:18]
     assert angles.std() > 0.02 and torch.allclose(read, torch.tensor(4 - 1.5))
 
@@ -159,7 +163,7 @@ def test_robust_turns_everything_on_and_keeps_what_was_given(robot):
 @pytest.mark.parametrize("engine", ENGINES)
 def test_every_engine_trains_robustly_on_terrain(robot, trot, engine):
     worlds = with_recipes(read_layers("a1", {"robust": True})).randomization
-    settings = {f"randomization__{key}": value for key, value in worlds}
+    settings = {f"randomization__{key}": value for key, value in worlds} | {"device": "cpu"}
     learner = tiny_learner(robot, [trot], sim=engine, terrain__levels=1, actuators__realistic=True, **settings)
     with closing(learner.env.simulator):
         figures = [learner.iterate(iteration) for iteration in range(2)][-1]
@@ -172,9 +176,12 @@ def test_isaac_gyms_gpu_pipeline_says_what_it_cannot_vary(tmp_path, run, robot, 
     monkeypatch.setattr(
         isaacgym_sim, "probe", lambda python: {"python": "3.8", "torch": "1.13", "gpus": 1, "gpu_fault": None}
     )
-    code, _, said = run("train", "a1", "--sim", "isaacgym", "--worlds.centre_of_mass", 0.02, "--out", tmp_path / "run")
+    code, _, said = run(
+        "train", "a1", "--sim", "isaacgym", "--randomization.centre_of_mass", 0.02, "--out", tmp_path / "run"
+    )
     assert code == 2 and "cannot move a centre of mass" in said and not (tmp_path / "run").exists()
     robust = with_recipes(read_layers("a1", {"robust": True, "sim": "isaacgym"}))
+    prepare_new(tiny_layers(robust=True, sim="isaacgym", motions="synthetic:stand"))
     assert robust.randomization.centre_of_mass == 0 and "varies all but that" in caplog.text
 
 

@@ -1,9 +1,8 @@
 import pytest
 import torch
 
-from legged_amp import RewardInputs, register_reward
-from legged_amp.envs import extensions
-from legged_amp.envs.reward_terms import PENALTIES
+from legged_amp import register_reward
+from legged_amp.envs.reward_terms import PENALTIES, REWARDS
 from legged_amp.robots.state import RobotState
 from tests.envs.test_environment import Puppet
 from tests.support import tiny_env, tiny_learner
@@ -13,7 +12,7 @@ PLAIN = {"reward__smoothness_weight": 0, "env__reference_state_init": 0}
 
 @pytest.fixture(autouse=True)
 def _nothing_registered(monkeypatch):
-    monkeypatch.setattr(extensions.REWARDS, "_functions", {})
+    monkeypatch.setattr(REWARDS, "_functions", {})
 
 
 def costs(robot, trot, states, actions):
@@ -66,10 +65,6 @@ def test_a_registered_term_wins_and_each_has_its_curve(robot, trot):
     assert robots.joint_names == robot.joint_names and (robots.kp == 120).all() and robots.contacts.shape == (8, 4)
     assert robots.joint_vel_limits[0] == 21 and robots.effort_limits[0, 0] == 33.5 and robots.kd[0, 0] == 1.5
     assert robots.default_joint_pos[1] == pytest.approx(0.8)
-
-
-def test_reward_inputs_are_still_made_from_the_released_fields():
-    assert RewardInputs(*torch.eye(10)).previous_joint_targets[9] == 1
 
 
 def test_a_rewarded_cost_is_warned_of(robot, trot, caplog):

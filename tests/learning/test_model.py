@@ -30,7 +30,9 @@ def model_learner(robot, clips, **settings):
 )
 def test_the_lambda_return_by_hand(trace, first):
     rewards, discounts, values = torch.tensor([[1.0, 2], [0.5, 0.8], [10, 20]])[..., None]
-    assert lambda_returns(rewards, discounts, values, trace)[:, 0].tolist() == pytest.approx([first, 2 + 0.8 * 20])
+    returns = lambda_returns(rewards, discounts, dict(enumerate(values)), trace)
+    assert returns[:, 0].tolist() == pytest.approx([first, 2 + 0.8 * 20])
+    assert lambda_returns(rewards, discounts, {1: values[1]}, trace)[0] == 1 + 0.5 * 18
 
 
 def test_one_robots_gradient_is_held_to_four_times_the_median():
@@ -110,6 +112,7 @@ def test_the_discriminators_gradient_reaches_the_actor(robot, trot, kind):
 
 def test_training_says_when_imagined_and_real_reward_part(robot, trot, caplog):
     learner = model_learner(robot, [trot], task="track")
+    learner.iterate(0)
     for iteration, imagined in enumerate([0.55] * 100 + [0.9] * 100):
         weights = {f"largest_weight/{name}": 1.0 for name in learner.cures}
         learner.review({"reward/imagined": imagined, "reward/total": 0.5, **weights}, iteration)

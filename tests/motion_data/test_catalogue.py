@@ -9,13 +9,13 @@ from types import SimpleNamespace
 
 import pooch
 import pytest
-from legged_amp.training.inputs import experiment_clips
 
 from legged_amp import LeggedAmpError
 from legged_amp.catalogue import downloads
 from legged_amp.configs.catalogue import CATALOGUE, RATES_BY_SHA256, MotionSet
 from legged_amp.motion_data.formats import native
 from legged_amp.motion_data.formats.writing import encode
+from legged_amp.training.assembly import experiment_clips
 from tests.support import assert_same_motion, read_path, tiny_experiment
 
 

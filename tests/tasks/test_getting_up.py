@@ -32,9 +32,9 @@ def test_a_fall_ends_nothing_and_each_stage_of_rising_pays_more(robot, trot, kin
     stages = RobotState(rolling_over(robot).states().packed[torch.linspace(100, 200, 8).long()].float())
     stages.packed[:, 7:13] = 0
     outcome = env.task.outcome(
-        env.task.interface.goal_in(env.actor_obs), Posture(stages, kinematics), env.tensors["memory"]
+        env.task.interface.groups.get(env.actor_obs, "goal"), Posture(stages, kinematics), env.tensors["memory"]
     )
-    assert (outcome.reward[:7].diff() > 0).all() and outcome.reward[0] < 0.01 and not outcome.terminated.any()
+    assert (outcome.reward[:7].diff() > 0).all() and outcome.reward[0] < 0.01 and (outcome.margin > 0).all()
     assert not outcome.has_style[:5].any()
 
 
@@ -76,7 +76,7 @@ def test_actions_reach_further_when_the_robot_is_down(robot, trot):
     interface = tiny_task(robot, [trot], policy__fallen_action_scale=1.2).interface
     gravity, targets = torch.tensor([[0.0, 0, -1], [0, 1, 0]]), interface.default_joint_pos + 0.3
     action = interface.action_for(targets, gravity)
-    frame = interface.frame(0 * gravity, gravity, targets.expand(2, -1), 0 * action, action)
+    frame = interface.sense(0 * gravity, gravity, targets.expand(2, -1), 0 * action, action)
     seen = interface.observe(0 * gravity, torch.zeros(2, interface.goal.size), frame, frame)
     assert action[:, 0].tolist() == pytest.approx([1, 0.25]) and torch.allclose(
         interface.joint_targets(action, seen), targets

@@ -41,7 +41,8 @@ def test_the_style_changes_within_an_episode_and_the_clock_follows(robot, clips)
     after = task.next_command(before, task.draw_commands(500))
     assert 50 < (before[:, 3] != after[:, 3]).sum() < 150 and (after[:, 3:].sum(1) == 1).all()
     commands = torch.tensor([[0.8, 0, 0, 1, 0], [0.8, 0, 0, 0, 1]])
-    _, signal, _ = task.goal.split(task.goal(commands, task.goal.state_of(torch.full((2, 1), 0.1), commands))[0])
+    seen, _ = task.goal(commands, task.goal.state_of(torch.full((2, 1), 0.1), commands))
+    signal = task.goal.groups.get(seen, "clock")
     front, hind = ([foot.name for foot in robot.feet].index(f"{name}") for name in ("FL", "RL"))
     assert (signal[:, front] * signal[:, hind]).sign().tolist() == [1, -1]
 

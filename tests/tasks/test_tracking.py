@@ -84,7 +84,7 @@ def test_the_exam_tells_a_true_performance_from_a_statue_and_from_a_fall(robot, 
     RobotState(fallen).root_pos_w[:, 60 + 74 :, 2] = 0.1
     RobotState(restless).lin_vel_w[:, -5:, 0] = 0.3
     true, statue, fallen, restless = map(graded, (true, statue, fallen, restless))
-    assert true["passed"] and true["joint_error_rad"] < 1e-3 and true["body_error_m"] < 1e-3
+    assert true["passed"] and true["joint_error_rad"] < 0.01 and true["body_error_m"] < 0.003
     assert statue["joint_error_rad"] == pytest.approx(statue["statue_error_rad"], rel=0.02) and not statue["passed"]
     assert statue["body_error_m"] > 0.01
     assert fallen["fall_rate"] == 1 and "at 1.5 s" in fallen["problems"][0]

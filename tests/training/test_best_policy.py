@@ -23,7 +23,7 @@ def grades(monkeypatch, finished_run):
     """By iteration and episodes: a score, which passes from 1 on. The policy's file holds its iteration."""
     figures, grades = RunFolder(finished_run).read_evaluation(), {}
 
-    def evaluate(self, controller, episodes, before_step=None):
+    def evaluate(self, controller, episodes, *_):
         score = grades[iteration_of(controller)][episodes > 1]
         return Evaluation(figures | {"passed": score >= 1, "of": iteration_of(controller)}, [score])
 

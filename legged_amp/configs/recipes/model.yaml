@@ -4,7 +4,7 @@ until_passed: {min_iterations: 200, max_iterations: 8400}
 eval: {interval: 200}
 checkpoint: {interval_seconds: 180}  # they hold the replay
 env: {num_envs: 256, schedule_envs: 256, episode_seconds: 6}
-physics: {dt: 0.005}
+physics: {dt: 0.007}
 randomization: {push: 0.6, push_seconds: 3}
 policy:
   hidden: [256, 128]

@@ -1,6 +1,6 @@
 """A rollout in the world model, and its return. All of it can be differentiated by the actor's weights."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import torch
@@ -25,17 +25,14 @@ class Imagined(NamedTuple):
     mean_actions: Tensor
     windows: Tensor
     has_style: Tensor
-    critic_obs: Tensor
-    """Before each step."""
-    values: Tensor
-    """After it."""
+    critic_obs: Sequence[Tensor]
+    """After each step."""
 
 
 def imagine(
     env: Environment,
     model: WorldModel,
     actor: Callable[[Tensor], Tensor],
-    critic: Callable[[Tensor], Tensor],
     start: Mapping[str, Any],
     noise: Tensor,
 ) -> Imagined:
@@ -50,7 +47,7 @@ def imagine(
     widths = (3, 4, 3, 3, task.interface.num_joints, task.interface.num_joints)
     units = torch.cat([noise.new_full([width], unit) for width, unit in zip(widths, _UNITS.values(), strict=True)])
     for step_noise in noise:
-        mean, seen = actor(episode["actor_obs"]), episode["critic_obs"].detach()
+        mean = actor(episode["actor_obs"])
         actuation, sent = env.actuation(episode, sent, mean + step_noise)
         posture = posture.of(_ClippedGradient.apply(model(posture, actuation.motor_targets, env.physics), units))
         outcome, _ = env.outcome(episode, memory, actuation, posture)
@@ -61,14 +58,20 @@ def imagine(
         steps.append(
             (outcome.reward, outcome.margin, mean, window, outcome.has_style, seen, critic(episode["critic_obs"]))
         )
-    return Imagined(*map(torch.stack, zip(*steps, strict=True)))
+    *columns, critic_obs = zip(*steps, strict=True)
+    reward, margin, means, windows, has_style = map(torch.stack, columns)
+    return Imagined(reward, margin, means, windows, has_style, critic_obs)
 
 
-def lambda_returns(rewards: Tensor, discounts: Tensor, values: Tensor, trace: float) -> Tensor:
-    """Of the state before each step, from the (horizon, robots) rewards, discounts and values after it."""
-    returns = [values[-1]]
-    for reward, discount, value in reversed(list(zip(rewards, discounts, values, strict=True))):
-        returns.append(torch.addcmul(reward, discount, value.lerp(returns[-1], trace)))
+def lambda_returns(rewards: Tensor, discounts: Tensor, values: Mapping[int, Tensor], trace: float) -> Tensor:
+    """Of the state before each step, from (horizon, robots) rewards and discounts.
+
+    ``values`` are of the states after some steps, the last included. ``trace`` is the lambda from one to the next.
+    """
+    returns = [values[len(rewards) - 1]]
+    for step, (reward, discount) in reversed(list(enumerate(zip(rewards, discounts, strict=True)))):
+        later = values[step].lerp(returns[-1], trace) if step in values else returns[-1]
+        returns.append(torch.addcmul(reward, discount, later))
     return torch.stack(returns[:0:-1])
 
 

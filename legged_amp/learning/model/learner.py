@@ -40,6 +40,7 @@ log = logging.getLogger(__name__)
 _KEPT_STARTS = 32  # iterations
 _FIRST_STEPS, _FIRST_NOISE = 48, 3.0  # wide noise shows a fresh model what the actions do
 _SOFT_MARGIN = 0.12
+_STEPS_BETWEEN_VALUES = 4  # neighbours tell much the same
 _COST_OF_ACTIONS = 0.002  # an action that is clipped has no other gradient to bring it back
 _MIDDLE_VALUE, _GREATEST_VALUE = 0.5, 2.0
 _LAST_SHARE_OF_RATE, _ANNEALING = 0.1, 0.625
@@ -69,6 +70,8 @@ class ModelLearner(Learner):
         self.critic = critic = build_critic(experiment.policy, env.critic_groups.size).to(device)
         kinematics = task.motion.kinematics
         self.model = WorldModel(kinematics, settings.hidden, env.physics.shape[1], env.control_dt, self.bf16).to(device)
+        for weights in critic.mlp[-1].parameters():
+            torch.nn.init.zeros_(weights)  # the actor would follow a random critic's gradient
         images = {}
         if mirror := task.symmetry:
             images = learn_from_mirror_images(actor, interface.reflection(mirror), mirror.joints)
@@ -199,24 +202,27 @@ class ModelLearner(Learner):
         settings = self._settings
         start = tree_map(lambda values: values[0], self._starts.draw(self._envs))
         with torch.autocast(self.device.type, enabled=False):  # inside one, the weights are cast to bf16 only once
-            rollout = imagine(
-                self.env, self._frozen, self._mean_action, self._value, start, self._noise(settings.horizon)
-            )
+            rollout = imagine(self.env, self._frozen, self._mean_action, start, self._noise(settings.horizon))
+            values = {
+                step: self._value(rollout.critic_obs[step]).clamp(0, _GREATEST_VALUE)
+                for step in range(settings.horizon)[::-_STEPS_BETWEEN_VALUES]
+            }
+        values = {step: value.detach().lerp(value, settings.value_gradient) for step, value in values.items()}
         total = self._rewards(rollout.task_reward, rollout.windows, rollout.has_style, style_share)[0]
         rewards = (1 - settings.gamma) * (total - _COST_OF_ACTIONS * rollout.mean_actions.square().mean(-1))
-        survives, values = torch.sigmoid(rollout.margin / _SOFT_MARGIN), rollout.values
-        returns = lambda_returns(rewards, settings.gamma * survives, values.clamp(0, _GREATEST_VALUE), settings.trace)
+        survives, trace = torch.sigmoid(rollout.margin / _SOFT_MARGIN), settings.trace**_STEPS_BETWEEN_VALUES
+        returns = lambda_returns(rewards, settings.gamma * survives, values, trace)
         norm = self._optimizers["actor"].step(-returns[0].mean() / (1 - settings.gamma), rate)
 
         reached = torch.cat([torch.ones_like(survives[:1]), survives[:-1].detach().cumprod(0)])
-        value_loss = self._fit_critic(rollout.critic_obs, returns.detach(), reached, rate)
+        seen = [start["episode"]["critic_obs"], *(after.detach() for after in rollout.critic_obs[:-1])]
+        value_loss = self._fit_critic(torch.cat(seen[::2]), returns.detach()[::2], reached[::2], rate)
         imagined = (reached * total.detach()).sum() / reached.sum()
         return {"reward/imagined": imagined, "model/value_loss": value_loss, "model/policy_gradient": norm}
 
     def _fit_critic(self, seen: Tensor, returns: Tensor, reached: Tensor, rate: float) -> Tensor:
-        """On half of the steps, since neighbours tell much the same."""
-        for rows in torch.randperm(returns.numel(), device=self.device).chunk(4)[:2]:
-            errors = self._value(seen.flatten(0, 1).index_select(0, rows)) - returns.flatten()[rows]
+        for rows in torch.randperm(returns.numel(), device=self.device).chunk(2):
+            errors = self._value(seen.index_select(0, rows)) - returns.flatten()[rows]
             loss = (errors.square() * reached.flatten()[rows]).mean()
             self._optimizers["critic"].step(10 * loss, rate)
         return loss.detach()

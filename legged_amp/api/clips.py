@@ -16,8 +16,8 @@ from legged_amp.motion_data.containers.motion_file import MotionFile
 from legged_amp.motion_data.editing import Edits, edited
 from legged_amp.motion_data.formats import native
 from legged_amp.motion_data.formats.plausibility import fit_to_robot
-from legged_amp.motion_data.formats.remarks import tell_remarks
 from legged_amp.motion_data.formats.writing import choose_format, encode
+from legged_amp.motion_data.remarks import tell_remarks
 from legged_amp.motion_data.source_files import read_robot_clip
 from legged_amp.paths import Inputs, check_free, check_path, make_folder
 from legged_amp.retargeting import pipeline

@@ -11,7 +11,7 @@ from legged_amp.cli import options
 from legged_amp.cli.settings import add_setting_flags, read_overrides
 from legged_amp.configs.loading import PRETRAINED_PREFIX, names_a_pretrained_run
 from legged_amp.errors import LeggedAmpError
-from legged_amp.motion_data.formats.remarks import tell_remarks
+from legged_amp.motion_data.remarks import tell_remarks
 from legged_amp.paths import check_free, make_folder
 
 if TYPE_CHECKING:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from legged_amp.cli import options
 from legged_amp.errors import LeggedAmpError
-from legged_amp.motion_data.formats.remarks import Doubt, tell_remarks
+from legged_amp.motion_data.remarks import Doubt, tell_remarks
 from legged_amp.paths import check_path, make_folder
 from legged_amp.resources import usable_cores
 

@@ -1,6 +1,6 @@
 """A clip: one robot's poses at a fixed rate."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import torch
@@ -116,6 +116,17 @@ class Clip:
 
     def _error(self, problem: str) -> LeggedAmpError:
         return LeggedAmpError(f"{self.origin}: {problem}")
+
+
+def cut(clip: Clip, span: tuple[int, int]) -> Clip:
+    rows = np.arange(span[0], span[1] + 1)
+    notes = {key: value for key, value in notes_at(clip, rows).items() if key != "loops"}
+    return replace(clip, notes=notes, **{key: getattr(clip, key)[rows] for key in TRACKS})
+
+
+def notes_at(clip: Clip, rows: np.ndarray) -> dict[str, np.ndarray]:
+    per_frame = (len(clip.root_pos),)
+    return {key: value[rows] if value.shape[:1] == per_frame else value for key, value in clip.notes.items()}
 
 
 def _angular_velocity(quat_wxyz: np.ndarray, fps: float) -> np.ndarray:

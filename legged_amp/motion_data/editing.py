@@ -17,7 +17,7 @@ from legged_amp.errors import LeggedAmpError
 from legged_amp.motion_data.analysis.checks import ClipChecks
 from legged_amp.motion_data.analysis.spans import Span, find_spans
 from legged_amp.motion_data.analysis.timeline import find_timeline, spans_by_gait
-from legged_amp.motion_data.clip import MAX_FRAMES, TRACKS, Clip
+from legged_amp.motion_data.clip import MAX_FRAMES, TRACKS, Clip, cut, notes_at
 from legged_amp.robots.kinematics import CPU, Kinematics, kinematics_of
 from legged_amp.robots.mirror import Mirror
 from legged_amp.robots.model import GRAVITY, Robot
@@ -28,12 +28,6 @@ _LONGEST_FLIGHT_S, _LONGEST_JUMP_S, _LEAST_JUMP_M = 0.5, 1.2, 0.02
 _SHORTEST_PART_S = 1.0
 _DEEPEST_SOLE = 0.15  # of the standing height
 log = logging.getLogger(__name__)
-
-
-def cut(clip: Clip, span: Span) -> Clip:
-    rows = np.arange(span[0], span[1] + 1)
-    notes = {key: value for key, value in _notes_at(clip, rows).items() if key != "loops"}
-    return replace(clip, notes=notes, **{key: getattr(clip, key)[rows] for key in TRACKS})
 
 
 def backwards(clip: Clip) -> Clip:
@@ -87,7 +81,7 @@ def _interpolated(clip: Clip, known: np.ndarray, at: np.ndarray) -> Clip:
         root_pos=between(clip.root_pos),
         root_quat_wxyz=Slerp(known, clip.root_turn[known])(at).as_quat(scalar_first=True),
         joint_pos=between(clip.joint_pos),
-        notes=_notes_at(clip, at.round().astype(int)),
+        notes=notes_at(clip, at.round().astype(int)),
     )
 
 
@@ -166,11 +160,6 @@ def cut_by_gait(clip: Clip, kinematics: Kinematics, usable: list[Span], keep: Se
         raise LeggedAmpError(f"{clip.origin}: nothing is left, since it only shows: {shown}. Name that with --keep.")
     share = clip.weight / sum(last - first for _, (first, last) in kept)
     return [replace(cut(clip, span), label=gait, weight=share * (span[1] - span[0])) for gait, span in kept]
-
-
-def _notes_at(clip: Clip, rows: np.ndarray) -> dict[str, np.ndarray]:
-    per_frame = (len(clip.root_pos),)
-    return {key: value[rows] if value.shape[:1] == per_frame else value for key, value in clip.notes.items()}
 
 
 class Edits(Settings):

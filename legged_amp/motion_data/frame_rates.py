@@ -6,7 +6,7 @@ import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
 from legged_amp.motion_data.analysis.spans import find_spans
-from legged_amp.motion_data.formats.remarks import Doubt
+from legged_amp.motion_data.remarks import Doubt
 from legged_amp.robots.model import GRAVITY
 
 # Lengths are in the body's size, and times in sqrt(size / g). Measured on people and dogs, the median swing takes

@@ -14,7 +14,7 @@ from legged_amp.errors import LeggedAmpError
 from legged_amp.motion_data.containers.motion_file import MotionFile, NoMotionError, UnknownFormatError
 from legged_amp.motion_data.formats.clip_files import ClipFile, read_clip_file
 from legged_amp.motion_data.formats.registry import is_clip
-from legged_amp.motion_data.formats.remarks import retarget_command
+from legged_amp.motion_data.remarks import retarget_command
 from legged_amp.motion_data.skeletons.registry import BUILT_IN_SKELETON_FORMATS, find_skeleton_format
 from legged_amp.paths import check_path
 from legged_amp.robots.model import Robot

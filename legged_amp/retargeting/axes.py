@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from legged_amp.motion_data.formats.remarks import Doubt
+from legged_amp.motion_data.remarks import Doubt
 from legged_amp.motion_data.skeletons.skeleton import CMU_UNIT_M
 from legged_amp.retargeting.performer import Performer
 

@@ -9,7 +9,7 @@ from legged_amp.errors import LeggedAmpError
 from legged_amp.motion_data.clip import Clip
 from legged_amp.motion_data.containers.motion_file import MotionFile
 from legged_amp.motion_data.editing import blur
-from legged_amp.motion_data.formats.remarks import Evidence
+from legged_amp.motion_data.remarks import Evidence
 from legged_amp.motion_data.skeletons.registry import read_skeleton
 from legged_amp.motion_data.source_files import is_mocap, read_robot_clip
 from legged_amp.retargeting.anatomy import Anatomy, anatomy_of

@@ -18,7 +18,7 @@ from legged_amp.motion_data.editing import without_stray_frames
 from legged_amp.motion_data.formats import native
 from legged_amp.motion_data.formats.clip_files import ClipFile
 from legged_amp.motion_data.formats.plausibility import fit_to_robot
-from legged_amp.motion_data.formats.remarks import Evidence, tell_remarks
+from legged_amp.motion_data.remarks import Evidence, tell_remarks
 from legged_amp.motion_data.skeletons.registry import find_skeleton_format
 from legged_amp.motion_data.source_files import is_mocap, list_source, nothing_found, read_robot_clip
 from legged_amp.retargeting.cached import retarget_once
@@ -122,7 +122,7 @@ def _warn_of_faults(read: list[_Loaded]) -> None:
         log.warning("%s: %s.", clip.origin, "; ".join(map(str, findings)))
     if faulty:
         log.warning(
-            "%d clip(s) have faults. A file's stray frames are filled in, and the prior will teach the others. "
+            "%d clip(s) have faults. A file's stray frames are filled in, and the other faults will be learned. "
             "`legged-amp motions inspect` shows them all; `motions convert --floor --split` and `retarget` mend most.",
             len(faulty),
         )

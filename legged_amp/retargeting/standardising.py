@@ -9,7 +9,7 @@ from scipy.ndimage import maximum_filter1d, median_filter
 from legged_amp.configs.motion_files import RetargetSettings
 from legged_amp.errors import LeggedAmpError
 from legged_amp.motion_data.editing import blur
-from legged_amp.motion_data.formats.remarks import Doubt
+from legged_amp.motion_data.remarks import Doubt
 from legged_amp.retargeting.axes import axis_name, find_unit, find_up_axis
 from legged_amp.retargeting.ground import on_level_ground
 from legged_amp.retargeting.performer import Performer

@@ -40,7 +40,7 @@ class Origin:
         if old.joint_names != robot.joint_names or len(old.feet) != len(robot.feet):
             raise LeggedAmpError(
                 f"{self.path}: was trained for '{old.name}', whose joints or feet are not those of '{robot.name}'. "
-                "Give --init a run of this robot."
+                "Give --init a run of this robot, or for a tracker --track.start_from null."
             )
         changed, shaping = changes(self.experiment, experiment), find_learner(experiment.learner).shaped_by
         symmetry = ["mirror"] * (experiment.mirror and experiment.task != "track")  # a tracker mirrors only its clips

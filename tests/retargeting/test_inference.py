@@ -8,7 +8,7 @@ from scipy.spatial.transform import Rotation
 
 from legged_amp.configs.motion_files import ReadSettings, RetargetSettings
 from legged_amp.motion_data.containers.motion_file import MotionFile
-from legged_amp.motion_data.formats.remarks import Doubt
+from legged_amp.motion_data.remarks import Doubt
 from legged_amp.motion_data.skeletons.registry import read_skeleton
 from legged_amp.retargeting.pipeline import read_performer
 from legged_amp.retargeting.profile import performer_of_skeleton

@@ -193,7 +193,7 @@ def test_arms_are_cloned_and_never_explored(g1, more):
     steps, storage = learner.collect(), learner.storage
     assert torch.equal((storage.actions == storage.distribution_params[0]).all(0).all(0), is_arm)
     learner.compute_rewards(steps)
-    learner.ppo.update()
+    learner.ppo.update(learner.ppo.mini_batches(()))
     assert torch.equal(learner.actor.mlp[-1].bias.grad[is_arm], torch.zeros(14))
     learner.iterate(1)
     assert learner.actor.mlp[-1].bias.grad[is_arm].all()

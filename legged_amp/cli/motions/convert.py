@@ -11,7 +11,7 @@ from legged_amp.configs.documents import validate
 from legged_amp.configs.motion_files import ReadSettings
 from legged_amp.errors import JobError, LeggedAmpError, suggest
 from legged_amp.files import file_error, write_bytes
-from legged_amp.motion_data.formats.remarks import retarget_command, tell_remarks
+from legged_amp.motion_data.remarks import retarget_command, tell_remarks
 from legged_amp.paths import Inputs, check_free, check_path, make_folder
 
 if TYPE_CHECKING:

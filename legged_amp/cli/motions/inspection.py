@@ -36,7 +36,7 @@ def run(arguments: argparse.Namespace) -> int:
     """A file that cannot be read does not stop the others."""
     settings = options.reading_settings(arguments)
 
-    from legged_amp.motion_data.analysis.inspection import INSPECTION_FORMAT_VERSION, describe_clip
+    from legged_amp.motion_data.inspection import INSPECTION_FORMAT_VERSION, describe_clip
     from legged_amp.motion_data.source_files import list_source, nothing_found
     from legged_amp.retargeting.sources import read_for_inspection
     from legged_amp.robots.loading import load_robot

@@ -55,9 +55,7 @@ def imagine(
         episode = env.observe(episode, memory, episode["command"], actuation.actions, posture)
         frames = [*frames[1:], task.features(posture)]
         window = with_conditions(torch.stack(frames[:: motion.spacing], 1), outcome.conditions)
-        steps.append(
-            (outcome.reward, outcome.margin, mean, window, outcome.has_style, seen, critic(episode["critic_obs"]))
-        )
+        steps.append((outcome.reward, outcome.margin, mean, window, outcome.has_style, episode["critic_obs"]))
     *columns, critic_obs = zip(*steps, strict=True)
     reward, margin, means, windows, has_style = map(torch.stack, columns)
     return Imagined(reward, margin, means, windows, has_style, critic_obs)

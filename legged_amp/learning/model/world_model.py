@@ -116,11 +116,9 @@ class WorldModel(nn.Module):
         velocities = [after.lin_vel_b - before.lin_vel_b, after.state.ang_vel_b - before.state.ang_vel_b]
         changes = torch.cat([*velocities, after.state.joint_vel - before.state.joint_vel], -1)
         drifted = like.of(self.integrate(before, nn.functional.pad(changes, (0, 4 + self._joints))))
-        misses = [(after.height - drifted.height)[:, None], after.gravity_b - drifted.gravity_b]
-        misses = (
-            torch.cat([*misses, after.state.joint_pos - drifted.state.joint_pos], -1) * real.is_physical[0, :, None]
-        )
-        self.output_std.copy_(torch.cat([changes, misses], -1).std(0))
+        of_root = [(after.height - drifted.height)[:, None], after.gravity_b - drifted.gravity_b]
+        misses = torch.cat([*of_root, after.state.joint_pos - drifted.state.joint_pos], -1)
+        self.output_std.copy_(torch.cat([changes, misses * real.is_physical[0, :, None]], -1).std(0))
         described = self.describe(before)
         self.input_mean.copy_(described[:, : -self._soles].mean(0))
         self.input_std.copy_(described[:, : -self._soles].std(0) + _LEAST_STD)

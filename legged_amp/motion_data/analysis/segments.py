@@ -9,8 +9,7 @@ import torch
 from torch import Tensor
 
 from legged_amp.motion_data.analysis.spans import Span
-from legged_amp.motion_data.clip import Clip
-from legged_amp.motion_data.editing import cut
+from legged_amp.motion_data.clip import Clip, cut
 from legged_amp.robots.kinematics import Kinematics
 from legged_amp.robots.mirror import Mirror
 from legged_amp.robots.state import RobotState

@@ -15,7 +15,7 @@ from legged_amp.motion_data.containers.motion_file import MotionFile
 from legged_amp.motion_data.formats import json_frames
 from legged_amp.motion_data.formats.joint_orders import UNITREE_LEGS, leg_feet, leg_joints
 from legged_amp.motion_data.formats.reading import Reading
-from legged_amp.motion_data.formats.remarks import Evidence
+from legged_amp.motion_data.remarks import Evidence
 from legged_amp.robots.kinematics import Kinematics
 from legged_amp.robots.loading import built_in_robot
 from legged_amp.robots.model import Robot

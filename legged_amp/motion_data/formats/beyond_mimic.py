@@ -7,7 +7,7 @@ from legged_amp.motion_data.containers.motion_file import MotionFile
 from legged_amp.motion_data.formats.column_names import only_numbers_columns
 from legged_amp.motion_data.formats.joint_orders import joint_order
 from legged_amp.motion_data.formats.reading import WRONG_M, Reading, link_errors
-from legged_amp.motion_data.formats.remarks import Evidence
+from legged_amp.motion_data.remarks import Evidence
 
 _ORDERS = {"urdf": "the URDF's order, as mjlab saves them", "isaac": "breadth-first order, as Isaac Sim saves them"}
 _FREE_JOINT = 7

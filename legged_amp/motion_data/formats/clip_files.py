@@ -14,7 +14,7 @@ from legged_amp.motion_data.formats import native
 from legged_amp.motion_data.formats.plausibility import MisfitError, OtherBodyError, find_wrong_rate, fit_to_robot
 from legged_amp.motion_data.formats.reading import Reading
 from legged_amp.motion_data.formats.registry import Format, all_formats
-from legged_amp.motion_data.formats.remarks import retarget_command
+from legged_amp.motion_data.remarks import retarget_command
 from legged_amp.robots.kinematics import kinematics_of
 from legged_amp.robots.loading import built_in_robot, whole_robot_of
 from legged_amp.robots.model import Robot

@@ -7,8 +7,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from legged_amp.motion_data.clip import Clip
-from legged_amp.motion_data.editing import cut
+from legged_amp.motion_data.clip import Clip, cut
 from legged_amp.robots.kinematics import Kinematics, kinematics_of
 from legged_amp.robots.model import GRAVITY, Robot
 from legged_amp.robots.roles import feet_by_leg

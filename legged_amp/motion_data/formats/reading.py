@@ -18,8 +18,8 @@ from legged_amp.motion_data.containers.motion_file import MotionFile
 from legged_amp.motion_data.formats.column_names import find_joint_columns, is_in_degrees, only_numbers_columns
 from legged_amp.motion_data.formats.joint_orders import joint_order, leg_joints, likelier_legs, with_legs
 from legged_amp.motion_data.formats.plausibility import MisfitError, OtherBodyError
-from legged_amp.motion_data.formats.remarks import Doubt, Evidence
 from legged_amp.motion_data.frame_rates import assumed_remark, given_over_stated
+from legged_amp.motion_data.remarks import Doubt, Evidence
 from legged_amp.robots.frames import Frames
 from legged_amp.robots.kinematics import kinematics_of
 from legged_amp.robots.model import NO_TURN, Robot

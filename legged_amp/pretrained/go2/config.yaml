@@ -1,11 +1,10 @@
-format_version: 2
+format_version: 3
 versions:
-  legged-amp: 0.1.0
+  legged-amp: 0.2.0
   python: 3.11.7
   torch: 2.13.0+cpu
   rsl-rl-lib: 6.1.0
-  mujoco: 3.14.0
-  mjbatch: 0.1.4
+  mujoco: 4.2.0
   numpy: 2.4.6
   onnx: 1.24.0
   onnxruntime: 1.32.0
@@ -15,9 +14,11 @@ motions:
 styles: []
 init: null
 task: velocity
+learner: ppo
 sim: mujoco
 device: auto
 precision: auto
+cuda_graphs: false
 seed: 0
 max_minutes: null
 max_total_minutes: null
@@ -40,11 +41,14 @@ retarget:
   scale_time: true
   up_axis: null
   add_travel: true
+  level_ground: false
+  refuse_wrong: true
 synthetic:
   lift: 0.23
   fill_gaps: false
 env:
   num_envs: 512
+  schedule_envs: null
   control_dt: 0.02
   episode_seconds: 10.0
   reference_state_init: 0.6
@@ -52,6 +56,7 @@ physics:
   dt: 0.007
   decimation: null
   all_colliders: true
+  solver: newton
   device: auto
   contacts_per_env: 16
   isaacgym_python: null
@@ -102,11 +107,17 @@ commands:
   - -1.0
   - 1.0
   stand_share: 0.1
+  uniform: false
+  limit_share: 0.0
   steps_on_the_spot: false
   hold_seconds: 6.0
   acceleration: 2.0
+  stopping_seconds: 0.0
+  match_among: 32
+  match_turning: 0.3
   source: null
 reward:
+  kernel: peaked
   speed_tolerance: 0.25
   yaw_rate_tolerance: 0.25
   yaw_rate_weight: 0.35
@@ -115,12 +126,19 @@ reward:
   tapping_weight: 0.0
   rhythm_weight: 0.0
   rhythm_lift: 0.2
-  rhythm_flight: false
+  flight_weight: 0.0
+  crossing_weight: 0.0
+  miss_weight: 0.0
   smoothness_weight: 0.7
   terms: {}
 track:
   reward: weighted
   lead_in_seconds: null
+  speeds:
+  - 0.8
+  - 1.2
+  sees_time: false
+  start_from: null
 amp:
   discriminator: true
   frames: 4
@@ -163,6 +181,7 @@ policy:
   history: 4
   observations: []
   clock: true
+  estimates_velocity: false
   action_scale: 0.4
   fallen_action_scale: null
   action_limit: 5.0
@@ -186,6 +205,22 @@ ppo:
   entropy: 0.0
   value_loss: squared
   max_grad_norm: 1.0
+model:
+  steps: 4
+  hidden:
+  - 512
+  - 512
+  updates: 2
+  batch_size: 256
+  window: 4
+  replay_size: 200000
+  learning_rate: 0.0015
+  horizon: 20
+  gamma: 0.98
+  trace: 0.95
+  value_gradient: 0.4
+  policy_learning_rate: 0.001
+  annealing_iterations: 6000
 trust_region:
   enabled: false
   direction: new_old
@@ -193,10 +228,9 @@ trust_region:
   delta: null
 warm_start:
   steps: 500
-  lead_seconds: 0.04
-  gravity_compensation: 1.0
   weight: 1.0
   fade_iterations: 100
+  cloned_arms: false
 eval:
   interval: 200
   commands: null
@@ -242,3 +276,4 @@ ranks:
 wandb:
   project: null
   offline: false
+sources: {}

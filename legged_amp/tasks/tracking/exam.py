@@ -239,12 +239,13 @@ class TrackingExam(Exam):
         rows = [row for evaluation in evaluations for row in evaluation.figures["clips"]]
         rows.sort(key=lambda row: row["clip"])
         worst = min(evaluations, key=lambda evaluation: evaluation.score)
-        figures = worst.figures | {key: float(np.mean([row[key] for row in rows])) for key in _MEANS} | {"clips": rows}
+        figures: Figures = worst.figures | {key: float(np.mean([row[key] for row in rows])) for key in _MEANS}
         failed = [row for row in rows if not row["passed"]]
         problems = [
             f"{row['clip']}: " * (self._in_all > 1) + text for row in failed[:_MOST_NAMED] for text in row["problems"]
         ]
         problems += [f"{len(failed) - _MOST_NAMED} more clips fail."] * (len(failed) > _MOST_NAMED)
+        figures["clips"] = rows
         figures |= {"episodes": sum(row["episodes"] for row in rows), "passed": not failed, "problems": problems}
         score = [figures["success_rate"], figures["completed_share"], -figures["joint_error_rad"]]
         return replace(worst, figures=figures | {"criteria": {"performance": not failed}}, score=score)

@@ -9,8 +9,8 @@ from torch import Tensor
 
 from legged_amp import rotations
 from legged_amp.motion_data.analysis.spans import Span, find_spans
-from legged_amp.motion_data.clip import Clip
-from legged_amp.motion_data.editing import cut, put_on_floor
+from legged_amp.motion_data.clip import Clip, cut
+from legged_amp.motion_data.editing import put_on_floor
 from legged_amp.robots.kinematics import CPU, Kinematics
 from legged_amp.robots.posture import Posture
 from legged_amp.robots.state import RobotState

@@ -11,8 +11,8 @@ from legged_amp.motion_data.analysis.gait import measure_gait, name_gait
 from legged_amp.motion_data.analysis.segments import split_into_segments
 from legged_amp.motion_data.analysis.spans import find_spans
 from legged_amp.motion_data.analysis.timeline import find_timeline
-from legged_amp.motion_data.clip import Clip
-from legged_amp.motion_data.editing import cut, usable_spans
+from legged_amp.motion_data.clip import Clip, cut
+from legged_amp.motion_data.editing import usable_spans
 from legged_amp.motion_data.formats.clip_files import ClipFile
 from legged_amp.robots.kinematics import Kinematics
 

@@ -34,6 +34,7 @@ SETS = {
     "LAFAN1: walks and runs": ["unitree_csv/g1/*.csv"],
     "LAFAN1: a dance, a fight, hops": [f"unitree_csv/g1_skills/{name}*.csv" for name in ("dance", "fight", "jumps")],
     "Isaac Lab": ["isaaclab_npz/g1/*.npz"],
+    "CMU, Bandai Namco and video, retargeted": ["bvh/cmu_converted/*.bvh", "bvh/bandai_namco/*.bvh", "gvhmr_pt/*.pt"],
     "ASAP and PBHC: a jump, a kick, punches": ["joblib_pkl/*/*.pkl"],
 }
 PIECE_S, SHORTEST_S, MOST_OF_A_CLIP_S, MOST_OFF_M = 10, 3, 60, 0.25
@@ -44,7 +45,7 @@ def pieces() -> dict[str, la.Clip]:
     found, motions = {}, corpus_folder() / "motions"
     for name, patterns in SETS.items():
         for path in sorted(path for pattern in patterns for path in motions.glob(pattern)):
-            clip = la.load_clip(path, "g1")
+            clip = la.retarget(path, "g1", scale_time=False) if "retargeted" in name else la.load_clip(path, "g1")
             length = min(clip.duration, MOST_OF_A_CLIP_S)
             for start in np.arange(0, max(length - SHORTEST_S, 1), PIECE_S):
                 piece = la.edit_clip(clip, trim=(start, min(start + PIECE_S, length)))

@@ -88,10 +88,10 @@ def test_the_replay_gives_steps_in_a_row_of_one_robot(added):
 
 
 def test_it_learns_the_physics_and_to_follow_a_clip(robot, trot):
-    sizes = {"env__num_envs": 48, "model__batch_size": 64, "model__horizon": 10, "warm_start__steps": 60}
+    sizes = {"env__num_envs": 64, "model__batch_size": 128, "model__horizon": 20, "warm_start__steps": 100}
     networks = {"model__hidden": [128, 128], "policy__hidden": [64, 64], "policy__critic_hidden": [64]}
-    learner = model_learner(robot, [trot], task="track", **sizes, **networks, model__policy_learning_rate=0.003)
-    rows = [learner.iterate(iteration) for iteration in range(90)]
+    learner = model_learner(robot, [trot], task="track", **sizes, **networks, model__updates=1, randomization__push=0)
+    rows = [learner.iterate(iteration) for iteration in range(60)]
     early, late = (
         {key: np.mean([row[key] for row in part]) for key in ("reward/task", "reward/imagined", "model/error")}
         for part in (rows[:15], rows[-15:])

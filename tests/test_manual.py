@@ -17,8 +17,10 @@ from legged_amp.cli.dispatch import build_parser
 from legged_amp.cli.settings import read_overrides
 from legged_amp.cluster import executors
 from legged_amp.configs.loading import load_experiment
+from legged_amp.deploy.export import export_policy
 from legged_amp.motion_data.formats import native
 from legged_amp.motion_data.formats.writing import choose_format, encode
+from legged_amp.training import saved_run
 from legged_amp.viewing import staging, viewer
 from tests.mocap import walking_person
 from tests.support import FEW_CLIPS, REPOSITORY, TINY_FLAGS, amp_for_hardware_document, quadruped_mjcf
@@ -92,6 +94,8 @@ def test_a_pages_commands_run(page, users_folder, finished_run, run, monkeypatch
         if TOO_SLOW.search(line) or (NEEDS_THE_CORPUS.search(line) and not corpus.exists()):
             assert_is_a_valid_command_line(words)
             continue
+        if "--target" in words:  # the robot's folder is made from the file
+            monkeypatch.setattr(saved_run, "export_policy", export_policy)
         code, _, said = run(*words, *SHORTENED.get(words[0], []), *["--seconds", "0.1"] * ("--video" in words))
         assert code == 0, f"{line}\n{said}"
 

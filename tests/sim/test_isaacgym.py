@@ -129,26 +129,16 @@ input()"""
 
 @pytest.mark.system
 def test_training_survives_its_workers_death_as_a_checkpoint(tmp_path, run, monkeypatch):
-    words = [
-        "train",
-        "a1",
-        "--sim",
-        "isaacgym",
-        "--out",
-        tmp_path,
-        "--max-iterations",
-        4,
-        "--device",
-        "cpu",
-        *TINY_FLAGS,
-    ]
+    words = ["train", "a1", "--sim", "isaacgym", "--device", "cpu", "--out", tmp_path, *TINY_FLAGS]
+    words += ["--max-iterations", 4]
     monkeypatch.setenv("STAND_IN_FAULT", "raise:60")
     code, _, said = run(*words)
     assert code == 1 and "Traceback" in said and "PhysX ran out of luck" in said
     monkeypatch.delenv("STAND_IN_FAULT")
     code, out, said = run(*words, "--resume", "--eval.physics_dt", 0.005)
     assert code == 0 and "at iteration 2" in said and "banner" not in out + said
-    assert json.loads((tmp_path / "eval.json").read_text())["sim"] == "isaacgym"
+    figures = json.loads((tmp_path / "eval.json").read_text())
+    assert figures["run_iterations"] == 4 and figures["sim"] == "mujoco"  # where limbs collide
 
 
 @pytest.mark.parametrize("python", ["/no/such/python", "without the package"])

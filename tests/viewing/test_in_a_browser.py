@@ -136,8 +136,8 @@ def test_a_retargeted_clip_is_scrubbed_beside_its_source(page, tmp_path, run):
     (tmp_path / "walk.bvh").write_text(walking_person(seconds=1.5))
     assert run("retarget", tmp_path / "walk.bvh", "--robot", "g1", "--out", tmp_path / "walk.npz")[0] == 0
     with viewer(page, tmp_path / "walk.npz", "--source", tmp_path / "walk.bvh"):
-        page.get_by_role("slider").locator("..").click()
-        expect(control(page, "Play")).not_to_be_checked()
+        # A click that lands on the moving thumb changes nothing.
+        wait_for(lambda: page.get_by_role("slider").locator("..").click() or not control(page, "Play").is_checked())
         fps = float(np.load(tmp_path / "walk.npz")["fps"])
         page.wait_for_timeout(1000)
         shown = float(control(page, "Time").input_value())

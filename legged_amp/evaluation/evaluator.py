@@ -18,6 +18,7 @@ from legged_amp.tasks.protocol import Task
 
 _MAX_OVERLAP_M = 0.012  # limbs that the motors press together sink in by up to 11 mm
 _LASTING_QUANTILE, _STRIDE = 0.98, 3
+_IF_THEY_COLLIDED = "A fall presses them together. So does a clip in which they overlap, which `retarget` mends."
 
 
 def exam_engine(engine: EngineSettings) -> EngineSettings:
@@ -59,7 +60,8 @@ class Evaluator:
             "delay_seconds": delay,
         }
         (depth, bodies), figures = max(overlaps), evaluation.figures
-        is_clear, fix = depth <= _MAX_OVERLAP_M, "Train with physics.all_colliders, or mend the clips."
+        is_clear = depth <= _MAX_OVERLAP_M
+        fix = _IF_THEY_COLLIDED if engine.physics.all_colliders else "Train with physics.all_colliders."
         problem = f"Limbs pass through each other: {bodies} overlap by {1000 * depth:.0f} mm. {fix}"
         evaluation.figures = (
             conditions

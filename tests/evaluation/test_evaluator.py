@@ -85,7 +85,8 @@ def test_legs_that_pass_through_each_other_fail_the_exam(robot, kinematics, trot
         monkeypatch.setattr(rollout, "make_simulator", lambda _, __, options, clip=played: Plays(clip, options))
         verdicts.append(evaluate(robot, [trot], Holds(kinematics.default_joint_pos), eval__commands=[[0, 0, 0]]))
     assert [figures["criteria"]["limbs"] for figures in verdicts] == [True, False]
-    assert "Limbs pass through each other: F" in verdicts[1]["problems"][-1]
+    problem = verdicts[1]["problems"][-1]
+    assert "Limbs pass through each other: F" in problem and "`retarget` mends" in problem
 
 
 @pytest.mark.parametrize("sim", ["warp", "isaacgym"])

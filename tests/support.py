@@ -185,3 +185,9 @@ def rolling_over(robot):
     return replace(
         clip, origin="rolling over", root_quat_wxyz=quat, root_pos=clip.root_pos * (1 - 0.25 * roll[:, None])
     )
+
+
+def dry_run(run, *words):
+    code, printed, said = run("train", *words, "--dry-run", "--json")
+    assert code == 0, said
+    return {key: row["value"] for key, row in json.loads(printed).items()}, said

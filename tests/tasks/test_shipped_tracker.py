@@ -4,7 +4,7 @@ import pytest
 
 from legged_amp.motion_data.formats import native
 from legged_amp.motion_data.synthetic.gaits import generate_gait
-from tests.support import TINY_FLAGS
+from tests.support import TINY_FLAGS, dry_run
 
 
 @pytest.fixture
@@ -25,9 +25,8 @@ def walk(g1, tmp_path):
     ],
 )
 def test_tracking_on_the_g1_starts_from_it_and_says_so(run, words, starts_from_it):
-    code, printed, said = run("train", *words.split(), "--motions", "synthetic:stand", "--dry-run", "--json")
-    values = {key: row["value"] for key, row in json.loads(printed).items()}
-    assert code == 0 and values["motions"] == ["synthetic:stand"]
+    values, said = dry_run(run, *words.split(), "--motions", "synthetic:stand")
+    assert values["motions"] == ["synthetic:stand"]
     assert values["init"] == ("pretrained:g1-tracker" if starts_from_it else None)
     assert values["robust"] == ("starts from pretrained:g1-tracker" in said) == starts_from_it
 

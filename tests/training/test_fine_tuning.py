@@ -1,4 +1,3 @@
-import json
 import shutil
 
 import numpy as np
@@ -17,7 +16,7 @@ from legged_amp.training.preparation import prepare_new, resolve_new
 from legged_amp.training.pretrained import open_run
 from legged_amp.training.saved_run import SavedRun
 from legged_amp.training.settings import INIT
-from tests.support import REPOSITORY, TINY_FLAGS, checkpoint_hash, tiny_layers
+from tests.support import REPOSITORY, TINY_FLAGS, checkpoint_hash, dry_run, tiny_layers
 
 pytestmark = pytest.mark.usefixtures("no_export")
 NARROW = {"commands__forward": [0.6, 0.6], "commands__sideways": [0, 0], "commands__yaw_rate": [0, 0]}
@@ -82,12 +81,6 @@ def test_the_origin_is_only_read_is_recorded_and_is_not_needed_to_resume(tmp_pat
 def test_what_cannot_fit_is_refused_before_anything_is_written(finished_run, tmp_path, run, words, message):
     code, _, said = run("train", words[0], "--init", finished_run, *words[1:], "--out", tmp_path / "new")
     assert code == 2 and message in said and not (tmp_path / "new").exists()
-
-
-def dry_run(run, *words):
-    code, printed, said = run("train", *words, "--dry-run", "--json")
-    assert code == 0, said
-    return {key: row["value"] for key, row in json.loads(printed).items()}, said
 
 
 def differences(new, old):

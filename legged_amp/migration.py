@@ -7,10 +7,18 @@ if TYPE_CHECKING:
     from torch import Tensor
 
 _RENAMED_SETTINGS = {"worlds.": "randomization.", "env.clip_start_share": "env.reference_state_init"}
-_REMOVED_SETTINGS = ("warm_start.lead_seconds", "warm_start.gravity_compensation", "reward.rhythm_flight")
+_REMOVED_SETTINGS = (
+    *(f"warm_start.{name}" for name in ("lead_seconds", "gravity_compensation", "cloned_arms")),
+    *(
+        f"reward.{name}"
+        for name in ("rhythm_flight", "rhythm_weight", "rhythm_lift", "flight_weight", "crossing_weight")
+    ),
+    "synthetic.fill_gaps",
+)
 # Settings that came later, and whose default is not what a run without them did.
 _ABSENT_SETTINGS = {
     "commands.acceleration": None,
+    "gait.reference": False,
     "reward.smoothness_weight": 0.0,
     "reward.progress": False,
     "reward.tapping_weight": 0.0,

@@ -36,8 +36,6 @@ FeatureName = Literal["height", "gravity", "lin_vel", "ang_vel", "joint_pos", "j
 class SyntheticSettings(Settings):
     lift: Annotated[Number, Field(gt=0, le=0.6)] = 0.23
     """How high the feet of a synthetic gait lift, as a share of the standing height. A biped's lift half that."""
-    fill_gaps: bool = False
-    """Add a synthetic gait for each commanded velocity that no clip shows a steady stride near."""
 
 
 class EnvSettings(Settings):
@@ -190,14 +188,6 @@ class RewardSettings(Settings):
     """Scale the task reward by the share of the commanded speed that is reached, so that it is nowhere flat."""
     tapping_weight: Factor = 0.8
     """Cost of a foot that lands just after it lifted, or lifts just after it landed."""
-    rhythm_weight: Share = 0.0
-    """Share of the task reward for lifting each foot in time with the stride clock. Bipeds learn faster with it."""
-    rhythm_lift: Annotated[Number, Field(gt=0, le=1)] = 0.2
-    """How high that asks the feet to lift, as a share of the standing height."""
-    flight_weight: Share = 0.0
-    """With rhythm_weight: the share of the task reward that a biped's run loses with no bounce or flight in time."""
-    crossing_weight: Share = 0.0
-    """The share of the task reward that a biped loses as its feet cross, from 40% of their gap in standing on."""
     miss_weight: Share = 0.9
     """The share of the task reward that is lost by missing a command by 1 m/s or 1 rad/s; less in proportion."""
     smoothness_weight: Factor = 0.35
@@ -224,7 +214,20 @@ class TrackSettings(Settings):
     sees_time: bool = False
     """For one clip: show the actor the time, in place of the coming poses. Such a policy performs no other clip."""
     start_from: str | None = None
-    """A trained tracker, which serves as init if none is given. null starts from nothing."""
+    """A tracker that serves as init if none is given. auto takes a shipped one that fits, and null takes none."""
+
+
+class GaitSettings(Settings):
+    """For a biped in the task velocity."""
+
+    reference: bool = False
+    """Show the actor the clips' gait, steered to the command, in place of a stride clock. Its actions add to that."""
+    weight: Share = 0.5
+    """The share of the task reward that is for being near that reference. Following the command has the rest."""
+    lift: Annotated[NonNegative, Field(le=0.4)] = 0.08
+    """The least that its feet lift, as a share of the standing height. Lower steps of the clips are raised."""
+    start_from: str | None = None
+    """A walker or tracker that serves as init if none is given. auto takes a shipped one that fits, and null none."""
 
 
 class AmpSettings(Settings):
@@ -411,8 +414,6 @@ class WarmStartSettings(Settings):
     """Weight of the behavior cloning loss in PPO's first iteration."""
     fade_iterations: Whole = 350
     """Iterations over which that weight falls to zero."""
-    cloned_arms: bool = False
-    """Leave any arms and head to behavior cloning for good, with no exploration. The legs then learn faster."""
 
 
 class EvalSettings(Settings):
@@ -545,6 +546,7 @@ class Experiment(Settings):
     terrain: TerrainSettings = TerrainSettings()
     commands: CommandSettings = CommandSettings()
     reward: RewardSettings = RewardSettings()
+    gait: GaitSettings = GaitSettings()
     track: TrackSettings = TrackSettings()
     amp: AmpSettings = AmpSettings()
     policy: PolicySettings = PolicySettings()

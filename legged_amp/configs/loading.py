@@ -25,6 +25,7 @@ PRESETS, RECIPES = (
 )
 UNNAMED = Layer("", Level.RECIPE, {"robot": "", "motions": [""]})
 """Stands in for the two settings that have no default, while other layers may yet give them."""
+START_FROM = ("gait.start_from", "track.start_from")
 _MAX_FILES = 16
 
 
@@ -135,7 +136,7 @@ def _anchor_paths(values: dict[str, Any], folder: Path, where: object) -> dict[s
     texts = {key: value for key, value in values.items() if isinstance(value, str)}
     for key in texts.keys() & {"robot", "read.source_robot", "retarget.profile"}:
         values[key] = anchored(texts[key]) if Path(texts[key]).suffix else texts[key]
-    for key in texts.keys() & {"init", "track.start_from", "read.body_model"}:
+    for key in texts.keys() & {"init", "read.body_model", *(key for key in START_FROM if texts.get(key) != "auto")}:
         values[key] = anchored(texts[key] or os.curdir)
     if "/" in (python := texts.get("physics.isaacgym_python", "")):
         values["physics.isaacgym_python"] = str(user_path(python, folder).absolute())  # it may be a venv's link

@@ -31,7 +31,7 @@ def export_policy(controller: Controller, robot: Robot, experiment: Experiment, 
     controller.interface.goal = controller.interface.goal.for_export()
     model = _trace(controller)
     metadata = {
-        **controller.interface.goal.metadata(),
+        **controller.interface.goal.facts,
         "format_version": POLICY_FORMAT_VERSION,
         "robot": robot.name,
         "joint_names": robot.joint_names,

@@ -55,6 +55,8 @@ class Goal(nn.Module, ABC):
     """Of what it remembers from step to step. That is all zeros for a robot that starts at rest."""
     inputs: Groups = Groups(command=3)
     """The graph's inputs that make up a command. The first is called ``command``, and can have any width."""
+    facts: Mapping[str, Any] = {}
+    """Further keys for the policy's metadata."""
 
     @property
     def labels(self) -> list[str]:
@@ -84,10 +86,6 @@ class Goal(nn.Module, ABC):
     def for_export(self) -> "Goal":
         """What goes into the policy's file, if that is less than training needs."""
         return self
-
-    def metadata(self) -> dict[str, Any]:
-        """Further keys for the policy's metadata."""
-        return {}
 
 
 class ActorInterface(nn.Module):

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import torch
@@ -9,6 +10,7 @@ from torch import Tensor
 
 from legged_amp.motion_data.analysis.gait import Gait, measure_gait
 from legged_amp.motion_data.analysis.segments import split_into_segments, twist_distance
+from legged_amp.motion_data.analysis.strides import Stride, find_strides
 from legged_amp.motion_data.clip import Clip
 from legged_amp.robots.kinematics import Kinematics
 from legged_amp.robots.mirror import Mirror
@@ -29,7 +31,7 @@ class ReferenceGait:
 class ReferenceGaits:
     def __init__(self, clips: Sequence[Clip], kinematics: Kinematics, mirror: Mirror | None) -> None:
         self.kinematics, self._mirror = kinematics, mirror
-        self._names = [Path(clip.origin).name for clip in clips]
+        self._clips, self._names = clips, [Path(clip.origin).name for clip in clips]
         self.segments = split_into_segments(clips, kinematics, mirror)
         self.twists = torch.stack([segment.twist for segment in self.segments])
         self._measured: dict[int, ReferenceGait] = {}
@@ -37,6 +39,11 @@ class ReferenceGaits:
         stride = 1 + sum(len(clip.joint_pos) for clip in used) // _MOST_POSES
         poses = torch.cat([torch.tensor(clip.joint_pos[::stride], dtype=torch.float32) for clip in used])
         self._poses = torch.cat([poses, mirror.joints(poses)]) if mirror else poses
+
+    @cached_property
+    def strides(self) -> list[Stride]:
+        """Of a biped."""
+        return find_strides(self._clips, Kinematics(self.kinematics.robot, dtype=torch.float64), self._mirror)
 
     def nearest_gait(self, command: Tensor, travelling: bool = False) -> ReferenceGait | None:
         """The stretch of clip nearest in velocity that steps steadily. A shuffle serves only if none does."""

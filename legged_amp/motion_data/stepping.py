@@ -27,10 +27,11 @@ def command_grid(commands: CommandSettings) -> list[Twist]:
     return list(product(forward, leftward, turning))
 
 
-def travel(twist: Twist, times: Tensor) -> tuple[Tensor, Tensor]:
-    """The root's pose along the arc of a steady twist."""
-    yaw = twist[2] * times
-    chord = (times * torch.sinc(yaw / (2 * torch.pi)))[..., None] * times.new_tensor([*twist[:2], 0])
+def travel(twist: Twist | Tensor, times: Tensor) -> tuple[Tensor, Tensor]:
+    """The root's pose along the arc of a steady twist, or of (..., 3) twists."""
+    twist = torch.as_tensor(twist, dtype=times.dtype)
+    yaw = twist[..., 2] * times
+    chord = (times * torch.sinc(yaw / (2 * torch.pi)))[..., None] * twist * times.new_tensor([1, 1, 0])
     return rotations.rotate(rotations.from_yaw(yaw / 2), chord), rotations.from_yaw(yaw)
 
 
@@ -42,16 +43,22 @@ def smooth_step(share: Tensor) -> Tensor:
 
 def overreach(kinematics: Kinematics, root_pos: Tensor, root_quat: Tensor, feet: Tensor, joint_pos: Tensor) -> Tensor:
     """How far a biped's root must sink in each frame, so no leg is longer than in ``joint_pos`` or when standing."""
+    poses = (joint_pos, kinematics.default_joint_pos)
+    return torch.minimum(*(excess_height(kinematics, root_pos, root_quat, feet, pose) for pose in poses)).amax(-1)
+
+
+def excess_height(
+    kinematics: Kinematics, root_pos: Tensor, root_quat: Tensor, feet: Tensor, joint_pos: Tensor
+) -> Tensor:
+    """(..., feet): how far the root must sink for each leg to be as long as in ``joint_pos``."""
     robot = kinematics.robot
     roles, pose, sides = find_roles(robot), Frames.at_default(robot), feet_by_leg(robot)
     hips = torch.from_numpy(
         np.concatenate([pose.link_origin(roles[f"{side}_hip"]) for side in sorted(sides, key=sides.__getitem__)])
     )
-    longest = torch.maximum(
-        *((kinematics.feet_b(q) - hips).square().sum(-1) for q in (joint_pos, kinematics.default_joint_pos))
-    )
-    legs = root_pos[:, None] + rotations.rotate(root_quat[:, None], hips) - feet
-    return (legs[..., 2] - (longest - legs[..., :2].square().sum(-1)).maximum(longest / 2).sqrt()).amax(-1)
+    squared = (kinematics.feet_b(joint_pos) - hips).square().sum(-1)
+    legs = root_pos[..., None, :] + rotations.rotate(root_quat[..., None, :], hips) - feet
+    return legs[..., 2] - (squared - legs[..., :2].square().sum(-1)).maximum(squared / 2).sqrt()
 
 
 def reach(

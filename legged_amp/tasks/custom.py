@@ -98,7 +98,7 @@ class _Rules:
 class _CommandGoal(Goal):
     def __init__(self, rules: _Rules) -> None:
         super().__init__()
-        self._name, self._signs = rules.name, rules.mirror_signs or [1] * rules.width
+        self.facts, self._signs = {"task": rules.name}, rules.mirror_signs or [1] * rules.width
         self.size, self.inputs = rules.width, Groups(command=rules.width)
 
     def forward(self, command: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
@@ -108,9 +108,6 @@ class _CommandGoal(Goal):
         return Reflection.of(self._signs)
 
     command_reflection = reflection
-
-    def metadata(self) -> dict[str, str]:
-        return {"task": self._name}
 
 
 class _OwnTask(Task):

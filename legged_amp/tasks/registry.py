@@ -4,7 +4,8 @@ from legged_amp.configs.experiment import Experiment
 from legged_amp.errors import LeggedAmpError, suggest
 from legged_amp.tasks.protocol import Task
 from legged_amp.tasks.tracking.task import TrackingTask
-from legged_amp.tasks.velocity.getting_up.task import GetUpTask
+from legged_amp.tasks.velocity.getting_up.task import GaitGetUpTask, GetUpTask
+from legged_amp.tasks.velocity.reference_gait.task import GaitTask
 from legged_amp.tasks.velocity.task import VelocityTask
 
 _BUILT_IN: dict[str, type[Task]] = {"velocity": VelocityTask, "track": TrackingTask}
@@ -32,4 +33,6 @@ def task_of(experiment: Experiment) -> type[Task]:
         raise LeggedAmpError(
             f"'get_up' belongs to the task velocity, not to '{experiment.task}'. Leave one of them out."
         )
+    if task is VelocityTask and experiment.gait.reference:
+        return GaitGetUpTask if experiment.get_up else GaitTask
     return GetUpTask if experiment.get_up else task

@@ -24,6 +24,14 @@ _SYNTHETIC = re.compile(r"\d+-synthetic_[\w-]+(_[-+]?\d+\.\d\d){3}\.npz")
 _MINOR = ("init", "seed", "commands", *(key for key in FREE_ON_RESUME if key != "until_passed."))
 
 
+class Misfit(LeggedAmpError):
+    """A run's networks cannot be carried over to the new one."""
+
+
+def has_same_limbs(one: Robot, other: Robot) -> bool:
+    return one.joint_names == other.joint_names and len(one.feet) == len(other.feet)
+
+
 class Origin:
     """The run that ``init`` names."""
 
@@ -36,27 +44,31 @@ class Origin:
         )
 
     def check(self, experiment: Experiment, robot: Robot) -> None:
-        old = self._saved.robot
-        if old.joint_names != robot.joint_names or len(old.feet) != len(robot.feet):
-            raise LeggedAmpError(
+        old, from_nothing = self._saved.robot, "with no --init, and with --gait.start_from or --track.start_from null"
+        if not has_same_limbs(old, robot):
+            raise Misfit(
                 f"{self.path}: was trained for '{old.name}', whose joints or feet are not those of '{robot.name}'. "
-                "Give --init a run of this robot, or for a tracker --track.start_from null."
+                f"Give --init a run of this robot, or start from nothing: {from_nothing}."
             )
         changed, shaping = changes(self.experiment, experiment), find_learner(experiment.learner).shaped_by
-        symmetry = ["mirror"] * (experiment.mirror and experiment.task != "track")  # a tracker mirrors only its clips
-        for key in ("task", "learner", "env.control_dt", "track.sees_time", *shaping, *symmetry):
+        # An actor that follows a reference motion sees any other alike, and mirrors only its clips.
+        follows = [
+            run.task == "track" or (run.task == "velocity" and run.gait.reference)
+            for run in (self.experiment, experiment)
+        ]
+        of_the_task = [] if all(follows) else ["task", "gait.reference", *["mirror"] * experiment.mirror]
+        for key in (*of_the_task, "learner", "env.control_dt", "track.sees_time", *shaping):
             if key in changed:
-                raise LeggedAmpError(
+                raise Misfit(
                     f"{self.path}: was trained with {key} = {changed[key][0]}, so its networks do not fit "
-                    f"{changed[key][1]}. Set {key} as it was, or start from nothing: with no --init, and "
-                    "for a tracker with --track.start_from null."
+                    f"{changed[key][1]}. Set {key} as it was, or start from nothing: {from_nothing}."
                 )
 
     def captured_clips(self, experiment: Experiment) -> list[Clip] | None:
         """Its own copies, if the new run names the same files, which may have gone. Synthetic gaits are made again."""
         if any(key.startswith(_OF_THE_CLIPS) for key in changes(self.experiment, experiment)):
             return None
-        generates = self.experiment.synthetic.fill_gaps or any(SYNTHETIC_PREFIX in text for text in experiment.motions)
+        generates = any(SYNTHETIC_PREFIX in text for text in experiment.motions)
         return [c for c in self._folder.read_clips() if not (generates and _SYNTHETIC.fullmatch(Path(c.origin).name))]
 
     def bequest(self, experiment: Experiment, task: Task) -> dict[str, Any]:

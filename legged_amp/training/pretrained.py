@@ -30,6 +30,11 @@ def open_run(given: str | Path) -> RunFolder:
     return RunFolder(folder)
 
 
+def shipped_runs() -> dict[str, RunFolder]:
+    """As they are in the package, with no clips. Their names are as ``open_run`` takes them."""
+    return {PRETRAINED_PREFIX + path.name: RunFolder(path) for path in sorted(SHIPPED.iterdir())}
+
+
 def _unpack(shipped: RunFolder, folder: Path) -> None:
     """Its synthetic clips are made again, since they are larger than the policy."""
     settings, robot = shipped.read_settings(), shipped.read_robot()

@@ -18,7 +18,8 @@ from legged_amp.robots.loading import load_robot
 from legged_amp.robots.model import Robot
 from legged_amp.sim.engines import engine_device
 from legged_amp.tasks.registry import find_task, task_of
-from legged_amp.training.fine_tuning import Origin
+from legged_amp.training.fine_tuning import Misfit, Origin, has_same_limbs
+from legged_amp.training.pretrained import shipped_runs
 
 log = logging.getLogger(__name__)
 
@@ -41,14 +42,50 @@ class Resolved:
 
 def resolve(given: Sequence[Layer], clips_of: ClipsOf, on_gpu: bool | None = None) -> Resolved:
     """``on_gpu`` is for a run on another machine. By default this machine's engine tells."""
-    first = merge([UNNAMED, *given]).experiment
-    # A task's recipe chooses its learner.
-    of_the_task = recipes_for([first.task]) if find_task(first.task).is_built_in else []
+    of_the_task = _of_the_task(merge([UNNAMED, *given]).experiment)
     first = merge([UNNAMED, *of_the_task, *given]).experiment
-    if (tracker := first.track.start_from) and (first.init, first.task, first.learner) == (None, "track", "model"):
-        log.info("Training starts from %s. With --track.start_from null it starts from nothing.", tracker)
-        given = [Layer("track.start_from", Level.USER, {"init": tracker, "motions": first.motions}), *given]
-        first = merge(given).experiment
+    key, start = (
+        ("track.start_from", first.track.start_from)
+        if first.task == "track"
+        else ("gait.start_from", first.gait.start_from)
+    )
+    if start and not first.init and first.learner == "model" and (first.task == "track" or first.gait.reference):
+        for run in _shipped_for(first) if start == "auto" else [start]:
+            starting = Layer(key, Level.USER, {"init": run, "task": first.task, "motions": first.motions})
+            try:
+                resolved = _resolve([starting, *given], of_the_task, clips_of, on_gpu)
+            except Misfit as misfit:
+                if start != "auto":
+                    raise
+                log.info("%s.", str(misfit).split(". ")[0])
+            else:
+                log.info("Training starts from %s. With --%s null it starts from nothing.", run, key)
+                return resolved
+    return _resolve(given, of_the_task, clips_of, on_gpu)
+
+
+def _of_the_task(given: Experiment) -> list[Layer]:
+    """The recipes that choose the learner. With init and no robot, that run's learner is kept anyway."""
+    kinds = [_kind(load_robot(given.robot))] if given.robot else []
+    return recipes_for([*kinds, given.task]) if find_task(given.task).is_built_in else []
+
+
+def _kind(robot: Robot) -> str:
+    return "biped" if len(robot.feet) == 2 else "quadruped"
+
+
+def _shipped_for(asked: Experiment) -> list[str]:
+    """The shipped runs of this task whose robot has the same limbs."""
+    robot = load_robot(asked.robot)
+    return [
+        name
+        for name, run in shipped_runs().items()
+        if has_same_limbs(run.read_robot(), robot) and run.read_experiment().task == asked.task
+    ]
+
+
+def _resolve(given: Sequence[Layer], of_the_task: list[Layer], clips_of: ClipsOf, on_gpu: bool | None) -> Resolved:
+    first = merge([UNNAMED, *given]).experiment
     origin = Origin(first.init) if first.init else None
     asked = merge([*of_the_task, *given, *([_inherited(origin, given)] if origin else [])]).experiment
     robot = load_robot(asked.robot)
@@ -67,7 +104,7 @@ def resolve(given: Sequence[Layer], clips_of: ClipsOf, on_gpu: bool | None = Non
     if origin:
         origin.check(merged.experiment, robot)
     read_clips = cache(lambda: clips_of(merged.experiment, robot, origin))
-    following = task_of(asked).resolve(merged.experiment, robot, read_clips)
+    following = task_of(merged.experiment).resolve(merged.experiment, robot, read_clips)
     return Resolved(merge([*layers, Layer(_CLIPS, Level.CLIPS, following)]), robot, origin, read_clips)
 
 
@@ -84,7 +121,7 @@ def tell_changes(origin: Origin, settings: Merged) -> None:
 def _recipes(experiment: Experiment, robot: Robot, on_gpu: bool) -> list[Layer]:
     switches = {"robust": experiment.robust, "get-up": experiment.get_up, "terrain": experiment.terrain.levels}
     task = task_of(experiment)
-    tags = ["biped" if len(robot.feet) == 2 else "quadruped", experiment.task * task.is_built_in, experiment.learner]
+    tags = [_kind(robot), experiment.task * task.is_built_in, experiment.learner]
     tags += [tag for tag, is_on in (switches | {"gpu": on_gpu}).items() if is_on]
     own = [
         Layer(_SCALED, Level.RECIPE, _scaled(experiment, robot, on_gpu)),

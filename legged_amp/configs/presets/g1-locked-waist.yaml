@@ -1,4 +1,3 @@
 # Unitree's G1 of 27 joints: waist roll and pitch are fixed.
 base: g1
 robot: g1-locked-waist
-track: {start_from: null}  # the tracker that ships has 29 joints

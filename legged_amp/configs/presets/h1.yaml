@@ -2,5 +2,3 @@
 robot: h1
 motions: [synthetic:walk-run]
 commands: {forward: [-0.4, 1.2], sideways: [-0.3, 0.3]}
-until_passed: {min_iterations: 700}
-reward: {smoothness_weight: 0.12}  # at a biped's usual weight its targets jitter too much to pass the exam

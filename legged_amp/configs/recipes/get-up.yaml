@@ -3,4 +3,3 @@ get_up: true
 until_passed: {max_iterations: 8400}
 physics: {contacts_per_env: 32}
 policy: {action_limit: 9}
-warm_start: {cloned_arms: false}

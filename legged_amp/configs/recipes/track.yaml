@@ -1,6 +1,7 @@
 # Performing clips.
 task: track
 learner: model
+track: {start_from: auto}
 retarget: {scale_time: false}  # a dance has music
 env: {reference_state_init: 0.85}
 reward: {smoothness_weight: 0.05}

@@ -88,9 +88,9 @@ class BehaviorCloning:
         fade = self._settings.fade_iterations
         return self._settings.weight * (1 - progress / fade) if progress < fade else 0.0
 
-    def examples(self, batches: int, joint_weights: Tensor | float = 1.0) -> list[Examples]:
+    def examples(self, batches: int, weight: Tensor | float = 1.0) -> list[Examples]:
         observations, actions, rows = self._sample(batches * _BATCH_SIZE)
-        weights = joint_weights * torch.full_like(actions, 2 * batches / actions.numel())  # of a mean square's gradient
+        weights = weight * torch.full_like(actions, 2 * batches / actions.numel())  # of a mean square's gradient
         if self._pool.is_cloned is not None:
             weights = weights * self._pool.is_cloned[rows]
         fields = (self._actor.obs_normalizer(observations), actions, weights)

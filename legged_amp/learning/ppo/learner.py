@@ -30,11 +30,9 @@ from legged_amp.learning.protocol import Floats, Learner, Metrics, Trained, larg
 from legged_amp.learning.style import Style
 from legged_amp.learning.symmetry import learn_from_mirror_images
 from legged_amp.learning.transfer import inherit_actor, inherit_critic, of_actor
-from legged_amp.robots.roles import legs_and_waist
 from legged_amp.tasks.protocol import Task
 
 _VALUE_SCALE = 0.1  # keeps returns near the size that a fresh critic can reach
-_CLONING_OF_ARMS = 0.5
 _LEAST_NEW_SHARE = 0.02  # of the demonstrations, for fine-tuning to begin with behavior cloning
 
 
@@ -81,12 +79,6 @@ class PpoLearner(Learner):
             is_new = unfamiliar(pool, interface, inheritance) if inheritance else None
             if is_new is None or _is_worth_cloning(is_new):
                 self.cloning = BehaviorCloning(experiment.warm_start, pool, interface, actor, images, self.bf16, is_new)
-        learned = legs_and_waist(task.robot) if self.cloning and experiment.warm_start.cloned_arms else []
-        self._clones_arms = 0 < len(learned) < interface.num_joints
-        explored = torch.tensor(learned if self._clones_arms else range(interface.num_joints), device=device)
-        self.is_explored = torch.zeros(interface.num_joints, dtype=torch.bool, device=device).index_fill_(
-            0, explored, True
-        )
 
         example = TensorDict(actor=env.actor_obs, critic=env.critic_obs, batch_size=[env.num_envs])
         self.storage = storage = RolloutStorage(
@@ -95,10 +87,7 @@ class PpoLearner(Learner):
         storage.distribution_params = (torch.zeros_like(storage.actions), torch.zeros_like(storage.actions))
         columns = env.critic_groups.columns.get(ESTIMATED)
         estimation = Estimation(actor, columns, reflection) if columns else None
-        arms = explored if self._clones_arms else None
-        self.ppo = PpoUpdate(
-            actor, critic, storage, experiment, images, self.bf16, self._side_by_side, arms, estimation
-        )
+        self.ppo = PpoUpdate(actor, critic, storage, experiment, images, self.bf16, self._side_by_side, estimation)
         self._before_physics = graphed_if(env.cuda_graphs, self._act)
         self._scheduled_update = graphed_if(env.cuda_graphs and world_size() == 1, self._update)
 
@@ -147,7 +136,7 @@ class PpoLearner(Learner):
         steps, outputs = [], []
         # A capture in inference mode would leave the random generator's state unfit for the next one.
         with torch.inference_mode(not env.cuda_graphs), torch.no_grad():
-            for index, noise in enumerate(torch.randn_like(storage.actions) * self.is_explored):
+            for index, noise in enumerate(torch.randn_like(storage.actions)):
                 actor_obs[index], critic_obs[index] = env.actor_obs, env.critic_obs
                 output, storage.actions[index], actuation = self._before_physics(noise)
                 outputs.append(output)
@@ -165,16 +154,15 @@ class PpoLearner(Learner):
 
     def learn(self, steps: Step, iteration: int, progress: float) -> Metrics:
         style_share = self._episode_rewards.new_full((), self.style.share(progress))
-        fading, cloning = self.cloning.weight(progress) if self.cloning else 0.0, None
-        if fading or self._clones_arms:
-            cloning = style_share.new_full((), fading).where(self.is_explored, _CLONING_OF_ARMS)
+        fading = self.cloning.weight(progress) if self.cloning else 0.0
+        cloning = style_share.new_full((), fading) if fading else None
         metrics, self._windows = self._scheduled_update(steps, style_share, cloning)
         # Early on the policy changes fast, and an average that reached far back would only lag.
         self._average.follow(min(self.experiment.policy.averaging, iteration / (iteration + 7)))
         return metrics
 
     def _update(self, steps: Step, style_share: Tensor, cloning: Tensor | None) -> tuple[Metrics, Tensor]:
-        """``cloning`` is a weight for each joint, or None once all have faded."""
+        """``cloning`` is its weight, or None once that has faded."""
         rewards, count = self.compute_rewards(steps, style_share), self.ppo.num_mini_batches
         batches = self.ppo.mini_batches(
             self.cloning.examples(count, cloning) if self.cloning and cloning is not None else ()

@@ -66,10 +66,7 @@ class Estimation:
 
 
 class PpoUpdate:
-    """With no trust region or further loss, and a squared value loss, it gives the weights that rsl_rl's PPO does.
-
-    If ``explored`` lists joints, the others take the mean action, and are no part of the surrogate loss.
-    """
+    """With no trust region or further loss, and a squared value loss, it gives the weights that rsl_rl's PPO does."""
 
     def __init__(
         self,
@@ -80,14 +77,13 @@ class PpoUpdate:
         images: MirrorImages,
         bf16: bool,
         side_by_side: SideBySide,
-        explored: Tensor | None,
         estimation: Estimation | None,
     ) -> None:
         self._actor, self._critic, self._storage, self._settings = actor, critic, storage, experiment.ppo
-        self._bf16, self._side_by_side, self._explored, self._estimation = bf16, side_by_side, explored, estimation
+        self._bf16, self._side_by_side, self._estimation = bf16, side_by_side, estimation
         self.num_mini_batches = min(experiment.ppo.mini_batches, storage.actions.shape[:2].numel())
         self._value_loss = nn.HuberLoss() if experiment.ppo.value_loss == "huber" else nn.MSELoss()
-        self._trust_region, joints = None, self._of_explored(storage.actions).shape[-1]
+        self._trust_region, joints = None, storage.actions.shape[-1]
         if experiment.trust_region.enabled:
             self._trust_region = TrustRegion(experiment.trust_region, experiment.ppo.clip, joints, storage.device)
         self._actor_weights, self._critic_weights = list(actor.parameters()), list(critic.parameters())
@@ -108,7 +104,7 @@ class PpoUpdate:
         def shuffled(values: Tensor) -> Tensor:
             return values.flatten(0, 1).index_select(0, order)
 
-        actions, mean, std = (self._of_explored(shuffled(x)) for x in (storage.actions, *storage.distribution_params))
+        actions, mean, std = map(shuffled, (storage.actions, *storage.distribution_params))
         costs, log_std = shuffled(storage.advantages)[:, 0], std.log()
         for part in costs.tensor_split(cuts):
             part /= -len(part)
@@ -170,7 +166,7 @@ class PpoUpdate:
             loss = self._estimation.loss(first_layer, old.critic_inputs)
             gradients[loss] = torch.ones_like(loss)
         distribution.update(output)
-        mean, std = map(self._of_explored, distribution.params)
+        mean, std = distribution.params
         with torch.no_grad():
             deviation, log_std = (old.actions - mean) / std, std.log()
             ratio = (old.negative_log_prob - _negative_log_prob(deviation, log_std)).exp()
@@ -203,9 +199,6 @@ class PpoUpdate:
         self.optimizer.found_inf = skipped  # type: ignore[attr-defined]  # as torch's GradScaler tells a fused Adam
         self.optimizer.step()
         return skipped
-
-    def _of_explored(self, values: Tensor) -> Tensor:
-        return values if self._explored is None else values.index_select(-1, self._explored)
 
     def state_dict(self) -> dict[str, Any]:
         optimizer = self.optimizer.state_dict()

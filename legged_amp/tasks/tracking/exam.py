@@ -17,9 +17,9 @@ from legged_amp.robots.kinematics import Kinematics
 from legged_amp.robots.posture import Posture
 from legged_amp.robots.state import RobotState
 from legged_amp.tasks.exam import Evaluation, Exam, Figures, Recording, Trials
-from legged_amp.tasks.tracking.errors import TrackingErrors
 from legged_amp.tasks.tracking.reference import STANDS_WITHIN_S, ReferenceMotion
 from legged_amp.tasks.tracking.summary import find_problems
+from legged_amp.tasks.tracking_errors import TrackingErrors, tracked
 
 _SHARE_OF_A_STATUE, _ALWAYS_CLOSE_RAD = 0.6, 0.05
 _JUMP_S, _SHARE_OF_A_JUMP = 0.2, 1 / 3
@@ -64,10 +64,7 @@ class ClipExam:
     ) -> None:
         self._reference, self.kinematics = reference, kinematics
         self.steps, self.first_row = reference.steps, first_row
-        self._errors, self._clip = (
-            TrackingErrors(reference.states, reference.control_dt, kinematics),
-            reference.clip_rows,
-        )
+        self._errors, self._clip = TrackingErrors(reference.control_dt, kinematics), reference.clip_rows
         self._reference_posture = Posture(reference.states, kinematics)
         self._wanted = reference.states.joint_pos.clone()
         self._wanted[self._clip] = reference.given_joint_pos
@@ -140,8 +137,8 @@ class ClipExam:
 
     def _has_strayed(self, posture: Posture) -> Tensor:
         """By now."""
-        rows, no_drift = torch.arange(self._reference.steps + 1), torch.zeros_like(posture.gravity_b)
-        by_group = self._errors.by_group(self._errors.difference(posture, rows, no_drift))
+        wanted, no_drift = tracked(self._reference_posture), torch.zeros_like(posture.gravity_b)
+        by_group = self._errors.by_group(self._errors.difference(posture, wanted, no_drift))
         return (self._errors.margin(by_group) < 0).cumsum(1) > 0
 
     def _stands(self, posture: Posture) -> Tensor:

@@ -19,12 +19,12 @@ from legged_amp.robots.state import RobotState
 from legged_amp.tasks.protocol import ReadClips, Task
 from legged_amp.tasks.steering import Script, Steering
 from legged_amp.tasks.tracking.demands import excessive_demands
-from legged_amp.tasks.tracking.errors import TrackingErrors
 from legged_amp.tasks.tracking.exam import ClipExam, TrackingExam
 from legged_amp.tasks.tracking.goal import PreviewGoal, TimedGoal
 from legged_amp.tasks.tracking.practice import Piece, Practice, with_variants
 from legged_amp.tasks.tracking.reference import ReferenceMotion, performed
 from legged_amp.tasks.tracking.summary import TrackingSummary
+from legged_amp.tasks.tracking_errors import TrackingErrors, tracked
 
 _MEAN_STANDING_S = {True: 1.5, False: 0.4}  # of an episode's end, for a biped and for a robot that stands with ease
 _SMOOTHING_S = 0.015  # capture's jitter would otherwise pass into the targets, through the joints' rates
@@ -55,7 +55,8 @@ class TrackingTask(Task):
     def _take(self, pieces: list[Piece], motion: ExpertMotion) -> None:
         first, kinematics = self._references[0], Kinematics(motion.robot)
         self._practice = Practice(pieces, motion.control_dt, motion.device)
-        self._errors = TrackingErrors(self._practice.states, motion.control_dt, motion.kinematics)
+        self._errors = TrackingErrors(motion.control_dt, motion.kinematics)
+        self._wanted = tracked(Posture(self._practice.states, motion.kinematics))
         self.tensors = {"failure_rates": self._practice.failure_rates}
         goal: Goal = (
             TimedGoal(first, kinematics)
@@ -125,7 +126,7 @@ class TrackingTask(Task):
     def outcome(self, goal: Tensor, posture: Posture, memory: Memory) -> Outcome:
         before, practice = memory["row"][:, 0], self._practice
         rows = (before + 1).minimum(last := practice.last_row[before])
-        difference = self._errors.difference(posture, rows, memory["difference"])
+        difference = self._errors.difference(posture, self._wanted.index_select(0, rows), memory["difference"])
         by_group = self._errors.by_group(difference)
         margin = self._errors.margin(by_group)
         reward = torch.zeros_like(margin) if self.has_prior else self._errors.reward(by_group)

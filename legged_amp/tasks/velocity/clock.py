@@ -1,7 +1,7 @@
 """A stride clock that gives each foot the cadence and phase of the clips nearest to the command.
 
 Without one, standing is a fixed point that only exploration noise leaves, and gaits drift to quick, safe steps.
-Unless ``reward.rhythm_weight`` is set, no reward refers to the clock, and the actor is free to ignore it.
+No reward refers to the clock, and the actor is free to ignore it.
 """
 
 from collections.abc import Sequence

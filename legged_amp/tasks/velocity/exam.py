@@ -1,6 +1,6 @@
 """The velocity exam: steady commands from rest, the course, and how smooth and clean the gait is."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -18,6 +18,7 @@ from legged_amp.tasks.exam import Evaluation, Exam, Figures, Recording, Trials
 from legged_amp.tasks.steering import Command
 from legged_amp.tasks.velocity.course import Course
 from legged_amp.tasks.velocity.measures import follows, jitter, length_scale, lift, measure_episode
+from legged_amp.tasks.velocity.posture import POSTURE, PostureJudge
 from legged_amp.tasks.velocity.trials import course, steady_commands, terrain_command
 from legged_amp.tasks.velocity.verdict import describe_command, judged
 
@@ -66,6 +67,7 @@ class VelocityExam(Exam):
         self._course = Course(course(ranges, settings.course_speed), clips, dt, self.steps)
         self._jitter_speed = float(np.clip(_JITTER_SPEED_SHARE * max(ranges.forward, key=abs), *ranges.forward))
         size, is_biped = self._kinematics.standing_height, len(self._kinematics.robot.feet) == 2
+        self._judge = PostureJudge(self._kinematics, clips.strides) if is_biped else None
         usual = _BIPED_LIFT * size if is_biped else _MIN_LIFT_M * length_scale(size)
         self._lifts = [
             min(usual, self._lift_shown(reference)) if settings.min_lift is None else settings.min_lift
@@ -106,9 +108,11 @@ class VelocityExam(Exam):
             gait, fell = measure_gait(measured.states[row], 1 / self._dt, self._kinematics), recording.fallen[row].any()
             rows.append(measure_episode(command, measured[row], bool(fell), gait, reference, self._clips))
             if not fell:
+                rows[-1] |= self._judge.measure(measured.states[row]) if self._judge else {}
                 samples.setdefault(row // episodes, GaitSample(command, gait, reference, measured.states[row]))
         per_command = [
             _summarise(rows[index * episodes :][:episodes], *asked)
+            | (self._judge.of_the_clips(asked[0]) if self._judge else {})
             for index, asked in enumerate(zip(self._commands, self._references, self._lifts, strict=True))
         ]
         moving = [row for index, row in enumerate(rows) if any(self._commands[index // episodes])]
@@ -149,6 +153,7 @@ def _summarise(rows: list[Figures], command: Command, reference: ReferenceGait |
         "command": list(command),
         "velocity": np.mean([row["velocity"] for row in rows], 0).tolist(),
         **means(rows, (*OUTCOME, *LIKENESS, *_CLEANNESS)),
+        **(means(rows, POSTURE) if known(rows, "stance_knee_rad") else {}),
         "least_foot_lift_m": least_lift,
         "stepping": bool(phases),
         "footfall_phase": ((np.angle(turns) / (2 * np.pi)).round(3) % 1).round(3).tolist() if phases else None,
@@ -161,5 +166,5 @@ def known(rows: list[Figures], key: str) -> list[float]:
     return [row[key] for row in rows if row.get(key) is not None]
 
 
-def means(rows: list[Figures], keys: Sequence[str]) -> Figures:
+def means(rows: list[Figures], keys: Iterable[str]) -> Figures:
     return {key: float(np.mean(values)) if (values := known(rows, key)) else None for key in keys}

@@ -17,29 +17,38 @@ _PER_ACCELERATION = (1.0, 1.0, 2.0)
 _LEAST_FADING = 0.12  # of the acceleration, so that a stop does end
 
 
-class VelocityGoal(Goal):
-    """The velocity to follow now, the stride clock and any style. Its state is the phase and any eased velocity.
-
-    Easing keeps the clock and the prior at work while the robot brakes. A sudden zero would stop both at full speed.
-    """
+class Easing(nn.Module):
+    """It keeps the gait going while the robot brakes. A sudden zero would stop the steps at full speed."""
 
     _greatest_change: Tensor
 
+    def __init__(self, commands: CommandSettings, control_dt: float) -> None:
+        super().__init__()
+        self._fading = control_dt / commands.stopping_seconds if commands.stopping_seconds else None
+        change = (commands.acceleration or 1e9) * control_dt * torch.tensor(_PER_ACCELERATION)
+        self.register_buffer("_greatest_change", change, persistent=False)
+
+    def forward(self, velocity: Tensor, before: Tensor) -> Tensor:
+        change = self._greatest_change
+        if self._fading is not None:
+            faded = (self._fading * before.abs()).maximum(_LEAST_FADING * change)
+            change = torch.where(is_zero(velocity)[..., None], faded.minimum(change), change)
+        return velocity.maximum(before - change).minimum(before + change)
+
+
+class VelocityGoal(Goal):
+    """The velocity to follow now, the stride clock and any style. Its state is the phase and any eased velocity."""
+
     def __init__(self, num_feet: int, control_dt: float, commands: CommandSettings, styles: Sequence[str] = ()) -> None:
         super().__init__()
-        acceleration, stops = commands.acceleration, not commands.steps_on_the_spot
-        self._fading = control_dt / commands.stopping_seconds if commands.stopping_seconds else None
-        new_clock = partial(StrideClock, num_feet, control_dt, stops, commands.match_turning)
-        self.clock, self.eases = new_clock(), acceleration is not None
+        new_clock = partial(StrideClock, num_feet, control_dt, not commands.steps_on_the_spot, commands.match_turning)
+        self.clock, self._easing = new_clock(), Easing(commands, control_dt)
+        self.eases = commands.acceleration is not None
         self.other_clocks = nn.ModuleList(new_clock() for _ in styles[1:])
         self.styles, self.inputs = list(styles), Groups(command=TWIST, style=len(styles))
-        self.facts: dict[str, Any] = {"styles": self.styles} if styles else {}
-        """For the policy's metadata."""
         self.groups = Groups(velocity=TWIST, clock=2 * num_feet, style=len(styles))
         """The clock is the cosines and then the sines of the feet's phases. The style is one-hot."""
         self.size, self.state_size = self.groups.size, 1 + TWIST * self.eases
-        change = (acceleration or 0) * control_dt * torch.tensor(_PER_ACCELERATION)
-        self.register_buffer("_greatest_change", change, persistent=False)
 
     @property
     def clocks(self) -> list[Any]:
@@ -53,9 +62,7 @@ class VelocityGoal(Goal):
     def forward(self, command: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
         velocity, style = self.inputs.get(command, "command"), self.inputs.get(command, "style")
         if self.eases:
-            before = state[..., 1:]
-            change = self._change_towards(velocity, before)
-            velocity = velocity.maximum(before - change).minimum(before + change)
+            velocity = self._easing(velocity, state[..., 1:])
         if not self.styles:
             signal, phase = self.clock(velocity, state[..., :1])
             return self.groups.join(velocity=velocity, clock=signal), self.state_of(phase, velocity)
@@ -65,17 +72,8 @@ class VelocityGoal(Goal):
             chosen[..., -1:], velocity
         )
 
-    def _change_towards(self, velocity: Tensor, before: Tensor) -> Tensor:
-        if self._fading is None:
-            return self._greatest_change
-        faded = (self._fading * before.abs()).maximum(_LEAST_FADING * self._greatest_change)
-        return torch.where(is_zero(velocity)[..., None], faded.minimum(self._greatest_change), self._greatest_change)
-
     def state_of(self, phase: Tensor, command: Tensor) -> Tensor:
         return torch.cat([phase, command[..., :TWIST]], -1) if self.eases else phase
 
     def reflection(self, mirror: Mirror) -> Reflection:
         return Reflection.join(mirror.twist, mirror.per_foot, mirror.per_foot, *[mirror.scalar] * len(self.styles))
-
-    def metadata(self) -> dict[str, Any]:
-        return self.facts

@@ -1,15 +1,10 @@
 """The task reward, from 0 to 1 a step. How to move is left to the prior."""
 
-import math
-
 import torch
 from torch import Tensor
 
 from legged_amp.configs.experiment import RewardSettings
 from legged_amp.motion_data.analysis.segments import TURN_TO_SPEED
-from legged_amp.motion_data.synthetic.biped import RUNS_ABOVE
-from legged_amp.robots.kinematics import Kinematics
-from legged_amp.robots.model import GRAVITY
 from legged_amp.robots.posture import Posture
 from legged_amp.tasks.velocity.measures import landing_height
 
@@ -17,48 +12,9 @@ _SIDEWAYS_SHARE = 0.35
 _STAND_POSE_RAD = 0.4
 _STAND_LIFT_M = 0.05
 _PROGRESS_SHARE, _PROGRESS_OF_AT_LEAST_M_PER_S = 0.3, 1.0
-_SWING_ABOVE, _RHYTHM_SHARPNESS = 0.2, 4.0
-_RUNNING_SWING_ABOVE, _WALK_TO_RUN = -0.45, 0.3
-_FLIGHT_OF_LIFT, _TAKE_OFF_OF_RUNNING_SPEED = 0.3, 0.4
-_OF_THE_STANDING_GAP = 0.4
 _LEAST_SWING_S, _LEAST_STANCE_S = 0.12, 0.08
 # A slow robot rocks on two feet, and a third comes up again more slowly than it would bounce.
 _LEAST_SLOW_SWING_S, _LEAST_SLOW_STANCE_S, _SLOW_M_PER_S, _BRISK_M_PER_S = 0.16, 0.2, 0.3, 0.6
-
-
-class VelocityReward:
-    def __init__(self, settings: RewardSettings, kinematics: Kinematics, has_clock: bool) -> None:
-        self._settings, self._default_joint_pos = settings, kinematics.default_joint_pos
-        self._rhythm_weight = settings.rhythm_weight * has_clock
-        self._lift_m = settings.rhythm_lift * kinematics.standing_height
-        self._running_speed = RUNS_ABOVE * math.sqrt(GRAVITY * kinematics.standing_height)
-        self._take_off_m_per_s = _TAKE_OFF_OF_RUNNING_SPEED * self._running_speed
-        sideways = kinematics.feet_b(kinematics.default_joint_pos)[:, 1]
-        self._is_biped = len(sideways) == 2
-        self._crossing_weight = settings.crossing_weight * self._is_biped
-        self._least_gap = _OF_THE_STANDING_GAP * (sideways[0] - sideways[-1])
-
-    def __call__(self, command: Tensor, twist: Tensor, posture: Posture, foot_signal: Tensor, stands: Tensor) -> Tensor:
-        moving = following = tracking(command, twist, self._settings)
-        if self._rhythm_weight:
-            moving = self._with_rhythm(following, command, posture, foot_signal)
-        if self._crossing_weight:
-            gap = posture.feet_b[:, 0, 1] - posture.feet_b[:, 1, 1]
-            moving = moving * (1 - self._crossing_weight * (1 - gap / self._least_gap).clamp(0, 1))
-        return torch.where(stands, following * stillness(posture, self._default_joint_pos), moving)
-
-    def _with_rhythm(self, following: Tensor, command: Tensor, posture: Posture, signal: Tensor) -> Tensor:
-        cosines, sines = signal.chunk(2, -1)
-        if not self._is_biped:
-            return following.lerp(rhythm(posture, cosines, self._lift_m), self._rhythm_weight)
-        past_a_walk = (command[:, :1].abs() / self._running_speed - 1) / _WALK_TO_RUN
-        swing_above = _SWING_ABOVE + (0.5 + past_a_walk).clamp(0, 1) * (_RUNNING_SWING_ABOVE - _SWING_ABOVE)
-        reward = following.lerp(rhythm(posture, cosines, self._lift_m, swing_above), self._rhythm_weight)
-        # Flight is a centimetre or two, which the rhythm hardly feels. Only the bounce tells a walker how near it is.
-        grounded = 1 - (posture.sole_heights.amin(-1) / (_FLIGHT_OF_LIFT * self._lift_m)).clamp(0, 1)
-        bounce = posture.state.lin_vel_w[:, 2] / self._take_off_m_per_s - 2 * (cosines * sines).mean(-1)
-        lack = (grounded * (cosines.amin(-1) > _RUNNING_SWING_ABOVE) + bounce.abs().clamp(max=1)) / 2
-        return reward * (1 - self._settings.flight_weight * past_a_walk[:, 0].clamp(0, 1) * lack)
 
 
 def tracking(command: Tensor, twist: Tensor, settings: RewardSettings) -> Tensor:
@@ -90,12 +46,6 @@ def _missed(command: Tensor, errors: Tensor, turn_to_speed: float) -> Tensor:
     # Only a turn that was asked for counts: a gallop yaws, and would be traded for a steadier gait.
     missed_turn = torch.minimum(errors[..., 2], command[..., 2].abs())
     return torch.hypot(errors[..., :2].norm(dim=-1).clamp(min=1e-20), missed_turn * turn_to_speed)
-
-
-def rhythm(posture: Posture, signal: Tensor, lift_m: float, swing_above: Tensor | float = _SWING_ABOVE) -> Tensor:
-    """``signal`` is the cosine of each foot's phase, and 1 at the top of its step."""
-    wanted = ((signal - swing_above) / (1 - swing_above)).clamp(min=0)
-    return torch.exp(-_RHYTHM_SHARPNESS * (posture.sole_heights.clamp(min=0) / lift_m - wanted).abs().mean(-1))
 
 
 def stillness(posture: Posture, default_joint_pos: Tensor) -> Tensor:

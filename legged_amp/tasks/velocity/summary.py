@@ -20,6 +20,14 @@ _STYLE = {
     "pose_error_rad": ("pose error", ".3f"),
     "cost_of_transport": ("cost of transport", ".2f"),
 }
+_POSTURE = {
+    "stance_knee_rad": ("stance knee rad", ".2f"),
+    "reference_stance_knee_rad": ("clips' knee", ".2f"),
+    "pelvis_height_m": ("pelvis m", ".3f"),
+    "reference_pelvis_height_m": ("clips' pelvis", ".3f"),
+    "arm_swing_m": ("arm swing m", ".2f"),
+    "reference_arm_swing_m": ("clips' swing", ".2f"),
+}
 _COURSE = _OUTCOME | {"tilt_degrees": ("tilt deg", ".0f")}
 _CHANGE = _COURSE | {"seconds": ("seconds", ".1f")}
 _GET_UP = {key: _CHANGE[key] for key in ("success_rate", "seconds", "speed_error")}
@@ -42,6 +50,7 @@ class VelocitySummary(Summary):
         "A steady episode starts at rest and holds one command for 8 s. It succeeds with no fall, a speed within "
         "0.15 m/s and a turning rate within 0.2 rad/s. On the course the command changes at once, at four points of "
         "the stride. To pass, a policy needs both, smooth joint targets, and feet that lift and land once a stride. "
+        "A biped also needs its clips' stance knee, pelvis height and arm swing, at the speeds that they show. "
         "Commands are written as (forward m/s, left m/s, turn rad/s)."
     )
 
@@ -83,6 +92,8 @@ class VelocitySummary(Summary):
             _table(f"From rest: {figures['episodes']} steady episodes", heading, _STEADY, rows),
             _table("The gait beside the nearest clip", heading, _STYLE, [r for r in rows if r[1]["cadence_hz"]]),
         ]
+        if judged := [row for row in rows if "reference_stance_knee_rad" in row[1]]:
+            tables.append(_table("Posture beside the clips at that speed", heading, _POSTURE, judged))
         if manoeuvres := [(describe_row(row), row) for row in figures.get("course", ())]:
             tables.append(_table("The course: sudden changes of command", "manoeuvre", _COURSE, manoeuvres))
         if changes := figures.get("style_changes"):

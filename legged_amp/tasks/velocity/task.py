@@ -1,7 +1,6 @@
-"""The velocity task."""
+"""The velocity task for a robot that has a stride clock, and finds its gait by the prior."""
 
 from functools import partial
-from typing import Any, Self
 
 import torch
 from torch import Tensor
@@ -10,74 +9,38 @@ from legged_amp.configs.experiment import Experiment
 from legged_amp.envs.expert_motion import ExpertMotion, expert_actions
 from legged_amp.envs.mdp import ESTIMATED, Memory, Outcome, with_conditions
 from legged_amp.envs.starts import Starts, history_in_clips
-from legged_amp.motion_data.analysis.coverage import describe_uncovered, narrow_to_clips
-from legged_amp.motion_data.analysis.segments import split_into_segments
-from legged_amp.motion_data.clip import Clip
+from legged_amp.motion_data.analysis.coverage import describe_uncovered
 from legged_amp.motion_data.library import Moments
-from legged_amp.motion_data.synthetic.gaits import cover_commands
-from legged_amp.robots.kinematics import Kinematics
 from legged_amp.robots.mirror import Mirror, Reflection
-from legged_amp.robots.model import Robot
 from legged_amp.robots.posture import Posture
-from legged_amp.tasks.exam import Exam
-from legged_amp.tasks.protocol import Demonstrations, ReadClips, Task
-from legged_amp.tasks.velocity.added_clips import can_stretch, gap_fillers, stretched_clips
-from legged_amp.tasks.velocity.commands import TWIST, CommandSampler, is_zero
-from legged_amp.tasks.velocity.exam import VelocityExam
+from legged_amp.tasks.protocol import Demonstrations
+from legged_amp.tasks.velocity.added_clips import can_stretch, stretched_clips
+from legged_amp.tasks.velocity.command_task import CommandTask
+from legged_amp.tasks.velocity.commands import TWIST, is_zero
 from legged_amp.tasks.velocity.goal import VelocityGoal
-from legged_amp.tasks.velocity.rewards import Tapping, VelocityReward
-from legged_amp.tasks.velocity.steering import VelocitySteering
-from legged_amp.tasks.velocity.styles_exam import StylesExam
-from legged_amp.tasks.velocity.summary import VelocitySummary
+from legged_amp.tasks.velocity.rewards import Tapping, stillness, tracking
 
 _STARTING_SHARE, _GROWTH = 0.3, 0.5
 _NEAR, _FAR = 0.25, 0.6  # velocity errors, m/s or rad/s
 
 
-class VelocityTask(Task):
-    summary = VelocitySummary()
+class VelocityTask(CommandTask):
     goal: VelocityGoal
 
     def __init__(self, motion: ExpertMotion, settings: Experiment) -> None:
-        dt, commands, styles = motion.control_dt, settings.commands, motion.styles
-        goal = VelocityGoal(len(motion.robot.feet), dt, commands, styles)
-        goal.facts["command_ranges"] = list(commands.ranges.values())
-        super().__init__(motion, settings.policy, goal)
-        self._settings, self._has_clock = settings, settings.policy.clock and settings.amp.uses_style
-        self._commands = CommandSampler(commands, self.device, len(styles))
-        self._reward = VelocityReward(settings.reward, motion.kinematics, self._has_clock)
-        self._tapping = Tapping(motion.kinematics.standing_height, dt)
+        super().__init__(motion, settings)
+        self._has_clock = settings.policy.clock and settings.amp.uses_style
+        self._tapping = Tapping(motion.kinematics.standing_height, motion.control_dt)
         if settings.amp.stretch_clips and can_stretch(motion.robot):
-            motion.derive_clips = partial(stretched_clips, motion, commands, settings.amp.mend_clips)
-        self._change_chance = dt / commands.hold_seconds
-        self._smoothing = dt / (dt + settings.reward.smoothing_seconds)
-        labels = [*(f"command {name}" for name in commands.ranges), *(f"style {name}" for name in styles)]
-        self._first_condition = 0 if settings.amp.conditioned else TWIST
-        self.condition_labels = tuple(labels[self._first_condition :])
+            motion.derive_clips = partial(stretched_clips, motion, settings.commands, settings.amp.mend_clips)
 
-    @classmethod
-    def of(cls, experiment: Experiment, motion: ExpertMotion) -> Self:
-        return cls(motion, experiment)
-
-    @classmethod
-    def added_clips(cls, experiment: Experiment, robot: Robot, clips: list[Clip]) -> list[Clip]:
-        fills = experiment.synthetic.fill_gaps and not experiment.commands_from_clips
-        return gap_fillers(experiment, robot, clips) if fills else []
-
-    @classmethod
-    def synthetic_clips(cls, experiment: Experiment, robot: Robot, gait: str) -> list[Clip]:
-        return cover_commands(robot, gait, experiment.commands, experiment.synthetic.lift)
-
-    @classmethod
-    def resolve(cls, experiment: Experiment, robot: Robot, read_clips: ReadClips) -> dict[str, Any]:
-        if not experiment.commands_from_clips:
-            return {}
-        segments = split_into_segments(read_clips(), Kinematics(robot), Mirror(robot) if experiment.mirror else None)
-        return {f"commands.{key}": ends for key, ends in narrow_to_clips(experiment.commands, segments).ranges.items()}
+    @staticmethod
+    def _new_goal(motion: ExpertMotion, settings: Experiment) -> VelocityGoal:
+        return VelocityGoal(len(motion.robot.feet), motion.control_dt, settings.commands, motion.styles)
 
     def prepare_training(self) -> None:
         rhythms = self.motion.library.rhythms
-        self._commands.check_source()
+        super().prepare_training()
         for clock, own in zip(self.goal.clocks, rhythms, strict=True) if self._has_clock else ():
             clock.fit(own, self.motion.kinematics.standing_height)
 
@@ -91,11 +54,7 @@ class VelocityTask(Task):
                     if len(rhythms) > len(gaits.segments)
                     else "the policy's own guess"
                 )
-                fix = (
-                    ""
-                    if settings.commands_from_clips
-                    else " Add clips, or use --commands-from-clips or --synthetic.fill_gaps."
-                )
+                fix = " Add clips, or use --commands-from-clips." * (not settings.commands_from_clips)
                 advice.append(
                     f"Commands lie outside what the clips{of_style} cover: {'; '.join(uncovered)}. "
                     f"There the gait is {guess}.{fix}"
@@ -127,17 +86,6 @@ class VelocityTask(Task):
             memory,
         )
 
-    def draw_commands(self, count: int) -> Tensor:
-        return self._commands.sample(count)
-
-    def next_command(self, command: Tensor, drawn: Tensor) -> Tensor:
-        """Velocity and style change independently."""
-        changes = torch.rand(len(command), 1, device=self.device) < self._change_chance
-        if styles := len(self.motion.styles):
-            restyles = torch.rand(len(command), 1, device=self.device) < self._change_chance * styles / (styles - 1)
-            changes = torch.cat([changes.expand(-1, TWIST), restyles.expand(-1, styles)], 1)
-        return torch.where(changes, drawn, command)
-
     def outcome(self, goal: Tensor, posture: Posture, memory: Memory) -> Outcome:
         seen, twist, changed = self.goal.groups.split(goal), memory["smoothed_twist"], {}
         velocity = seen["velocity"]
@@ -145,7 +93,8 @@ class VelocityTask(Task):
             twist, changed["followed"] = twist + (velocity - memory["followed"]), velocity
         changed["smoothed_twist"] = twist = twist.lerp(posture.twist_b, self._smoothing)
         stands = self._commands.stands(velocity)
-        reward = self._reward(velocity, twist, posture, seen["clock"], stands)
+        reward = tracking(velocity, twist, self._settings.reward)
+        reward = torch.where(stands, reward * stillness(posture, self.motion.kinematics.default_joint_pos), reward)
         if weight := self._settings.reward.tapping_weight:
             speed = velocity[:, :2].norm(dim=1)
             taps, changed["air_time"] = self._tapping(posture.sole_heights, memory["air_time"], speed)
@@ -168,28 +117,16 @@ class VelocityTask(Task):
         own = {"twist": mirror.twist, "stands": mirror.scalar} | {key: Reflection.of(x) for key, x in errors.items()}
         return super().privileged_reflections(mirror) | own
 
-    def conditions(self, command: Tensor) -> Tensor:
-        return command[:, self._first_condition :]
-
-    def sample_expert_windows(self, count: int) -> Tensor:
+    def _gait_windows(self, count: int) -> Tensor:
         if not self.condition_labels:
-            return super().sample_expert_windows(count)
+            return self.motion.sample_windows(count)
         commands = self._commands.as_eased(self._commands.moving(count))
         library, after = self.motion.library, self.motion.window_seconds
         if self._settings.amp.conditioned:
-            moments = self._moments_near(commands, after, self._settings.synthetic.fill_gaps)
+            moments = self._moments_near(commands, after, steady=False)
         else:
             moments = library.sample(count, after, commands[:, TWIST:])
         return with_conditions(self.motion.windows(moments), self.conditions(commands))
-
-    def sample_mislabelled_windows(self, count: int) -> Tensor | None:
-        if not (styles := len(self.motion.styles)):
-            return None
-        windows = VelocityTask.sample_expert_windows(self, count)
-        labels = windows[..., self.window_labels.index(f"style {self.motion.styles[0]}") :][..., :styles]
-        wrong = (labels[:, :1].argmax(-1) + torch.randint(1, styles, (count, 1), device=self.device)) % styles
-        labels[:] = wrong[..., None] == torch.arange(styles, device=self.device)
-        return windows
 
     def demonstrations(self, count: int) -> Demonstrations:
         command = self._commands.as_eased(self._commands.sample(count))
@@ -207,14 +144,3 @@ class VelocityTask(Task):
     def _moments_near(self, commands: Tensor, after: float, steady: bool) -> Moments:
         match = self._settings.commands
         return self.motion.library.sample_near(commands, after, steady, match.match_among, match.match_turning)
-
-    def exam(self) -> Exam:
-        settings, motion = self._settings, self.motion
-        if motion.styles:
-            gaits = dict(zip(motion.styles, motion.gaits, strict=True))
-            return StylesExam(settings.commands, settings.eval, gaits, motion.control_dt)
-        return VelocityExam(settings.commands, settings.eval, motion.gaits[0], motion.control_dt)
-
-    def steering(self) -> VelocitySteering:
-        settings = self._settings
-        return VelocitySteering(settings.commands, self.motion.gaits, self.motion.styles, settings.eval.style_speed)

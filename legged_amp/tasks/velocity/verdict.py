@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from legged_amp.tasks.exam import Figures
 from legged_amp.tasks.velocity.course import MAX_TILT_DEGREES
+from legged_amp.tasks.velocity.posture import POSTURE, unlike_the_clips
 from legged_amp.tasks.velocity.trials import CHANGE_OF_STYLE_S, MAX_SPEED_ERROR, MAX_YAW_RATE_ERROR, UP_WITHIN_S
 
 
@@ -23,9 +24,11 @@ def _criteria_met(figures: Figures) -> dict[str, bool]:
     walks = all(row["fall_rate"] < 1 for row in rows)
     styles = {"styles": figures["style_change_success_rate"] == 1} if "styles" in figures else {}
     rising = {"get_up": figures["get_up_success_rate"] == 1} if "get_up" in figures else {}
+    posture = {"posture": walks and not any(map(unlike_the_clips, rows))} if len(figures["feet"]) == 2 else {}
     return (
         styles
         | rising
+        | posture
         | {
             "steady": figures["success_rate"] == 1 and not any(_steps_at_rest(row, limits) for row in rows),
             "course": all(row["success_rate"] == 1 for row in figures["course"]),
@@ -87,9 +90,11 @@ def _taps(row: Figures, limits: Figures) -> bool:
 def _gait_problem(row: Figures, limits: Figures) -> str | None:
     if _shuffles(row):
         lift = f"{100 * row['least_foot_lift_m']:.2g} cm"
-        return f"A foot lifts less than {lift} at {{}}. Train for longer, or set reward.rhythm_weight."
+        return f"A foot lifts less than {lift} at {{}}. Train for longer, or lower amp.task_weight."
     if _taps(row, limits):
         return "A foot lands more than once a stride at {}. Train for longer, or raise reward.tapping_weight."
+    if unlike := unlike_the_clips(row):
+        return f"The {POSTURE[unlike[0]]} is not the clips' at {{}}. Train for longer, or raise gait.weight."
     return None
 
 

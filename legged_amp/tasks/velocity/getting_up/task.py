@@ -21,8 +21,10 @@ from legged_amp.robots.posture import Posture
 from legged_amp.robots.state import RobotState
 from legged_amp.tasks.exam import Exam
 from legged_amp.tasks.protocol import Demonstrations, ReadClips
+from legged_amp.tasks.velocity.command_task import CommandTask
 from legged_amp.tasks.velocity.getting_up.exam import GetUpExam
 from legged_amp.tasks.velocity.getting_up.lying import LyingPoses, gait_clips, rising_clips
+from legged_amp.tasks.velocity.reference_gait.task import GaitTask
 from legged_amp.tasks.velocity.task import VelocityTask
 from legged_amp.tasks.velocity.trials import STAND, style_command
 
@@ -32,7 +34,7 @@ _DOWN_BELOW_HEIGHT, _DOWN_PAST_COSINE, _RISEN_HEIGHT, _RISEN_COSINE = 0.7, 0.8, 
 _EXAM_M_PER_S = 0.8
 
 
-class GetUpTask(VelocityTask):
+class _GettingUp(CommandTask):
     """Clips that show the robot down are not gaits. Their rises are starts, and the prior of a robot that is down."""
 
     required: ClassVar[Mapping[str, Any]] = {"physics.all_colliders": True}
@@ -43,7 +45,7 @@ class GetUpTask(VelocityTask):
         self._rises = motion.with_clips(lambda: self._long_enough(rising_clips(motion.clips, on_cpu)))
         self._lying = LyingPoses(motion.kinematics)
         self.condition_labels = (*self.condition_labels, "down")
-        self.goal.facts["gets_up"] = True
+        self.goal.facts = {**self.goal.facts, "gets_up": True}
 
     @classmethod
     def resolve(cls, experiment: Experiment, robot: Robot, read_clips: ReadClips) -> dict[str, Any]:
@@ -109,13 +111,6 @@ class GetUpTask(VelocityTask):
         rising = with_conditions(self._rises.sample_windows(down), conditions)
         return torch.cat([windows, rising])[torch.rand(count, device=self.device).argsort()]
 
-    def demonstrations(self, count: int) -> Demonstrations:
-        """Those with no clip to follow only show the actor's normalizer what lying looks like."""
-        pool, is_down = super().demonstrations(count), torch.rand(count, 1, device=self.device) < _SAMPLES_DOWN
-        _, frames, action, in_clip = self._draw_down(count)
-        frames, action = torch.where(is_down[..., None], frames, pool.frames), torch.where(is_down, action, pool.action)
-        return replace(pool, frames=frames, action=action, is_cloned=~is_down | in_clip)
-
     def exam(self) -> Exam:
         ranges, in_first_style = self._settings.commands, self.steering().command
         moving = in_first_style(style_command(ranges, _EXAM_M_PER_S))
@@ -145,3 +140,16 @@ class GetUpTask(VelocityTask):
             (own_frames, action), chosen = expert_actions(motion, self.interface, moments), in_clip[..., None]
             states, frames = torch.where(chosen, played.state.packed, states), torch.where(chosen, own_frames, frames)
         return RobotState(states), frames, action, in_clip
+
+
+class GetUpTask(_GettingUp, VelocityTask):
+    def demonstrations(self, count: int) -> Demonstrations:
+        """Those with no clip to follow only show the actor's normalizer what lying looks like."""
+        pool, is_down = super().demonstrations(count), torch.rand(count, 1, device=self.device) < _SAMPLES_DOWN
+        _, frames, action, in_clip = self._draw_down(count)
+        frames, action = torch.where(is_down[..., None], frames, pool.frames), torch.where(is_down, action, pool.action)
+        return replace(pool, frames=frames, action=action, is_cloned=~is_down | in_clip)
+
+
+class GaitGetUpTask(_GettingUp, GaitTask):
+    """For a biped."""

@@ -9,7 +9,6 @@ from legged_amp.robots.kinematics import Kinematics
 from legged_amp.robots.model import GRAVITY
 from legged_amp.robots.posture import Posture
 from legged_amp.robots.roles import legs_and_waist
-from legged_amp.robots.state import RobotState
 
 _DRIFT_SECONDS = 1.0
 _FOR_STAYING_ON, _SHARE_OF_ARMS = 0.2, 0.4  # the second is of the joints' weight
@@ -22,7 +21,7 @@ class TrackingErrors:
     The drift is the path that was lost or gained of late: ahead, to the left, and in heading.
     """
 
-    def __init__(self, states: RobotState, control_dt: float, kinematics: Kinematics) -> None:
+    def __init__(self, control_dt: float, kinematics: Kinematics) -> None:
         robot, size = kinematics.robot, kinematics.standing_height
         speed, feet = math.sqrt(GRAVITY * size), [foot.name for foot in robot.feet]
         groups = {  # columns, tolerance and weight
@@ -47,15 +46,19 @@ class TrackingErrors:
         self._weights, self._group_means = like.new_tensor(weights), (members / members.sum(0)).to(like)
         limits = [_STRAY_JOINTS_RAD, 2 * math.sin(_STRAY_TILT_RAD / 2) / math.sqrt(3), _STRAY_HEIGHT * size]
         self._limits = like.new_tensor(limits) / like.new_tensor([group[1] for group in groups.values()][:3])
-        self._features = _features(Posture(states.to(like.device), kinematics))
         self._dt, self.lin_vel_column = control_dt, self.labels.index("lin_vel x")
 
-    def difference(self, posture: Posture, rows: Tensor, before: Tensor) -> Tensor:
-        """From the reference's ``rows``, a control step after the difference ``before``."""
-        raw = _features(posture) - self._features.index_select(0, rows)
+    def difference(self, posture: Posture, wanted: Tensor, before: Tensor) -> Tensor:
+        """From what is ``tracked`` of the reference, a control step after the difference ``before``."""
+        raw = tracked(posture) - wanted
         lost = torch.cat([raw[..., self.lin_vel_column : self.lin_vel_column + 2], raw[..., -1:] / 2], -1)
         drift = before[..., -3:] * self._tolerances[-3:] * (1 - self._dt / _DRIFT_SECONDS) + self._dt * lost
         return torch.cat([raw, drift], -1) / self._tolerances
+
+    def twist(self, difference: Tensor) -> Tensor:
+        """Its part in the forward speed, the leftward speed and the yaw rate, in m/s and rad/s."""
+        raw = difference * self._tolerances
+        return torch.cat([raw[..., self.lin_vel_column : self.lin_vel_column + 2], raw[..., -4:-3]], -1)
 
     def by_group(self, difference: Tensor) -> Tensor:
         return (difference.square() @ self._group_means).clamp(min=1e-20).sqrt()  # at 0 a root has no gradient
@@ -68,7 +71,7 @@ class TrackingErrors:
         return ((self._limits - by_group[..., :3]) / self._limits).amin(-1)
 
 
-def _features(posture: Posture) -> Tensor:
+def tracked(posture: Posture) -> Tensor:
     state, soles = posture.state, posture.sole_heights.clamp(min=0)
     pose = [state.joint_pos, posture.gravity_b, posture.height[..., None], soles, posture.feet_b.flatten(-2)]
     return torch.cat([*pose, posture.lin_vel_b, state.ang_vel_b], -1)

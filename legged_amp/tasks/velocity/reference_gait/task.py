@@ -1,0 +1,116 @@
+"""The velocity task, with a reward for being near the reference gait, which is also what the prior calls real."""
+
+import logging
+from dataclasses import replace
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from legged_amp.configs.experiment import Experiment
+from legged_amp.envs.expert_motion import ExpertMotion
+from legged_amp.envs.mdp import ESTIMATED, Memory, Outcome, with_conditions
+from legged_amp.envs.starts import Starts, history_at_rest
+from legged_amp.errors import LeggedAmpError
+from legged_amp.motion_data.analysis.strides import find_strides
+from legged_amp.motion_data.clip import Clip
+from legged_amp.motion_data.library import by_style
+from legged_amp.motion_data.steering import steer
+from legged_amp.motion_data.synthetic.gaits import cover_commands, gaits_of
+from legged_amp.robots.kinematics import Kinematics
+from legged_amp.robots.model import Robot
+from legged_amp.robots.posture import Posture
+from legged_amp.robots.state import RobotState
+from legged_amp.tasks.protocol import ReadClips
+from legged_amp.tasks.tracking_errors import TrackingErrors
+from legged_amp.tasks.velocity.command_task import CommandTask
+from legged_amp.tasks.velocity.commands import TWIST
+from legged_amp.tasks.velocity.reference_gait.goal import GaitGoal
+from legged_amp.tasks.velocity.rewards import tracking
+
+log = logging.getLogger(__name__)
+
+
+class GaitTask(CommandTask):
+    goal: GaitGoal
+    symmetry = None
+
+    def __init__(self, motion: ExpertMotion, settings: Experiment) -> None:
+        super().__init__(motion, settings)
+        self._errors = TrackingErrors(motion.control_dt, motion.kinematics)
+        self._past_seconds = motion.control_dt * torch.arange(1 - motion.span, 1, device=self.device)
+
+    @staticmethod
+    def _new_goal(motion: ExpertMotion, settings: Experiment) -> GaitGoal:
+        return GaitGoal(Kinematics(motion.robot), motion.control_dt, settings.commands, motion.styles)
+
+    @classmethod
+    def resolve(cls, experiment: Experiment, robot: Robot, read_clips: ReadClips) -> dict[str, Any]:
+        if len(robot.feet) != 2:
+            raise LeggedAmpError(f"'gait.reference' is for bipeds, and '{robot.name}' is none. Set it to false.")
+        return super().resolve(experiment, robot, read_clips)
+
+    @classmethod
+    def added_clips(cls, experiment: Experiment, robot: Robot, clips: list[Clip]) -> list[Clip]:
+        """A synthetic gait, for a style whose clips have no stride at all."""
+        kinematics, styles, added = Kinematics(robot, dtype=torch.float64), experiment.style_names, []
+        for style, own in zip(styles or [None], by_style(clips, styles), strict=True):
+            if not find_strides(own, kinematics, None):
+                log.warning(
+                    "No clip%s shows a whole stride, with the feet stepping in turn, so the gait is synthetic. "
+                    "To perform a clip as it is, such as a dance or a hop, use --task track.",
+                    f" of '{style}'" if style else "",
+                )
+                gait = cover_commands(robot, gaits_of(robot).usual, experiment.commands, experiment.synthetic.lift)
+                added += [replace(clip, label=style) for clip in gait]
+        return added
+
+    def prepare_training(self) -> None:
+        super().prepare_training()
+        kinematics, table = Kinematics(self.robot, dtype=torch.float64), self.goal.table
+        lift = self._settings.gait.lift * kinematics.standing_height
+        table.fit(
+            [steer(own.strides, table.twists, kinematics, lift) for own in self.motion.gaits],
+            self.goal.rows,
+            kinematics,
+        )
+
+    def draw_starts(self, count: int) -> Starts:
+        """In the gait, where earlier sensor frames are as expected and so zeros, or at rest."""
+        command, (phase, draw) = self._commands.sample(count), torch.rand(2, count, 1, device=self.device)
+        steps = (draw < self._settings.env.reference_state_init) & ~self._commands.stands(command)[:, None]
+        rest = history_at_rest(self.motion, count)
+        history = rest.of(torch.where(steps[..., None], self._played(command, phase).packed, rest.state.packed))
+        frame = self.interface.frame_of(
+            rest.of(history.state.packed[:, -1:]), torch.zeros_like(rest.state.joint_pos[:, :1])
+        )
+        frames = torch.nn.functional.pad(frame, (0, 0, 0, self.interface.history - 1))
+        state = self.goal.state.join(phase=phase, velocity=command[:, :TWIST], stepping=steps, style=command[:, TWIST:])
+        memory = {"miss": frame.new_zeros(count, TWIST), "difference": frame.new_zeros(count, len(self._errors.labels))}
+        return Starts(history, frames, command, state * steps, memory)
+
+    def outcome(self, goal: Tensor, posture: Posture, memory: Memory) -> Outcome:
+        seen, errors = self.goal.groups.split(goal.detach()), self._errors
+        difference = errors.difference(posture, seen["wanted"], memory["difference"])
+        # Measured from the gait's own sway, so little of that is left after smoothing.
+        miss = memory["miss"].lerp(errors.twist(difference), self._smoothing)
+        following = tracking(seen["velocity"], seen["velocity"] + miss, self._settings.reward)
+        reward = following.lerp(errors.reward(errors.by_group(difference)), self._settings.gait.weight)
+        conditions = self.conditions(torch.cat([seen["velocity"], seen["style"]], -1))
+        changed = {"miss": miss, "difference": difference}
+        return Outcome(reward, posture.fall_margin, seen["stepping"][:, 0] == 1, conditions, changed)
+
+    def privileged(self, goal: Tensor, posture: Posture, memory: Memory) -> dict[str, Tensor]:
+        estimated = {ESTIMATED: self._errors.twist(memory["difference"])[..., :2]}
+        own = {"difference": memory["difference"], "miss": memory["miss"]}
+        return own | estimated if self._settings.policy.estimates_velocity else own
+
+    def _gait_windows(self, count: int) -> Tensor:
+        commands = self._commands.as_eased(self._commands.moving(count))
+        played = self._played(commands, torch.rand(count, 1, device=self.device), self.motion.spacing)
+        return with_conditions(self.features(Posture(played, self.motion.kinematics)), self.conditions(commands))
+
+    def _played(self, command: Tensor, phase: Tensor, spacing: int = 1) -> RobotState:
+        """(robots, frames): the reference gait over a window's span, up to ``phase``."""
+        rows = self.goal.table(command[:, :TWIST], command[:, TWIST:], phase, self._past_seconds[::spacing])[0]
+        return self.goal.rows.states(rows)

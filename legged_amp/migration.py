@@ -19,6 +19,7 @@ _REMOVED_SETTINGS = (
 _ABSENT_SETTINGS = {
     "commands.acceleration": None,
     "gait.reference": False,
+    "track.starts_lying": False,
     "reward.smoothness_weight": 0.0,
     "reward.progress": False,
     "reward.tapping_weight": 0.0,

@@ -20,8 +20,8 @@ from legged_amp.training.saved_run import SavedRun, write_results
 run, shipped = open_run(sys.argv[1]), RunFolder(SHIPPED / sys.argv[2])
 given = {key: parse_value(key, text) for key, _, text in (word.partition("=") for word in sys.argv[3:])}
 saved, settings = SavedRun(run, overrides=given), run.read_settings()
-if not all(source.startswith("synthetic:") for source in saved.experiment.motions):
-    sys.exit("A shipped run has only synthetic clips, which are made again.")
+if not (saved.experiment.gait.reference or all(source.startswith("synthetic:") for source in saved.experiment.motions)):
+    sys.exit("A shipped run holds its own gait, or has only synthetic clips, which are made again.")
 whole, figures = saved.checkpoint, saved.evaluate()
 shutil.rmtree(shipped.checkpoints, ignore_errors=True)
 shipped.path.mkdir(exist_ok=True)

@@ -1,12 +1,16 @@
 """Runs that exist."""
 
+import os
+from collections.abc import Mapping
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from legged_amp.api.manners import as_library, as_overrides, with_clips_named, with_own_torch
 from legged_amp.configs.layers import FOR_CLIPS, FOR_EVALUATION
 from legged_amp.configs.loading import flags_layer
 from legged_amp.deploy.runner import PolicyRunner
+from legged_amp.deploy.unitree.folder import write_unitree_folder
 from legged_amp.errors import LeggedAmpError
 from legged_amp.motion_data.clip import Clip
 from legged_amp.paths import check_free, check_path, make_folder
@@ -16,6 +20,7 @@ from legged_amp.runs.metrics import read_metrics
 from legged_amp.training.pretrained import open_run
 from legged_amp.training.request import check_not_pretrained
 from legged_amp.training.saved_run import SavedRun, which_policy
+from legged_amp.training.show import stage_show
 
 
 class Run:
@@ -103,6 +108,7 @@ class Run:
         allow_unsafe: bool = False,
         *,
         latest: bool = False,
+        skills: Mapping[str, str | Path | os.PathLike] | None = None,
         **settings: Any,
     ) -> Path:
         """Write a folder that runs the policy on a Go2 or a G1, and return its path. The run is left as it is.
@@ -113,12 +119,22 @@ class Run:
             latest: As for ``export``.
             overwrite: Replace the files of an earlier export, unless they have been edited.
             allow_unsafe: Take a policy that failed its exam or is not robust, which is otherwise refused.
-            **settings: As for ``export``.
+            skills: For a walker: what it performs on a button, by name. Each is a tracker's run, or a clip for the
+                tracker that ships. One that fails its exam or a hand-over is refused, as an unsafe policy is.
+            **settings: As for ``export``. With ``skills``, they tell how to read those clips.
         """
-        with with_own_torch():
+        with with_own_torch(), TemporaryDirectory() as scratch:
             check_not_pretrained(check_path(out))
-            saved = _saved(self, best, latest, settings, FOR_CLIPS)
-            saved.export_for_unitree(check_path(out), overwrite, allow_unsafe)
+            saved, policy = (
+                _saved(self, best, latest, {} if skills else settings, FOR_CLIPS),
+                Path(scratch, "policy.onnx"),
+            )
+            if skills:
+                sources = {name: os.fspath(check_path(source)) for name, source in skills.items()}
+                stage_show(saved, sources, _allowed(settings, FOR_CLIPS), policy.parent)
+            else:
+                saved.write_policy(policy)
+            write_unitree_folder(policy, check_path(out), overwrite=overwrite, allow_unsafe=allow_unsafe)
         return check_path(out)
 
 
@@ -156,11 +172,16 @@ def evaluate(
 
 def _saved(run: Run, best: bool, latest: bool, settings: dict[str, Any], allowed: tuple[str, ...]) -> SavedRun:
     held: dict[str, Clip] = {}
-    overrides = as_overrides(with_clips_named(settings, held))
-    for key in flags_layer(overrides).values:
-        if not key.startswith(allowed):
-            raise LeggedAmpError(f"arguments: '{key}' belongs to training, and cannot be changed here.")
+    overrides = _allowed(with_clips_named(settings, held), allowed)
     return SavedRun(RunFolder(run.path), which_policy(best, latest), overrides, held)
+
+
+def _allowed(settings: dict[str, Any], prefixes: tuple[str, ...]) -> dict[str, Any]:
+    overrides = as_overrides(settings)
+    for key in flags_layer(overrides).values:
+        if not key.startswith(prefixes):
+            raise LeggedAmpError(f"arguments: '{key}' belongs to training, and cannot be changed here.")
+    return overrides
 
 
 def _as_run(run: str | Path | Run) -> Run:

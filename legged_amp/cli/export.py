@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 from typing import Any
 
-from legged_amp.cli.options import add_policy_options, printable
+from legged_amp.cli.options import add_policy_options, add_skill_option, printable, skills_of
 from legged_amp.cli.settings import add_setting_flags, read_overrides
 from legged_amp.configs.layers import FOR_CLIPS
 from legged_amp.errors import LeggedAmpError
@@ -22,6 +22,7 @@ def add_parser(commands: Any) -> None:
     parser.add_argument(
         "--allow-unsafe", action="store_true", help="for --target: take a policy that failed its exam or is not robust"
     )
+    add_skill_option(parser, "for --target")
     add_policy_options(parser)
     add_setting_flags(parser, only=FOR_CLIPS)
     parser.set_defaults(run=run)
@@ -30,13 +31,15 @@ def add_parser(commands: Any) -> None:
 def run(arguments: argparse.Namespace) -> int:
     if arguments.target and not arguments.out:
         raise LeggedAmpError("command line: --target needs a folder to write. Give it as --out.")
+    if (skills := skills_of(arguments)) and not arguments.target:
+        raise LeggedAmpError("command line: --skill is for a robot's folder. Add --target unitree, or leave it out.")
 
     from legged_amp.api.runs import load_run
 
     trained, options = load_run(arguments.folder), {"latest": arguments.latest, **read_overrides(arguments)}
     if arguments.target:
         folder = trained.export_for_unitree(
-            arguments.out, arguments.best, arguments.overwrite, arguments.allow_unsafe, **options
+            arguments.out, arguments.best, arguments.overwrite, arguments.allow_unsafe, skills=skills, **options
         )
         print(printable(f"Folder: {folder}\nCopy it to the robot's computer, and read its README.md."))
     else:

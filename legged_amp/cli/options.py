@@ -48,6 +48,25 @@ def add_plugin_option(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def add_skill_option(parser: argparse.ArgumentParser, when: str) -> None:
+    parser.add_argument(
+        "--skill",
+        action="append",
+        default=[],
+        metavar="NAME=CLIP_OR_RUN",
+        help=f"{when}: what a walker performs on a button; repeat it for several",
+    )
+
+
+def skills_of(arguments: argparse.Namespace) -> dict[str, str]:
+    skills = {name: source for name, _, source in (given.partition("=") for given in arguments.skill)}
+    if len(skills) < len(arguments.skill) or not all(skills.values()):
+        raise LeggedAmpError(
+            "command line: each --skill is NAME=CLIP_OR_RUN, with a name of its own, as in wave=a.bvh."
+        )
+    return skills
+
+
 def add_policy_options(parser: argparse.ArgumentParser) -> None:
     choice = parser.add_mutually_exclusive_group()
     choice.add_argument("--best", action="store_true", help="take the policy that did best in the exam")

@@ -1,10 +1,12 @@
 """``legged-amp play``"""
 
 import argparse
+import logging
 from collections.abc import Callable
 from contextlib import ExitStack, closing, suppress
 from functools import partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
 from legged_amp.cli import options
@@ -15,10 +17,12 @@ from legged_amp.motion_data.remarks import tell_remarks
 from legged_amp.paths import check_free, make_folder
 
 if TYPE_CHECKING:
+    from legged_amp.evaluation.rollout import AnyController
     from legged_amp.robots.model import Robot
     from legged_amp.training.saved_run import SavedRun
     from legged_amp.viewing.take import Take
 
+log = logging.getLogger(__name__)
 
 _TERRAINS = ("slope-up", "slope-down", "stairs-up", "stairs-down", "rough")
 _BY_DEFAULT = f"{PRETRAINED_PREFIX}go2"
@@ -60,6 +64,7 @@ def add_parser(commands: Any) -> None:
     add("--terrain", choices=_TERRAINS, help="for a run")
     add("--level", type=int, choices=range(1, 11), default=4, metavar="1-10", help="of that terrain; 4 by default")
     add("--source", metavar="FILE", type=Path, help="for a retargeted clip: show the file that it came from beside it")
+    options.add_skill_option(parser, "in the viewer")
     options.add_policy_options(parser)
     add_setting_flags(parser, only=("sim",))
     options.add_reading_options(parser, "; for a clip, by default the one that fits")
@@ -82,7 +87,7 @@ def run(arguments: argparse.Namespace) -> int:
     with torch_threads(1):
         saved = (
             SavedRun(
-                open_run(arguments.target), which_policy(arguments.best, arguments.latest), read_overrides(arguments)
+                open_run(arguments.target), which_policy(arguments.best, arguments.latest), _overrides(arguments)[0]
             )
             if is_run
             else None
@@ -101,17 +106,40 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _check_options(arguments: argparse.Namespace, is_run: bool) -> None:
-    unused = ("robot", "source") if is_run else ("command", "style", "terrain", "best", "latest")
+    unused = ("robot", "source") if is_run else ("command", "style", "terrain", "best", "latest", "skill")
     if not is_run and "motions" in read_overrides(arguments):
         raise LeggedAmpError("command line: --motions is for a tracker. Give its run first, or leave it out.")
     for name in filter(vars(arguments).get, unused):
         raise LeggedAmpError(f"command line: --{name} is not for a {'run' if is_run else 'clip'}. Leave it out.")
+    if options.skills_of(arguments) and arguments.video:
+        raise LeggedAmpError("command line: --skill gives the viewer a button. Leave out --video.")
     for name in filter(vars(arguments).get, () if arguments.video else _FOR_VIDEO):
         raise LeggedAmpError(f"command line: --{name} is for a video. Add --video FILE, or leave it out.")
     if (arguments.seconds or 0) > _LONGEST_S or not _WIDTHS[0] <= (arguments.width or _WIDTHS[0]) <= _WIDTHS[1]:
         raise LeggedAmpError(
             "command line: a video is at most {} s, and {} to {} pixels wide.".format(_LONGEST_S, *_WIDTHS)
         )
+
+
+def _overrides(arguments: argparse.Namespace) -> tuple[dict[str, Any], dict[str, Any]]:
+    """For the run, and for the clips of its skills."""
+    given = read_overrides(arguments)
+    of_skills = {key: value for key, value in given.items() if arguments.skill and key != "sim"}
+    return {key: value for key, value in given.items() if key not in of_skills}, of_skills
+
+
+def _controller(saved: "SavedRun", arguments: argparse.Namespace) -> "AnyController":
+    from legged_amp.deploy.unitree.run_policy import Policy
+    from legged_amp.evaluation.show import ShowController
+    from legged_amp.training.show import stage_show
+
+    if not arguments.skill:
+        return saved.controller
+    with TemporaryDirectory() as folder:
+        walker = Policy(stage_show(saved, options.skills_of(arguments), _overrides(arguments)[1], Path(folder)))
+    for skill in (skill for skill in walker.skills if skill.entry["doubts"]):
+        log.warning("Skill '%s': %s", skill.entry["name"], " ".join(skill.entry["doubts"]))
+    return ShowController(walker, walker.skills)
 
 
 def _take_of_run(saved: "SavedRun", arguments: argparse.Namespace) -> "Take":
@@ -139,12 +167,13 @@ def _serve(
     from legged_amp.viewing.viewer import Panel, Stage, check_address, play
 
     check_address(arguments.host, arguments.port)
+    controller = _controller(saved, arguments) if saved else None
     with ExitStack() as stack, suppress(KeyboardInterrupt):
         stage, panels = stack.enter_context(closing(Stage(robot, arguments.host, arguments.port))), list[Panel]()
-        if saved:
+        if saved and controller:
             levels = saved.experiment.terrain.levels
             tile = _tile(arguments) or (("stairs up", levels) if levels else None)
-            steering = PolicyPanel(stage, saved.controller, saved.task, saved.engine, tile)
+            steering = PolicyPanel(stage, controller, saved.task, saved.engine, tile)
             panels.append(stack.enter_context(closing(steering)))
         panels.append(ClipPanel(stage, takes))
         port = stage.server.get_port()

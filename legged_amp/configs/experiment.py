@@ -211,6 +211,8 @@ class TrackSettings(Settings):
         tuple[Annotated[Number, Field(ge=0.5, le=2)], ...], BeforeValidator(as_list), Field(max_length=8)
     ] = (0.8, 1.2)
     """With several clips: copies of them at these tempos are practised too, as are mirror images with mirror."""
+    starts_lying: bool = True
+    """A clip that begins on the floor is performed from there. false gives it a lead-in from standing."""
     sees_time: bool = False
     """For one clip: show the actor the time, in place of the coming poses. Such a policy performs no other clip."""
     start_from: str | None = None
@@ -226,6 +228,8 @@ class GaitSettings(Settings):
     """The share of the task reward that is for being near that reference. Following the command has the rest."""
     lift: Annotated[NonNegative, Field(le=0.4)] = 0.08
     """The least that its feet lift, as a share of the standing height. Lower steps of the clips are raised."""
+    straighten: Annotated[NonNegative, Field(le=0.5)] = 0.12
+    """Radians by which its planted knees are straighter than the clips', and at most by a quarter."""
     start_from: str | None = None
     """A walker or tracker that serves as init if none is given. auto takes a shipped one that fits, and null none."""
 

@@ -15,14 +15,14 @@ _JOINERS = "\N{ZERO WIDTH NON-JOINER}\N{ZERO WIDTH JOINER}"
 _WEIGHT = r"-?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
 
 
-def _is_style(name: str) -> bool:
-    """In any script: the vowel signs and joiners that follow a letter count as letters."""
+def is_name(name: str) -> bool:
+    """Of a style or a skill, in any script: the vowel signs and joiners that follow a letter count as letters."""
     letters = "".join("a" if unicodedata.category(c)[0] == "M" or c in _JOINERS else c for c in name[1:50])
     return re.fullmatch(r"\w(?:[\w .+-]{0,38}[\w+])?", name[:1] + letters) is not None
 
 
 def _check_style(name: str) -> str:
-    if not _is_style(name):
+    if not is_name(name):
         raise ValueError(f"{name!r:.60} cannot name a style. Use up to 40 letters, digits, spaces, dots and dashes")
     return name
 
@@ -44,7 +44,7 @@ def parse_source(text: str, is_file: Callable[[str], bool], where: object = "'mo
     """A name that exists is a file, whatever signs it holds."""
     parts = {"source": text}
     style, _, rest = text.partition("=")
-    if rest and _is_style(style) and not is_file(text) and not is_file(re.sub(rf"@{_WEIGHT}$", "", text)):
+    if rest and is_name(style) and not is_file(text) and not is_file(re.sub(rf"@{_WEIGHT}$", "", text)):
         parts = {"style": style, "source": rest}
     if (found := re.fullmatch(rf"(.+)@({_WEIGHT})", parts["source"], re.DOTALL)) and not is_file(parts["source"]):
         parts |= {"source": found[1], "weight": found[2]}

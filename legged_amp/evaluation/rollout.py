@@ -74,9 +74,9 @@ class Drive:
         self.posture = Posture(self._start, self._kinematics, self._ground)
         self.is_down = ~self._everyone
         self.targets, self.seconds = self._start.joint_pos, 0.0
-        self._memory = torch.zeros(len(self.is_down), self._controller.state_size)
+        self.controller_state = torch.zeros(len(self.is_down), self._controller.state_size)
         if self._goal_state is not None:  # which comes first in a controller's state
-            self._memory[:, : self._goal_state.shape[1]] = self._goal_state
+            self.controller_state[:, : self._goal_state.shape[1]] = self._goal_state
         kept = 1 + int(self._lags.max())
         self._sent = deque([self._start.joint_pos] * kept, kept)
 
@@ -95,7 +95,7 @@ class Drive:
         """Returns the mean watts that the motors put in."""
         state = self.posture.state
         sensed = (state.ang_vel_b, self.posture.gravity_b, commands, state.joint_pos, state.joint_vel)
-        self.targets, self._memory = self._controller(*sensed, self._memory)
+        self.targets, self.controller_state = self._controller(*sensed, self.controller_state)
         self.seconds += self.options.control_dt
         sent, within = [], []
         for _ in range(self.options.decimation):

@@ -14,6 +14,7 @@ from scipy.ndimage import gaussian_filter1d, maximum_filter1d
 from torch import Tensor
 
 from legged_amp import rotations
+from legged_amp.configs.experiment import GaitSettings
 from legged_amp.motion_data.analysis.segments import TURN_TO_SPEED
 from legged_amp.motion_data.analysis.strides import SAMPLES, Stride, sphere_places, swing_rates
 from legged_amp.motion_data.stepping import excess_height, overreach, reach, travel
@@ -22,7 +23,7 @@ from legged_amp.robots.collisions import Collisions
 from legged_amp.robots.frames import Frames
 from legged_amp.robots.kinematics import Kinematics
 from legged_amp.robots.model import GRAVITY, Robot
-from legged_amp.robots.roles import find_roles
+from legged_amp.robots.roles import find_roles, knees
 from legged_amp.robots.state import RobotState
 
 # Lengths are in standing heights, speeds in sqrt(g times that), and cadences in sqrt(g over it).
@@ -31,7 +32,7 @@ _LEAST_CADENCE, _MOST_SIDE_STEP, _LEAST_GAP = 0.25, 0.42, 0.55  # the last is of
 _ALIKE_RAD, _CANDIDATES = 0.15, 64
 _PLANTED_BELOW, _IN_THE_AIR_ABOVE = 0.1, 0.25  # of a foot's greatest rate
 _QUICKENING, _SLOWING, _MOST_SLOWED, _MOST_AMPLIFIED = 0.5, 0.25, 0.85, 1.2
-_MOST_LEAN_RAD, _PASSES = 0.125, 8
+_MOST_LEAN_RAD, _MOST_STRAIGHTENED, _PASSES = 0.125, 0.25, 8
 _ARMS_BY_RAD, _MOST_RAISINGS, _CLEAR_BY_M = 0.04, 5, 0.003
 
 
@@ -60,15 +61,15 @@ class Cycles(NamedTuple):
     cadence_hz: Tensor
 
 
-def steer(strides: Sequence[Stride], twists: Tensor, kinematics: Kinematics, least_lift: float) -> Cycles:
-    """``least_lift`` is in metres. A person's toe clears the floor by a centimetre or two, and a robot's must not."""
+def steer(strides: Sequence[Stride], twists: Tensor, kinematics: Kinematics, settings: GaitSettings) -> Cycles:
     parts = _Parts(*map(torch.stack, zip(*(_taken_apart(stride, kinematics) for stride in strides), strict=True)))
     weights = torch.stack([_weights(strides, parts, twist, kinematics.standing_height) for twist in twists])
     own = _Parts(*(torch.tensordot(weights, part, 1) for part in parts))
     cadence, amplitude = _pace(own, twists, kinematics.standing_height)
-    spheres, widening = _feet(own, twists, cadence, amplitude, least_lift, kinematics)
+    spheres, widening = _feet(own, twists, cadence, amplitude, settings.lift * kinematics.standing_height, kinematics)
     root, quat = _root(own, twists, cadence, amplitude, widening, kinematics.standing_height)
-    root[..., 2] -= _sinking(root, quat, spheres.mean(-2), own.joint_pos, kinematics)
+    straighter = _straightened(own.joint_pos, settings.straighten, kinematics.robot)
+    root[..., 2] -= _sinking(root, quat, spheres.mean(-2), straighter, kinematics)
 
     places = rotations.rotate_inverse(quat[:, :, None, None], spheres - root[:, :, None, None])
     legs = [joint for foot in kinematics.robot.feet for joint in kinematics.robot.leg_chain(foot.body)]
@@ -163,6 +164,7 @@ def _feet(
     inner = (spheres[..., 1] * sides[:, None]).amin(-1).sum(-1).amin(1)
     lack = (_LEAST_GAP * (standing[..., 1] * sides[:, None]).amin(-1).sum() - inner).clamp(min=0)
     spheres[..., 1] += _per_row(lack / 2, 4) * sides[:, None]
+    # A person's toe clears the floor by a centimetre or two, which would trip a robot.
     lift = own.lift * _per_row(kept.lerp(torch.ones_like(kept), 0.5), 3)
     lift = lift + (least_lift - lift.amax(1, keepdim=True)).clamp(min=0) * own.swing / own.swing.amax(1, keepdim=True)
     spheres[..., 2] += (lift + kinematics.foot_radius - spheres[..., 2].amin(-1))[..., None]
@@ -182,8 +184,15 @@ def _root(
     return root, rotations.from_rotation_vector(_scaled(own.tilt, amplitude) + lean)
 
 
+def _straightened(joint_pos: Tensor, most: float, robot: Robot) -> Tensor:
+    (joints, signs), straighter = knees(robot), joint_pos.clone()
+    bend = joint_pos[..., joints] * torch.tensor(signs)
+    straighter[..., joints] -= (_MOST_STRAIGHTENED * bend).clamp(0, most) * torch.tensor(signs)
+    return straighter
+
+
 def _sinking(root: Tensor, quat: Tensor, feet: Tensor, joint_pos: Tensor, kinematics: Kinematics) -> Tensor:
-    """Over the planted leg, that leg is as straight as in the clips. Elsewhere the root sinks if a leg is too short."""
+    """Over the planted leg, that leg is as straight as in ``joint_pos``. Elsewhere the root sinks if a leg is too short."""
     excess = excess_height(kinematics, root, quat, feet, joint_pos)
     steady = (excess[:, SAMPLES // 2, 0] + excess[:, 0, 1])[:, None] / 2
     passing = (overreach(kinematics, root, quat, feet, joint_pos) - steady).clamp(min=0).numpy()

@@ -160,6 +160,10 @@ class Robot(Settings):
     def colliders(self) -> list[tuple[int, Collider]]:
         return [(index, collider) for index, body in enumerate(self.bodies) for collider in body.colliders]
 
+    def has_limbs_of(self, other: "Robot") -> bool:
+        """Then one's networks fit the other."""
+        return self.joint_names == other.joint_names and len(self.feet) == len(other.feet)
+
     def per_joint(self, field: str) -> list[float]:
         return [getattr(joint, field) for joint in self.joints]
 

@@ -119,6 +119,13 @@ def _tip(robot: Robot, body: int) -> Vector:
     return max(frames or [(2 * x, 2 * y, 2 * z)], key=lambda pos: float(np.linalg.norm(pos)))
 
 
+def knees(robot: Robot) -> tuple[list[int], list[float]]:
+    """The knee's joint for each of a biped's feet, and the sign of its bending: the way that its range goes furthest."""
+    roles, sides = find_roles(robot), feet_by_leg(robot)
+    joints = [robot.joint_index_of_body(roles[f"{side}_knee"].body) for side in sorted(sides, key=sides.__getitem__)]
+    return joints, [math.copysign(1, robot.joints[joint].lower + robot.joints[joint].upper) for joint in joints]
+
+
 def legs_and_waist(robot: Robot) -> list[int]:
     """The joints that carry a foot, or both arms."""
     arms = [set(robot.chain(link.body)) for role, link in find_roles(robot).items() if role.endswith("shoulder")]

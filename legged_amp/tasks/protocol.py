@@ -74,6 +74,10 @@ class Task(Mdp):
         """Fit the goal's buffers to the clips, and refuse what cannot be trained."""
         return
 
+    def clips_in_the_goal(self) -> list[Clip]:
+        """Of a trained policy that holds its own gait. They stand in for the clips of a shipped run."""
+        return []
+
     def advice(self) -> list[str]:
         """Warnings for a new run."""
         return []

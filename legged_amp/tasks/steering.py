@@ -30,6 +30,7 @@ class Script:
     control_dt: float
     stages: Sequence[str]
     """What to call each row."""
+    starts_lying: bool = False
 
     @property
     def seconds(self) -> float:

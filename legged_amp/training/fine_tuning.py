@@ -28,10 +28,6 @@ class Misfit(LeggedAmpError):
     """A run's networks cannot be carried over to the new one."""
 
 
-def has_same_limbs(one: Robot, other: Robot) -> bool:
-    return one.joint_names == other.joint_names and len(one.feet) == len(other.feet)
-
-
 class Origin:
     """The run that ``init`` names."""
 
@@ -45,7 +41,7 @@ class Origin:
 
     def check(self, experiment: Experiment, robot: Robot) -> None:
         old, from_nothing = self._saved.robot, "with no --init, and with --gait.start_from or --track.start_from null"
-        if not has_same_limbs(old, robot):
+        if not old.has_limbs_of(robot):
             raise Misfit(
                 f"{self.path}: was trained for '{old.name}', whose joints or feet are not those of '{robot.name}'. "
                 f"Give --init a run of this robot, or start from nothing: {from_nothing}."

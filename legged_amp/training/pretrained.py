@@ -8,8 +8,10 @@ from legged_amp import __version__
 from legged_amp.catalogue.cache import cache_folder, making
 from legged_amp.configs.loading import PRETRAINED_PREFIX, names_a_pretrained_run
 from legged_amp.errors import LeggedAmpError, suggest
+from legged_amp.robots.model import Robot
 from legged_amp.runs.folder import RunFolder
 from legged_amp.training.assembly import experiment_clips
+from legged_amp.training.saved_run import SavedRun
 
 SHIPPED = Path(__file__).parent.parent / "pretrained"
 
@@ -30,19 +32,25 @@ def open_run(given: str | Path) -> RunFolder:
     return RunFolder(folder)
 
 
-def shipped_runs() -> dict[str, RunFolder]:
-    """As they are in the package, with no clips. Their names are as ``open_run`` takes them."""
-    return {PRETRAINED_PREFIX + path.name: RunFolder(path) for path in sorted(SHIPPED.iterdir())}
+def shipped_for(robot: Robot, task: str) -> dict[str, RunFolder]:
+    """The runs of a task whose robot has the same limbs, as they are in the package, by what ``open_run`` takes."""
+    runs = {PRETRAINED_PREFIX + path.name: RunFolder(path) for path in sorted(SHIPPED.iterdir())}
+    return {
+        name: run
+        for name, run in runs.items()
+        if run.read_robot().has_limbs_of(robot) and run.read_experiment().task == task
+    }
 
 
 def _unpack(shipped: RunFolder, folder: Path) -> None:
-    """Its synthetic clips are made again, since they are larger than the policy."""
+    """It has no clips. They are played from the policy's own gait, or else are synthetic, and are made again."""
     settings, robot = shipped.read_settings(), shipped.read_robot()
     scratch = RunFolder(folder.with_name(f".{folder.name}.partial"))
     shutil.rmtree(scratch.path, ignore_errors=True)
     scratch.path.mkdir()
-    scratch.create(settings, robot, experiment_clips(settings.experiment, robot))
+    clips = SavedRun(shipped).task.clips_in_the_goal() if settings.experiment.gait.reference else None
+    scratch.create(settings, robot, clips or experiment_clips(settings.experiment, robot))
     scratch.remove_half_written_files()
-    for path in filter(Path.is_file, shipped.path.rglob("*")):
+    for path in filter(Path.is_file, [*shipped.path.iterdir(), *shipped.checkpoints.iterdir()]):
         shutil.copyfile(path, scratch.path / path.relative_to(shipped.path))
     scratch.path.rename(folder)

@@ -5,14 +5,12 @@ import logging
 from collections.abc import Mapping
 from functools import cached_property, partial
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any, Literal
 
 from legged_amp.configs.experiment import Experiment
 from legged_amp.configs.layers import FOR_CLIPS, values_of
 from legged_amp.configs.loading import with_overrides
 from legged_amp.deploy.export import export_policy
-from legged_amp.deploy.unitree.folder import write_unitree_folder
 from legged_amp.deploy.unitree.run_policy import doubts_about
 from legged_amp.errors import LeggedAmpError
 from legged_amp.evaluation.evaluator import Evaluator, exam_engine
@@ -40,7 +38,7 @@ _ANYWHERE = {"device": "auto", "physics.device": "auto", "commands.source": None
 _FOR_OTHER_CLIPS = {
     key: value
     for key, value in values_of(Experiment(robot="", motions=("",))).items()
-    if key.startswith(("read.", "styles", "track.lead_in_seconds"))
+    if key.startswith(("read.", "styles", "track.lead_in_seconds", "track.starts_lying"))
 }
 
 
@@ -103,28 +101,24 @@ class SavedRun:
 
     def export(self, out: Path | None = None) -> None:
         """To a file, or else to the run's own, with ``eval.json``."""
-        self._check_one_clip()
+        self.check_one_clip()
         if out:
-            export_policy(self.controller, self.robot, self.experiment, self._verdict, out)
+            self.write_policy(out)
         else:
-            write_results(self._run, self.controller, self.robot, self.experiment, self._verdict)
-        for doubt in doubts_about({"robust": self.experiment.robust, "exam": self._verdict}):
+            write_results(self._run, self.controller, self.robot, self.experiment, self.verdict)
+        for doubt in doubts_about({"robust": self.experiment.robust, "exam": self.verdict}):
             log.warning("%s: %s", out or self._run.path, doubt)
 
-    def export_for_unitree(self, folder: Path, overwrite: bool, allow_unsafe: bool) -> None:
-        self._check_one_clip()
-        with TemporaryDirectory() as scratch:
-            export_policy(
-                self.controller, self.robot, self.experiment, self._verdict, policy := Path(scratch) / "policy.onnx"
-            )
-            write_unitree_folder(policy, folder, overwrite=overwrite, allow_unsafe=allow_unsafe)
+    def write_policy(self, path: Path) -> None:
+        self.check_one_clip()
+        export_policy(self.controller, self.robot, self.experiment, self.verdict, path)
 
-    def _check_one_clip(self) -> None:
+    def check_one_clip(self) -> None:
         if self._has_other_clips and (count := len(self.task.motion.clips)) > 1:
             raise LeggedAmpError(f"'motions': a policy's file holds one clip, and these are {count}. Export each.")
 
     @cached_property
-    def _verdict(self) -> Figures:
+    def verdict(self) -> Figures:
         """An exam that did not yet look at the limbs is sat again."""
         if self.stored_figures and "limbs" in self.stored_figures.get("criteria", {}):
             return self.stored_figures

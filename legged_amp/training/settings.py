@@ -18,8 +18,8 @@ from legged_amp.robots.loading import load_robot
 from legged_amp.robots.model import Robot
 from legged_amp.sim.engines import engine_device
 from legged_amp.tasks.registry import find_task, task_of
-from legged_amp.training.fine_tuning import Misfit, Origin, has_same_limbs
-from legged_amp.training.pretrained import shipped_runs
+from legged_amp.training.fine_tuning import Misfit, Origin
+from legged_amp.training.pretrained import shipped_for
 
 log = logging.getLogger(__name__)
 
@@ -50,7 +50,7 @@ def resolve(given: Sequence[Layer], clips_of: ClipsOf, on_gpu: bool | None = Non
         else ("gait.start_from", first.gait.start_from)
     )
     if start and not first.init and first.learner == "model" and (first.task == "track" or first.gait.reference):
-        for run in _shipped_for(first) if start == "auto" else [start]:
+        for run in shipped_for(load_robot(first.robot), first.task) if start == "auto" else [start]:
             starting = Layer(key, Level.USER, {"init": run, "task": first.task, "motions": first.motions})
             try:
                 resolved = _resolve([starting, *given], of_the_task, clips_of, on_gpu)
@@ -72,16 +72,6 @@ def _of_the_task(given: Experiment) -> list[Layer]:
 
 def _kind(robot: Robot) -> str:
     return "biped" if len(robot.feet) == 2 else "quadruped"
-
-
-def _shipped_for(asked: Experiment) -> list[str]:
-    """The shipped runs of this task whose robot has the same limbs."""
-    robot = load_robot(asked.robot)
-    return [
-        name
-        for name, run in shipped_runs().items()
-        if has_same_limbs(run.read_robot(), robot) and run.read_experiment().task == asked.task
-    ]
 
 
 def _resolve(given: Sequence[Layer], of_the_task: list[Layer], clips_of: ClipsOf, on_gpu: bool | None) -> Resolved:
@@ -151,7 +141,11 @@ def _inherited(origin: Origin, given: Sequence[Layer], but: frozenset[str] = fro
     named = {key for layer in given for key in layer.values if key in _NAMING_LAYERS}
     if any("motions" in layer.values for layer in given if layer.level == Level.USER):
         named |= {key for key in KEYS if key.startswith("read.")}  # they told how to read the old run's files
-        named |= {key for key in ("styles", "track.lead_in_seconds") if origin.sources.get(key, DEFAULT) == DEFAULT}
+        named |= {
+            key
+            for key in ("styles", "track.lead_in_seconds", "track.starts_lying")
+            if origin.sources.get(key, DEFAULT) == DEFAULT
+        }
     kept = {key: x for key, x in origin.values.items() if key not in named | but and not key.startswith(_OF_A_CALL)}
     return Layer(INIT, Level.INIT, kept)
 

@@ -8,7 +8,7 @@ import torch
 from legged_amp.configs.experiment import EngineSettings
 from legged_amp.evaluation.rollout import AnyController, Drive
 from legged_amp.robots.kinematics import Kinematics
-from legged_amp.tasks.steering import Command
+from legged_amp.tasks.steering import Command, Script
 from legged_amp.viewing.staging import Tile, drive_from_rest
 
 
@@ -23,10 +23,15 @@ class Place:
 
 class LiveDrive:
     def __init__(
-        self, controller: AnyController, kinematics: Kinematics, engine: EngineSettings, tile: Tile | None
+        self,
+        controller: AnyController,
+        kinematics: Kinematics,
+        engine: EngineSettings,
+        tile: Tile | None,
+        script: Script | None,
     ) -> None:
-        self._controller, self._kinematics, self._engine = controller, kinematics, engine
-        self.drive, self.place = drive_from_rest(controller, kinematics, engine, tile), Place(engine.name, tile)
+        self._controller, self._kinematics, self._engine, self._script = controller, kinematics, engine, script
+        self.drive, self.place = drive_from_rest(controller, kinematics, engine, tile, script), Place(engine.name, tile)
         self.next_place: Place | None = None
         self._next_drive: AsyncResult[Drive] | None = None
         # One lasting daemon: an engine's workers die with the thread that started them, and Ctrl-C must not wait.
@@ -51,7 +56,7 @@ class LiveDrive:
 
     def _warmed_up(self, place: Place, command: Command) -> Drive:
         drive = drive_from_rest(
-            self._controller, self._kinematics, replace(self._engine, name=place.engine), place.tile
+            self._controller, self._kinematics, replace(self._engine, name=place.engine), place.tile, self._script
         )
         drive.step(torch.tensor([command]).float())  # Warp compiles on its first step
         drive.restart()

@@ -13,9 +13,11 @@ import torch
 
 from legged_amp import rotations
 from legged_amp.configs.experiment import EngineSettings
+from legged_amp.deploy.unitree.run_policy import Show
 from legged_amp.envs.reference_gaits import ReferenceGait
 from legged_amp.errors import LeggedAmpError
 from legged_amp.evaluation.rollout import AnyController
+from legged_amp.evaluation.show import ShowController
 from legged_amp.robots.kinematics import Kinematics
 from legged_amp.sim.engines import ENGINES, describe_engine
 from legged_amp.sim.terrain import KINDS
@@ -46,7 +48,8 @@ class PolicyPanel:
         self, stage: Stage, controller: AnyController, task: Task, engine: EngineSettings, tile: Tile | None = None
     ) -> None:
         self._stage, self._steering = stage, task.steering()
-        self._live, self._patch = LiveDrive(controller, Kinematics(task.robot), engine, tile), patch_of(tile)
+        self._live = LiveDrive(controller, Kinematics(task.robot), engine, tile, self._steering.script)
+        self._patch, self._show = patch_of(tile), controller if isinstance(controller, ShowController) else None
         self._requests: deque[Callable[[], None]] = deque()
         self._recent: deque[np.ndarray] = deque(maxlen=FPS)
         self._gaits: dict[Command, ReferenceGait | None] = {}
@@ -63,6 +66,8 @@ class PolicyPanel:
                 "Measured", "", disabled=True, visible=bool(self._sliders), hint="as the sliders are, over a second"
             )
             self._state = gui.add_text("State", "", disabled=True)
+            if self._show:
+                self._add_skills(gui, self._show)
             self._push_speed = gui.add_slider("Push, m/s", 0.1, 3.0, 0.1, 1.0)
             gui.add_button_group("Push it", list(_PUSHES)).on_click(
                 lambda event: self._requests.append(partial(self._push, _PUSHES[event.target.value]))
@@ -104,6 +109,18 @@ class PolicyPanel:
 
     def close(self) -> None:
         self._live.close()
+
+    def _add_skills(self, gui: Any, controller: ShowController) -> None:
+        """The buttons of the robot's remote."""
+
+        def add(label: str, press: Callable[[Show], None]) -> None:
+            gui.add_button(label).on_click(self._requesting(lambda: press(controller.of(self._live.drive))))
+
+        for skill in (skill for skill in controller.skills if skill.entry["button"]):
+            add(f"Perform {skill.entry['name']}", partial(Show.ask_for, skill=skill))
+        add("Break off", Show.break_off)
+        if not all(skill.entry["button"] for skill in controller.skills):
+            add("Get up", controller.rise)
 
     def _add_keys(self, gui: Any) -> None:
         keys = {"space": ("Stop", self._stop), "R": ("Restart", self._restart)}
@@ -156,6 +173,8 @@ class PolicyPanel:
         x, y = (position - (self._patch.centre if self._patch else 0)).round(1) + 0.0
         state = f"{'fallen' if live.drive.is_down else 'upright'} in {live.place}, at {x:.1f}, {y:.1f} m"
         stage = script.stages[script.row_at(live.drive.seconds)] if (script := self._steering.script) else None
+        if self._show and (skill := self._show.of(live.drive).skill):
+            stage = skill.entry["name"]
         return ", ".join(
             filter(None, [f"starting {live.next_place}" if live.next_place else None, state, style, stage])
         )

@@ -23,6 +23,7 @@ from legged_amp.robots.state import RobotState, describe_twist
 from legged_amp.sim.ground import Ground
 from legged_amp.sim.terrain import CELL_M, KINDS, TILE_M, make_terrain
 from legged_amp.tasks.protocol import Task
+from legged_amp.tasks.steering import Script
 from legged_amp.viewing.retargeting_plot import source_bones
 from legged_amp.viewing.take import FPS, Patch, Take, beside, size_of, smooth_heading, smoothed
 
@@ -32,9 +33,10 @@ _USUAL_SECONDS, _LONGEST_SCRIPT_S = 10, 60
 
 
 def drive_from_rest(
-    controller: AnyController, kinematics: Kinematics, engine: EngineSettings, tile: Tile | None
+    controller: AnyController, kinematics: Kinematics, engine: EngineSettings, tile: Tile | None, script: Script | None
 ) -> Drive:
-    options, start = evaluation_options(engine, 1), exam_starts(kinematics, 1, 1)
+    options = evaluation_options(engine, 1)
+    start = script.states[:1] if script and script.starts_lying else exam_starts(kinematics, 1, 1)
     if tile:
         options, start = replace(options, terrain_levels=tile[1]), start.moved(torch.tensor(_centre_of(tile)).float())
     return Drive(controller, kinematics, engine.name, options, start, engine.evaluation_delay)
@@ -60,7 +62,7 @@ def take_of_policy(
     dt, count = engine.control_dt, max(2, round(seconds * FPS))
     part_of_frame = np.arange(count) * len(commands) // count
     rows, fallen, steps = [], [], 0
-    with closing(drive_from_rest(controller, kinematics, engine, tile)) as drive:
+    with closing(drive_from_rest(controller, kinematics, engine, tile, steering.script)) as drive:
         for frame, part in enumerate(part_of_frame.tolist()):
             while steps < round(frame / FPS / dt):
                 drive.step(torch.tensor([commands[part]]).float())

@@ -35,12 +35,19 @@ def write_unitree_folder(policy: Path, folder: Path, *, overwrite: bool = False,
             f"--target unitree does not know what the commands of the task '{facts.get('task')}' mean. "
             "Use policy.onnx in a control loop of your own."
         )
+    if facts.get("starts_lying"):
+        raise LeggedAmpError(
+            f"{folder}: not written, since this clip begins on the floor, and a policy by itself is run from standing. "
+            "Export a walker, with the clip as a --skill."
+        )
     if (folder / "config.yaml").exists() and (folder / "checkpoints").exists():
         raise LeggedAmpError(f"{folder}: holds a run. Give --out a folder of its own.")
     if doubts and not allow_unsafe:
         raise LeggedAmpError(
             f"{folder}: not written, since the policy is not fit for a robot. {' '.join(doubts)} "
             "Train with --robust until the exam is passed, or insist with --allow-unsafe."
+            + " A clip is trained on with --task track, and its run is then the skill."
+            * ("skills" in facts)
         )
     script = Path(run_policy.__file__)
     page = jinja2.Template(
@@ -49,6 +56,7 @@ def write_unitree_folder(policy: Path, folder: Path, *, overwrite: bool = False,
     readme = page.render(version=__version__, facts=facts, doubts=doubts, gets_up=run_policy.gets_up(facts), zip=zip)
     files = {
         folder / "policy.onnx": policy.read_bytes(),
+        **{folder / skill["file"]: (policy.parent / skill["file"]).read_bytes() for skill in facts.get("skills", ())},
         folder / "run_policy.py": script.read_bytes(),
         folder / "README.md": readme.encode(errors="backslashreplace"),
     }

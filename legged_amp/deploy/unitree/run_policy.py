@@ -5,6 +5,7 @@
   B or Select  stop: the joints are only damped, and the robot sinks
   sticks       left: forward and sideways; right: turn
   X            the next style
+  arrows       in a show: a skill, also with R1 or L1 held. Y breaks it off, and A gets up from the floor
 
 It stands alone, on Python 3.8 with numpy, onnxruntime and unitree_sdk2py.
 """
@@ -23,6 +24,7 @@ if __name__ == "__main__":
 # ruff: noqa: E402
 import argparse
 import contextlib
+import copy
 import gc
 import json
 import math
@@ -38,16 +40,23 @@ from collections import deque
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
-from typing import Any, Callable, Sequence
+from typing import Any, Callable, Protocol, Sequence
 
 import numpy as np
 import onnxruntime
 
 POLICY_FORMAT_VERSION = LOG_FORMAT_VERSION = 1
-START, SELECT, A, B, X = (1 << bit for bit in (2, 3, 8, 9, 10))
+R1, L1, START, SELECT, A, B, X, Y = (1 << bit for bit in (0, 1, 2, 3, 8, 9, 10, 11))
+SKILL_BUTTONS = {
+    prefix + arrow: (held, 1 << bit)
+    for prefix, held in (("", 0), ("R1+", R1), ("L1+", L1))
+    for bit, arrow in enumerate(("Up", "Right", "Down", "Left"), 12)
+}
 PASSIVE, STANDING, RUNNING, DAMPING = "passive", "standing", "running", "damping"
 MOST_TILT_DEGREES, DEAD_BAND, STILL = 60, 0.1, (0.0, 0.0, 0.0)
 FOLDING_S, RISING_S, ENDING_S, WAITING_S = 1.5, 2.5, 2.0, 5.0
+AT_REST_RAD_S, AT_REST_FOR_S, STOPS_WITHIN_S, HAND_OVER_RAD_S = 0.25, 0.4, 6.0, 3.0
+MOMENT_S, PAST_THE_SKILLS_TILT_DEGREES, LIES_FLAT_ABOVE = 0.2, 35, 0.7
 # These are Unitree's own, as are the machines' standing gains.
 DAMPING_KD, HOTTEST_CASING_C, HOTTEST_WINDING_C, LEAST_CHARGE, REMOTE_LOST_S = 3.0, 85, 120, 20, 3.0
 WARNING_MARGIN = 10  # degrees, or per cent of charge
@@ -172,6 +181,9 @@ def doubts_about(facts: dict[str, Any]) -> list[str]:
     if exam.get("passed") is not True:
         failed = ", ".join(name for name, met in exam.get("criteria", {}).items() if not met)
         doubts.append(f"The policy failed its exam ({failed})." if failed else "The policy has passed no exam.")
+    doubts += [
+        f"Skill '{skill['name']}': {' '.join(skill['doubts'])}" for skill in facts.get("skills", ()) if skill["doubts"]
+    ]
     return doubts
 
 
@@ -180,8 +192,19 @@ def gets_up(facts: dict[str, Any]) -> bool:
     return (facts.get("exam") or {}).get("criteria", {}).get("get_up") is True
 
 
+class Sensed(Protocol):
+    @property
+    def ang_vel(self) -> Sequence[float]: ...
+    @property
+    def gravity(self) -> Sequence[float]: ...
+    @property
+    def joint_pos(self) -> Sequence[float]: ...
+    @property
+    def joint_vel(self) -> Sequence[float]: ...
+
+
 class Policy:
-    def __init__(self, path: Path, robot: str) -> None:
+    def __init__(self, path: Path, robot: str | None = None) -> None:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = options.inter_op_num_threads = 1
         try:
@@ -192,12 +215,20 @@ class Policy:
         is_velocity = "command_ranges" in facts
         if facts["format_version"] > POLICY_FORMAT_VERSION or not (is_velocity or facts.get("task") == "track"):
             raise Refusal(f"{path}: is of another release or task than this script. Export the folder again.")
-        if facts["robot"] != robot or set(facts["joint_names"]) != set(filter(None, MACHINES[robot].motors)):
+        if robot and (
+            facts["robot"] != robot or set(facts["joint_names"]) != set(filter(None, MACHINES[robot].motors))
+        ):
             raise Refusal(f"{path}: is a policy for '{facts['robot']}', not for '{robot}'. Train one for this robot.")
         self.joint_names, self.dt, self.styles = facts["joint_names"], facts["control_dt"], facts.get("styles", [])
         self._ranges = facts.get("command_ranges", [[0.0, 0.0]] * 3)
         self._state_size = next(port.shape[1] for port in self._session.get_inputs() if port.name == "state")
+        self.seconds = facts.get("lead_in_seconds", math.inf) + facts.get("clip_seconds", 0) + ENDING_S
+        """Until a performance is over, and the robot stands."""
+        self.skills = [Skill(Policy(path.with_name(entry["file"]), robot), entry) for entry in facts.get("skills", ())]
         self.reset()
+
+    def within_ranges(self, command: Sequence[float]) -> Sequence[float]:
+        return [min(max(value, low), high) for value, (low, high) in zip(command, self._ranges)]
 
     def reset(self) -> None:
         self._state = np.zeros((1, self._state_size), np.float32)
@@ -215,7 +246,7 @@ class Policy:
                 return STILL
         return command
 
-    def step(self, reading: Reading, command: Sequence[float], style: int) -> Sequence[float]:
+    def step(self, reading: Sensed, command: Sequence[float], style: int) -> Sequence[float]:
         given = {
             "base_ang_vel": reading.ang_vel,
             "projected_gravity": reading.gravity,
@@ -227,6 +258,86 @@ class Policy:
         feed = {name: np.array([values], np.float32) for name, values in given.items()}
         targets, self._state = self._session.run(["joint_targets", "next_state"], {**feed, "state": self._state})
         return targets[0].tolist()
+
+
+@dataclass(frozen=True, eq=False)
+class Skill:
+    policy: Policy
+    entry: dict[str, Any]
+    """Its name and button, and for each moment of its rehearsal the tilt, and whether it can be broken off."""
+
+    @property
+    def seconds(self) -> float:
+        return self.policy.seconds
+
+
+class Show:
+    """A walker and its skills, of which one is in control at a time."""
+
+    def __init__(self, walker: Policy, skills: Sequence[Skill]) -> None:
+        self._walker, self._skills = walker, skills
+        self.news: list[str] = []
+        self.hand_over(None, None)
+
+    def hand_over(self, skill: Skill | None, targets: Sequence[float] | None) -> None:
+        """To a skill or the walker. Its targets begin at those that are given, and the difference then fades."""
+        self.skill, self._policy = skill, copy.copy(skill.policy if skill else self._walker)
+        self._policy.reset()
+        self._wanted: Skill | None = None
+        self._offset: np.ndarray | None = None
+        self._targets, self._seconds, self._resting_s, self._breaks_off = targets, 0.0, 0.0, False
+
+    def ask_for(self, skill: Skill) -> None:
+        if not self.skill:
+            self._wanted, self._seconds, self._resting_s = skill, 0.0, 0.0
+
+    def break_off(self) -> None:
+        self._wanted, self._breaks_off = None, self.skill is not None
+
+    def rise(self, sensed: Sensed) -> bool:
+        """Whether it has a skill that rises from how the robot lies, which then begins."""
+        ahead = sensed.gravity[0]
+        side = "front" if ahead > LIES_FLAT_ABOVE else "back" if ahead < -LIES_FLAT_ABOVE else "side"
+        for skill in self._skills:
+            if skill.policy.facts.get("starts_lying") == side:
+                self.hand_over(skill, sensed.joint_pos)
+                return True
+        return False
+
+    def has_fallen(self, sensed: Sensed) -> bool:
+        """A skill may tilt as its rehearsal did about then. In the rehearsal itself it is not judged."""
+        if self.skill and "tilts" not in self.skill.entry:
+            return False
+        most = max([MOST_TILT_DEGREES, *(tilt + PAST_THE_SKILLS_TILT_DEGREES for tilt in self._about_now("tilts", 3))])
+        return sensed.gravity[2] > -math.cos(math.radians(min(most, 180)))
+
+    def step(self, sensed: Sensed, command: Sequence[float], style: int) -> Sequence[float]:
+        dt = self._walker.dt
+        if self._wanted:
+            rates = max(math.hypot(*sensed.ang_vel), math.hypot(*sensed.joint_vel) / math.sqrt(len(sensed.joint_vel)))
+            self._resting_s = self._resting_s + dt if rates < AT_REST_RAD_S else 0.0
+            if self._resting_s >= AT_REST_FOR_S:
+                self.news.append(f"Performing {self._wanted.entry['name']!r}. Y breaks it off.")
+                self.hand_over(self._wanted, self._targets)
+            elif self._seconds > STOPS_WITHIN_S:
+                self.news.append("The robot does not come to rest, so the skill is not performed.")
+                self._wanted = None
+        elif self.skill and (
+            self._seconds >= self.skill.seconds or (self._breaks_off and any(self._about_now("can_break_off", 0)))
+        ):
+            self.news.append("Walking again.")
+            self.hand_over(None, self._targets)
+        self._seconds += dt
+        targets = np.array(self._policy.step(sensed, STILL if self.skill or self._wanted else command, style))
+        if self._offset is None:
+            self._offset = 0 * targets if self._targets is None else self._targets - targets
+        self._targets = sent = (targets + self._offset).tolist()
+        self._offset -= self._offset.clip(-HAND_OVER_RAD_S * dt, HAND_OVER_RAD_S * dt)
+        return sent
+
+    def _about_now(self, key: str, moments: int) -> list[Any]:
+        values, now = self.skill.entry.get(key, []) if self.skill else [], round(self._seconds / MOMENT_S)
+        return values[max(0, now - moments) : now + moments + 1]
 
 
 class Link:
@@ -438,6 +549,7 @@ class Supervisor:
         self._default, self._gets_up, leg = facts["default_joint_pos"], gets_up(facts), machine.folded
         self._folded = [leg[machine.motors.index(name) % len(leg)] for name in names if leg]
         self.command: Sequence[float] = STILL
+        self.show = Show(policy, policy.skills)
         self.news: list[str] = []
         self._warned_of: set[str] = set()
         self.mode, self.style, self._seconds, self._remote_silent_s = PASSIVE, 0, 0.0, 0.0
@@ -457,7 +569,8 @@ class Supervisor:
                 self.news.append(f"\aWarning: {trouble}. Stop soon, before it goes limp by itself.")
         self.command = self._policy.command(reading.sticks) if self.mode == RUNNING else STILL
         if self.mode == RUNNING:
-            return self._policy.step(reading, self.command, self.style)
+            self.show.news = self.news
+            return self.show.step(reading, self.command, self.style)
         if self.mode == STANDING:
             times, poses = zip(*self._way_up)
             return [float(np.interp(self._seconds, times, angles)) for angles in zip(*poses)]
@@ -470,15 +583,15 @@ class Supervisor:
         if self._remote_silent_s >= REMOTE_LOST_S:
             reasons.append(f"the remote has not been heard for {REMOTE_LOST_S:g} s")
         is_tilted = reading.gravity[2] > -math.cos(math.radians(MOST_TILT_DEGREES))
-        if is_tilted and (self.mode == STANDING or (self.mode == RUNNING and not self._gets_up)):
+        has_fallen = self.mode == RUNNING and not self._gets_up and self.show.has_fallen(reading)
+        if has_fallen or (is_tilted and self.mode == STANDING):
             reasons.append(f"the robot tilts past {MOST_TILT_DEGREES} degrees")
         return reasons
 
     def _follow_buttons(self, reading: Reading) -> None:
-        pressed, self._buttons, facts = reading.buttons & ~self._buttons, reading.buttons, self._policy.facts
+        pressed, self._buttons = reading.buttons & ~self._buttons, reading.buttons
         is_limp = self.mode in (PASSIVE, DAMPING)
         has_risen = self.mode == STANDING and self._seconds >= self._way_up[-1][0]
-        whole = facts.get("lead_in_seconds", math.inf) + facts.get("clip_seconds", 0) + ENDING_S
         if pressed & START and is_limp:
             self._way_up = [(0.0, reading.joint_pos)]
             if self._folded:
@@ -486,13 +599,22 @@ class Supervisor:
             self._way_up.append((self._way_up[-1][0] + RISING_S, self._default))
             self._enter(STANDING, f"Standing up, for {self._way_up[-1][0]:g} s. Then A runs the policy.")
         elif pressed & A and (
-            has_risen or (is_limp and self._gets_up) or (self.mode == RUNNING and self._seconds > whole)
+            has_risen or (is_limp and self._gets_up) or (self.mode == RUNNING and self._seconds > self._policy.seconds)
         ):
-            self._policy.reset()
+            self.show.hand_over(None, None)
             self._enter(RUNNING, "Running the policy. B or Select stops it.")
+        elif pressed & A and is_limp and self.show.rise(reading):
+            self._enter(RUNNING, "Getting up. B or Select stops it.")
         elif pressed & X and self._policy.styles:
             self.style = (self.style + 1) % len(self._policy.styles)
             self.news.append(f"Style: {self._policy.styles[self.style]!r}.")
+        elif pressed & Y:
+            self.show.break_off()
+        elif self.mode == RUNNING:
+            for skill in self._policy.skills:
+                held, arrow = SKILL_BUTTONS.get(skill.entry["button"], (0, 0))
+                if pressed & arrow and reading.buttons & (R1 | L1) == held:
+                    self.show.ask_for(skill)
 
     def _enter(self, mode: str, news: str) -> None:
         self.mode, self._seconds = mode, 0.0
@@ -564,7 +686,8 @@ def control(link: Link, supervisor: Supervisor, log: Log, reading: Reading, dt: 
         link.send(targets, *supervisor.gains[supervisor.mode])
         sent = {"mode": supervisor.mode, "command": supervisor.command, "style": supervisor.style, "targets": targets}
         timing = {"seconds": round(began - first, 4), "step_ms": round(1000 * (time.perf_counter() - working), 3)}
-        log.add({**timing, **sent, **vars(reading)})
+        skill = supervisor.show.skill if supervisor.mode == RUNNING else None
+        log.add({**timing, **sent, **vars(reading), **({"skill": skill.entry["name"]} if skill else {})})
         for news in supervisor.news:
             log.add(news)
         due = max(due, began - dt / 2) + dt  # steps that were missed are not made up in a rush
@@ -644,7 +767,8 @@ def run(arguments: argparse.Namespace) -> int:
     domain = int(arguments.simulator) if arguments.domain is None else arguments.domain
     link = Link(machine, policy.joint_names, arguments.interface, domain, arguments.simulator)
     check_robot(link, arguments)
-    policy.step(link.wait_for_robot(), STILL, 0)  # the first step is slow
+    for each in (policy, *(skill.policy for skill in policy.skills)):
+        each.step(link.wait_for_robot(), STILL, 0)  # the first step is slow
     supervisor = Supervisor(policy, machine)
     header = {key: policy.facts[key] for key in ("robot", "joint_names", "control_dt")}
     with contextlib.closing(Log(arguments.log, {**header, "gains": supervisor.gains})) as log:

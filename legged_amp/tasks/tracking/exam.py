@@ -14,6 +14,7 @@ from legged_amp.envs.starts import exam_starts
 from legged_amp.motion_data.analysis.gait import STEP_HEIGHT_M
 from legged_amp.robots.frames import Frames
 from legged_amp.robots.kinematics import Kinematics
+from legged_amp.robots.model import GRAVITY
 from legged_amp.robots.posture import Posture
 from legged_amp.robots.state import RobotState
 from legged_amp.tasks.exam import Evaluation, Exam, Figures, Recording, Trials
@@ -22,7 +23,7 @@ from legged_amp.tasks.tracking.summary import find_problems
 from legged_amp.tasks.tracking_errors import TrackingErrors, tracked
 
 _SHARE_OF_A_STATUE, _ALWAYS_CLOSE_RAD = 0.6, 0.05
-_JUMP_S, _SHARE_OF_A_JUMP = 0.2, 1 / 3
+_JUMP_S, _SHARE_OF_A_JUMP, _FALLING_OVER_S, _SHARE_OF_GRAVITY = 0.2, 1 / 3, 0.08, 0.3
 _STANDING_HEIGHT, _STANDING_TILT_RAD, _STANDING_M_PER_S = 0.8, math.radians(15), 0.1
 _MOST_ROWS, _MOST_NAMED = 24, 8
 _SHARE_OF_THE_LONGEST, _MOST_STEPS_AT_ONCE = 0.6, 200_000
@@ -69,11 +70,19 @@ class ClipExam:
         self._wanted = reference.states.joint_pos.clone()
         self._wanted[self._clip] = reference.given_joint_pos
         self._statue = float(reference.given_joint_pos.var(0, correction=0).mean().sqrt())
-        self._flight = float(self._longest_flight(self._reference_posture))
+        self._flight = float(self._longest_flight(self._reference_posture, self._falls_freely()))
         self._limits = {
             "joint_error_rad": min(max_joint_error, max(_SHARE_OF_A_STATUE * self._statue, _ALWAYS_CLOSE_RAD)),
             "flight_seconds": _SHARE_OF_A_JUMP * self._flight * (self._flight >= _JUMP_S),
         }
+
+    def start(self, at_rest: Tensor) -> Tensor:
+        """From packed states of standing. One that lies keeps their small differences in the joints."""
+        if not self._reference.starts_lying:
+            return at_rest
+        lying = RobotState(self._reference.states.packed[0].repeat(len(at_rest), 1))
+        lying.joint_pos.add_(RobotState(at_rest).joint_pos - self.kinematics.default_joint_pos)
+        return lying.packed
 
     def outcomes(self, trials: Trials, recording: Recording) -> dict[str, Tensor]:
         episodes = self._episodes(self._posture(trials, recording))
@@ -153,9 +162,15 @@ class ClipExam:
     def _is_tall(self, posture: Posture) -> Tensor:
         return posture.height > _STANDING_HEIGHT * self.kinematics.standing_height
 
-    def _longest_flight(self, posture: Posture) -> Tensor:
+    def _falls_freely(self) -> Tensor:
+        """In which rows of the reference. Captured feet also float, and no robot can follow that."""
+        rising, dt = self._reference.states.lin_vel_w[:, 2], self._reference.control_dt
+        rows = max(1, round(_FALLING_OVER_S / dt / 2))
+        return (rising.roll(-rows) - rising.roll(rows)) / (2 * rows * dt) < -_SHARE_OF_GRAVITY * GRAVITY
+
+    def _longest_flight(self, posture: Posture, counts: Tensor | bool = True) -> Tensor:
         """Seconds with every sole off the floor, within the clip, and not for kneeling or lying down."""
-        aloft = ((posture.sole_heights > STEP_HEIGHT_M).all(-1) & self._is_tall(posture))[..., self._clip]
+        aloft = ((posture.sole_heights > STEP_HEIGHT_M).all(-1) & self._is_tall(posture) & counts)[..., self._clip]
         count = aloft.cumsum(-1)
         return (count - (count * ~aloft).cummax(-1).values).amax(-1) * self._reference.control_dt
 
@@ -210,7 +225,9 @@ class TrackingExam(Exam):
         each, count = math.ceil(episodes / self._in_all), len(self._clips)
         commands = torch.zeros(()).expand(count * each, max(clip.steps for clip in self._clips), Goal.inputs.size)
         rows = torch.tensor([clip.first_row for clip in self._clips]).repeat_interleave(each)
-        return Trials(exam_starts(self._clips[0].kinematics, count, each), commands, rows[:, None].float())
+        starts = exam_starts(self._clips[0].kinematics, count, each).packed.view(count, each, -1)
+        start = RobotState(torch.cat([clip.start(own) for clip, own in zip(self._clips, starts, strict=True)]))
+        return Trials(start, commands, rows[:, None].float())
 
     def stress_trials(self, episodes: int, on_terrain: bool) -> Trials:
         """Of as many clips as a quick exam has, since each is repeated under every hardship."""

@@ -27,6 +27,7 @@ class _TableGoal(ReferenceGoal):
     def __init__(self, first: ReferenceMotion, kinematics: Kinematics) -> None:
         super().__init__(len(kinematics.robot.joints))
         self.facts = {"task": "track", "lead_in_seconds": first.lead_in_seconds, "clip_seconds": first.clip_seconds}
+        self.facts |= {"starts_lying": first.starts_lying} if first.starts_lying else {}
 
     def reflection(self, mirror: Mirror) -> Reflection:
         raise NotImplementedError("a clip is not its own mirror image")

@@ -26,6 +26,7 @@ class Piece(NamedTuple):
     last_row: int
     """Episodes start from the first row up to the one where it comes to rest, and end by the last."""
     weight: float
+    stands_first: bool = True
 
 
 def with_variants(pieces: Sequence[Piece], speeds: Sequence[float], mirror: Mirror | None) -> list[Piece]:
@@ -44,7 +45,7 @@ def retimed(piece: Piece, speed: float) -> Piece:
     for rates in (states.lin_vel_w, states.ang_vel_b, states.joint_vel):
         rates *= speed
     first, rest, last = (min(int(row / speed), len(times) - 1) for row in piece[1:4])
-    return Piece(states, first, rest, last, _WEIGHT_OF_OTHER_TEMPOS * piece.weight)
+    return Piece(states, first, rest, last, _WEIGHT_OF_OTHER_TEMPOS * piece.weight, piece.stands_first)
 
 
 class Practice:
@@ -61,7 +62,7 @@ class Practice:
         marks = (lengths.cumsum(0) - lengths)[:, None] + torch.tensor([piece[1:4] for piece in pieces])
         self.first_row, self.rest_row, self.last_row = marks.repeat_interleave(lengths, 0).T.contiguous().to(device)
         """For each row, those of its piece."""
-        self.begins_at_rest = torch.tensor([not p.first_row for p in pieces]).repeat_interleave(lengths).to(device)
+        self.begins_at_rest = torch.tensor([p.stands_first for p in pieces]).repeat_interleave(lengths).to(device)
         starts, rows = int(marks[-1, 1]), torch.arange(count, device=device)
         weights = torch.tensor([piece.weight for piece in pieces]).double().repeat_interleave(lengths).to(device)
         self._weights = (weights * ((self.first_row <= rows) & (rows < self.rest_row)))[:starts].cumsum(0)

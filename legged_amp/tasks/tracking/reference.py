@@ -16,6 +16,7 @@ from legged_amp.motion_data.editing import put_on_floor, resample, smooth, witho
 from legged_amp.motion_data.transitions import between_rests, opening_velocity
 from legged_amp.robots.kinematics import CPU, Kinematics
 from legged_amp.robots.model import Robot
+from legged_amp.robots.posture import Posture
 from legged_amp.robots.state import RobotState
 from legged_amp.robots.touching import GroundTouch
 
@@ -23,6 +24,7 @@ STANDS_WITHIN_S = 2.0
 _ENDING_S, _LENGTH_AFTER_CLIP_S = 1.3, 3.0
 _LEAST_LEAD_IN_S, _LONGEST_LEAD_IN_S, _M_PER_S2 = 1.2, 3.0, 1.2
 _LONGEST_CLIP_S = 600
+_LIES_PAST_COSINE, _LIES_BELOW_M_PER_S = 0.4, 0.5
 
 
 def performed(clips: Sequence[Clip]) -> list[Clip]:
@@ -54,10 +56,18 @@ class ReferenceMotion:
     given_joint_pos: Tensor
     """Of those rows, as the clip has them."""
     control_dt: float
+    starts_lying: str | None = None
+    """On the back, the front or a side, if its lead-in is to lie still in the clip's first pose."""
 
     @classmethod
     def of(
-        cls, clip: Clip, robot: Robot, control_dt: float, lead_in: float | None = None, smoothing: float = 0.0
+        cls,
+        clip: Clip,
+        robot: Robot,
+        control_dt: float,
+        lead_in: float | None = None,
+        smoothing: float = 0.0,
+        may_lie: bool = False,
     ) -> "ReferenceMotion":
         if clip.duration < control_dt:
             raise LeggedAmpError(f"{clip.origin}: it is shorter than a control step. Use a longer clip.")
@@ -69,6 +79,9 @@ class ReferenceMotion:
         played = put_on_floor(played, kinematics, GroundTouch(robot, CPU).lowest(played.posture(kinematics)))
         before, ending = (round(seconds / control_dt) for seconds in (lead_in, _ENDING_S))
         whole = between_rests(played, Kinematics(robot, dtype=torch.float64), before, ending)
+        if lying := _lying_on(played.posture(kinematics)) if may_lie else None:
+            for track in (whole.root_pos, whole.root_quat_wxyz, whole.joint_pos):
+                track[:before] = track[before]
         states = _from_the_origin(whole.posture(kinematics).state)
         for rates in (states.lin_vel_w, states.ang_vel_b, states.joint_vel):
             rates[[0, -1]] = 0
@@ -80,6 +93,7 @@ class ReferenceMotion:
             clip.duration,
             torch.tensor(given.joint_pos).float(),
             control_dt,
+            lying,
         )
 
     @property
@@ -98,6 +112,12 @@ class ReferenceMotion:
     def seconds(self) -> Tensor:
         """Of each row, on the clip's own clock."""
         return (torch.arange(self.steps + 1) - self.clip_rows.start) * self.control_dt
+
+
+def _lying_on(posture: Posture) -> str | None:
+    ahead, left, up = posture.gravity_b[0].tolist()
+    is_lying = up > -_LIES_PAST_COSINE and posture.state.lin_vel_w[0].norm() < _LIES_BELOW_M_PER_S
+    return ("side" if abs(left) > abs(ahead) else "front" if ahead > 0 else "back") if is_lying else None
 
 
 def _from_the_origin(states: RobotState) -> RobotState:

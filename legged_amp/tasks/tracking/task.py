@@ -42,10 +42,17 @@ class TrackingTask(Task):
 
     def __init__(self, motion: ExpertMotion, settings: Experiment) -> None:
         self._clips, self._settings, track = performed(motion.clips), settings, settings.track
-        options = (motion.control_dt, track.lead_in_seconds, _SMOOTHING_S * (not track.sees_time))
+        options = (motion.control_dt, track.lead_in_seconds, _SMOOTHING_S * (not track.sees_time), track.starts_lying)
         self._references = [ReferenceMotion.of(clip, motion.robot, *options) for clip in self._clips]
         self._pieces = [
-            Piece(reference.states, 0, reference.first_row_at_rest, reference.steps, clip.weight)
+            Piece(
+                reference.states,
+                0,
+                reference.first_row_at_rest,
+                reference.steps,
+                clip.weight,
+                not reference.starts_lying,
+            )
             for reference, clip in zip(self._references, self._clips, strict=True)
         ]
         self._chance_to_end = motion.control_dt / _MEAN_STANDING_S[len(motion.robot.feet) == 2]
@@ -91,7 +98,7 @@ class TrackingTask(Task):
         """No robot can follow the blend between standing and a clip that begins or ends on the floor."""
         first, last = reference.clip_rows.start, reference.clip_rows.stop - 1
         begins_down, ends_down = Posture(piece.states[[first, last]], kinematics_of(self.robot)).has_fallen
-        piece = piece._replace(first_row=first) if begins_down else piece
+        piece = piece._replace(first_row=first, stands_first=False) if begins_down and piece.stands_first else piece
         return piece._replace(rest_row=last, last_row=last) if ends_down else piece
 
     def advice(self) -> list[str]:
@@ -159,5 +166,5 @@ class TrackingTask(Task):
             "lead-in" if seconds < 0 else f"{seconds:.1f} s" if seconds <= first.clip_seconds else "ending"
             for seconds in first.seconds.tolist()
         ]
-        steering.script = Script(first.name, first.states, first.control_dt, stages)
+        steering.script = Script(first.name, first.states, first.control_dt, stages, bool(first.starts_lying))
         return steering

@@ -11,7 +11,7 @@ from legged_amp.motion_data.analysis.segments import twist_distance
 from legged_amp.motion_data.analysis.strides import Stride
 from legged_amp.robots.kinematics import CPU, BodyPoints, Kinematics
 from legged_amp.robots.posture import Posture
-from legged_amp.robots.roles import feet_by_leg, find_roles
+from legged_amp.robots.roles import find_roles, knees
 from legged_amp.robots.state import RobotState
 from legged_amp.tasks.exam import Figures
 from legged_amp.tasks.steering import Command
@@ -24,13 +24,9 @@ _NEAR_M_PER_S, _NEAR_SHARE, _MOST_STRIDES = 0.25, 0.2, 64
 class PostureJudge:
     def __init__(self, kinematics: Kinematics, strides: Sequence[Stride]) -> None:
         robot, self._kinematics, self._strides = kinematics.robot, kinematics, strides
-        roles, sides = find_roles(robot), sorted(feet_by_leg(robot), key=feet_by_leg(robot).__getitem__)
-        self._knees = [robot.joint_index_of_body(roles[f"{side}_knee"].body) for side in sides]
-        # A knee counts as bent the way that its range goes furthest.
-        self._signs = torch.tensor(
-            [math.copysign(1, robot.joints[k].lower + robot.joints[k].upper) for k in self._knees]
-        )
-        hands = [(link.body, link.pos) for role, link in roles.items() if role.endswith("hand")]
+        self._knees, signs = knees(robot)
+        self._signs = torch.tensor(signs)
+        hands = [(link.body, link.pos) for role, link in find_roles(robot).items() if role.endswith("hand")]
         self._hands = BodyPoints(robot, hands, CPU, torch.float32) if hands else None
 
     def measure(self, states: RobotState) -> Figures:

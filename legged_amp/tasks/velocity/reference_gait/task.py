@@ -2,6 +2,7 @@
 
 import logging
 from dataclasses import replace
+from itertools import product
 from typing import Any
 
 import torch
@@ -14,6 +15,7 @@ from legged_amp.envs.starts import Starts, history_at_rest
 from legged_amp.errors import LeggedAmpError
 from legged_amp.motion_data.analysis.strides import find_strides
 from legged_amp.motion_data.clip import Clip
+from legged_amp.motion_data.editing import trim
 from legged_amp.motion_data.library import by_style
 from legged_amp.motion_data.steering import steer
 from legged_amp.motion_data.synthetic.gaits import cover_commands, gaits_of
@@ -26,9 +28,12 @@ from legged_amp.tasks.tracking_errors import TrackingErrors
 from legged_amp.tasks.velocity.command_task import CommandTask
 from legged_amp.tasks.velocity.commands import TWIST
 from legged_amp.tasks.velocity.reference_gait.goal import GaitGoal
+from legged_amp.tasks.velocity.reference_gait.playing import played
 from legged_amp.tasks.velocity.rewards import tracking
 
 log = logging.getLogger(__name__)
+
+_PLAYED_S = (2.0, 4.0)  # to get up to speed, and at it
 
 
 class GaitTask(CommandTask):
@@ -68,19 +73,24 @@ class GaitTask(CommandTask):
     def prepare_training(self) -> None:
         super().prepare_training()
         kinematics, table = Kinematics(self.robot, dtype=torch.float64), self.goal.table
-        lift = self._settings.gait.lift * kinematics.standing_height
-        table.fit(
-            [steer(own.strides, table.twists, kinematics, lift) for own in self.motion.gaits],
-            self.goal.rows,
-            kinematics,
-        )
+        gaits = [steer(own.strides, table.twists, kinematics, self._settings.gait) for own in self.motion.gaits]
+        table.fit(gaits, self.goal.rows, kinematics)
+
+    def clips_in_the_goal(self) -> list[Clip]:
+        """Straight on, at each of the table's speeds."""
+        dt, steering, clips = self.motion.control_dt, self.steering(), []
+        for style, speed in product(self.motion.styles or [None], self.goal.table.twists[:, 0].unique().tolist()):
+            commands = torch.tensor([steering.command([speed], style)]).expand(round(sum(_PLAYED_S) / dt), -1)
+            clip = played(self.goal, commands, self.robot, dt, f"{style or 'gait'} at {speed:.2f}")
+            clips.append(replace(trim(clip, _PLAYED_S[0], clip.duration), label=style))
+        return clips
 
     def draw_starts(self, count: int) -> Starts:
         """In the gait, where earlier sensor frames are as expected and so zeros, or at rest."""
         command, (phase, draw) = self._commands.sample(count), torch.rand(2, count, 1, device=self.device)
         steps = (draw < self._settings.env.reference_state_init) & ~self._commands.stands(command)[:, None]
         rest = history_at_rest(self.motion, count)
-        history = rest.of(torch.where(steps[..., None], self._played(command, phase).packed, rest.state.packed))
+        history = rest.of(torch.where(steps[..., None], self._past(command, phase).packed, rest.state.packed))
         frame = self.interface.frame_of(
             rest.of(history.state.packed[:, -1:]), torch.zeros_like(rest.state.joint_pos[:, :1])
         )
@@ -107,10 +117,10 @@ class GaitTask(CommandTask):
 
     def _gait_windows(self, count: int) -> Tensor:
         commands = self._commands.as_eased(self._commands.moving(count))
-        played = self._played(commands, torch.rand(count, 1, device=self.device), self.motion.spacing)
-        return with_conditions(self.features(Posture(played, self.motion.kinematics)), self.conditions(commands))
+        states = self._past(commands, torch.rand(count, 1, device=self.device), self.motion.spacing)
+        return with_conditions(self.features(Posture(states, self.motion.kinematics)), self.conditions(commands))
 
-    def _played(self, command: Tensor, phase: Tensor, spacing: int = 1) -> RobotState:
+    def _past(self, command: Tensor, phase: Tensor, spacing: int = 1) -> RobotState:
         """(robots, frames): the reference gait over a window's span, up to ``phase``."""
         rows = self.goal.table(command[:, :TWIST], command[:, TWIST:], phase, self._past_seconds[::spacing])[0]
         return self.goal.rows.states(rows)

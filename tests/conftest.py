@@ -18,7 +18,7 @@ from legged_amp.motion_data.editing import resample
 from legged_amp.motion_data.synthetic.gaits import generate_gait
 from legged_amp.robots.kinematics import Kinematics
 from legged_amp.robots.loading import load_robot
-from legged_amp.tasks.velocity import course, exam, task
+from legged_amp.tasks.velocity import command_task, course, exam
 from legged_amp.training import recorder, saved_run
 from tests.mocap import walking_person
 from tests.support import REPOSITORY, TINY_FLAGS, retarget_path
@@ -65,13 +65,13 @@ def _isaac_gym_is_the_stand_in(monkeypatch):
 
 @pytest.fixture(autouse=True, scope="session")
 def _synthetic_clips_are_made_once():
-    made, make = {}, task.cover_commands
+    made, make = {}, command_task.cover_commands
 
     def remembered(*arguments):
         key = repr(arguments)
         return made[key] if key in made else made.setdefault(key, make(*arguments))
 
-    with patch.object(task, "cover_commands", remembered):
+    with patch.object(command_task, "cover_commands", remembered):
         yield
 
 

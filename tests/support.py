@@ -58,7 +58,6 @@ EVERY_KIND_OF_ITERATION = [
         "terrain__levels": 1,
         "policy__estimates_velocity": True,
         "reward__miss_weight": 0.5,
-        "reward__rhythm_weight": 0.2,
         "reward__terms": dict.fromkeys(PENALTIES, -0.01),
     },
 ]

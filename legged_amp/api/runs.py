@@ -1,6 +1,5 @@
 """Runs that exist."""
 
-import os
 from collections.abc import Mapping
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -108,7 +107,7 @@ class Run:
         allow_unsafe: bool = False,
         *,
         latest: bool = False,
-        skills: Mapping[str, str | Path | os.PathLike] | None = None,
+        skills: Mapping[str, str | Path] | None = None,
         **settings: Any,
     ) -> Path:
         """Write a folder that runs the policy on a Go2 or a G1, and return its path. The run is left as it is.
@@ -130,7 +129,7 @@ class Run:
                 Path(scratch, "policy.onnx"),
             )
             if skills:
-                sources = {name: os.fspath(check_path(source)) for name, source in skills.items()}
+                sources = {name: str(check_path(source)) for name, source in skills.items()}
                 stage_show(saved, sources, _allowed(settings, FOR_CLIPS), policy.parent)
             else:
                 saved.write_policy(policy)

@@ -38,6 +38,7 @@ class AnyController(Protocol):
         joint_pos: Tensor,
         joint_vel: Tensor,
         state: Tensor,
+        /,
     ) -> tuple[Tensor, Tensor]: ...
 
 

@@ -192,7 +192,7 @@ def _straightened(joint_pos: Tensor, most: float, robot: Robot) -> Tensor:
 
 
 def _sinking(root: Tensor, quat: Tensor, feet: Tensor, joint_pos: Tensor, kinematics: Kinematics) -> Tensor:
-    """Over the planted leg, that leg is as straight as in ``joint_pos``. Elsewhere the root sinks if a leg is too short."""
+    """At mid-stance a leg is as straight as in ``joint_pos``. Elsewhere the root sinks if a leg is too short."""
     excess = excess_height(kinematics, root, quat, feet, joint_pos)
     steady = (excess[:, SAMPLES // 2, 0] + excess[:, 0, 1])[:, None] / 2
     passing = (overreach(kinematics, root, quat, feet, joint_pos) - steady).clamp(min=0).numpy()

@@ -120,7 +120,7 @@ def _tip(robot: Robot, body: int) -> Vector:
 
 
 def knees(robot: Robot) -> tuple[list[int], list[float]]:
-    """The knee's joint for each of a biped's feet, and the sign of its bending: the way that its range goes furthest."""
+    """For each of a biped's feet: the knee's joint, and the sign of a bend, which is where its range goes furthest."""
     roles, sides = find_roles(robot), feet_by_leg(robot)
     joints = [robot.joint_index_of_body(roles[f"{side}_knee"].body) for side in sorted(sides, key=sides.__getitem__)]
     return joints, [math.copysign(1, robot.joints[joint].lower + robot.joints[joint].upper) for joint in joints]

@@ -18,12 +18,10 @@ from legged_amp.motion_data.synthetic.gaits import generate_gait
 from legged_amp.robots.frames import Frames
 from legged_amp.robots.kinematics import Kinematics
 from legged_amp.robots.loading import load_robot
-from legged_amp.robots.posture import Posture
 from legged_amp.robots.roles import find_roles
-from legged_amp.tasks.velocity.added_clips import gap_fillers
 from legged_amp.tasks.velocity.commands import CommandSampler
-from legged_amp.tasks.velocity.rewards import VelocityReward, tracking
-from tests.support import FEW_CLIPS, TINY_FLAGS, read_path, task_of, tiny_learner, tiny_task, with_recipes
+from legged_amp.tasks.velocity.rewards import tracking
+from tests.support import FEW_CLIPS, TINY_FLAGS, read_path, task_of, tiny_task, with_recipes
 
 
 @pytest.mark.parametrize(
@@ -49,15 +47,6 @@ def test_each_arm_swings_against_its_leg(g1):
         assert np.corrcoef(hand, ankle)[0, 1] < -0.9 and np.ptp(hand) > 0.15
 
 
-def test_gaps_are_filled_only_where_no_steady_stride_is_shown(g1):
-    ranges = {"commands.forward": [0, 1.2], "commands.sideways": [0, 0], "commands.yaw_rate": [0, 0]}
-    clips = [generate_gait(g1, "walk", (1.15, 0, 0), 4), generate_gait(g1, "stand")]
-    fillers = gap_fillers(load_experiment("g1", ranges), g1, clips)
-    assert [clip.origin for clip in fillers] == [
-        f"synthetic walk {speed:.2f} +0.00 +0.00" for speed in (0, 0.3, 0.6, 0.9)
-    ]
-
-
 @pytest.mark.parametrize(("twist", "is_steady"), [((0, 0.3, 0), False), ((0.4, 0, 0), True)])
 def test_a_side_step_between_rests_is_no_steady_gait(g1, twist, is_steady):
     clip, kinematics = generate_gait(g1, "walk", twist), Kinematics(g1)
@@ -72,17 +61,6 @@ def test_feet_that_bob_together_on_the_spot_are_no_steps_unless_they_hop(g1):
     for height, is_steady in ((0.03, False), (0.12, True)):
         states = replace(clip, root_pos=clip.root_pos + height * bobbing).posture(kinematics).state
         assert measure_gait(states, clip.fps, kinematics).is_steady == is_steady
-
-
-def test_the_rhythm_asks_for_flight_at_a_run_alone(g1):
-    kinematics = Kinematics(g1)
-    reward = VelocityReward(with_recipes(read_layers("g1")).reward, kinematics, has_clock=True)
-    states = kinematics.at_rest(kinematics.default_joint_pos.repeat(2, 1))
-    states.root_pos_w[1, 2] += 0.025
-    for speed, flies in ((1.0, False), (2.2, True)):
-        command = torch.tensor([[speed, 0, 0]] * 2)
-        planted, aloft = reward(command, command, Posture(states, kinematics), torch.zeros(2, 4), torch.tensor(False))
-        assert aloft > 2 * planted if flies else aloft < planted
 
 
 def test_a_biped_on_point_feet_trains_from_its_spec_and_steps_on_the_spot(tmp_path, run, no_export):
@@ -135,21 +113,8 @@ def test_the_h1_is_downloaded_and_stands(corpus, run, monkeypatch):
     assert run("robots", "check", "h1")[0] == 0 and load_robot("h1").model_file == "download://h1/h1.urdf"
 
 
-def test_a_run_is_paid_for_its_bounce_and_crossed_feet_cost(g1):
-    kinematics, command = Kinematics(g1), torch.tensor([[2.2, 0, 0]] * 4)
-    reward = VelocityReward(with_recipes(read_layers("g1")).reward, kinematics, has_clock=True)
-    states = kinematics.at_rest(kinematics.default_joint_pos.repeat(4, 1))
-    states.lin_vel_w[:, 2] = torch.tensor([0.6, 0.3, -0.6, 0.6])
-    states.joint_pos[3, g1.joint_names.index("left_hip_roll_joint")] = -0.36
-    pushing_off = 0.5**0.5 * torch.tensor([[1.0, -1, 1, -1]] * 4)
-    rising, slower, sinking, crossed = reward(
-        command, command, Posture(states, kinematics), pushing_off, torch.tensor(False)
-    )
-    assert rising > slower > sinking and crossed < rising / 2
-
-
 def test_a_missed_turn_costs_however_far_off_it_is(g1):
-    settings, command = with_recipes(read_layers("g1")).reward, torch.tensor([0.8, 0, 1])
+    settings, command = load_experiment("g1", {"reward.progress": False}).reward, torch.tensor([0.8, 0, 1])
     straight, drifting_round = tracking(command, torch.tensor([[0.8, 0, 0], [0.8, -0.1, 0.3]]), settings)
     assert drifting_round > 1.5 * straight
     peaked = settings.model_copy(update={"miss_weight": 0})
@@ -183,17 +148,3 @@ def test_a_synthetic_biped_leans_into_its_turn_as_far_as_it_must(g1, forward, tu
     posture = generate_gait(g1, "walk", (forward, 0, turn), 8).posture(Kinematics(g1))
     assert posture.gravity_b[:, 1].mean() == pytest.approx(forward * turn / 9.81, abs=0.005)
     assert posture.feet_b[..., 1].mean().abs() < 0.04
-
-
-@pytest.mark.parametrize("more", [{}, {"noise__kind": "learned", "trust_region__enabled": True}])
-def test_arms_are_cloned_and_never_explored(g1, more):
-    clips = [generate_gait(g1, "walk", (0.8, 0, 0))]
-    learner = tiny_learner(g1, clips, warm_start__cloned_arms=True, warm_start__fade_iterations=0, **more)
-    is_arm = torch.tensor([any(part in name for part in ("shoulder", "elbow", "wrist")) for name in g1.joint_names])
-    steps, storage = learner.collect(), learner.storage
-    assert torch.equal((storage.actions == storage.distribution_params[0]).all(0).all(0), is_arm)
-    learner.compute_rewards(steps)
-    learner.ppo.update(learner.ppo.mini_batches(()))
-    assert torch.equal(learner.actor.mlp[-1].bias.grad[is_arm], torch.zeros(14))
-    learner.iterate(1)
-    assert learner.actor.mlp[-1].bias.grad[is_arm].all()

@@ -42,7 +42,8 @@ class DepthGoal(Goal):
     def pose_offset(self, observation):
         return observation[:, :1] * self.bend
 
-    def metadata(self):
+    @property
+    def facts(self):
         return {"task": "crouch"}
 
 

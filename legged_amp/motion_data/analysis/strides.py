@@ -93,9 +93,9 @@ def _swings(clip: Clip, kinematics: Kinematics) -> Iterator[tuple[int, float, fl
     least, swings = _SWINGS_ABOVE * math.sqrt(GRAVITY * size), []
     for foot in (0, 1):
         lead = rates[:, foot] - rates[:, 1 - foot]
-        for first, last in find_spans(lead > least):
-            if first > 0 and last < len(lead) - 1:
-                swings.append((float(np.average(np.arange(first, last + 1), weights=lead[first : last + 1])), foot))
+        for up, down in find_spans(lead > least):
+            if up > 0 and down < len(lead) - 1:
+                swings.append((float(np.average(np.arange(up, down + 1), weights=lead[up : down + 1])), foot))
     swings.sort()
     for (first, foot), (middle, other), (last, again) in zip(swings, swings[1:], swings[2:], strict=False):
         length = (last - first) / clip.fps / math.sqrt(size / GRAVITY)

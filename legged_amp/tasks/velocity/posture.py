@@ -47,7 +47,7 @@ class PostureJudge:
         near = [stride for stride in self._strides if twist_distance(stride.twist, torch.tensor(command)) < within]
         if not (near and command[0]) or any(command[1:]):
             return {}
-        near, figures = sorted(near, key=lambda stride: -stride.weight)[:_MOST_STRIDES], {}
+        near, figures = sorted(near, key=lambda stride: -stride.weight)[:_MOST_STRIDES], Figures()
         measured, weights = [self.measure(stride.states) for stride in near], [stride.weight for stride in near]
         size = self._kinematics.standing_height
         for key in (key for key in POSTURE if measured[0][key] is not None):

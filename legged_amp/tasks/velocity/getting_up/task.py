@@ -66,7 +66,8 @@ class _GettingUp(CommandTask):
         return super().advice() + unguided * (len(self.robot.feet) == 2 and not self._has_rises)
 
     def draw_starts(self, count: int) -> Starts:
-        starts, is_down = super().draw_starts(count), torch.rand(count, 1, device=self.device) < _STARTS_DOWN
+        starts = super().draw_starts(count)  # type: ignore[safe-super]  # it is mixed into a task that walks
+        is_down = torch.rand(count, 1, device=self.device) < _STARTS_DOWN
         states, frames = self._draw_down(count)[:2]
         history = RobotState(torch.where(is_down[..., None], states.packed, starts.history.state.packed))
         memory = {name: values * ~is_down for name, values in starts.memory.items()} | {"seconds_down": 0.0 * is_down}
@@ -76,7 +77,8 @@ class _GettingUp(CommandTask):
         )
 
     def outcome(self, goal: Tensor, posture: Posture, memory: Memory) -> Outcome:
-        walking, cosine = super().outcome(goal, posture, memory), -posture.gravity_b[:, 2]
+        walking = super().outcome(goal, posture, memory)  # type: ignore[safe-super]
+        cosine = -posture.gravity_b[:, 2]
         height = posture.height / self.motion.kinematics.standing_height
         is_down = (height < _DOWN_BELOW_HEIGHT) | (cosine < _DOWN_PAST_COSINE)
         # 1 in any gait. Rolling over comes first, and height counts once the trunk is the right way up.

@@ -19,5 +19,5 @@ def played(goal: GaitGoal, commands: Tensor, robot: Robot, control_dt: float, na
     turning = rotations.rotate(local.root_quat_w, local.ang_vel_b)[:, 2]
     states = local.turned(control_dt * (turning.cumsum(0) - turning / 2))
     states.root_pos_w[:, :2] = control_dt * (states.lin_vel_w.cumsum(0) - states.lin_vel_w / 2)[:, :2]
-    tracks = (track.numpy() for track in (states.root_pos_w, states.root_quat_w, states.joint_pos))
-    return Clip(name, robot.name, 1 / control_dt, tuple(robot.joint_names), *tracks)
+    root_pos, quat, joint_pos = (track.numpy() for track in (states.root_pos_w, states.root_quat_w, states.joint_pos))
+    return Clip(name, robot.name, 1 / control_dt, tuple(robot.joint_names), root_pos, quat, joint_pos)

@@ -1,9 +1,10 @@
-"""Score G1 trackers on pieces of clips that they never trained on.
+"""Score bipeds' trackers on pieces of clips that they never trained on.
 
 python -m benchmarks.trackers RUN... [--twist2 FILE.onnx] [--real-motors]
 
 A piece is up to 10 s of a clip. It is performed from rest, through ONNX, on 2 ms physics with every collider. It fails
-if the root is ever 0.25 m off in height, or if the robot does not stand from 2 s after its end.
+if the root is ever 0.25 m off in height, or if the robot does not stand from 2 s after its end. For another
+biped than the G1, the pieces are retargeted, and that height is in proportion.
 """
 
 import argparse
@@ -40,15 +41,19 @@ SETS = {
 PIECE_S, SHORTEST_S, MOST_OF_A_CLIP_S, MOST_OFF_M = 10, 3, 60, 0.25
 
 
-def pieces() -> dict[str, la.Clip]:
+def pieces(robot: la.Robot) -> dict[str, la.Clip]:
     """Each one's label is its set."""
     found, motions = {}, corpus_folder() / "motions"
     for name, patterns in SETS.items():
         for path in sorted(path for pattern in patterns for path in motions.glob(pattern)):
-            clip = la.retarget(path, "g1", scale_time=False) if "retargeted" in name else la.load_clip(path, "g1")
+            clip = la.retarget(path, robot, scale_time=False) if "retargeted" in name else la.load_clip(path, "g1")
             length = min(clip.duration, MOST_OF_A_CLIP_S)
             for start in np.arange(0, max(length - SHORTEST_S, 1), PIECE_S):
-                piece = la.edit_clip(clip, trim=(start, min(start + PIECE_S, length)))
+                piece = la.edit_clip(
+                    clip, robot=robot if clip.robot == robot.name else None, trim=(start, min(start + PIECE_S, length))
+                )
+                if piece.robot != robot.name:
+                    piece = la.retarget(piece, robot, scale_time=False, refuse_wrong=False)
                 found[f"memory:{len(found)}"] = replace(piece, origin=f"{path.stem} from {start:g} s", label=name)
     return found
 
@@ -119,9 +124,10 @@ def score(name: str, controller: Exported | Twist2, saved: SavedRun) -> list[dic
     with closing(drive):
         recording = record(drive, trials.commands)
     rows = {row["clip"]: row for row in exam.grade(trials, recording).figures["clips"]}
+    most_off = MOST_OFF_M * kinematics.standing_height / Kinematics(la.load_robot("g1")).standing_height
     heights = recording.states.root_pos_w[..., 2]
     for clip, reference, height in zip(saved.task.motion.clips, saved.task._references, heights, strict=True):
-        off = (height[: reference.steps] - reference.states.root_pos_w[1:, 2]).abs() > MOST_OFF_M
+        off = (height[: reference.steps] - reference.states.root_pos_w[1:, 2]).abs() > most_off
         row, when = rows[reference.name], reference.seconds[1:][off][:1].tolist()
         if not (completes := not when and row["standing_rate"] == 1):
             print(f"{name}: {clip.origin}: {f'off at {when[0]:.1f} s' if when else 'does not stand'}", file=sys.stderr)
@@ -147,7 +153,7 @@ def main() -> None:
     arguments, rows = parser.parse_args(), []
     logging.disable(logging.WARNING)
     torch.set_num_threads(1)
-    held, real = pieces(), arguments.real_motors
+    held, real = pieces(open_run(arguments.runs[0]).read_robot()), arguments.real_motors
     settings = {"motions": list(held), "actuators.realistic": real, "eval.delay": 0.01 * real, "eval.physics_dt": 0.002}
     for run in arguments.runs:
         saved = SavedRun(open_run(run), arguments.latest, settings | {"threads.physics": None}, held)

@@ -153,9 +153,9 @@ def test_each_style_has_its_own_gait_and_a_change_is_blended(g1, clips):
 
 @pytest.mark.parametrize(
     ("change", "named"),
-    [({}, None), ({"knee": 0.4}, "stance knee"), ({"height": -0.06}, "pelvis's height"), ({"arms": 0}, "arms' swing")],
+    [({}, None), ({"knee": 0.4}, "stance knee"), ({"height": 0.06}, "pelvis's height"), ({"arms": 0}, "arms' swing")],
 )
-def test_the_exam_fails_a_crouch_a_low_pelvis_and_stiff_arms(g1, task, change, named, whole_exam):
+def test_the_exam_fails_a_crouch_a_pelvis_at_another_height_and_stiff_arms(g1, task, change, named, whole_exam):
     exam, kinematics = task.exam(), Kinematics(g1)
     trials = exam.trials(1)
     states = generate_gait(g1, "walk", (0.9, 0, 0), 8).posture(kinematics).state[:400]

@@ -32,7 +32,7 @@ _LEAST_CADENCE, _MOST_SIDE_STEP, _LEAST_GAP = 0.25, 0.42, 0.55  # the last is of
 _ALIKE_RAD, _CANDIDATES = 0.15, 64
 _PLANTED_BELOW, _IN_THE_AIR_ABOVE = 0.1, 0.25  # of a foot's greatest rate
 _QUICKENING, _SLOWING, _MOST_SLOWED, _MOST_AMPLIFIED = 0.5, 0.25, 0.85, 1.2
-_MOST_LEAN_RAD, _MOST_STRAIGHTENED, _PASSES = 0.125, 0.25, 8
+_MOST_LEAN_RAD, _MOST_STRAIGHTENED, _PASSES = 0.125, 0.25, 8  # ankles roll little further than that lean
 _ARMS_BY_RAD, _MOST_RAISINGS, _CLEAR_BY_M = 0.04, 5, 0.003
 
 
@@ -67,7 +67,7 @@ def steer(strides: Sequence[Stride], twists: Tensor, kinematics: Kinematics, set
     own = _Parts(*(torch.tensordot(weights, part, 1) for part in parts))
     cadence, amplitude = _pace(own, twists, kinematics.standing_height)
     spheres, widening = _feet(own, twists, cadence, amplitude, settings.lift * kinematics.standing_height, kinematics)
-    root, quat = _root(own, twists, cadence, amplitude, widening, kinematics.standing_height)
+    root, quat = _root(own, cadence, amplitude, widening, kinematics.standing_height)
     straighter = _straightened(own.joint_pos, settings.straighten, kinematics.robot)
     root[..., 2] -= _sinking(root, quat, spheres.mean(-2), straighter, kinematics)
 
@@ -172,16 +172,12 @@ def _feet(
     return spheres, widening[:, None] * sides
 
 
-def _root(
-    own: _Parts, twists: Tensor, cadence: Tensor, amplitude: Tensor, widening: Tensor, size: float
-) -> tuple[Tensor, Tensor]:
+def _root(own: _Parts, cadence: Tensor, amplitude: Tensor, widening: Tensor, size: float) -> tuple[Tensor, Tensor]:
     root = _scaled(own.root, amplitude)
     # The sway that an inverted pendulum needs on feet that are further apart.
     sway = widening[:, 1] * 4 / math.pi / (1 + (math.tau * cadence) ** 2 * size / GRAVITY)
     root[..., 1] = own.root[..., 1] + sway[:, None] * (math.tau * torch.arange(SAMPLES) / SAMPLES).cos()
-    ahead, left = _lean(twists).unbind(1)
-    lean = torch.stack([-left, ahead, 0 * left], 1)[:, None]
-    return root, rotations.from_rotation_vector(_scaled(own.tilt, amplitude) + lean)
+    return root, rotations.from_rotation_vector(_scaled(own.tilt, amplitude))
 
 
 def _straightened(joint_pos: Tensor, most: float, robot: Robot) -> Tensor:
@@ -220,7 +216,7 @@ def _with_arms_clear(joint_pos: Tensor, robot: Robot) -> Tensor:
 
 
 def _lean(twists: Tensor) -> Tensor:
-    """Into a turn, ahead and to the left. Ankles roll little further than the limit."""
+    """Of the legs into a turn, ahead and to the left. The pelvis stays level, or the inner knee would have to bend."""
     centripetal = torch.stack([-twists[:, 1], twists[:, 0]], 1) * twists[:, 2:]
     return (centripetal / GRAVITY).clamp(-_MOST_LEAN_RAD, _MOST_LEAN_RAD)
 

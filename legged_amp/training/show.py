@@ -37,13 +37,7 @@ def stage_show(walker: SavedRun, skills: Mapping[str, str], for_clips: Mapping[s
     """
     _check(walker, skills, for_clips)
     performers = {name: _performer(walker, name, source, for_clips) for name, source in skills.items()}
-    risen = {performer.task.goal.facts.get("starts_lying") for performer in performers.values()}
-    rises = {
-        f"rise from the {clip.stem}": SavedRun(open_run(name), overrides={"motions": [str(clip)]})
-        for name, run in shipped_for(walker.robot, "track").items()
-        for clip in sorted(run.path.glob("rising/*.npz"))
-        if clip.stem not in risen
-    }
+    rises = _rises(walker, {performer.task.goal.facts.get("starts_lying") for performer in performers.values()})
     walker.write_policy(path := folder / "policy.onnx")
     policy, buttons, entries = Policy(path), iter(SKILL_BUTTONS), []
     rehearsal = Rehearsal(policy, Kinematics(walker.robot), replace(walker.engine, name="mujoco"))
@@ -91,6 +85,16 @@ def _performer(walker: SavedRun, name: str, source: str, for_clips: Mapping[str,
             f"{source}: is no tracker of '{walker.robot.name}'. Give a clip, or a run of --task track."
         )
     return performer
+
+
+def _rises(walker: SavedRun, given: set[str | None]) -> dict[str, SavedRun]:
+    """From each side but those that the user's own skills begin on."""
+    return {
+        f"rise from the {clip.stem}": SavedRun(open_run(name), overrides={"motions": [str(clip)]})
+        for name, run in shipped_for(walker.robot, "track").items()
+        for clip in sorted(run.path.glob("rising/*.npz"))
+        if clip.stem not in given
+    }
 
 
 def _examined(name: str, performer: SavedRun, path: Path, walker: Policy, rehearsal: Rehearsal) -> dict[str, Any]:

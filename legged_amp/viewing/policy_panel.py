@@ -54,6 +54,7 @@ class PolicyPanel:
         self._recent: deque[np.ndarray] = deque(maxlen=FPS)
         self._gaits: dict[Command, ReferenceGait | None] = {}
         self._seconds = self._owed_steps = 0.0
+        self.buttons: dict[str, Callable[[object], None]] = {}
         gui = stage.gui
         with gui.add_folder(self.title) as self.folder:
             self._sliders = [
@@ -114,7 +115,8 @@ class PolicyPanel:
         """The buttons of the robot's remote."""
 
         def add(label: str, press: Callable[[Show], None]) -> None:
-            gui.add_button(label).on_click(self._requesting(lambda: press(controller.of(self._live.drive))))
+            self.buttons[label] = self._requesting(lambda: press(controller.of(self._live.drive)))
+            gui.add_button(label).on_click(self.buttons[label])
 
         for skill in (skill for skill in controller.skills if skill.entry["button"]):
             add(f"Perform {skill.entry['name']}", partial(Show.ask_for, skill=skill))

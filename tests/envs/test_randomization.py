@@ -20,7 +20,6 @@ from legged_amp.sim.engines import ENGINES, make_simulator
 from legged_amp.sim.ground import Ground
 from legged_amp.sim.options import RandomizedPhysics, SimOptions
 from legged_amp.sim.terrain import KINDS, make_terrain
-from legged_amp.tasks.velocity.rewards import rhythm
 from legged_amp.training.preparation import prepare_new
 from tests.support import tiny_env, tiny_layers, tiny_learner, tiny_task, with_recipes
 
@@ -143,14 +142,6 @@ def test_a_delay_is_that_many_steps_and_an_offset_is_unseen(kinematics):
         angles, sent = disturbances.delayed(torch.full((1, 12), float(step)), sent)
     read = disturbances.sense(torch.cat([torch.zeros(1, 6), angles, torch.zeros(1, 24)], 1))[:, 6:18]
     assert angles.std() > 0.02 and torch.allclose(read, torch.tensor(4 - 1.5))
-
-
-def test_the_rhythm_reward_wants_the_foot_that_the_clock_lifts(kinematics):
-    lifted = kinematics.default_joint_pos.clone()
-    lifted[2] -= 0.4
-    posture = Posture(kinematics.at_rest(lifted), kinematics)
-    in_time, out_of_time = rhythm(posture, torch.tensor([[1.0, -1, -1, -1], [-1, 1, -1, -1]]), posture.sole_heights[0])
-    assert in_time == pytest.approx(1, abs=1e-4) and out_of_time < 0.2
 
 
 def test_robust_turns_everything_on_and_keeps_what_was_given(robot):

@@ -21,7 +21,8 @@ def walk(g1, tmp_path):
         ("g1 --task track --learner ppo", False),
         ("g1-23dof --task track", False),
         ("g1-locked-waist --task track", False),
-        ("g1", False),
+        ("g1 --task track --robot g1-23dof", False),
+        ("g1 --task track --policy.hidden 32", False),
     ],
 )
 def test_tracking_on_the_g1_starts_from_it_and_says_so(run, words, starts_from_it):

@@ -30,7 +30,9 @@ _POSTURE = {
 }
 _COURSE = _OUTCOME | {"tilt_degrees": ("tilt deg", ".0f")}
 _CHANGE = _COURSE | {"seconds": ("seconds", ".1f")}
-_GET_UP = {key: _CHANGE[key] for key in ("success_rate", "seconds", "speed_error")}
+_GET_UP = {key: _CHANGE[key] for key in ("success_rate", "seconds", "speed_error")} | {
+    "air_seconds": ("in the air, s", ".2f")
+}
 _EACH_STYLE = {key: (_OUTCOME | _STYLE)[key] for key in ("success_rate", "fall_rate", "phase_cosine", "pose_error_rad")}
 _EACH_STYLE |= {"cadence_ratio": ("cadence ratio", ".2f"), "course_success_rate": ("course", ".0%")}
 

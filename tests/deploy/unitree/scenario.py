@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-BUTTONS = {"start": 2, "select": 3, "A": 8, "B": 9, "X": 10}
+BUTTONS = {"R1": 0, "start": 2, "select": 3, "A": 8, "B": 9, "X": 10, "Y": 11, "up": 12, "right": 13}
 
 
 class Scenario:
@@ -48,6 +48,10 @@ class Scenario:
         model.dof_armature[:6] = 1e6 * bool(self.now.get("harness"))
         if self.now.get("harness"):
             data.qpos[:7], data.qvel[:6] = (0, 0, self.now["harness"], 1, 0, 0, 0), 0
+
+    def shove(self, data, new):
+        if "shove" in new:
+            data.qvel[:3] += data.xmat[1].reshape(3, 3)[:, 0] * new["shove"]
 
     def note(self, seconds, data, command):
         turn = data.xmat[1].reshape(3, 3)

@@ -6,18 +6,20 @@ from dataclasses import replace
 import torch
 from torch import Tensor
 
-from legged_amp.robots.kinematics import Kinematics
+from legged_amp.robots.kinematics import CPU, Kinematics
 from legged_amp.robots.posture import Posture
 from legged_amp.robots.state import RobotState
+from legged_amp.robots.touching import GroundTouch
 from legged_amp.tasks.exam import Evaluation, Exam, Figures, Recording, Trials
 from legged_amp.tasks.steering import Command
 from legged_amp.tasks.velocity.commands import TWIST
 from legged_amp.tasks.velocity.getting_up.lying import LyingPoses
 from legged_amp.tasks.velocity.measures import follows
-from legged_amp.tasks.velocity.trials import UP_WITHIN_S
+from legged_amp.tasks.velocity.trials import MOST_ALOFT_S, UP_WITHIN_S
 from legged_amp.tasks.velocity.verdict import judged
 
 _RANDOM_POSES, _DROP = 12, 0.3  # the last in standing heights
+_ALOFT, _LANDS_S = 0.07, 0.3  # the first in standing heights
 _UP_HEIGHT, _UP_TILT_RAD, _MEASURED_SHARE = 0.75, math.radians(30), 3 / 8
 
 
@@ -58,7 +60,10 @@ class GetUpExam(Exam):
         seconds = self._dt * (torch.arange(1, steps + 1) * ~is_up).amax(1)
         errors = posture.twist_b[:, -round(_MEASURED_SHARE * steps) :].mean(1) - self._commands[:, :TWIST]
         speed_error, rose = errors[:, :2].norm(dim=1), is_up[:, -1]
-        success = rose & (seconds <= UP_WITHIN_S) & follows(speed_error, errors[:, 2].abs())
+        is_aloft = GroundTouch(self._kinematics.robot, CPU).lowest(posture) > _ALOFT * self._kinematics.standing_height
+        has_landed, is_rising = (~is_aloft).cumsum(1) > 0, self._dt * torch.arange(steps) < seconds[:, None] + _LANDS_S
+        aloft = self._dt * (is_aloft & has_landed & is_rising).sum(1)
+        success = rose & (seconds <= UP_WITHIN_S) & (aloft <= MOST_ALOFT_S) & follows(speed_error, errors[:, 2].abs())
 
         def row(name: str) -> Figures:
             own = torch.tensor([name == other for other in self._names])
@@ -67,6 +72,7 @@ class GetUpExam(Exam):
                 "trials": int(own.sum()),
                 "success_rate": float(success[own].double().mean()),
                 "seconds": float(seconds[own].max()) if rose[own].all() else None,
+                "air_seconds": float(aloft[own].max()),
                 "speed_error": float(speed_error[own].max()),
             }
 

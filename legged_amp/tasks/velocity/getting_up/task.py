@@ -16,7 +16,7 @@ from legged_amp.envs.starts import Starts
 from legged_amp.errors import LeggedAmpError
 from legged_amp.motion_data.clip import Clip
 from legged_amp.robots.kinematics import Kinematics
-from legged_amp.robots.model import Robot
+from legged_amp.robots.model import GRAVITY, Robot
 from legged_amp.robots.posture import Posture
 from legged_amp.robots.state import RobotState
 from legged_amp.tasks.exam import Exam
@@ -31,6 +31,7 @@ from legged_amp.tasks.velocity.trials import STAND, style_command
 _STARTS_DOWN, _OF_THOSE_IN_CLIPS, _SAMPLES_DOWN = 0.5, 0.6, 0.25
 _LONGEST_DOWN_S, _SHARE_OF_TERMS_DOWN = 4.0, 0.02
 _DOWN_BELOW_HEIGHT, _DOWN_PAST_COSINE, _RISEN_HEIGHT, _RISEN_COSINE = 0.7, 0.8, 0.85, 0.9
+_GENTLE_SPEED, _GENTLE_SPIN, _MOST_HASTE = 0.3, 0.7, 3.0  # in the units that g and the standing height make
 _EXAM_M_PER_S = 0.8
 
 
@@ -43,6 +44,11 @@ class _GettingUp(CommandTask):
         on_cpu = Kinematics(motion.robot)
         super().__init__(motion.with_clips(lambda: gait_clips(motion.clips, on_cpu), motion.styles), settings)
         self._rises = motion.with_clips(lambda: self._long_enough(rising_clips(motion.clips, on_cpu)))
+        speed = math.sqrt(GRAVITY * motion.kinematics.standing_height)
+        self._gentle_speed, self._gentle_spin = (
+            _GENTLE_SPEED * speed,
+            _GENTLE_SPIN * speed / motion.kinematics.standing_height,
+        )
         self._lying = LyingPoses(motion.kinematics)
         self.condition_labels = (*self.condition_labels, "down")
         self.goal.facts = {**self.goal.facts, "gets_up": True}
@@ -89,6 +95,13 @@ class _GettingUp(CommandTask):
         )
         # With no prior the task counts as the style too. Unless it were halved, staying down would pay.
         reward = torch.where(is_down, risen if self._has_rises else risen / 2, risen + walking.reward)
+        haste = (
+            posture.state.lin_vel_w[:, 2].abs() / self._gentle_speed,
+            posture.state.ang_vel_b.norm(dim=1) / self._gentle_spin,
+        )
+        reward = reward - self._settings.reward.haste_weight * is_down * sum(
+            (x - 1).clamp(0, _MOST_HASTE) for x in haste
+        )
         seconds_down = (memory["seconds_down"] + self.motion.control_dt) * is_down[:, None]
         return Outcome(
             reward,

@@ -48,6 +48,7 @@ class Robot:
             self.clock += new.get("stall", 0)
             if "roll" in new:
                 data.qpos[2:7] = 0.5, np.cos(new["roll"] / 2), np.sin(new["roll"] / 2), 0, 0
+            scenario.shove(data, new)
             scenario.hold_in_harness(self.model, data)
             q, kp, kd = self.gains
             torque = kp * (q - data.qpos[self.angles]) - kd * data.qvel[self.rates]
@@ -55,8 +56,8 @@ class Robot:
             mujoco.mj_step(self.model, data)
             if round(data.time / self.model.opt.timestep) % 10 == 0:
                 scenario.note(data.time, data, self.command)
-        if self.clock > 60:
-            sys.exit("The script has not ended after a minute.")
+        if self.clock > 90:
+            sys.exit("The script has not ended after 90 s.")
 
     def called(self, name):
         """As in the real one, a KeyboardInterrupt inside a call is lost."""

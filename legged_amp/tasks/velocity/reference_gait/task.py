@@ -1,4 +1,4 @@
-"""The velocity task, with a reward for being near the reference gait, which is also what the prior calls real."""
+"""The velocity task, with a reward for being near the reference gait. The prior still looks at the clips themselves."""
 
 import logging
 from dataclasses import replace
@@ -13,6 +13,7 @@ from legged_amp.envs.expert_motion import ExpertMotion
 from legged_amp.envs.mdp import ESTIMATED, Memory, Outcome, with_conditions
 from legged_amp.envs.starts import Starts, history_at_rest
 from legged_amp.errors import LeggedAmpError
+from legged_amp.motion_data.analysis.segments import twist_distance
 from legged_amp.motion_data.analysis.strides import find_strides
 from legged_amp.motion_data.clip import Clip
 from legged_amp.motion_data.editing import trim
@@ -33,6 +34,7 @@ from legged_amp.tasks.velocity.rewards import tracking
 
 log = logging.getLogger(__name__)
 
+_SHOWN_WITHIN_M_PER_S = 0.2
 _PLAYED_S = (2.0, 4.0)  # to get up to speed, and at it
 
 
@@ -43,6 +45,7 @@ class GaitTask(CommandTask):
     def __init__(self, motion: ExpertMotion, settings: Experiment) -> None:
         super().__init__(motion, settings)
         self._errors = TrackingErrors(motion.control_dt, motion.kinematics)
+        self._over_a_stride = torch.linspace(-0.4, 0.4, 5, device=self.device) / motion.control_dt
         self._past_seconds = motion.control_dt * torch.arange(1 - motion.span, 1, device=self.device)
 
     @staticmethod
@@ -72,6 +75,7 @@ class GaitTask(CommandTask):
 
     def prepare_training(self) -> None:
         super().prepare_training()
+        _ = self.motion.library  # it refuses clips that are too short, before anything is written
         kinematics, table = Kinematics(self.robot, dtype=torch.float64), self.goal.table
         gaits = [steer(own.strides, table.twists, kinematics, self._settings.gait) for own in self.motion.gaits]
         table.fit(gaits, self.goal.rows, kinematics)
@@ -116,9 +120,22 @@ class GaitTask(CommandTask):
         return own | estimated if self._settings.policy.estimates_velocity else own
 
     def _gait_windows(self, count: int) -> Tensor:
-        commands = self._commands.as_eased(self._commands.moving(count))
-        states = self._past(commands, torch.rand(count, 1, device=self.device), self.motion.spacing)
-        return with_conditions(self.features(Posture(states, self.motion.kinematics)), self.conditions(commands))
+        """Of the clips where they show the command, and of the reference gait where they do not."""
+        commands, motion, match = (
+            self._commands.as_eased(self._commands.moving(count)),
+            self.motion,
+            self._settings.commands,
+        )
+        moments = motion.library.sample_near(
+            commands, motion.window_seconds, True, match.match_among, match.match_turning
+        )
+        shown = motion.postures(moments, self._over_a_stride).twist_b.mean(1)
+        is_shown = twist_distance(shown, commands[:, :TWIST], match.match_turning) < _SHOWN_WITHIN_M_PER_S
+        steered = self._past(commands, torch.rand(count, 1, device=self.device), motion.spacing)
+        windows = motion.windows(moments).where(
+            is_shown[:, None, None], self.features(Posture(steered, motion.kinematics))
+        )
+        return with_conditions(windows, self.conditions(commands))
 
     def _past(self, command: Tensor, phase: Tensor, spacing: int = 1) -> RobotState:
         """(robots, frames): the reference gait over a window's span, up to ``phase``."""

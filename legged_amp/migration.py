@@ -9,10 +9,7 @@ if TYPE_CHECKING:
 _RENAMED_SETTINGS = {"worlds.": "randomization.", "env.clip_start_share": "env.reference_state_init"}
 _REMOVED_SETTINGS = (
     *(f"warm_start.{name}" for name in ("lead_seconds", "gravity_compensation", "cloned_arms")),
-    *(
-        f"reward.{name}"
-        for name in ("rhythm_flight", "rhythm_weight", "rhythm_lift", "flight_weight", "crossing_weight")
-    ),
+    *(f"reward.{name}" for name in ("rhythm_flight", "rhythm_weight", "rhythm_lift", "crossing_weight")),
     "synthetic.fill_gaps",
 )
 # Settings that came later, and whose default is not what a run without them did.

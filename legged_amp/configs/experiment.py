@@ -188,6 +188,8 @@ class RewardSettings(Settings):
     """Scale the task reward by the share of the commanded speed that is reached, so that it is nowhere flat."""
     tapping_weight: Factor = 0.8
     """Cost of a foot that lands just after it lifted, or lifts just after it landed."""
+    flight_weight: Share = 0.0
+    """With a reference gait or clip: the share of the task reward that is lost by staying down where it leaps."""
     haste_weight: Factor = 1.0
     """With get_up: the cost, while the robot is down, of rising, dropping or rolling faster than it has to."""
     miss_weight: Share = 0.9

@@ -10,7 +10,7 @@ from legged_amp.robots.model import GRAVITY
 from legged_amp.robots.posture import Posture
 from legged_amp.robots.roles import legs_and_waist
 
-_DRIFT_SECONDS = 1.0
+_DRIFT_SECONDS, _FLIGHT = 1.0, 0.03  # the second in standing heights
 _FOR_STAYING_ON, _SHARE_OF_ARMS = 0.2, 0.4  # the second is of the joints' weight
 _STRAY_HEIGHT, _STRAY_TILT_RAD, _STRAY_JOINTS_RAD = 0.4, 0.8, 0.6  # the first in standing heights
 
@@ -46,6 +46,10 @@ class TrackingErrors:
         self._weights, self._group_means = like.new_tensor(weights), (members / members.sum(0)).to(like)
         limits = [_STRAY_JOINTS_RAD, 2 * math.sin(_STRAY_TILT_RAD / 2) / math.sqrt(3), _STRAY_HEIGHT * size]
         self._limits = like.new_tensor(limits) / like.new_tensor([group[1] for group in groups.values()][:3])
+        self._flight_m, self.soles = (
+            _FLIGHT * size,
+            slice(first := self.labels.index(f"clearance {feet[0]}"), first + len(feet)),
+        )
         self._dt, self.lin_vel_column = control_dt, self.labels.index("lin_vel x")
 
     def difference(self, posture: Posture, wanted: Tensor, before: Tensor) -> Tensor:
@@ -65,6 +69,11 @@ class TrackingErrors:
 
     def reward(self, by_group: Tensor) -> Tensor:
         return _FOR_STAYING_ON + (1 - _FOR_STAYING_ON) * ((-by_group).exp() @ self._weights)
+
+    def missed_flight(self, posture: Posture, wanted: Tensor) -> Tensor:
+        """From 0 to 1, given how far the reference's lower foot is up. A flight is too low for the errors to feel."""
+        wanted = wanted.clamp(0, self._flight_m)
+        return (wanted - posture.sole_heights.amin(-1)).clamp(min=0).minimum(wanted) / self._flight_m
 
     def margin(self, by_group: Tensor) -> Tensor:
         """1 on the reference, and below 0 for a robot that has strayed."""

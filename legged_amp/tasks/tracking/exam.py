@@ -14,16 +14,15 @@ from legged_amp.envs.starts import exam_starts
 from legged_amp.motion_data.analysis.gait import STEP_HEIGHT_M
 from legged_amp.robots.frames import Frames
 from legged_amp.robots.kinematics import Kinematics
-from legged_amp.robots.model import GRAVITY
 from legged_amp.robots.posture import Posture
 from legged_amp.robots.state import RobotState
 from legged_amp.tasks.exam import Evaluation, Exam, Figures, Recording, Trials
-from legged_amp.tasks.tracking.reference import STANDS_WITHIN_S, ReferenceMotion
+from legged_amp.tasks.tracking.reference import STANDS_WITHIN_S, ReferenceMotion, falls_freely
 from legged_amp.tasks.tracking.summary import find_problems
 from legged_amp.tasks.tracking_errors import TrackingErrors, tracked
 
 _SHARE_OF_A_STATUE, _ALWAYS_CLOSE_RAD = 0.6, 0.05
-_JUMP_S, _SHARE_OF_A_JUMP, _FALLING_OVER_S, _SHARE_OF_GRAVITY = 0.2, 1 / 3, 0.08, 0.3
+_JUMP_S, _SHARE_OF_A_JUMP = 0.2, 1 / 3
 _STANDING_HEIGHT, _STANDING_TILT_RAD, _STANDING_M_PER_S = 0.8, math.radians(15), 0.1
 _MOST_ROWS, _MOST_NAMED = 24, 8
 _SHARE_OF_THE_LONGEST, _MOST_STEPS_AT_ONCE = 0.6, 200_000
@@ -70,7 +69,9 @@ class ClipExam:
         self._wanted = reference.states.joint_pos.clone()
         self._wanted[self._clip] = reference.given_joint_pos
         self._statue = float(reference.given_joint_pos.var(0, correction=0).mean().sqrt())
-        self._flight = float(self._longest_flight(self._reference_posture, self._falls_freely()))
+        self._flight = float(
+            self._longest_flight(self._reference_posture, falls_freely(reference.states, reference.control_dt))
+        )
         self._limits = {
             "joint_error_rad": min(max_joint_error, max(_SHARE_OF_A_STATUE * self._statue, _ALWAYS_CLOSE_RAD)),
             "flight_seconds": _SHARE_OF_A_JUMP * self._flight * (self._flight >= _JUMP_S),
@@ -161,12 +162,6 @@ class ClipExam:
 
     def _is_tall(self, posture: Posture) -> Tensor:
         return posture.height > _STANDING_HEIGHT * self.kinematics.standing_height
-
-    def _falls_freely(self) -> Tensor:
-        """In which rows of the reference. Captured feet also float, and no robot can follow that."""
-        rising, dt = self._reference.states.lin_vel_w[:, 2], self._reference.control_dt
-        rows = max(1, round(_FALLING_OVER_S / dt / 2))
-        return (rising.roll(-rows) - rising.roll(rows)) / (2 * rows * dt) < -_SHARE_OF_GRAVITY * GRAVITY
 
     def _longest_flight(self, posture: Posture, counts: Tensor | bool = True) -> Tensor:
         """Seconds with every sole off the floor, within the clip, and not for kneeling or lying down."""

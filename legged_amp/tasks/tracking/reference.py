@@ -15,7 +15,7 @@ from legged_amp.motion_data.clip import Clip
 from legged_amp.motion_data.editing import put_on_floor, resample, smooth, without_glitches
 from legged_amp.motion_data.transitions import between_rests, opening_velocity
 from legged_amp.robots.kinematics import CPU, Kinematics
-from legged_amp.robots.model import Robot
+from legged_amp.robots.model import GRAVITY, Robot
 from legged_amp.robots.posture import Posture
 from legged_amp.robots.state import RobotState
 from legged_amp.robots.touching import GroundTouch
@@ -24,6 +24,7 @@ STANDS_WITHIN_S = 2.0
 _ENDING_S, _LENGTH_AFTER_CLIP_S = 1.3, 3.0
 _LEAST_LEAD_IN_S, _LONGEST_LEAD_IN_S, _M_PER_S2 = 1.2, 3.0, 1.2
 _LONGEST_CLIP_S = 600
+_FALLING_OVER_S, _SHARE_OF_GRAVITY = 0.08, 0.3
 _LIES_PAST_COSINE, _LIES_BELOW_M_PER_S = 0.4, 0.5
 
 
@@ -112,6 +113,12 @@ class ReferenceMotion:
     def seconds(self) -> Tensor:
         """Of each row, on the clip's own clock."""
         return (torch.arange(self.steps + 1) - self.clip_rows.start) * self.control_dt
+
+
+def falls_freely(states: RobotState, control_dt: float) -> Tensor:
+    """For each row. Captured feet also float, and no robot can follow that."""
+    rising, rows = states.lin_vel_w[:, 2], max(1, round(_FALLING_OVER_S / control_dt / 2))
+    return (rising.roll(-rows) - rising.roll(rows)) / (2 * rows * control_dt) < -_SHARE_OF_GRAVITY * GRAVITY
 
 
 def _lying_on(posture: Posture) -> str | None:

@@ -22,7 +22,7 @@ from legged_amp.tasks.tracking.demands import excessive_demands
 from legged_amp.tasks.tracking.exam import ClipExam, TrackingExam
 from legged_amp.tasks.tracking.goal import PreviewGoal, TimedGoal
 from legged_amp.tasks.tracking.practice import Piece, Practice, with_variants
-from legged_amp.tasks.tracking.reference import ReferenceMotion, performed
+from legged_amp.tasks.tracking.reference import ReferenceMotion, falls_freely, performed
 from legged_amp.tasks.tracking.summary import TrackingSummary
 from legged_amp.tasks.tracking_errors import TrackingErrors, tracked
 
@@ -64,6 +64,9 @@ class TrackingTask(Task):
         self._practice = Practice(pieces, motion.control_dt, motion.device)
         self._errors = TrackingErrors(motion.control_dt, motion.kinematics)
         self._wanted = tracked(Posture(self._practice.states, motion.kinematics))
+        self._flight = self._wanted[:, self._errors.soles].amin(1) * falls_freely(
+            self._practice.states, motion.control_dt
+        )
         self.tensors = {"failure_rates": self._practice.failure_rates}
         goal: Goal = (
             TimedGoal(first, kinematics)
@@ -137,6 +140,9 @@ class TrackingTask(Task):
         by_group = self._errors.by_group(difference)
         margin = self._errors.margin(by_group)
         reward = torch.zeros_like(margin) if self.has_prior else self._errors.reward(by_group)
+        reward = reward * (
+            1 - self._settings.reward.flight_weight * self._errors.missed_flight(posture, self._flight[rows])
+        )
         has_stood = torch.rand_like(reward) < self._chance_to_end * (rows > practice.rest_row[rows])
         is_over, changed = has_stood | (rows == last), {"row": rows[:, None], "difference": difference}
         return Outcome(reward, margin, torch.ones_like(is_over), difference, changed, is_over)

@@ -110,6 +110,8 @@ class GaitTask(CommandTask):
         miss = memory["miss"].lerp(errors.twist(difference), self._smoothing)
         following = tracking(seen["velocity"], seen["velocity"] + miss, self._settings.reward)
         reward = following.lerp(errors.reward(errors.by_group(difference)), self._settings.gait.weight)
+        missed = errors.missed_flight(posture, seen["wanted"][:, errors.soles].amin(1))
+        reward = reward * (1 - self._settings.reward.flight_weight * missed)
         conditions = self.conditions(torch.cat([seen["velocity"], seen["style"]], -1))
         changed = {"miss": miss, "difference": difference}
         return Outcome(reward, posture.fall_margin, seen["stepping"][:, 0] == 1, conditions, changed)

@@ -12,7 +12,7 @@ from benchmarks.plain_mujoco import Episode, PlainMujoco
 from benchmarks.tables import markdown_table
 
 LYING = {"left side": (-np.pi / 2, 0, 0), "right side": (np.pi / 2, 0, 0), "back": (np.pi, 0, 0)}
-LYING_BIPED = {"back": (0, -np.pi / 2, 0)}
+LYING_BIPED = {"back": (0, -np.pi / 2, 0), "front": (0, np.pi / 2, 0)}
 WHOLE_RANGE = [(speed, 0, 0) for speed in (0, 0.5, 1.2, 2.2, -0.5)] + [
     (0, 0.3, 0),
     (0, -0.3, 0),
@@ -28,12 +28,16 @@ def is_up(episode: Episode, standing_height: float) -> np.ndarray:
 
 def tracking(world: PlainMujoco, run: Path) -> list[dict[str, str]]:
     dt, lead_in, length = (world.meta[key] for key in ("control_dt", "lead_in_seconds", "clip_seconds"))
-    episode = world.run((0, 0, 0), seconds=lead_in + length + 5, settling=0)
+    episode = world.run(
+        (0, 0, 0), seconds=lead_in + length + 5, settling=0, tilt=LYING_BIPED.get(world.meta.get("starts_lying"))
+    )
     clip, times = np.load(next((run / "clips").glob("*.npz"))), dt * np.arange(len(episode.states)) - lead_in
     during, frames = (times > -dt / 2) & (times <= length), np.arange(len(clip["joint_pos"]))
     wanted = np.array([np.interp(times[during] * clip["fps"], frames, angles) for angles in clip["joint_pos"].T]).T
     error = np.sqrt(np.square(episode.states[during, 13 : 13 + wanted.shape[1]] - wanted).mean())
-    is_still = is_up(episode, episode.states[0, 2]) & (np.linalg.norm(episode.states[:, 7:10], axis=1) < 0.1)
+    is_still = is_up(episode, world.run((0, 0, 0), seconds=0.02, settling=0).states[0, 2]) & (
+        np.linalg.norm(episode.states[:, 7:10], axis=1) < 0.1
+    )
     return [
         {
             "fell": str(episode.fell),

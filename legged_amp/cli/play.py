@@ -68,7 +68,7 @@ def add_parser(commands: Any) -> None:
     options.add_policy_options(parser)
     add_setting_flags(parser, only=("sim",))
     options.add_reading_options(parser, "; for a clip, by default the one that fits")
-    add_setting_flags(parser, only=("retarget.", "motions", "track.lead_in_seconds"))
+    add_setting_flags(parser, only=("retarget.", "motions", "track.lead_in_seconds", "track.starts_lying"))
     parser.set_defaults(run=run)
 
 

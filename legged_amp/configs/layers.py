@@ -14,7 +14,7 @@ SECTIONS = frozenset(key.partition(".")[0] for key in KEYS if "." in key)
 
 _OF_AN_ENGINE = tuple(f"physics.{key}" for key in ("device", "contacts_per_env", "isaacgym_python", "patience_seconds"))
 _OF_AN_EXAM = ("commands", "episodes", "physics_dt", "course_speed", "max_", "min_lift", "delay")
-FOR_CLIPS = ("motions", "read.", "retarget.", "track.lead_in_seconds")
+FOR_CLIPS = ("motions", "read.", "retarget.", "track.lead_in_seconds", "track.starts_lying")
 """They give a trained tracker other clips."""
 FOR_EVALUATION = (
     *FOR_CLIPS,

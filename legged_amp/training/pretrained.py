@@ -7,6 +7,7 @@ from pathlib import Path
 from legged_amp import __version__
 from legged_amp.catalogue.cache import cache_folder, making
 from legged_amp.configs.loading import PRETRAINED_PREFIX, names_a_pretrained_run
+from legged_amp.deploy.runner import PolicyRunner
 from legged_amp.errors import LeggedAmpError, suggest
 from legged_amp.robots.model import Robot
 from legged_amp.runs.folder import RunFolder
@@ -20,7 +21,7 @@ def open_run(given: str | Path) -> RunFolder:
     """A folder, or ``pretrained:NAME``."""
     if not names_a_pretrained_run(given):
         return RunFolder(Path(given))
-    name, names = str(given).removeprefix(PRETRAINED_PREFIX), sorted(path.name for path in SHIPPED.iterdir())
+    name, names = str(given).removeprefix(PRETRAINED_PREFIX), [path.name for path in _shipped()]
     if name not in names:
         raise LeggedAmpError(f"{given}: no such policy comes with this release. {suggest(name, names)}")
     shipped = RunFolder(SHIPPED / name)
@@ -34,12 +35,22 @@ def open_run(given: str | Path) -> RunFolder:
 
 def shipped_for(robot: Robot, task: str) -> dict[str, RunFolder]:
     """The runs of a task whose robot has the same limbs, as they are in the package, by what ``open_run`` takes."""
-    runs = {PRETRAINED_PREFIX + path.name: RunFolder(path) for path in sorted(SHIPPED.iterdir())}
+    runs = {PRETRAINED_PREFIX + path.name: RunFolder(path) for path in _shipped()}
     return {
         name: run
         for name, run in runs.items()
         if run.read_robot().has_limbs_of(robot) and run.read_experiment().task == task
     }
+
+
+def shipped_rises(robot: Robot) -> list[Path]:
+    """Policies that are named for the side that they begin on, each with its clip beside it."""
+    paths = sorted(SHIPPED.glob("*-rising/*.onnx"))
+    return [path for path in paths if PolicyRunner(path).joint_names == list(robot.joint_names)]
+
+
+def _shipped() -> list[Path]:
+    return sorted(config.parent for config in SHIPPED.glob("*/config.yaml"))
 
 
 def _unpack(shipped: RunFolder, folder: Path) -> None:

@@ -2,7 +2,8 @@
 
 import json
 import logging
-from collections.abc import Mapping
+import shutil
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -16,8 +17,12 @@ from legged_amp.deploy.unitree.run_policy import SKILL_BUTTONS, Policy, Skill, d
 from legged_amp.errors import LeggedAmpError
 from legged_amp.evaluation.show import Rehearsal
 from legged_amp.learning.hardware import torch_threads
+from legged_amp.motion_data.containers.motion_file import MotionFile
+from legged_amp.motion_data.formats import native
 from legged_amp.robots.kinematics import Kinematics
-from legged_amp.training.pretrained import open_run, shipped_for
+from legged_amp.robots.model import Robot
+from legged_amp.robots.state import RobotState
+from legged_amp.training.pretrained import open_run, shipped_for, shipped_rises
 from legged_amp.training.saved_run import SavedRun
 
 log = logging.getLogger(__name__)
@@ -25,33 +30,30 @@ log = logging.getLogger(__name__)
 _SHARED = ("joint_names", "control_dt", "kp", "kd", "default_joint_pos")
 
 
-class _Unlike(LeggedAmpError):
-    """Two policies cannot take turns on one robot."""
-
-
 @torch_threads(1)
 def stage_show(walker: SavedRun, skills: Mapping[str, str], for_clips: Mapping[str, Any], folder: Path) -> Path:
     """Returns the walker's file, whose metadata lists the skills, each with any doubts about it.
 
-    A skill is a tracker's run, or a clip for the shipped tracker, which also brings its ways of rising.
+    A skill is a tracker's run, or a clip for the shipped tracker. The shipped ways of rising are added.
     """
     _check(walker, skills, for_clips)
     performers = {name: _performer(walker, name, source, for_clips) for name, source in skills.items()}
-    rises = _rises(walker, {performer.task.goal.facts.get("starts_lying") for performer in performers.values()})
     walker.write_policy(path := folder / "policy.onnx")
-    policy, buttons, entries = Policy(path), iter(SKILL_BUTTONS), []
+    policy, buttons, entries = Policy(path), iter(SKILL_BUTTONS), list[dict[str, Any]]()
     rehearsal = Rehearsal(policy, Kinematics(walker.robot), replace(walker.engine, name="mujoco"))
-    for number, (name, performer) in enumerate([*performers.items(), *rises.items()], 1):
-        try:
-            entry = _examined(name, performer, folder / f"skill_{number}.onnx", policy, rehearsal)
-        except _Unlike as error:
-            if number <= len(performers):
-                raise
-            entry = {"doubts": [str(error)]}
-        if number > len(performers) and entry["doubts"]:
-            log.warning("The show cannot %s. %s", name, " ".join(entry["doubts"]))
-        else:
-            entries.append(entry | {"button": None if performer.task.goal.facts.get("starts_lying") else next(buttons)})
+    for name, performer in performers.items():
+        log.info("Examining the skill '%s', and its hand-overs.", name)
+        performer.write_policy(file := folder / f"skill_{1 + len(entries)}.onnx")
+        skill, script = Skill(Policy(file), {"name": name, "file": file.name}), performer.task.steering().script
+        if unlike := _differences(skill.policy, policy):
+            raise LeggedAmpError(f"{skills[name]}: its {unlike[0]} is not the walker's. Train both with the same.")
+        lying = script.states[:1] if script and script.starts_lying else None
+        entry = _rehearsed(skill, rehearsal, lying, performer.verdict["problems"])
+        entries.append(entry | {"button": next(buttons) if lying is None else None})
+    given = {performer.task.goal.facts.get("starts_lying") for performer in performers.values()}
+    for rise in (rise for rise in shipped_rises(walker.robot) if rise.stem not in given):
+        if entry := _rise(rise, folder, policy, walker.robot, rehearsal):
+            entries.append(entry)
     model = onnx.load(path)
     onnx.helper.set_model_props(model, {METADATA_KEY: json.dumps(policy.facts | {"skills": entries})})
     onnx.save(model, path)
@@ -87,24 +89,24 @@ def _performer(walker: SavedRun, name: str, source: str, for_clips: Mapping[str,
     return performer
 
 
-def _rises(walker: SavedRun, given: set[str | None]) -> dict[str, SavedRun]:
-    """From each side but those that the user's own skills begin on."""
-    return {
-        f"rise from the {clip.stem}": SavedRun(open_run(name), overrides={"motions": [str(clip)]})
-        for name, run in shipped_for(walker.robot, "track").items()
-        for clip in sorted(run.path.glob("rising/*.npz"))
-        if clip.stem not in given
-    }
+def _differences(skill: Policy, walker: Policy) -> list[str]:
+    return [key for key in _SHARED if skill.facts[key] != walker.facts[key]]
 
 
-def _examined(name: str, performer: SavedRun, path: Path, walker: Policy, rehearsal: Rehearsal) -> dict[str, Any]:
-    log.info("Examining the skill '%s', and its hand-overs.", name)
-    performer.write_policy(path)
-    policy, entry = Policy(path), {"name": name, "file": path.name}
-    if unlike := [key for key in _SHARED if policy.facts[key] != walker.facts[key]]:
-        raise _Unlike(f"The skill '{name}' and the walker differ in {unlike[0]}. Train both with the same.")
-    script = performer.task.steering().script
-    lying = script.states[:1] if script and script.starts_lying else None
-    problems, entry = rehearsal.of(Skill(policy, entry), lying)
-    doubts = [*doubts_about(policy.facts), *performer.verdict["problems"]]
-    return entry | {"doubts": doubts + [f"A hand-over fails: {problem}." for problem in problems]}
+def _rehearsed(skill: Skill, rehearsal: Rehearsal, lying: RobotState | None, problems: Sequence[str]) -> dict[str, Any]:
+    """``problems`` are those of its exam."""
+    failures, entry = rehearsal.of(skill, lying)
+    doubts = [*doubts_about(skill.policy.facts), *problems, *(f"A hand-over fails: {how}." for how in failures)]
+    return entry | {"doubts": doubts}
+
+
+def _rise(path: Path, folder: Path, walker: Policy, robot: Robot, rehearsal: Rehearsal) -> dict[str, Any] | None:
+    """The user did not ask for it, so one that fails is only left out."""
+    file = shutil.copyfile(path, folder / f"rise_{path.name}")
+    skill = Skill(Policy(file), {"name": f"rise from the {path.stem}", "file": file.name, "button": None})
+    lying = native.read_as_stored(MotionFile(path.with_suffix(".npz"))).posture(Kinematics(robot)).state[:1]
+    unlike = [f"Its {key} is not the walker's." for key in _differences(skill.policy, walker)]
+    entry = {"doubts": unlike} if unlike else _rehearsed(skill, rehearsal, lying, ())
+    if entry["doubts"]:
+        log.warning("The show cannot %s. %s", skill.entry["name"], " ".join(entry["doubts"]))
+    return None if entry["doubts"] else entry

@@ -1,6 +1,5 @@
 """A walker with skills: its export, the robot's program, and the viewer's buttons."""
 
-import json
 import os
 from contextlib import closing
 from dataclasses import replace
@@ -11,8 +10,9 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from legged_amp import PolicyRunner
+from legged_amp import LeggedAmpError, PolicyRunner
 from legged_amp.cli.main import main
+from legged_amp.deploy.unitree.folder import write_unitree_folder
 from legged_amp.deploy.unitree.run_policy import HAND_OVER_RAD_S, Policy, Show, Skill
 from legged_amp.evaluation.show import ShowController
 from legged_amp.motion_data.formats import native
@@ -189,7 +189,7 @@ def test_the_folder_names_its_buttons_and_the_viewer_has_the_same(exported, g1):
 
 @pytest.mark.system
 def test_a_skill_that_the_robot_cannot_do_is_refused(g1, tmp_path, run, monkeypatch):
-    monkeypatch.setattr("legged_amp.training.show._rises", lambda *_: {})
+    monkeypatch.setattr("legged_amp.training.show.shipped_rises", lambda *_: [])
     clip = generate_gait(g1, "stand", seconds=3)
     height = 1.2 * np.sin(np.linspace(0, np.pi, len(clip.root_pos))) ** 8
     native.write(replace(clip, root_pos=clip.root_pos + np.outer(height, (0, 0, 1))), tmp_path / "fly.npz")
@@ -207,9 +207,13 @@ def test_a_skill_that_the_robot_cannot_do_is_refused(g1, tmp_path, run, monkeypa
 
 
 @pytest.mark.parametrize("side", ["back", "front"])
-def test_the_shipped_tracker_rises_from_lying(run, side):
-    clip = SHIPPED / "g1-tracker" / "rising" / f"{side}.npz"
-    figures = json.loads(run("eval", "pretrained:g1-tracker", "--motions", clip, "--json", "--eval.episodes", 1)[1])
-    saved = SavedRun(open_run("pretrained:g1-tracker"), overrides={"motions": [str(clip)]})
-    assert figures["passed"] and saved.task.goal.facts["starts_lying"] == side
-    assert saved.task.exam().trials(1).start.root_pos_w[0, 2] < 0.2
+def test_a_clip_that_begins_lying_is_examined_from_the_floor_and_goes_to_no_robot_by_itself(tmp_path, side):
+    clip = SHIPPED / "g1-rising" / f"{side}.npz"
+    for starts_lying, facts, height in ((True, side, 0.1), (False, None, 0.78)):
+        saved = SavedRun(
+            open_run("pretrained:g1-tracker"), None, {"motions": [str(clip)], "track.starts_lying": starts_lying}
+        )
+        assert saved.task.goal.facts.get("starts_lying") == facts
+        assert saved.task.exam().trials(1).start.root_pos_w[0, 2] == pytest.approx(height, abs=0.07)
+    with pytest.raises(LeggedAmpError, match="begins on the floor"):
+        write_unitree_folder(clip.with_suffix(".onnx"), tmp_path / "robot")

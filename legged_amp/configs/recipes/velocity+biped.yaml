@@ -2,7 +2,7 @@
 learner: model
 gait: {reference: true, start_from: auto}
 commands: {acceleration: 1.5, hold_seconds: 3, limit_share: 0.2, stand_share: 0.12}
-reward: {smoothness_weight: 0.02, progress: false, miss_weight: 0.5, flight_weight: 0.2}
+reward: {smoothness_weight: 0.02, progress: false, miss_weight: 0.5, flight_weight: 0.3}
 amp:
   features: [gravity, joint_pos]  # captured feet float, sink and skim the floor
   hidden: [128, 128]

@@ -60,7 +60,9 @@ class GetUpExam(Exam):
         seconds = self._dt * (torch.arange(1, steps + 1) * ~is_up).amax(1)
         errors = posture.twist_b[:, -round(_MEASURED_SHARE * steps) :].mean(1) - self._commands[:, :TWIST]
         speed_error, rose = errors[:, :2].norm(dim=1), is_up[:, -1]
-        is_aloft = GroundTouch(self._kinematics.robot, CPU).lowest(posture) > _ALOFT * self._kinematics.standing_height
+        touch = GroundTouch(self._kinematics.robot, CPU)
+        lowest = torch.stack([touch.lowest(posture.of(trial)) for trial in posture.state.packed])
+        is_aloft = lowest > _ALOFT * self._kinematics.standing_height
         has_landed, is_rising = (~is_aloft).cumsum(1) > 0, self._dt * torch.arange(steps) < seconds[:, None] + _LANDS_S
         aloft = self._dt * (is_aloft & has_landed & is_rising).sum(1)
         success = rose & (seconds <= UP_WITHIN_S) & (aloft <= MOST_ALOFT_S) & follows(speed_error, errors[:, 2].abs())

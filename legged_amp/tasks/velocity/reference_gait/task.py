@@ -82,9 +82,11 @@ class GaitTask(CommandTask):
 
     def clips_in_the_goal(self) -> list[Clip]:
         """Straight on, at each of the table's speeds."""
-        dt, steering, clips = self.motion.control_dt, self.steering(), []
-        for style, speed in product(self.motion.styles or [None], self.goal.table.twists[:, 0].unique().tolist()):
-            commands = torch.tensor([steering.command([speed], style)]).expand(round(sum(_PLAYED_S) / dt), -1)
+        dt, styles, clips = self.motion.control_dt, self.motion.styles, []
+        for style, speed in product(styles or [None], self.goal.table.twists[:, 0].unique().tolist()):
+            commands = torch.tensor([[speed, 0, 0, *(name == style for name in styles)]]).expand(
+                round(sum(_PLAYED_S) / dt), -1
+            )
             clip = played(self.goal, commands, self.robot, dt, f"{style or 'gait'} at {speed:.2f}")
             clips.append(replace(trim(clip, _PLAYED_S[0], clip.duration), label=style))
         return clips

@@ -28,7 +28,7 @@ from legged_amp.robots.state import RobotState
 
 # Lengths are in standing heights, speeds in sqrt(g times that), and cadences in sqrt(g over it).
 _NEAR_SPEED, _OTHER_GAIT_SPEED, _TRAVELS_ABOVE = 0.12, 0.4, 0.05
-_LEAST_CADENCE, _MOST_SIDE_STEP, _LEAST_GAP = 0.25, 0.42, 0.55  # the last is of the gap in standing
+_LEAST_CADENCE, _MOST_SIDE_STEP, _LEAST_GAP = 0.24, 0.42, 0.55  # the last is of the gap in standing
 _ALIKE_RAD, _CANDIDATES = 0.15, 64
 _PLANTED_BELOW, _IN_THE_AIR_ABOVE = 0.1, 0.25  # of a foot's greatest rate
 _QUICKENING, _SLOWING, _MOST_SLOWED, _MOST_AMPLIFIED = 0.5, 0.25, 0.85, 1.2
@@ -68,7 +68,10 @@ def steer(strides: Sequence[Stride], twists: Tensor, kinematics: Kinematics, set
     cadence, amplitude = _pace(own, twists, kinematics.standing_height)
     spheres, widening = _feet(own, twists, cadence, amplitude, settings.lift * kinematics.standing_height, kinematics)
     root, quat = _root(own, cadence, amplitude, widening, kinematics.standing_height)
-    straighter = _straightened(own.joint_pos, settings.straighten, kinematics.robot)
+    walks = twists[:, :2].norm(dim=1) < RUNS_ABOVE * math.sqrt(GRAVITY * kinematics.standing_height)
+    straighter = _straightened(own.joint_pos, settings.straighten, kinematics.robot).where(
+        walks[:, None, None], own.joint_pos
+    )
     root[..., 2] -= _sinking(root, quat, spheres.mean(-2), straighter, kinematics)
 
     places = rotations.rotate_inverse(quat[:, :, None, None], spheres - root[:, :, None, None])
@@ -138,7 +141,7 @@ def _pace(own: _Parts, twists: Tensor, size: float) -> tuple[Tensor, Tensor]:
     speed, least = own.twist[:, :2].norm(dim=1), _TRAVELS_ABOVE * math.sqrt(GRAVITY * size)
     gain = torch.where(speed > least, twists[:, :2].norm(dim=1) / speed, 1)
     cadence = own.cadence * torch.where(gain > 1, gain**_QUICKENING, (gain**_SLOWING).clamp(min=_MOST_SLOWED))
-    cadence = cadence.maximum(own.cadence.clamp(max=_LEAST_CADENCE * math.sqrt(GRAVITY / size)))
+    cadence = cadence.clamp(min=_LEAST_CADENCE * math.sqrt(GRAVITY / size))  # slower steps tip a robot over
     cadence = cadence.maximum(twists[:, 1].abs() / (_MOST_SIDE_STEP * size))
     along = torch.where(speed > least, (twists * own.twist)[:, :2].sum(1) / speed.square(), 1)
     return cadence, (along * own.cadence / cadence).clamp(0, _MOST_AMPLIFIED)
@@ -166,7 +169,7 @@ def _feet(
     spheres[..., 1] += _per_row(lack / 2, 4) * sides[:, None]
     # A person's toe clears the floor by a centimetre or two, which would trip a robot.
     lift = own.lift * _per_row(kept.lerp(torch.ones_like(kept), 0.5), 3)
-    lift = lift + (least_lift - lift.amax(1, keepdim=True)).clamp(min=0) * own.swing / own.swing.amax(1, keepdim=True)
+    lift = lift.maximum(least_lift * own.swing / own.swing.amax(1, keepdim=True))
     spheres[..., 2] += (lift + kinematics.foot_radius - spheres[..., 2].amin(-1))[..., None]
     widening = ((spheres[..., 1].mean(-1) - own.feet[..., 1]) * sides).mean((1, 2))
     return spheres, widening[:, None] * sides

@@ -56,8 +56,8 @@ class Drive:
         return [json.loads(line) for line in self.log.read_text().splitlines()[1:]]
 
 
-def write_scenario(folder, robot, events, edit=lambda model: None, **settings):
-    scene = plain_scene(robot.model_dump())
+def write_scenario(folder, robot, events, edit=lambda model: None, meshes=False, **settings):
+    scene = plain_scene(robot.model_dump(), meshes)
     for joint in robot.joints:
         scene.joint(joint.name).armature, scene.joint(joint.name).frictionloss = joint.armature, joint.friction
     edit(scene)

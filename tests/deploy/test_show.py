@@ -132,16 +132,16 @@ def exported(g1, tmp_path_factory):
     return folder / "show"
 
 
-def check_the_whole_show(g1, drive_with, shove):
-    """It walks, waves, walks on, breaks a wave off, is thrown down, and gets up."""
+def check_the_whole_show(g1, drive_with, pitch):
+    """It walks, waves, walks on, breaks a wave off, goes limp, is laid flat, and gets up."""
     hung = [[0, {"harness": Kinematics(g1).standing_height}], [0.3, {"press": "start"}], [3, {"press": "A"}]]
     events = [*hung, [3.1, {"harness": 0}], [4, {"sticks": WALK}], [7, {"press": "up"}], [18, {"press": "up"}]]
-    events += [[22, {"press": "Y"}], [25, {"sticks": [0, 0, 0]}], [27, {"shove": shove}], [27.1, {"press": "B"}]]
+    events += [[22, {"press": "Y"}], [25, {"sticks": [0, 0, 0]}], [27, {"press": "B"}], [28, {"lay": pitch}]]
     done = drive_with([*events, [31, {"press": "A"}], [40, {"sticks": WALK}], [44, {"signal": "SIGTERM"}]])
     assert done.code == 143 and "UNSAFE" not in done.said, done.said
     rows = [row for row in done.rows if row["mode"] == "running"]
     turns = [(before, row) for before, row in pairwise(rows) if before.get("skill") != row.get("skill")]
-    side = "front" if shove > 0 else "back"
+    side = "front" if pitch > 0 else "back"
     assert [row.get("skill") for _, row in turns] == ["big wave", None] * 2 + [f"rise from the {side}", None]
     assert all(before["targets"] == pytest.approx(row["targets"], abs=1e-4) for before, row in turns[:4])
     lengths = [
@@ -155,18 +155,18 @@ def check_the_whole_show(g1, drive_with, shove):
 
 
 @pytest.mark.system
-@pytest.mark.parametrize("shove", [2.0, -2.0])
-def test_the_whole_show_runs_on_the_stand_in(exported, g1, tmp_path, shove):
-    check_the_whole_show(g1, lambda events: with_stand_in(exported, tmp_path, g1, events), shove)
+@pytest.mark.parametrize("pitch", [1.57, -1.57])
+def test_the_whole_show_runs_on_the_stand_in(exported, g1, tmp_path, pitch):
+    check_the_whole_show(g1, lambda events: with_stand_in(exported, tmp_path, g1, events, meshes=True), pitch)
 
 
 @pytest.mark.system
-@pytest.mark.parametrize("shove", [2.0, -2.0])
-def test_the_whole_show_runs_in_unitrees_simulator(exported, g1, tmp_path, on_loopback, shove):
+@pytest.mark.parametrize("pitch", [1.57, -1.57])
+def test_the_whole_show_runs_in_unitrees_simulator(exported, g1, tmp_path, on_loopback, pitch):
     if not (sources := os.environ.get("LEGGED_AMP_UNITREE")):
         pytest.skip("LEGGED_AMP_UNITREE does not name a folder with Unitree's SDK and simulator")
     check_the_whole_show(
-        g1, lambda events: with_unitrees_simulator(exported, tmp_path, g1, events, Path(sources), on_loopback), shove
+        g1, lambda events: with_unitrees_simulator(exported, tmp_path, g1, events, Path(sources), on_loopback), pitch
     )
 
 

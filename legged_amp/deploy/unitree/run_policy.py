@@ -605,6 +605,8 @@ class Supervisor:
             self._enter(RUNNING, "Running the policy. B or Select stops it.")
         elif pressed & A and is_limp and self.show.rise(reading):
             self._enter(RUNNING, "Getting up. B or Select stops it.")
+        elif pressed & A and is_limp and any(not skill.entry["button"] for skill in self._policy.skills):
+            self.news.append("To get up it must lie flat on its back or its front. Start stands it up in a harness.")
         elif pressed & X and self._policy.styles:
             self.style = (self.style + 1) % len(self._policy.styles)
             self.news.append(f"Style: {self._policy.styles[self.style]!r}.")

@@ -37,8 +37,10 @@ class Stride:
     cadence_hz: float
     twist: Tensor
     """Of the steady arc from its first place and heading to its last."""
+    steadiness: float
+    """1 at most, and less as it speeds up, slows down or changes its pose."""
     weight: float
-    """Its share of its clip's weight, less as it speeds up, slows down or changes its pose."""
+    """Its share of its clip's weight, times that."""
 
 
 def find_strides(clips: Sequence[Clip], kinematics: Kinematics, mirror: Mirror | None) -> list[Stride]:
@@ -116,4 +118,4 @@ def _measured(states: RobotState, foot: int, seconds: float, weight: float, kine
     steadiness = float(1 / (1 + change**2 + mismatch**2))
     if steadiness < _LEAST_STEADINESS or posture.height.mean() < _LEAST_HEIGHT * size:
         return None
-    return Stride(states, foot, 1 / seconds, twist, weight * steadiness)
+    return Stride(states, foot, 1 / seconds, twist, steadiness, weight * steadiness)

@@ -18,7 +18,7 @@ from legged_amp.tasks.steering import Command
 
 POSTURE = {"stance_knee_rad": "stance knee", "pelvis_height_m": "pelvis's height", "arm_swing_m": "arms' swing"}
 _KNEE_RAD, _HEIGHT, _LEAST_SWING, _SHARE_OF_SWING = 0.2, 0.04, 0.06, 0.5  # the middle two in standing heights
-_NEAR_M_PER_S, _NEAR_SHARE, _MOST_STRIDES = 0.25, 0.2, 64
+_NEAR_M_PER_S, _NEAR_SHARE, _LEAST_STEADY_STRIDES, _MOST_STRIDES = 0.25, 0.2, 1.0, 64
 
 
 class PostureJudge:
@@ -42,10 +42,10 @@ class PostureJudge:
         }
 
     def of_the_clips(self, command: Command) -> Figures:
-        """Each measure's mean and tolerance. There are none off a straight line, or with no stride near that speed."""
+        """Each measure's mean and tolerance. There are none off a straight line, or with no steady stride near that speed."""
         within = max(_NEAR_M_PER_S, _NEAR_SHARE * abs(command[0]))
         near = [stride for stride in self._strides if twist_distance(stride.twist, torch.tensor(command)) < within]
-        if not (near and command[0]) or any(command[1:]):
+        if sum(stride.steadiness for stride in near) < _LEAST_STEADY_STRIDES or not command[0] or any(command[1:]):
             return {}
         near, figures = sorted(near, key=lambda stride: -stride.weight)[:_MOST_STRIDES], Figures()
         measured, weights = [self.measure(stride.states) for stride in near], [stride.weight for stride in near]

@@ -94,11 +94,13 @@ def _taps(row: Figures, limits: Figures) -> bool:
 
 
 def _gait_problem(row: Figures, limits: Figures) -> str | None:
+    is_biped = "stance_knee_rad" in row
+    cures = ("raise gait.lift", "gait.weight") if is_biped else ("lower amp.task_weight", "reward.tapping_weight")
     if _shuffles(row):
         lift = f"{100 * row['least_foot_lift_m']:.2g} cm"
-        return f"A foot lifts less than {lift} at {{}}. Train for longer, or lower amp.task_weight."
+        return f"A foot lifts less than {lift} at {{}}. Train for longer, or {cures[0]}."
     if _taps(row, limits):
-        return "A foot lands more than once a stride at {}. Train for longer, or raise reward.tapping_weight."
+        return f"A foot lands more than once a stride at {{}}. Train for longer, or raise {cures[1]}."
     if unlike := unlike_the_clips(row):
         return f"The {POSTURE[unlike[0]]} is not the clips' at {{}}. Train for longer, or raise gait.weight."
     return None

@@ -61,7 +61,7 @@ try:
         time.sleep(0.01)
     began = time.monotonic()
     while script.poll() is None and data.time < scenario.settings["events"][-1][0] + 10:
-        scenario.shove(data, scenario.advance(data.time, script.pid))
+        scenario.lay_down(data, scenario.advance(data.time, script.pid))
         bridge.low_state.wireless_remote = scenario.remote()
         scenario.hold_in_harness(model, data)
         mujoco.mj_step(model, data)

@@ -49,9 +49,12 @@ class Scenario:
         if self.now.get("harness"):
             data.qpos[:7], data.qvel[:6] = (0, 0, self.now["harness"], 1, 0, 0, 0), 0
 
-    def shove(self, data, new):
-        if "shove" in new:
-            data.qvel[:3] += data.xmat[1].reshape(3, 3)[:, 0] * new["shove"]
+    def lay_down(self, data, new):
+        """As a person does with a robot that is limp: at that pitch, with its limbs as for standing."""
+        if "lay" in new:
+            data.qpos[2:7], data.qvel[:] = (0.16, np.cos(new["lay"] / 2), 0, np.sin(new["lay"] / 2), 0), 0
+            for joint, angle in self.settings["angles"].items():
+                data.joint(joint).qpos = angle
 
     def note(self, seconds, data, command):
         turn = data.xmat[1].reshape(3, 3)

@@ -48,7 +48,7 @@ class Robot:
             self.clock += new.get("stall", 0)
             if "roll" in new:
                 data.qpos[2:7] = 0.5, np.cos(new["roll"] / 2), np.sin(new["roll"] / 2), 0, 0
-            scenario.shove(data, new)
+            scenario.lay_down(data, new)
             scenario.hold_in_harness(self.model, data)
             q, kp, kd = self.gains
             torque = kp * (q - data.qpos[self.angles]) - kd * data.qvel[self.rates]

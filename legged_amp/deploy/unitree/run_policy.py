@@ -56,7 +56,7 @@ PASSIVE, STANDING, RUNNING, DAMPING = "passive", "standing", "running", "damping
 MOST_TILT_DEGREES, DEAD_BAND, STILL = 60, 0.1, (0.0, 0.0, 0.0)
 FOLDING_S, RISING_S, ENDING_S, WAITING_S = 1.5, 2.5, 2.0, 5.0
 AT_REST_RAD_S, AT_REST_FOR_S, STOPS_WITHIN_S, HAND_OVER_RAD_S = 0.25, 0.4, 6.0, 3.0
-MOMENT_S, PAST_THE_SKILLS_TILT_DEGREES, LIES_FLAT_ABOVE = 0.2, 35, 0.7
+MOMENT_S, PAST_THE_SKILLS_TILT_DEGREES, LIES_FLAT_ABOVE, STANDS_WITHIN_RAD = 0.2, 35, 0.7, 0.3
 # These are Unitree's own, as are the machines' standing gains.
 DAMPING_KD, HOTTEST_CASING_C, HOTTEST_WINDING_C, LEAST_CHARGE, REMOTE_LOST_S = 3.0, 85, 120, 20, 3.0
 WARNING_MARGIN = 10  # degrees, or per cent of charge
@@ -305,9 +305,13 @@ class Show:
         return False
 
     def has_fallen(self, sensed: Sensed) -> bool:
-        """A skill may tilt as its rehearsal did about then. In the rehearsal itself it is not judged."""
+        """A skill may tilt as its rehearsal did about then, and must end standing. The rehearsal is not judged."""
         if self.skill and "tilts" not in self.skill.entry:
             return False
+        if self.skill and self._seconds >= self.skill.seconds:
+            off = np.subtract(sensed.joint_pos, self._walker.facts["default_joint_pos"])
+            if np.sqrt(np.square(off).mean()) > STANDS_WITHIN_RAD:  # it may sit upright, where a walker would kick
+                return True
         most = max([MOST_TILT_DEGREES, *(tilt + PAST_THE_SKILLS_TILT_DEGREES for tilt in self._about_now("tilts", 3))])
         return sensed.gravity[2] > -math.cos(math.radians(min(most, 180)))
 
@@ -585,7 +589,8 @@ class Supervisor:
         is_tilted = reading.gravity[2] > -math.cos(math.radians(MOST_TILT_DEGREES))
         has_fallen = self.mode == RUNNING and not self._gets_up and self.show.has_fallen(reading)
         if has_fallen or (is_tilted and self.mode == STANDING):
-            reasons.append(f"the robot tilts past {MOST_TILT_DEGREES} degrees")
+            in_skill = has_fallen and self.show.skill
+            reasons.append("the skill has failed" if in_skill else f"the robot tilts past {MOST_TILT_DEGREES} degrees")
         return reasons
 
     def _follow_buttons(self, reading: Reading) -> None:

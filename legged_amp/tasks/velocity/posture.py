@@ -42,7 +42,7 @@ class PostureJudge:
         }
 
     def of_the_clips(self, command: Command) -> Figures:
-        """Each measure's mean and tolerance. There are none off a straight line, or with no steady stride near that speed."""
+        """Each measure's mean and tolerance. A turn has none, nor has a speed with no steady stride near it."""
         within = max(_NEAR_M_PER_S, _NEAR_SHARE * abs(command[0]))
         near = [stride for stride in self._strides if twist_distance(stride.twist, torch.tensor(command)) < within]
         if sum(stride.steadiness for stride in near) < _LEAST_STEADY_STRIDES or not command[0] or any(command[1:]):

@@ -33,7 +33,11 @@ _USUAL_SECONDS, _LONGEST_SCRIPT_S = 10, 60
 
 
 def drive_from_rest(
-    controller: AnyController, kinematics: Kinematics, engine: EngineSettings, tile: Tile | None, script: Script | None
+    controller: AnyController,
+    kinematics: Kinematics,
+    engine: EngineSettings,
+    tile: Tile | None,
+    script: Script | None = None,
 ) -> Drive:
     options = evaluation_options(engine, 1)
     start = script.states[:1] if script and script.starts_lying else exam_starts(kinematics, 1, 1)

@@ -67,16 +67,17 @@ def test_commands_keep_to_their_ranges_and_include_zero():
 
 
 def test_reward_peaks_at_the_command_and_at_stillness(robot, trot, kinematics):
-    task_reward = tiny_task(robot, [trot])._reward
+    task = tiny_task(
+        robot, [trot], commands__acceleration=None, reward__smoothing_seconds=1e9, reward__tapping_weight=0
+    )
     default = kinematics.default_joint_pos
     lifted = default.clone()
     lifted[2] -= 0.3
 
     def reward(command, twist, joint_pos=default):
-        posture = Posture(kinematics.at_rest(joint_pos), kinematics)
-        return float(
-            task_reward(torch.tensor(command), torch.tensor(twist), posture, None, torch.tensor(not any(command)))
-        )
+        goal = task.goal(torch.tensor([command]).float(), torch.zeros(1, task.goal.state_size))[0]
+        posture = Posture(kinematics.at_rest(joint_pos[None]), kinematics)
+        return float(task.outcome(goal, posture, {"smoothed_twist": torch.tensor([twist]).float()}).reward)
 
     assert reward([1.0, 0.2, 0.5], [1.0, 0.2, 0.5], lifted) == 1
     assert all(reward([1.0, 0, 0], twist) < 0.9 for twist in ([0.7, 0, 0], [1, 0.3, 0], [1, 0, 0.4]))

@@ -155,7 +155,9 @@ def test_many_clips_share_one_table_and_no_weight_belongs_to_any(robot, trot):
 
 
 def test_no_episode_starts_in_the_blend_from_standing_to_the_floor(robot, trot):
-    task = tiny_task(robot, [replace(trot, weight=1e-6), rolling_over(robot)], **TRACK, track__speeds=[])
+    task = tiny_task(
+        robot, [replace(trot, weight=1e-6), rolling_over(robot)], **TRACK, track__speeds=[], track__starts_lying=False
+    )
     first, lying = task._references
     rows = task.draw_starts(500).memory["row"] - first.steps - 1
     assert lying.clip_rows.start <= rows.min() < lying.clip_rows.start + 5

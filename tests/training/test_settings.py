@@ -60,13 +60,13 @@ def test_a_harder_run_is_never_shorter_and_a_robust_one_collides(kind, task):
 
 def test_a_dry_run_names_every_source_and_writes_nothing(tmp_path, run, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    (tmp_path / "mine.yaml").write_text("base: [g1, robust]\namp: {frames: 5, spacing: 2}")
+    (tmp_path / "mine.yaml").write_text("base: [g1, robust]\ngait: {start_from: null}\namp: {frames: 5, spacing: 2}")
     code, printed, _ = run("train", "mine.yaml", "--amp.frames", 6, "--dry-run", "--json")
     rows = json.loads(printed)
     assert code == 0 and tuple(rows) == KEYS and [path.name for path in tmp_path.iterdir()] == ["mine.yaml"]
     assert rows["amp.frames"] == {"value": 6, "from": "command line"}
     expected = {"amp.spacing": "mine.yaml", "commands.forward": "g1", "randomization.push": "robust+velocity+biped"}
-    expected |= {"policy.history": "robust", "physics.dt": "biped", "seed": "default"}
+    expected |= {"policy.history": "robust", "physics.solver": "biped", "seed": "default"}
     assert {key: rows[key]["from"] for key in expected} == expected
     assert "scaled to the robot" in run("train", "mine.yaml", "--dry-run")[1]
 

@@ -6,9 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 import torch
 
-from legged_amp.motion_data.analysis.gait import STEP_HEIGHT_M
 from legged_amp.motion_data.analysis.segments import twist_distance
-from legged_amp.motion_data.analysis.strides import Stride
+from legged_amp.motion_data.analysis.strides import Stride, sphere_places
 from legged_amp.robots.kinematics import CPU, BodyPoints, Kinematics
 from legged_amp.robots.posture import Posture
 from legged_amp.robots.roles import find_roles, knees
@@ -18,6 +17,7 @@ from legged_amp.tasks.steering import Command
 
 POSTURE = {"stance_knee_rad": "stance knee", "pelvis_height_m": "pelvis's height", "arm_swing_m": "arms' swing"}
 _KNEE_RAD, _HEIGHT, _LEAST_SWING, _SHARE_OF_SWING = 0.2, 0.04, 0.06, 0.5  # the middle two in standing heights
+_PLANTED_BELOW = 0.15  # of a foot's greatest speed
 _NEAR_M_PER_S, _NEAR_SHARE, _LEAST_STEADY_STRIDES, _MOST_STRIDES = 0.25, 0.2, 1.0, 64
 
 
@@ -33,7 +33,9 @@ class PostureJudge:
         """Of one or more whole strides. The swing is how far a hand goes fore and aft."""
         states = RobotState(states.packed.float())
         posture = Posture(states, self._kinematics)
-        is_planted = posture.sole_heights < posture.sole_heights.quantile(0.1, dim=0) + STEP_HEIGHT_M
+        # By speed and not by height, since a captured foot may swing within a centimetre of the floor.
+        speeds = torch.gradient(sphere_places(states, self._kinematics), dim=0)[0].norm(dim=-1).amin(-1)
+        is_planted = speeds <= speeds.amin(0).lerp(speeds.quantile(0.98, dim=0), _PLANTED_BELOW)
         ahead = self._hands(states.joint_pos)[..., 0] if self._hands else None
         return {
             "stance_knee_rad": float((self._signs * states.joint_pos[:, self._knees])[is_planted].median()),

@@ -205,8 +205,9 @@ def _with_arms_clear(joint_pos: Tensor, robot: Robot) -> Tensor:
     nudged, raising = Frames.of(robot, default + _ARMS_BY_RAD * np.eye(len(default))), torch.zeros(len(default))
     for hand in hands:
         outwards = np.abs(nudged.link_origin(hand)[:, 1]) - abs(Frames.at_default(robot).link_origin(hand)[0, 1])
-        joint = max(robot.leg_chain(hand.body, [other.body for other in hands]), key=lambda joint: abs(outwards[joint]))
-        raising[joint] = math.copysign(_ARMS_BY_RAD, outwards[joint])
+        if arm := robot.leg_chain(hand.body, [other.body for other in hands]):  # it may be fixed to the trunk
+            joint = arm[int(np.abs(outwards[arm]).argmax())]
+            raising[joint] = math.copysign(_ARMS_BY_RAD, outwards[joint])
     arms = [body for body in collisions.bodies if raising[robot.chain(body)].any()]
     touching = torch.arange(len(joint_pos) * bool(arms))
     for _ in range(_MOST_RAISINGS):

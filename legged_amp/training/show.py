@@ -52,8 +52,7 @@ def stage_show(walker: SavedRun, skills: Mapping[str, str], for_clips: Mapping[s
         entries.append(entry | {"button": next(buttons) if lying is None else None})
     given = {performer.task.goal.facts.get("starts_lying") for performer in performers.values()}
     for rise in (rise for rise in shipped_rises(walker.robot) if rise.stem not in given):
-        if entry := _rise(rise, folder, policy, walker.robot, rehearsal):
-            entries.append(entry)
+        entries += filter(None, [_rise(rise, folder, policy, walker.robot, rehearsal)])
     model = onnx.load(path)
     onnx.helper.set_model_props(model, {METADATA_KEY: json.dumps(policy.facts | {"skills": entries})})
     onnx.save(model, path)

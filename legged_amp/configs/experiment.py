@@ -190,7 +190,7 @@ class RewardSettings(Settings):
     """Cost of a foot that lands just after it lifted, or lifts just after it landed."""
     flight_weight: Share = 0.0
     """With a reference gait or clip: the share of the task reward that is lost by staying down where it leaps."""
-    haste_weight: Factor = 1.0
+    haste_weight: Factor = 0.0
     """With get_up: the cost, while the robot is down, of rising, dropping or rolling faster than it has to."""
     miss_weight: Share = 0.9
     """The share of the task reward that is lost by missing a command by 1 m/s or 1 rad/s; less in proportion."""

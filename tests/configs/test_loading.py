@@ -118,7 +118,7 @@ def test_a_setting_that_a_stored_run_lacks_is_off_there():
     always_so = {"task": "velocity", "learner": "ppo", "amp.discriminator": True, "reward.kernel": "peaked"}
     always_so |= {"track.reward": "weighted", "randomization.twist_friction": [0, 0]}
     always_so |= {"physics.solver": "newton", "commands.match_among": 32, "commands.match_turning": 0.3}
-    unused = ("retarget.", "model.", "track.speeds", "gait.", "reward.haste_weight")
+    unused = ("retarget.", "model.", "track.speeds", "gait.")
     assert not stored.gait.reference
     assert {key: value for key, value in later.items() if value and not key.startswith(unused)} == always_so
 

@@ -83,6 +83,17 @@ def test_actions_reach_further_when_the_robot_is_down(robot, trot):
     )
 
 
+def test_haste_costs_only_a_robot_that_is_down_and_only_past_a_gentle_speed(robot, trot, kinematics):
+    tasks = [tiny_task(robot, [trot], get_up=True, reward__haste_weight=weight) for weight in (0, 2)]
+    state = kinematics.at_rest(kinematics.default_joint_pos.repeat(3, 1))
+    state.root_quat_w[:2] = torch.tensor([0.0, 1, 0, 0])
+    state.ang_vel_b[:, 0] = torch.tensor([2.0, 9, 9])
+    starts, posture = tasks[0].draw_starts(3), Posture(state, kinematics)
+    goal = tasks[0].goal(starts.command, starts.goal_state)[0]
+    gentle, hasty, upright = torch.sub(*(task.outcome(goal, posture, starts.memory).reward for task in tasks))
+    assert gentle == upright == 0 and hasty > 1
+
+
 def test_the_viewers_knock_puts_a_robot_on_its_back(kinematics):
     def hold(*sensed):
         return kinematics.default_joint_pos[None], sensed[-1]

@@ -19,7 +19,7 @@ from legged_amp.robots.kinematics import Kinematics
 from legged_amp.robots.mirror import Mirror
 from legged_amp.robots.posture import Posture
 from legged_amp.tasks.exam import Recording
-from legged_amp.tasks.tracking_errors import tracked
+from legged_amp.tasks.tracking_errors import TrackingErrors, tracked
 from legged_amp.tasks.velocity.reference_gait.playing import played
 from legged_amp.tasks.velocity.reference_gait.task import GaitTask
 from tests.support import tiny_experiment, tiny_learner, tiny_task, with_recipes
@@ -135,6 +135,16 @@ def test_a_robot_on_the_reference_earns_all_and_one_that_stands_still_much_less(
     still = task.outcome(goal, starts.history.of(at_rest.packed), starts.memory)
     assert on_it.reward[steps].min() > 0.95 and (on_it.reward - still.reward)[steps].mean() > 0.2
     assert torch.equal(on_it.has_style, steps)
+
+
+def test_staying_down_where_the_reference_leaps_costs_and_nothing_else_does(g1):
+    kinematics = Kinematics(g1)
+    state = kinematics.at_rest(kinematics.default_joint_pos.repeat(4, 1))
+    state.root_pos_w[:, 2] += torch.tensor([0, 0.012, 0.05, -0.01])
+    missed = TrackingErrors(0.02, kinematics).missed_flight(
+        Posture(state, kinematics), torch.tensor([0.1, 0.1, 0.1, 0])
+    )
+    assert missed.tolist() == pytest.approx([1, 0.5, 0, 0], abs=0.02)
 
 
 def test_each_style_has_its_own_gait_and_a_change_is_blended(g1, clips):

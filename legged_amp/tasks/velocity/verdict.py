@@ -10,7 +10,6 @@ from legged_amp.tasks.velocity.trials import (
     CHANGE_OF_STYLE_S,
     MAX_SPEED_ERROR,
     MAX_YAW_RATE_ERROR,
-    MOST_ALOFT_S,
     UP_WITHIN_S,
 )
 
@@ -127,8 +126,6 @@ def _get_up_problem(row: Figures) -> str:
         return (
             f"The policy is not up within {UP_WITHIN_S:g} s from: {{}}. Train for longer, or add a clip of getting up."
         )
-    if row["air_seconds"] > MOST_ALOFT_S:
-        return "The policy throws itself into the air from: {}. Train for longer, or raise reward.haste_weight."
     return "The policy misses the command once it is up from: {}. Train for longer."
 
 

@@ -104,7 +104,8 @@ def test_the_list_gives_licence_and_credit(run):
 
 def test_the_pins_match_the_real_files(corpus):
     sizes = {name: len(list(downloads.fetch_set(name, str(corpus)).glob("[!.]*"))) for name in CATALOGUE}
-    assert sizes == {"accad": 19, "accad_more": 47, "dog_lifelike": 6, "g1_moves": 59, "twist2": 11, "wmp": 4}
+    of_people = {"accad": 19, "accad_more": 47, "cmu_walk_jog": 4, "g1_moves": 59, "twist2": 11}
+    assert sizes == of_people | {"dog_lifelike": 6, "wmp": 4}
     assert read_path(min(downloads.fetch_set("g1_moves").glob("*.csv")), None).fps == 60
 
 

@@ -154,7 +154,7 @@ def test_a_gpu_brings_larger_batches_but_keeps_the_networks_and_what_the_user_ga
     monkeypatch.setattr(torch.cuda, "device_count", lambda: 2)
     sized = with_recipes(read_layers("g1", {"sim": "warp", "amp.batch_size": 99}))
     assert (sized.env.num_envs, sized.amp.batch_size) == (4096, 99)
-    assert (sized.policy.hidden, sized.amp.hidden) == ((192, 128), (256, 128))
+    assert (sized.policy.hidden, sized.amp.hidden) == ((512, 256), (128, 128))
     assert hardware.learner_device(sized.engine) == torch.device("cuda:0")
     assert engines.engine_device(load_experiment("a1", {"sim": "warp", "device": "cuda:1"}).engine) == "cuda:1"
     on_cpu = with_recipes(read_layers("a1"))

@@ -114,18 +114,19 @@ class Rehearsal:
     ) -> tuple[Recording, Tensor]:
         """With (robots, steps) flags of when the skill was in control. The sticks ask for a walk from the press on."""
         controller = ShowController(self._walker, [skill])
-        shows, pressed, is_performing = (
-            [controller.begin() for _ in before],
-            round(_PRESSED_AT_S / self._dt) * (not rises),
-            [],
-        )
+        shows, is_performing = [controller.begin() for _ in before], []
+        pressed = 0 if rises else round(_PRESSED_AT_S / self._dt)
         seconds = _STOPS_WITHIN_S * (not rises) + skill.seconds + _WALKS_ON_S
         commands = torch.tensor(self._walking).float().repeat(len(shows), pressed + round(seconds / self._dt), 1)
         commands[:, :pressed] = torch.tensor(before)[:, None]
 
         def before_step(step: int) -> None:
-            for show, joint_pos in zip(shows, start.joint_pos.tolist(), strict=True) if step == pressed else ():
-                show.hand_over(skill, joint_pos) if rises else show.ask_for(skill)
+            if step == pressed:
+                for show, joint_pos in zip(shows, start.joint_pos.tolist(), strict=True):
+                    if rises:
+                        show.hand_over(skill, joint_pos)
+                    else:
+                        show.ask_for(skill)
             is_performing.append([show.skill is skill for show in shows])
 
         return self._recorded(controller, start, commands, before_step), torch.tensor(is_performing).T

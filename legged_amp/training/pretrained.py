@@ -59,9 +59,12 @@ def _unpack(shipped: RunFolder, folder: Path) -> None:
     scratch = RunFolder(folder.with_name(f".{folder.name}.partial"))
     shutil.rmtree(scratch.path, ignore_errors=True)
     scratch.path.mkdir()
-    clips = SavedRun(shipped).task.clips_in_the_goal() if settings.experiment.gait.reference else None
-    scratch.create(settings, robot, clips or experiment_clips(settings.experiment, robot))
+    holds_its_gait = settings.experiment.gait.reference
+    clips = (
+        SavedRun(shipped).task.clips_in_the_goal() if holds_its_gait else experiment_clips(settings.experiment, robot)
+    )
+    scratch.create(settings, robot, clips)
     scratch.remove_half_written_files()
-    for path in filter(Path.is_file, [*shipped.path.iterdir(), *shipped.checkpoints.iterdir()]):
+    for path in filter(Path.is_file, shipped.path.rglob("*")):
         shutil.copyfile(path, scratch.path / path.relative_to(shipped.path))
     scratch.path.rename(folder)

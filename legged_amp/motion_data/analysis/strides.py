@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 import numpy as np
 import torch
@@ -46,11 +47,10 @@ class Stride:
 def find_strides(clips: Sequence[Clip], kinematics: Kinematics, mirror: Mirror | None) -> list[Stride]:
     """With their mirror images. Of very many, an even spread is kept."""
     found = [(clip, *times) for clip in map(_repeated, clips) if clip.weight for times in _swings(clip, kinematics)]
-    states = {id(clip): clip.states().packed for clip in {id(clip): clip for clip, *_ in found}.values()}
-    strides = []
+    states_of, strides = lru_cache(1)(Clip.states), []  # a clip's strides follow each other
     for clip, foot, first, last in found[:: 1 + len(found) // _MOST_STRIDES]:
         at = torch.linspace(first, last, SAMPLES + 1, dtype=torch.float64)
-        rows, packed = at.long().clamp(max=len(clip.joint_pos) - 2), states[id(clip)]
+        rows, packed = at.long().clamp(max=len(clip.joint_pos) - 2), states_of(clip).packed
         own = RobotState(packed[rows].lerp(packed[rows + 1], (at - rows)[:, None]))
         own.root_quat_w.div_(own.root_quat_w.norm(dim=1, keepdim=True))
         own.root_pos_w[:, :2] -= own.root_pos_w[0, :2].clone()

@@ -140,9 +140,8 @@ class TrackingTask(Task):
         by_group = self._errors.by_group(difference)
         margin = self._errors.margin(by_group)
         reward = torch.zeros_like(margin) if self.has_prior else self._errors.reward(by_group)
-        reward = reward * (
-            1 - self._settings.reward.flight_weight * self._errors.missed_flight(posture, self._flight[rows])
-        )
+        if weight := self._settings.reward.flight_weight:
+            reward = reward * (1 - weight * self._errors.missed_flight(posture, self._flight[rows]))
         has_stood = torch.rand_like(reward) < self._chance_to_end * (rows > practice.rest_row[rows])
         is_over, changed = has_stood | (rows == last), {"row": rows[:, None], "difference": difference}
         return Outcome(reward, margin, torch.ones_like(is_over), difference, changed, is_over)

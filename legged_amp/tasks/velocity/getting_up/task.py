@@ -44,11 +44,6 @@ class _GettingUp(CommandTask):
         on_cpu = Kinematics(motion.robot)
         super().__init__(motion.with_clips(lambda: gait_clips(motion.clips, on_cpu), motion.styles), settings)
         self._rises = motion.with_clips(lambda: self._long_enough(rising_clips(motion.clips, on_cpu)))
-        speed = math.sqrt(GRAVITY * motion.kinematics.standing_height)
-        self._gentle_speed, self._gentle_spin = (
-            _GENTLE_SPEED * speed,
-            _GENTLE_SPIN * speed / motion.kinematics.standing_height,
-        )
         self._lying = LyingPoses(motion.kinematics)
         self.condition_labels = (*self.condition_labels, "down")
         self.goal.facts = {**self.goal.facts, "gets_up": True}
@@ -95,13 +90,8 @@ class _GettingUp(CommandTask):
         )
         # With no prior the task counts as the style too. Unless it were halved, staying down would pay.
         reward = torch.where(is_down, risen if self._has_rises else risen / 2, risen + walking.reward)
-        haste = (
-            posture.state.lin_vel_w[:, 2].abs() / self._gentle_speed,
-            posture.state.ang_vel_b.norm(dim=1) / self._gentle_spin,
-        )
-        reward = reward - self._settings.reward.haste_weight * is_down * sum(
-            (x - 1).clamp(0, _MOST_HASTE) for x in haste
-        )
+        if weight := self._settings.reward.haste_weight:
+            reward = reward - weight * is_down * self._haste(posture.state)
         seconds_down = (memory["seconds_down"] + self.motion.control_dt) * is_down[:, None]
         return Outcome(
             reward,
@@ -135,6 +125,14 @@ class _GettingUp(CommandTask):
     @cached_property
     def _has_rises(self) -> bool:
         return bool(self._rises.clips)
+
+    def _haste(self, state: RobotState) -> Tensor:
+        """By how much the root's vertical speed and its spin pass what is gentle, each as a share of that."""
+        size = self.motion.kinematics.standing_height
+        speed = math.sqrt(GRAVITY * size)
+        rising = state.lin_vel_w[:, 2].abs() / (_GENTLE_SPEED * speed)
+        spin = state.ang_vel_b.norm(dim=1) / (_GENTLE_SPIN * speed / size)
+        return (rising - 1).clamp(0, _MOST_HASTE) + (spin - 1).clamp(0, _MOST_HASTE)
 
     def _long_enough(self, clips: list[Clip]) -> list[Clip]:
         return [clip for clip in clips if clip.duration >= self.motion.window_seconds]

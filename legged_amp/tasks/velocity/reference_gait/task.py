@@ -119,17 +119,15 @@ class GaitTask(CommandTask):
         return Outcome(reward, posture.fall_margin, seen["stepping"][:, 0] == 1, conditions, changed)
 
     def privileged(self, goal: Tensor, posture: Posture, memory: Memory) -> dict[str, Tensor]:
-        estimated = {ESTIMATED: self._errors.twist(memory["difference"])[..., :2]}
         own = {"difference": memory["difference"], "miss": memory["miss"]}
-        return own | estimated if self._settings.policy.estimates_velocity else own
+        if not self._settings.policy.estimates_velocity:
+            return own
+        return own | {ESTIMATED: self._errors.twist(memory["difference"])[..., :2]}
 
     def _gait_windows(self, count: int) -> Tensor:
         """Of the clips where they show the command, and of the reference gait where they do not."""
-        commands, motion, match = (
-            self._commands.as_eased(self._commands.moving(count)),
-            self.motion,
-            self._settings.commands,
-        )
+        motion, match = self.motion, self._settings.commands
+        commands = self._commands.as_eased(self._commands.moving(count))
         moments = motion.library.sample_near(
             commands, motion.window_seconds, True, match.match_among, match.match_turning
         )

@@ -7,6 +7,7 @@ torque, and a start from rest. A policy that may lie down also has the mesh coll
 import json
 import os
 from collections import deque
+from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib.metadata import distribution
 from pathlib import Path
@@ -22,6 +23,8 @@ PACKAGE = "package://example-robot-data/"
 PHYSICS_DT, SECONDS, SETTLING_SECONDS = 0.002, 8.0, 2.0
 FULL_TORQUE_SHARE = 0.45
 
+Boxes = Sequence[tuple[float, float, float]]
+"""Across X, on the floor: where each begins and ends, and its top."""
 Command = tuple[float, ...]
 """Forward, left and turn, and then any one-hot style."""
 
@@ -43,13 +46,17 @@ class Episode:
 
 
 class PlainMujoco:
-    def __init__(self, policy: Path, torque_speed: bool = False, friction: float = 0.0, delay: float = 0.0) -> None:
+    def __init__(
+        self, policy: Path, torque_speed: bool = False, friction: float = 0.0, delay: float = 0.0, boxes: Boxes = ()
+    ) -> None:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
         self.session = onnxruntime.InferenceSession(policy, options)
         self.meta = json.loads(self.session.get_modelmeta().custom_metadata_map["legged_amp"])
         robot = json.loads((policy.parent / "robot.json").read_text())
-        self.model = plain_scene(robot, meshes="command_ranges" not in self.meta or "gets_up" in self.meta).compile()
+        scene = plain_scene(robot, meshes=bool(boxes) or "command_ranges" not in self.meta or "gets_up" in self.meta)
+        add_boxes(scene, boxes)
+        self.model, self.boxes, self.has_map = scene.compile(), boxes, True
         joints = [self.model.joint(name) for name in self.meta["joint_names"]]
         self.angles, self.rates = np.array([(j.qposadr[0], j.dofadr[0]) for j in joints]).T
         self.model.dof_armature[self.rates] = self.meta["armature"]
@@ -57,6 +64,14 @@ class PlainMujoco:
             self.model.dof_frictionloss[self.rates] = friction
         self.top_speed = np.array([joint["velocity_limit"] for joint in robot["joints"]]) if torque_speed else None
         self.lag = round(delay / PHYSICS_DT)
+
+    def _ground(self, x: np.ndarray) -> np.ndarray:
+        return np.max([0 * x, *(top * ((near <= x) & (x < far)) for near, far, top in self.boxes)], 0)
+
+    def _heights(self, root: np.ndarray, turn: np.ndarray) -> np.ndarray:
+        (ahead, left), heading = np.transpose(self.meta["height_points"]), np.arctan2(turn[1, 0], turn[0, 0])
+        heights = self._ground(root[0] + ahead * np.cos(heading) - left * np.sin(heading)) - root[2]
+        return heights if self.has_map else np.nan * heights
 
     def run(
         self,
@@ -66,13 +81,26 @@ class PlainMujoco:
         seconds: float = SECONDS,
         settling: float = SETTLING_SECONDS,
         tilt: tuple[float, float, float] | None = None,
+        start: tuple[float, float] = (0.0, 0.0),
     ) -> Episode:
-        """``before`` is held until ``change_seconds``. With a rotation vector ``tilt``, it is dropped so first."""
+        """``before`` is held until ``change_seconds``. With a rotation vector ``tilt``, it is dropped so first.
+
+        ``start`` is its place along X, and its heading.
+        """
         model, data, dt = self.model, mujoco.MjData(self.model), self.meta["control_dt"]
         kp, kd, limit = (np.array(self.meta[key]) for key in ("kp", "kd", "effort_limit"))
         data.qpos[self.angles] = self.meta["default_joint_pos"]
         mujoco.mj_kinematics(model, data)
         standing = data.qpos[2] = data.qpos[2] - (data.site_xpos[:, 2] - model.site_size[:, 0]).min()
+        data.qpos[:7] = (
+            start[0],
+            0,
+            standing + self._ground(np.array(start[0])),
+            np.cos(start[1] / 2),
+            0,
+            0,
+            np.sin(start[1] / 2),
+        )
         if tilt:
             data.qpos[2:7] = 0.25, *Rotation.from_rotvec(tilt).as_quat(scalar_first=True)
             for _ in range(round(1 / PHYSICS_DT)):
@@ -86,7 +114,8 @@ class PlainMujoco:
         for step in range(round(seconds / dt)):
             mujoco.mj_kinematics(model, data)
             turn = data.xmat[1].reshape(3, 3)
-            lowest, uprightness = min(lowest, data.qpos[2]), min(uprightness, turn[2, 2])
+            above = data.qpos[2] - self._ground(data.site_xpos[:, 0]).clip(0).mean()
+            lowest, uprightness = min(lowest, above), min(uprightness, turn[2, 2])
             asked = command if step * dt >= change_seconds else before
             sensors = ({"style": asked[3:]} if asked[3:] else {}) | {
                 "base_ang_vel": data.qvel[3:6],
@@ -95,6 +124,8 @@ class PlainMujoco:
                 "joint_pos": data.qpos[self.angles],
                 "joint_vel": data.qvel[self.rates],
             }
+            if "height_points" in self.meta:
+                sensors["heights"] = self._heights(data.qpos[:3], turn)
             feed = {name: np.array([values], np.float32) for name, values in sensors.items()}
             (targets,), state = self.session.run(["joint_targets", "next_state"], feed | {"state": state})
             if step * dt >= change_seconds + settling:
@@ -142,6 +173,12 @@ def plain_scene(robot: dict[str, Any], meshes: bool = False) -> Any:
             if not has_its_own:
                 body.add_geom(pos=pos, size=size, conaffinity=0)
     return spec
+
+
+def add_boxes(scene: Any, boxes: Boxes) -> None:
+    for near, far, top in boxes:
+        size, pos = ((far - near) / 2, 10, top / 2), ((near + far) / 2, 0, top / 2)
+        scene.worldbody.add_geom(type=mujoco.mjtGeom.mjGEOM_BOX, size=size, pos=pos)
 
 
 def _located(path: str) -> str:

@@ -15,7 +15,7 @@ def prepare(preset: str, settings: dict[str, Any]) -> Prepared:
 
 
 def environment_of(prepared: Prepared) -> Environment:
-    simulator = build_simulator(prepared.experiment, prepared.task.robot)
+    simulator = build_simulator(prepared.experiment, prepared.task)
     return build_environment(prepared.experiment, prepared.task, simulator)
 
 

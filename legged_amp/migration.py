@@ -61,6 +61,13 @@ def checkpoint_of_format_1(old: dict[str, Any]) -> dict[str, Any]:
     return new | {"ppo": ppo, "prior": _renamed(old["prior"]), "ranks": ranks}
 
 
+def current_layout(checkpoint: Mapping[str, Any]) -> dict[str, Any]:
+    """One that names no ground had a height field for its terrain, where its robots stood in other places."""
+    return {"ground": "a height field" if checkpoint["ranks"][0]["env"]["curriculum"] else "flat"} | checkpoint[
+        "layout"
+    ]
+
+
 def _replaced(key: str, names: Mapping[str, str]) -> str:
     for old, new in names.items():
         key = key.replace(old, new)

@@ -3,6 +3,7 @@
 import json
 import sys
 import time
+from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
@@ -22,6 +23,8 @@ from legged_amp.motion_data.synthetic.gaits import generate_gait
 from legged_amp.retargeting.pipeline import retarget_file
 from legged_amp.runs.checkpoints import load_latest_checkpoint
 from legged_amp.runs.metrics import read_metrics
+from legged_amp.sim.engines import make_simulator
+from legged_amp.sim.options import SimOptions
 from legged_amp.training.assembly import build_environment, build_simulator, build_task
 from legged_amp.training.ranks import hash_of
 from legged_amp.training.settings import resolve
@@ -56,6 +59,8 @@ EVERY_KIND_OF_ITERATION = [
         "trust_region__enabled": True,
         "noise__kind": "learned",
         "terrain__levels": 1,
+        "policy__sees_ground": True,
+        "randomization__map_holes": 0.3,
         "policy__estimates_velocity": True,
         "reward__miss_weight": 0.5,
         "reward__terms": dict.fromkeys(PENALTIES, -0.01),
@@ -94,7 +99,8 @@ def tiny_task(robot, clips, **overrides):
 
 def tiny_env(robot, clips, wrap=lambda simulator: simulator, **overrides):
     experiment = tiny_experiment(**overrides)
-    return build_environment(experiment, task_of(experiment, robot, clips), wrap(build_simulator(experiment, robot)))
+    task = task_of(experiment, robot, clips)
+    return build_environment(experiment, task, wrap(build_simulator(experiment, task)))
 
 
 def tiny_learner(robot, clips, wrap=lambda simulator: simulator, **overrides):
@@ -104,6 +110,13 @@ def tiny_learner(robot, clips, wrap=lambda simulator: simulator, **overrides):
 
 def tiny_evaluator(robot, clips, **overrides):
     return Evaluator(tiny_task(robot, clips, **overrides), tiny_experiment(**overrides).engine)
+
+
+def settle(engine, robot, start, steps, **options):
+    """The states on the way, as the motors hold the first pose."""
+    with closing(make_simulator(engine, robot, SimOptions(len(start.packed), 0.02, 0.005, **options))) as simulator:
+        simulator.set_state(torch.ones(len(start.packed), dtype=torch.bool), start)
+        return [simulator.step(start.joint_pos) or simulator.state() for _ in range(steps)]
 
 
 def logged_iterations(run):

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from legged_amp.cli import options
 from legged_amp.cli.settings import add_setting_flags, read_overrides
+from legged_amp.configs.experiment import TERRAIN_KINDS
 from legged_amp.configs.loading import PRETRAINED_PREFIX, names_a_pretrained_run
 from legged_amp.errors import LeggedAmpError
 from legged_amp.motion_data.remarks import tell_remarks
@@ -19,12 +20,13 @@ from legged_amp.paths import check_free, make_folder
 if TYPE_CHECKING:
     from legged_amp.evaluation.rollout import AnyController
     from legged_amp.robots.model import Robot
+    from legged_amp.sim.terrain.tiles import Tile
     from legged_amp.training.saved_run import SavedRun
     from legged_amp.viewing.take import Take
 
 log = logging.getLogger(__name__)
 
-_TERRAINS = ("slope-up", "slope-down", "stairs-up", "stairs-down", "rough")
+_TERRAINS, _USUAL_LEVEL = ("flat", *(kind.replace(" ", "-") for kind in TERRAIN_KINDS)), 4
 _BY_DEFAULT = f"{PRETRAINED_PREFIX}go2"
 _FOR_VIDEO = ("command", "style", "seconds", "width")
 _LONGEST_S, _WIDTHS = 600, (160, 3840)
@@ -61,8 +63,8 @@ def add_parser(commands: Any) -> None:
         help="for a run's video: FORWARD LEFT TURN, or a task's own values; repeat it for several in turn",
     )
     add("--style", action="append", help="for the video of a run that has styles; repeat it for several in turn")
-    add("--terrain", choices=_TERRAINS, help="for a run")
-    add("--level", type=int, choices=range(1, 11), default=4, metavar="1-10", help="of that terrain; 4 by default")
+    add("--terrain", choices=_TERRAINS, help="for a run; by default the stairs of one that trained on terrain")
+    add("--level", type=int, choices=range(1, 11), metavar="1-10", help="of that terrain")
     add("--source", metavar="FILE", type=Path, help="for a retargeted clip: show the file that it came from beside it")
     options.add_skill_option(parser, "in the viewer")
     options.add_policy_options(parser)
@@ -106,7 +108,7 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _check_options(arguments: argparse.Namespace, is_run: bool) -> None:
-    unused = ("robot", "source") if is_run else ("command", "style", "terrain", "best", "latest", "skill")
+    unused = ("robot", "source") if is_run else ("command", "style", "terrain", "level", "best", "latest", "skill")
     if not is_run and "motions" in read_overrides(arguments):
         raise LeggedAmpError("command line: --motions is for a tracker. Give its run first, or leave it out.")
     for name in filter(vars(arguments).get, unused):
@@ -146,11 +148,14 @@ def _take_of_run(saved: "SavedRun", arguments: argparse.Namespace) -> "Take":
     from legged_amp.viewing.staging import take_of_policy
 
     seconds, asked, styles = arguments.seconds, arguments.command or (), arguments.style or ()
-    return take_of_policy(saved.controller, saved.task, saved.engine, seconds, asked, _tile(arguments), styles)
+    return take_of_policy(saved.controller, saved.task, saved.engine, seconds, asked, _tile(saved, arguments), styles)
 
 
-def _tile(arguments: argparse.Namespace) -> tuple[str, int] | None:
-    return (arguments.terrain.replace("-", " "), arguments.level) if arguments.terrain else None
+def _tile(saved: "SavedRun", arguments: argparse.Namespace) -> "Tile | None":
+    landscape, kind = saved.task.landscape, arguments.terrain
+    if kind is None:
+        return landscape.usual_tile(arguments.level)
+    return None if kind == "flat" else landscape.tile(kind.replace("-", " "), arguments.level or _USUAL_LEVEL)
 
 
 def _takes_of_clips(saved: "SavedRun") -> dict[str, Callable[[], "Take"]]:
@@ -171,9 +176,7 @@ def _serve(
     with ExitStack() as stack, suppress(KeyboardInterrupt):
         stage, panels = stack.enter_context(closing(Stage(robot, arguments.host, arguments.port))), list[Panel]()
         if saved and controller:
-            levels = saved.experiment.terrain.levels
-            tile = _tile(arguments) or (("stairs up", levels) if levels else None)
-            steering = PolicyPanel(stage, controller, saved.task, saved.engine, tile)
+            steering = PolicyPanel(stage, controller, saved.task, saved.engine, _tile(saved, arguments))
             panels.append(stack.enter_context(closing(steering)))
         panels.append(ClipPanel(stage, takes))
         port = stage.server.get_port()

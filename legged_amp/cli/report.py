@@ -82,7 +82,7 @@ def _look_at(run: "LoggedRun", engine: str, with_video: bool) -> "CloseLook":
     saved, video = SavedRun(run.folder, overrides={"sim": engine}), None
     evaluation = saved.evaluation(episodes=1)
     if with_video:
-        take = take_of_policy(saved.controller, saved.task, saved.engine, None)
+        take = take_of_policy(saved.controller, saved.task, saved.engine, None, tile=saved.task.landscape.usual_tile())
         with tempfile.TemporaryDirectory() as folder:
             write_video(take, path := Path(folder) / "video.mp4", _VIDEO_WIDTH)
             video = path.read_bytes()

@@ -4,7 +4,7 @@ import rich.table
 from rich import box
 from rich.console import Console
 
-from legged_amp.tasks.exam import Figures, Summary, Table, shown
+from legged_amp.tasks.exam import Figures, Summary, Table, shown, terrain_tables
 
 _STRESS_HEADINGS = {"success_rate": "success", "fall_rate": "falls"}
 
@@ -13,7 +13,11 @@ def print_evaluation(figures: Figures, summary: Summary) -> None:
     hardships = [", with the actuator model"] * figures["actuator_model"]
     hardships += [f", with {1000 * figures['delay_seconds']:g} ms of delay"] * bool(figures["delay_seconds"])
     print(f"In {figures['sim']} at {figures['physics_dt'] * 1000:g} ms{''.join(hardships)}.")
-    for table in summary.tables(figures) + ([_stress_table(figures["stress"])] if "stress" in figures else []):
+    for table in (
+        summary.tables(figures)
+        + terrain_tables(figures)
+        + ([_stress_table(figures["stress"])] if "stress" in figures else [])
+    ):
         _print_table(table)
     print("", *summary.verdict(figures), sep="\n")
     if count := figures["training"]["non_finite_resets"]:

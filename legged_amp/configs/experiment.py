@@ -30,6 +30,8 @@ from legged_amp.configs.values import (
 )
 
 Lever = Annotated[NonNegative, Field(le=0.2)]
+TERRAIN_KINDS = ("slope up", "slope down", "stairs up", "stairs down", "rough", "kerbs", "boxes", "gaps", "own")
+PerLevel = Annotated[Number, Field(ge=0.005, le=0.1)]
 FeatureName = Literal["height", "gravity", "lin_vel", "ang_vel", "joint_pos", "joint_vel", "feet", "clearance"]
 
 
@@ -97,6 +99,16 @@ class RandomizationSettings(Settings):
     """Greatest change of horizontal velocity in a push, m/s."""
     push_seconds: Positive = 4.0
     """Mean time between pushes."""
+    map_noise: Annotated[NonNegative, Field(le=1)] = 0.0
+    """With policy.sees_ground: the standard deviation of each height, m."""
+    map_delay: Annotated[NonNegative, Field(le=1)] = 0.0
+    """Greatest age, s, of the place that the map is read at."""
+    map_shift: Annotated[NonNegative, Field(le=1)] = 0.0
+    """Greatest shift of the whole map along each axis, m."""
+    map_holes: Share = 0.0
+    """Greatest share of its heights that are unknown."""
+    map_lost_share: Share = 0.0
+    """Share of the robots that have no map at all."""
 
 
 class ActuatorSettings(Settings):
@@ -113,8 +125,59 @@ class ActuatorSettings(Settings):
 
 
 class TerrainSettings(Settings):
+    """A kind's size is what each level adds. Its share weighs it against the other kinds, and 0 leaves it out."""
+
     levels: Annotated[Whole, Field(le=10)] = 0
-    """The curriculum's top level. Each adds 3.75 degrees of slope, 2 cm of step and 1.5 cm of bump. 0 is flat."""
+    """The curriculum's top level. 0 is a flat floor."""
+    slope: Annotated[Positive, Field(le=6)] = 3.75
+    """Degrees of slope for each level."""
+    slope_share: NonNegative = 2.0
+    """Of slopes, up and down."""
+    step: PerLevel = 0.02
+    """Height of a stair for each level, m."""
+    tread: Annotated[Number, Field(ge=0.15, le=0.6)] = 0.3
+    """Depth of a stair, m."""
+    steps: Annotated[Count, Field(le=12)] = 6
+    """Stairs in a flight."""
+    stairs_share: NonNegative = 2.0
+    """Of stairs, up and down."""
+    bump: PerLevel = 0.015
+    """Height of the bumps of rough ground for each level, m."""
+    rough_share: NonNegative = 1.0
+    """Of rough ground."""
+    kerb: PerLevel = 0.02
+    """Height of a kerb for each level, m."""
+    kerbs_share: NonNegative = 0.5
+    """Of kerbs."""
+    box: PerLevel = 0.015
+    """Difference in height between boxes for each level, m."""
+    boxes_share: NonNegative = 0.5
+    """Of a floor of boxes."""
+    gap: PerLevel = 0.03
+    """Width of a gap for each level, m."""
+    gaps_share: NonNegative = 0.0
+    """Of gaps, which only a policy that sees the ground can cross."""
+    spacing: Annotated[Number, Field(ge=0.4, le=2)] = 0.9
+    """Width of a box, and the distance from one kerb or gap to the next, m."""
+    file: str | None = None
+    """A height image or a mesh, which becomes the kind own. It has its full height at the top level."""
+    own_width: Positive = 8.0
+    """The longer side of that image, m."""
+    own_height: Positive = 0.3
+    """From its darkest to its brightest, m."""
+    own_up_axis: Literal["y", "z"] | None = None
+    """Of that mesh. null takes Y for glTF, and Z for the others."""
+    own_share: NonNegative = 6.0
+    """Of that file, if there is one."""
+
+    @model_validator(mode="after")
+    def _check_kinds(self) -> Self:
+        shares = [x for name, x in self if name.endswith("_share") and (self.file or name != "own_share")]
+        if self.levels and not any(shares):
+            raise ValueError("every kind's share is 0. Raise one, or set levels to 0")
+        if self.file and not self.levels:
+            raise ValueError("a file is given, but levels is 0, which is a flat floor. Add --terrain.levels 5")
+        return self
 
 
 class StressSettings(Settings):
@@ -259,6 +322,8 @@ class AmpSettings(Settings):
     """Also learn from the clips' steady gaits, stretched to the commands that they do not show. Not for flat feet."""
     mend_clips: bool = True
     """With stretch_clips: take the skate out of stretched gaits, and add a mended copy of each gait that has any."""
+    adapt_clips: bool = True
+    """With policy.sees_ground and a stride clock: also learn from the clips' gait as it would step over the terrain."""
     hidden: Layers = (256, 128)
     """The discriminator's layer widths."""
     spectral_norm: bool = False
@@ -313,6 +378,8 @@ class PolicySettings(Settings):
     """Sensor frames that the actor sees, the present one included."""
     observations: Annotated[tuple[str, ...], BeforeValidator(as_list)] = ()
     """Registered observations that the actor also sees."""
+    sees_ground: bool = False
+    """Give the actor a height map. Its file then has the input heights."""
     clock: bool = True
     """Give the actor a stride clock that ticks at the clips' cadence."""
     estimates_velocity: bool = False
@@ -441,6 +508,8 @@ class EvalSettings(Settings):
     """To pass in tracking: the most that the joints may be off, rad RMS. It is also at most 60% of a statue's error."""
     min_lift: NonNegative | None = None
     """To pass: the least that every foot must lift, m. null goes by the robot's size, and by what the clips show."""
+    min_level: Annotated[Whole, Field(le=10)] | None = None
+    """To pass on terrain: the level up to which every kind must be crossed. null takes two thirds of terrain.levels."""
     delay: Delay = 0.0
     """Seconds from sensing to acting, in evaluation."""
     video: bool = False

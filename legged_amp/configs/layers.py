@@ -13,7 +13,7 @@ KEYS = tuple(key for key, _ in leaf_fields(Experiment))
 SECTIONS = frozenset(key.partition(".")[0] for key in KEYS if "." in key)
 
 _OF_AN_ENGINE = tuple(f"physics.{key}" for key in ("device", "contacts_per_env", "isaacgym_python", "patience_seconds"))
-_OF_AN_EXAM = ("commands", "episodes", "physics_dt", "course_speed", "max_", "min_lift", "delay")
+_OF_AN_EXAM = ("commands", "episodes", "physics_dt", "course_speed", "max_", "min_", "delay")
 FOR_CLIPS = ("motions", "read.", "retarget.", "track.lead_in_seconds", "track.starts_lying")
 """They give a trained tracker other clips."""
 FOR_EVALUATION = (

@@ -136,7 +136,12 @@ def _anchor_paths(values: dict[str, Any], folder: Path, where: object) -> dict[s
     texts = {key: value for key, value in values.items() if isinstance(value, str)}
     for key in texts.keys() & {"robot", "read.source_robot", "retarget.profile"}:
         values[key] = anchored(texts[key]) if Path(texts[key]).suffix else texts[key]
-    for key in texts.keys() & {"init", "read.body_model", *(key for key in START_FROM if texts.get(key) != "auto")}:
+    for key in texts.keys() & {
+        "init",
+        "read.body_model",
+        "terrain.file",
+        *(key for key in START_FROM if texts.get(key) != "auto"),
+    }:
         values[key] = anchored(texts[key] or os.curdir)
     if "/" in (python := texts.get("physics.isaacgym_python", "")):
         values["physics.isaacgym_python"] = str(user_path(python, folder).absolute())  # it may be a venv's link

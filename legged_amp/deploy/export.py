@@ -29,9 +29,10 @@ def export_policy(controller: Controller, robot: Robot, experiment: Experiment, 
     """``figures`` are of its exam. A file that disagrees with the controller never replaces ``path``."""
     controller = deepcopy(controller)
     controller.interface.goal = controller.interface.goal.for_export()
-    model = _trace(controller)
+    model, points = _trace(controller), controller.height_points
     metadata = {
         **controller.interface.goal.facts,
+        **({} if points is None else {"height_points": points.double().round(decimals=4).tolist()}),
         "format_version": POLICY_FORMAT_VERSION,
         "robot": robot.name,
         "joint_names": robot.joint_names,
@@ -96,6 +97,8 @@ def _largest_difference(controller: Controller, runner: PolicyRunner) -> float:
     for _ in range(_CHECKED_STEPS):
         readings = _readings(controller, len(state), generator)
         readings["command"][0] = 0  # a zero may take its own path through the graph
+        if "heights" in readings:
+            readings["heights"][1], readings["heights"][2, ::3] = torch.nan, torch.nan
         targets, state = _Graph(controller)([*readings.values(), state])
         exported = runner.step(**{name: values.numpy() for name, values in readings.items()})
         differences.append(np.abs(exported - targets.numpy()))
@@ -106,6 +109,8 @@ def _readings(controller: Controller, rows: int, generator: torch.Generator) -> 
     """Plausible values of every input but the state."""
     default, widths = controller.interface.default_joint_pos, controller.interface.goal.inputs.widths
     commands = {name: (torch.zeros(width), 0.3) for name, width in widths.items() if width}
+    if (points := controller.height_points) is not None:
+        commands["heights"] = (torch.full([len(points)], -0.3), 0.05)
     means_and_stds = {
         "base_ang_vel": (torch.zeros(3), 0.5),
         "projected_gravity": (torch.tensor([0.0, 0, -1]), 0.02),

@@ -29,7 +29,8 @@ class PolicyRunner:
         styles: The K names that ``step`` chooses between. Empty for a policy with one style.
         metadata: The file's own, with ``default_joint_pos`` (rad), ``kp`` (N m/rad), ``kd`` (N m s/rad),
             ``effort_limit`` (N m) and ``armature`` (kg m^2) for each joint; ``robust``; and ``exam``, with
-            ``passed`` and each of its ``criteria``.
+            ``passed`` and each of its ``criteria``. A policy that sees the ground has ``height_points``, N pairs of
+            metres ahead of the root and to its left, which turn with its heading alone.
 
     Raises:
         LeggedAmpError: The file is missing or damaged, or is of a later release.
@@ -78,7 +79,9 @@ class PolicyRunner:
             joint_pos: (J,) or (B, J), rad, absolute.
             joint_vel: (J,) or (B, J), rad/s.
             style: One of ``styles``, a name for each of B robots, or (K,) or (B, K) one-hot. None takes the first.
-            **other_inputs: Any further inputs of the graph, by name. A velocity policy has none.
+            **other_inputs: Any further inputs of the graph, by name. A policy that sees the ground has
+                ``heights``, (N,) or (B, N): the ground at each of ``height_points``, less the root's height, m. NaN is
+                an unknown height.
 
         Returns:
             (J,) or (B, J) absolute joint targets, rad.
@@ -97,7 +100,7 @@ class PolicyRunner:
             values = np.asarray(given, dtype=np.float32)
             if values.shape != (*batch, self._widths[name]):
                 raise ValueError(f"{name} has shape {values.shape}, not {(*batch, self._widths[name])}")
-            if not np.isfinite(values).all():
+            if name != "heights" and not np.isfinite(values).all():
                 raise ValueError(f"{name} is not finite")
             feed[name] = values.reshape(-1, self._widths[name])
         rows = len(feed["command"])

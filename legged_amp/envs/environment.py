@@ -8,21 +8,21 @@ import torch
 from torch import Tensor
 
 from legged_amp.amp.windows import FrameWindows
-from legged_amp.configs.experiment import EnvSettings, RandomizationSettings, TerrainSettings
+from legged_amp.configs.experiment import EnvSettings, RandomizationSettings
 from legged_amp.cuda_graphs import graphed_if
+from legged_amp.envs.height_map import true_heights
 from legged_amp.envs.mdp import Mdp, Memory, Outcome, with_conditions
 from legged_amp.envs.observations import Groups
 from legged_amp.envs.randomization import Disturbances, described
 from legged_amp.envs.reward_terms import RewardTerms, Transition
 from legged_amp.envs.tensor_trees import copied, copy_into
-from legged_amp.envs.terrain import Curriculum, HeightScan
+from legged_amp.envs.terrain import Curriculum, HeightScan, MapSensor
 from legged_amp.robots.mirror import Mirror, Reflection
 from legged_amp.robots.posture import Posture
 from legged_amp.robots.state import RobotState
-from legged_amp.sim.ground import Ground
 from legged_amp.sim.options import RandomizedPhysics
 from legged_amp.sim.protocol import Simulator, is_sane
-from legged_amp.sim.terrain import make_terrain
+from legged_amp.sim.terrain.ground import Ground
 
 AnyMdp = TypeVar("AnyMdp", bound=Mdp)
 Episode = Mapping[str, Tensor]
@@ -73,7 +73,6 @@ class Environment(Generic[AnyMdp]):
         simulator: Simulator,
         settings: EnvSettings,
         randomization: RandomizationSettings,
-        terrain: TerrainSettings,
         reward_terms: RewardTerms,
         physics: RandomizedPhysics,
         cuda_graphs: bool = False,
@@ -85,9 +84,12 @@ class Environment(Generic[AnyMdp]):
         self.physics = torch.tensor(described(physics, task.robot), dtype=torch.float32, device=device)
         self._episode_steps = max(1, round(settings.episode_seconds / dt))
         self._disturbances = Disturbances(randomization, count, task.interface.frame, dt, device)
-        self.ground = Ground(make_terrain(terrain.levels), device) if terrain.levels else None
-        self._scan = HeightScan(device) if self.ground else None
-        self.curriculum = Curriculum(self.ground, count, dt, simulator.suffers_from_crowds) if self.ground else None
+        terrain, shares, eyes = task.landscape.for_training, list(task.landscape.shares.values()), task.interface.ground
+        self.ground, self.curriculum = Ground(terrain, device) if terrain else None, None
+        if self.ground:
+            self.curriculum = Curriculum(self.ground, shares, count, dt, simulator.suffers_from_crowds)
+        self._scan = HeightScan(device) if self.ground and not eyes else None
+        self._map = MapSensor(randomization, eyes.points, count) if eyes else None
         self._steps, self._drawn = 0, copied(self._draw())
         features = self._drawn["feature_history"].shape[-1]
         self._windows = FrameWindows(count, features, motion.frames, motion.spacing, device)
@@ -153,13 +155,13 @@ class Environment(Generic[AnyMdp]):
         """The episode after that step. ``memory`` is as the step left it, and ``command`` is for the next one."""
         interface, observation = self.task.interface, episode["actor_obs"]
         goal, goal_state = self.task.goal(command, episode["goal_state"])
-        frame = interface.frame_of(posture, actions)
+        frame, heights = interface.frame_of(posture, actions), self._map(posture) if self._map else None
         return {
             "earlier_action": interface.newest(observation, "last_action"),  # a view, so it is copied first
             "command": command,
             "goal_state": goal_state,
             "actor_obs": interface.observe(
-                command, goal, self._disturbances.sense(frame), interface.next_past(observation)
+                command, goal, self._disturbances.sense(frame), interface.next_past(observation), heights
             ),
             "critic_obs": self.critic_groups.join(**self._critic_groups(goal, frame, posture, memory)),
         }
@@ -204,10 +206,12 @@ class Environment(Generic[AnyMdp]):
         return step, restarts
 
     def critic_reflection(self, mirror: Mirror) -> Reflection:
+        eyes = self.task.interface.ground
         return self.critic_groups.reflection(
             goal=self.task.goal.reflection(mirror),
             frame=self.task.interface.frame_reflection(mirror),
             heights=self._scan.reflection if self._scan else None,
+            ground=eyes.reflection(mirror) if eyes else None,
             **self.task.privileged_reflections(mirror),
         )
 
@@ -222,6 +226,7 @@ class Environment(Generic[AnyMdp]):
             "feature_history": self._windows.history,
             "randomization": self._disturbances.tensors,
             "curriculum": self.curriculum.tensors if self.curriculum else {},
+            **({"map": self._map.tensors} if self._map else {}),
             **({"task": self.task.tensors} if self.task.tensors else {}),
         }
 
@@ -236,22 +241,25 @@ class Environment(Generic[AnyMdp]):
 
     def _critic_groups(self, goal: Tensor, frame: Tensor, posture: Posture, memory: Memory) -> dict[str, Tensor]:
         """The newest frame, with what only a simulator knows."""
-        heights = {"heights": self._scan(posture)} if self._scan else {}
-        return {"goal": goal, "frame": frame, **self.task.privileged(goal, posture, memory), **heights}
+        groups = {"goal": goal, "frame": frame, **self.task.privileged(goal, posture, memory)}
+        if eyes := self.task.interface.ground:
+            groups["ground"] = eyes(true_heights(posture, eyes.points), posture.gravity_b, posture.state.joint_pos)
+        return groups | ({"heights": self._scan(posture)} if self._scan else {})
 
     def _draw(self) -> dict[str, Any]:
         task, starts = self.task, self.task.draw_starts(self.num_envs)
         state, frame, past = starts.state, starts.frames[:, 0], starts.frames[:, 1:].flatten(1)
-        if self.ground:
-            state = state.turned(2 * torch.pi * torch.rand(self.num_envs, device=task.device))
+        state = state.turned(self.curriculum.draw_headings()) if self.curriculum else state
+        posture = Posture(state, task.motion.kinematics)  # the ground is level where episodes start
+        heights = self._map(posture) if self._map else None
         goal, goal_state = task.goal(starts.command, starts.goal_state)
-        seen = self._critic_groups(goal, frame, Posture(state, task.motion.kinematics), starts.memory)
+        seen = self._critic_groups(goal, frame, posture, starts.memory)
         self.critic_groups = Groups(**{name: values.shape[-1] for name, values in seen.items()})
         episode = {
             "command": starts.command,
             "goal_state": goal_state,
             "earlier_action": task.interface.frame.get(starts.frames[:, :2][:, -1], "last_action"),
-            "actor_obs": task.interface.observe(starts.command, goal, frame, past),
+            "actor_obs": task.interface.observe(starts.command, goal, frame, past, heights),
             "critic_obs": self.critic_groups.join(**seen),
         }
         return {

@@ -18,7 +18,7 @@ from legged_amp.robots.mirror import Mirror
 from legged_amp.robots.model import GRAVITY, Robot
 from legged_amp.robots.posture import Posture
 
-_LEAD_S = 0.04  # a joint lags its target by about this
+LEAD_S = 0.04  # a joint lags its target by about this
 _UNLOADED_AT_M = 0.015
 _NUDGE_RAD = 1e-3
 
@@ -51,6 +51,13 @@ class ExpertMotion:
 
     def with_clips(self, read_clips: Callable[[], Sequence[Clip]], styles: Sequence[str] = ()) -> "ExpertMotion":
         return ExpertMotion(self.robot, read_clips, self._amp, self.control_dt, bool(self.mirror), self.device, styles)
+
+    def on_the_cpu(self) -> "ExpertMotion":
+        if self.device == CPU:
+            return self
+        twin = ExpertMotion(self.robot, lambda: self.clips, self._amp, self.control_dt, bool(self.mirror), CPU, self.styles)
+        twin.derive_clips = self.derive_clips
+        return twin
 
     @cached_property
     def clips(self) -> Sequence[Clip]:
@@ -90,7 +97,7 @@ class ExpertMotion:
 def expert_actions(motion: ExpertMotion, interface: ActorInterface, moments: Moments) -> tuple[Tensor, Tensor]:
     """Of a robot that follows the clips: its (moments, history, frame) frames, newest first, and its next action."""
     steps = -torch.arange(interface.history + 1, device=motion.device)
-    ahead = motion.postures(moments, steps + _LEAD_S / motion.control_dt)
+    ahead = motion.postures(moments, steps + LEAD_S / motion.control_dt)
     actions = interface.action_for(ahead.state.joint_pos + sag(ahead, motion.kinematics, motion.kp), ahead.gravity_b)
     return interface.frame_of(motion.postures(moments, steps[:-1]), actions[:, 1:]), actions[:, 0]
 

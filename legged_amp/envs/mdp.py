@@ -13,6 +13,7 @@ from legged_amp.envs.observations import ActorInterface, Goal
 from legged_amp.envs.starts import Starts
 from legged_amp.robots.mirror import Mirror, Reflection
 from legged_amp.robots.posture import Posture
+from legged_amp.sim.terrain.kinds import Landscape
 
 Memory = Mapping[str, Tensor]
 """A task's own (robots, any) values of each episode. The environment keeps them, and resets them."""
@@ -48,6 +49,8 @@ class Mdp(ABC):
 
     tensors: Mapping[str, Tensor] = {}
     """What it learns across episodes, written in place. Checkpoints hold it."""
+    landscape = Landscape()
+    """The ground that it is set on."""
 
     def __init__(self, motion: ExpertMotion, policy: PolicySettings, goal: Goal) -> None:
         self.motion, self.robot, self.device, self.goal = motion, motion.robot, motion.device, goal

@@ -10,6 +10,7 @@ from torch import Tensor, nn
 
 from legged_amp.configs.experiment import PolicySettings
 from legged_amp.envs.extensions import OBSERVATIONS, Sensors
+from legged_amp.envs.height_map import GroundAtTheFeet
 from legged_amp.robots.mirror import Mirror, Reflection
 from legged_amp.robots.model import Robot
 from legged_amp.robots.posture import Posture
@@ -89,7 +90,8 @@ class Goal(nn.Module, ABC):
 
 
 class ActorInterface(nn.Module):
-    """The actor's ``groups``: the goal, the newest sensor frame, the past ones, newest first, and the user's own.
+    """The actor's ``groups``: the goal, the newest sensor frame, the past ones, newest first, the user's own, and
+    the ground.
 
     A ``frame`` holds only what a robot measures, and is all zeros at rest, so a history of zeros is a true one.
     """
@@ -111,13 +113,19 @@ class ActorInterface(nn.Module):
         self.frame = Groups(ang_vel=3, gravity=3, joint_pos=joints, joint_vel=joints, last_action=joints)
         self._own = _OwnObservations(settings.observations, joints, goal, mirror) if settings.observations else None
         past, own = (self.history - 1) * self.frame.size, len(self._own.labels) if self._own else 0
-        self.groups = Groups(goal=goal.size, frame=self.frame.size, past=past, own=own)
+        self.ground = GroundAtTheFeet(robot) if settings.sees_ground else None
+        ground = len(self.ground.labels) if self.ground else 0
+        self.groups = Groups(goal=goal.size, frame=self.frame.size, past=past, own=own, ground=ground)
 
     @property
     def labels(self) -> list[str]:
         """Of the observation's values."""
         frames = [f"frame {age} {index}" for age in range(self.history) for index in range(self.frame.size)]
-        return [*self.goal.labels, *frames, *(self._own.labels if self._own else ())]
+        return [
+            *self.goal.labels,
+            *frames,
+            *(label for part in (self._own, self.ground) if part for label in part.labels),
+        ]
 
     def sense(self, ang_vel: Tensor, gravity: Tensor, joint_pos: Tensor, joint_vel: Tensor, action: Tensor) -> Tensor:
         """A frame, from readings in the root's frame and the last action."""
@@ -128,15 +136,23 @@ class ActorInterface(nn.Module):
         state = posture.state
         return self.sense(state.ang_vel_b, posture.gravity_b, state.joint_pos, state.joint_vel, last_action)
 
-    def observe(self, command: Tensor, goal: Tensor, frame: Tensor, past: Tensor) -> Tensor:
+    def observe(
+        self, command: Tensor, goal: Tensor, frame: Tensor, past: Tensor, heights: Tensor | None = None
+    ) -> Tensor:
+        """An actor that sees the ground, and is given no ``heights``, has lost its map."""
         expected = self.goal.expected_readings(goal)
         seen = frame if expected is None else frame - nn.functional.pad(expected, (0, self.num_joints))
-        if self._own is None:
-            return self.groups.join(goal=goal, frame=seen, past=past)
+        groups = {"goal": goal, "frame": seen, "past": past}
+        if self._own is None and self.ground is None:
+            return self.groups.join(**groups)
         read, given = self.frame.split(frame), self.goal.inputs.get(command, "command")
         gravity, joint_pos = read["gravity"] + self._down, read["joint_pos"] + self.default_joint_pos
-        own = self._own(Sensors(given, read["ang_vel"], gravity, joint_pos, read["joint_vel"]))
-        return self.groups.join(goal=goal, frame=seen, past=past, own=own)
+        if self._own:
+            groups["own"] = self._own(Sensors(given, read["ang_vel"], gravity, joint_pos, read["joint_vel"]))
+        if self.ground:
+            heights = frame.new_full((len(frame), len(self.ground.points)), torch.nan) if heights is None else heights
+            groups["ground"] = self.ground(heights, gravity, joint_pos)
+        return self.groups.join(**groups)
 
     def newest(self, observation: Tensor, name: str) -> Tensor:
         """A group of the newest frame."""
@@ -174,7 +190,8 @@ class ActorInterface(nn.Module):
     def reflection(self, mirror: Mirror) -> Reflection:
         frame, own = self.frame_reflection(mirror), self._own.reflection if self._own else None
         past = Reflection.join(*[frame] * (self.history - 1)) if self.history > 1 else None
-        return self.groups.reflection(goal=self.goal.reflection(mirror), frame=frame, past=past, own=own)
+        ground = self.ground.reflection(mirror) if self.ground else None
+        return self.groups.reflection(goal=self.goal.reflection(mirror), frame=frame, past=past, own=own, ground=ground)
 
 
 class _OwnObservations(nn.Module):

@@ -1,42 +1,60 @@
-"""Robots on rough ground: which tile each starts on, and the heights around it."""
+"""Robots on uneven ground: which tile each starts on, and the heights around it."""
 
+from collections.abc import Sequence
+
+import numpy as np
 import torch
 from torch import Tensor
 
 from legged_amp import rotations
+from legged_amp.configs.experiment import RandomizationSettings
+from legged_amp.envs.height_map import heights_around, places_of
 from legged_amp.robots.mirror import Reflection
 from legged_amp.robots.posture import Posture
-from legged_amp.sim.ground import Ground
-from legged_amp.sim.terrain import TILE_M
+from legged_amp.sim.terrain.ground import Ground
 
-_FAR_M = 2.0
-_SCATTER_M, _REACH_M = 3.0, 0.35  # a robot is set down above the highest ground within its reach
-_GOOD_SHARE, _POOR_SHARE = 0.8, 0.55  # of the distance that was asked for
-# All within a tile's flat centre, so an episode's first scan is zeros on any tile.
+_FAR_M, _BEYOND_M = 2.0, 0.7
+_GOOD_SHARE, _POOR_SHARE = 0.7, 0.5  # of the distance that was asked for
+_ANY_HEADING_SHARE, _HEAD_ON_RAD = 0.25, 0.4
+_WIDTH_M, _REACH_M = 8.0, 0.35  # a robot is set down above the highest ground within its reach
 _AHEAD_M = (-0.35, -0.2, -0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.7)
 _LEFT_M = (-0.3, -0.13, 0.13, 0.3)
 
 
 class Curriculum:
-    """A robot that gets far moves up a level, and one that fails moves down."""
+    """Each robot keeps to one kind. It moves up a level when it gets across, and down when it fails."""
 
-    def __init__(self, ground: Ground, count: int, control_dt: float, spread_out: bool = False) -> None:
-        """``spread_out`` starts robots all over their tiles, and not at the flat middle."""
-        self._ground, self._centres, self._dt, self._spread_out = ground, ground.centres, control_dt, spread_out
-        self._footprint = torch.cartesian_prod(*[self._centres.new_tensor([-_REACH_M, 0, _REACH_M])] * 2)
-        self.level = torch.randint(2, (count,), device=self._centres.device)
+    def __init__(
+        self, ground: Ground, shares: Sequence[float], count: int, control_dt: float, spread_out: bool = False
+    ) -> None:
+        """``spread_out`` starts robots all over their tiles, and not at the level middle."""
+        self._ground, self._dt, rows = ground, control_dt, ground.terrain.rows
+        kinds = np.searchsorted(np.cumsum(shares) / sum(shares), (np.arange(count) + 0.5) / count)
+        self._levels, own = len(rows[0]), [rows[kind] for kind in kinds]
+        self._middles = ground.tensor([[tile.centre for tile in row] for row in own])
+        self._ends = ground.tensor([min(row[-1].end, _FAR_M) if row[-1].kind == "own" else row[-1].end for row in own])
+        extents = [row[-1].relief.half_extent if row[-1].relief else (row[-1].end, _WIDTH_M) for row in own]
+        self._limits = ground.tensor(extents) + _BEYOND_M
+        self._scatter = ground.tensor(extents) * ground.tensor([[spread_out or r[0].kind == "own"] for r in own])
+        self._footprint = torch.cartesian_prod(*[ground.tensor([-_REACH_M, 0, _REACH_M])] * 2)
+        self._robots = torch.arange(count, device=self._ends.device)
+        self.level = torch.randint_like(self._robots, 2)
         self.centre = self._draw_centres()
         self._asked, self._made = (self.centre.new_zeros(count) for _ in range(2))
         self.tensors = {"level": self.level, "centre": self.centre, "asked": self._asked, "made": self._made}
 
     def adopt_levels(self, levels: Tensor) -> None:
-        """From the next episodes on, those of another number of robots."""
-        self.level.copy_(levels[torch.arange(len(self.level), device=levels.device) % len(levels)])
+        """Those of another number of robots, or of another run. Episodes that are under way keep their tiles."""
+        self.level.copy_(levels[torch.arange(len(self.level)) * len(levels) // len(self.level)])
+        self.level.clamp_(max=self._levels - 1)
+
+    def draw_headings(self) -> Tensor:
+        """Most robots face the obstacles, which lie both ways along X."""
+        kind, way, turn = torch.rand(3, len(self.level), device=self.level.device)
+        return torch.pi * (way < 0.5) + (2 * turn - 1) * torch.where(kind < _ANY_HEADING_SHARE, torch.pi, _HEAD_ON_RAD)
 
     def has_left(self, root_pos: Tensor) -> Tensor:
-        first = self._centres[0, 0, :2]
-        middle = first + TILE_M * ((self.centre[:, :2] - first) / TILE_M).round()
-        return (root_pos[:, :2] - middle).abs().amax(1) > TILE_M / 2
+        return ((root_pos[:, :2] - self._ground.middle_of(self.centre[:, :2])).abs() > self._limits).any(1)
 
     def update(self, command: Tensor, twist: Tensor, root_pos: Tensor, ended: Tensor, fell: Tensor) -> None:
         """Call every step. Afterwards ``centre`` is where the robots whose episodes ended start anew."""
@@ -44,41 +62,54 @@ class Curriculum:
         speed = velocity.norm(dim=1)
         asked = self._asked + self._dt * speed
         made = self._made + self._dt * (velocity * twist[:, :2]).sum(1) / speed.clamp(min=1e-6)
-        up = ~fell & (self._distance(root_pos) > _FAR_M) & (made > _GOOD_SHARE * asked)
+        is_across = (root_pos - self.centre)[:, 0].abs() > self._ends
+        up = ~fell & is_across & (made > _GOOD_SHARE * asked)
         down = fell | ((asked > _FAR_M) & (made < _POOR_SHARE * asked))
         level = (self.level + ended * (up.long() - down.long())).clamp(min=0)
         # Past the top, any level: the easy ones must not be forgotten.
-        levels = self._centres.shape[1]
-        torch.where(level < levels, level, torch.randint_like(level, levels), out=self.level)
+        torch.where(level < self._levels, level, torch.randint_like(level, self._levels), out=self.level)
         torch.where(ended[:, None], self._draw_centres(), self.centre, out=self.centre)
         self._asked.copy_(asked * ~ended)
         self._made.copy_(made * ~ended)
 
-    def _distance(self, root_pos: Tensor) -> Tensor:
-        return (root_pos - self.centre)[:, :2].abs().amax(1)
-
     def _draw_centres(self) -> Tensor:
-        middles = self._centres[torch.randint_like(self.level, len(self._centres)), self.level]
-        if not self._spread_out:
-            return middles
-        places = middles[:, :2] + _SCATTER_M * (2 * torch.rand_like(middles[:, :2]) - 1)
+        places = self._middles[self._robots, self.level] + self._scatter * (2 * torch.rand_like(self._scatter) - 1)
         return torch.cat([places, self._ground(places[:, None] + self._footprint).amax(1, keepdim=True)], 1)
 
 
 class HeightScan:
-    """For the critic alone."""
+    """For the critic of a policy that cannot see."""
 
     def __init__(self, device: torch.device) -> None:
-        self._ahead, self._left = torch.cartesian_prod(torch.tensor(_AHEAD_M), torch.tensor(_LEFT_M)).to(device).T
-        order = torch.arange(len(self._ahead)).view(len(_AHEAD_M), -1).flip(1).flatten()
+        self._points = torch.cartesian_prod(torch.tensor(_AHEAD_M), torch.tensor(_LEFT_M)).to(device)
+        order = torch.arange(len(self._points)).view(len(_AHEAD_M), -1).flip(1).flatten()
         self.reflection = Reflection(order, torch.ones(len(order)))
 
     def __call__(self, posture: Posture) -> Tensor:
         """Heights above the ground under the feet, on a grid that turns with the robot."""
         state = posture.state
         if posture.ground is None:
-            return state.packed.new_zeros(len(state.packed), len(self._ahead))
-        heading = rotations.heading(state.root_quat_w)[:, None]
-        cos, sin = heading.cos(), heading.sin()
-        offsets = torch.stack([cos * self._ahead - sin * self._left, sin * self._ahead + cos * self._left], -1)
-        return posture.ground(state.root_pos_w[:, None, :2] + offsets) - posture.ground_heights.mean(-1, keepdim=True)
+            return state.packed.new_zeros(len(state.packed), len(self._points))
+        places = places_of(state.root_pos_w, rotations.heading(state.root_quat_w), self._points)
+        return posture.ground.seen(places) - posture.ground_heights.mean(-1, keepdim=True)
+
+
+class MapSensor:
+    """The input ``heights`` as a robot's own mapping gives it: late, shifted, noisy, and with holes or not at all.
+
+    Each robot has its own faults. A late map is read at the place where the robot was.
+    """
+
+    def __init__(self, settings: RandomizationSettings, points: Tensor, count: int) -> None:
+        self._points, self._noise = points, settings.map_noise
+        delay, holes, is_lost = torch.rand(3, count, 1, device=points.device)
+        shift = settings.map_shift * (2 * torch.rand(count, 3, device=points.device) - 1)
+        holes = torch.where(is_lost < settings.map_lost_share, 1, settings.map_holes * holes)
+        self.tensors = {"delay": settings.map_delay * delay, "shift": shift, "holes": holes}
+
+    def __call__(self, posture: Posture) -> Tensor:
+        state, (delay, shift, holes) = posture.state, self.tensors.values()
+        heading = rotations.heading(state.root_quat_w) - delay[:, 0] * state.ang_vel_b[:, 2]
+        heights = heights_around(posture, state.root_pos_w - delay * state.lin_vel_w + shift, heading, self._points)
+        heights = heights.add(torch.randn_like(heights), alpha=self._noise)
+        return heights.masked_fill(torch.rand_like(heights) < holes, torch.nan)

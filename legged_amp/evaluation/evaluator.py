@@ -8,6 +8,7 @@ import numpy as np
 import torch
 
 from legged_amp.configs.experiment import EngineSettings
+from legged_amp.evaluation.crossing import TerrainExam
 from legged_amp.evaluation.rollout import AnyController, Drive, evaluation_options, record
 from legged_amp.robots.collisions import Collisions
 from legged_amp.robots.kinematics import Kinematics
@@ -31,9 +32,12 @@ def exam_engine(engine: EngineSettings) -> EngineSettings:
 class Evaluator:
     """Has its own simulator and random numbers, so that evaluating leaves training as it was."""
 
-    def __init__(self, task: Task, engine: EngineSettings) -> None:
+    def __init__(self, task: Task, engine: EngineSettings, min_level: int | None = None) -> None:
         self._exam, self._engine, self._kinematics = task.exam(), engine, Kinematics(task.robot)
         self._collisions = Collisions(task.robot)
+        self._terrain = None
+        if task.landscape.settings.levels:
+            self._terrain = TerrainExam(self._exam, self._kinematics, engine, task.landscape, min_level)
 
     def evaluate(
         self,
@@ -73,6 +77,8 @@ class Evaluator:
                 "problems": figures["problems"] + [problem] * (not is_clear),
             }
         )
+        if self._terrain:
+            self._terrain.add_to(evaluation, controller, episodes, before_step)
         return evaluation
 
     def _overlap(self, recording: Recording) -> tuple[float, str]:

@@ -10,23 +10,26 @@ import torch
 from torch import Tensor
 
 from legged_amp.configs.experiment import EngineSettings
+from legged_amp.envs.height_map import true_heights
 from legged_amp.robots.actuators import Motors, motor_table
 from legged_amp.robots.kinematics import CPU, Kinematics
 from legged_amp.robots.model import GRAVITY
 from legged_amp.robots.posture import Posture
 from legged_amp.robots.state import RobotState
 from legged_amp.sim.engines import make_simulator, options_for
-from legged_amp.sim.ground import Ground
 from legged_amp.sim.options import RandomizedPhysics, SimOptions
 from legged_amp.sim.protocol import is_sane
-from legged_amp.sim.terrain import make_terrain
+from legged_amp.sim.terrain.ground import Ground
 from legged_amp.tasks.exam import Recording
 
 _THROW = 1.2
 
 
 class AnyController(Protocol):
-    """The inputs and outputs of ``policy.onnx``, as tensors. Any other inputs follow the command's three values."""
+    """The inputs and outputs of ``policy.onnx``, as tensors. Any other inputs follow the command's values.
+
+    One that sees the ground also has ``height_points``, and the heights come last.
+    """
 
     state_size: int
 
@@ -63,7 +66,9 @@ class Drive:
         self._controller, self._kinematics, self._start, self.options = controller, kinematics, start, options
         factors = (options.randomized or RandomizedPhysics.nominal(1)).motor_factors
         self._motors = Motors(motor_table(kinematics.robot, options.realistic_actuators, factors))
-        self._ground = Ground(make_terrain(options.terrain_levels), CPU) if options.terrain_levels else None
+        self._ground = Ground(options.terrain, CPU) if options.terrain else None
+        self.height_points: Tensor | None = getattr(controller, "height_points", None)
+        self.has_map = torch.ones(options.num_envs, dtype=torch.bool)
         self._everyone = torch.ones(options.num_envs, dtype=torch.bool)
         self._lags = (delays * torch.ones(options.num_envs) / options.physics_dt).round().long()
         # A call per physics step: torque jumps with each new target, so power sampled once a control step is biased.
@@ -95,6 +100,9 @@ class Drive:
     def step(self, commands: Tensor) -> Tensor:
         """Returns the mean watts that the motors put in."""
         state = self.posture.state
+        if self.height_points is not None:
+            heights = true_heights(self.posture, self.height_points).where(self.has_map[:, None], torch.nan)
+            commands = torch.cat([commands, heights], 1)
         sensed = (state.ang_vel_b, self.posture.gravity_b, commands, state.joint_pos, state.joint_vel)
         self.targets, self.controller_state = self._controller(*sensed, self.controller_state)
         self.seconds += self.options.control_dt

@@ -4,7 +4,6 @@ import math
 from collections.abc import Callable
 from contextlib import closing
 from dataclasses import replace
-from itertools import product
 from typing import Any
 
 import numpy as np
@@ -12,10 +11,11 @@ import torch
 from torch import Tensor
 
 from legged_amp.configs.experiment import EngineSettings, StressSettings
+from legged_amp.evaluation.crossing import cross, mean_outcomes
 from legged_amp.evaluation.rollout import AnyController, Drive, evaluation_options, record
 from legged_amp.robots.kinematics import Kinematics
 from legged_amp.sim.options import RandomizedPhysics
-from legged_amp.sim.terrain import KINDS, describe_level, make_terrain
+from legged_amp.sim.terrain.kinds import describe_size
 from legged_amp.tasks.exam import Trials
 from legged_amp.tasks.protocol import Task
 
@@ -30,6 +30,7 @@ class StressTest:
     def __init__(self, controller: AnyController, task: Task, engine: EngineSettings, episodes: int) -> None:
         self._controller, self._engine, self._episodes = controller, engine, episodes
         self._exam, self._kinematics = task.exam(), Kinematics(task.robot)
+        self._landscape = task.landscape
 
     def table(self, settings: StressSettings) -> list[Row]:
         with_actuators = [self._with_actuator_model()] if settings.actuators else []
@@ -38,7 +39,7 @@ class StressTest:
     def _on_the_flat(self, settings: StressSettings) -> list[Row]:
         values = settings.model_dump() | {"payload": settings.payload or _payloads(self._kinematics.robot.mass)}
         cases = [("none", 0.0), *((factor, value) for factor in _NOMINAL for value in values[factor])]
-        trials = _repeated(self._exam.stress_trials(self._episodes, on_terrain=False), len(cases))
+        trials = self._exam.stress_trials(self._episodes).repeated(len(cases))
         count, random = len(trials.commands), torch.Generator().manual_seed(0)
         given = {
             name: np.repeat([value if factor == name else usual for factor, value in cases], count // len(cases))
@@ -59,22 +60,18 @@ class StressTest:
 
     def _with_actuator_model(self) -> Row:
         friction = max(self._kinematics.robot.per_joint("friction"))
-        (outcome,) = self._outcomes(
-            self._exam.stress_trials(self._episodes, on_terrain=False), 1, realistic_actuators=True
-        )
+        (outcome,) = self._outcomes(self._exam.stress_trials(self._episodes), 1, realistic_actuators=True)
         return {"factor": "actuator model", "value": friction, "label": f"torque-speed, {friction:g} N m"} | outcome
 
     def _on_terrain(self, levels: tuple[int, ...]) -> list[Row]:
         if not levels:
             return []
-        cases = list(product(range(len(KINDS)), levels))
-        places = torch.tensor(np.array([make_terrain(max(levels)).centres[case] for case in cases])).float()
-        trials = _repeated(self._exam.stress_trials(self._episodes, on_terrain=True), len(cases))
-        start = trials.start.moved(places.repeat_interleave(len(trials.commands) // len(cases), 0))
-        outcomes = self._outcomes(replace(trials, start=start), len(cases), terrain_levels=max(levels))
+        terrain = self._landscape.terrain(list(self._landscape.shares), levels)
+        outcomes = cross(self._controller, self._exam, self._kinematics, self._engine, terrain, 2 * self._episodes)
         return [
-            {"factor": KINDS[kind], "value": level, "label": describe_level(KINDS[kind], level)} | outcome
-            for (kind, level), outcome in zip(cases, outcomes, strict=True)
+            {"factor": tile.kind, "value": tile.level, "label": f"level {tile.level}, {size}"} | outcome
+            for tile, outcome in zip(terrain.tiles, outcomes, strict=True)
+            for size in [describe_size(tile.kind, tile.size)]
         ]
 
     def _outcomes(
@@ -93,14 +90,7 @@ class StressTest:
             )
         ) as drive:
             recording = record(drive, trials.commands, lambda step: before_step(drive, step))
-        means = {key: x.double().view(cases, -1).mean(1) for key, x in self._exam.outcomes(trials, recording).items()}
-        return [
-            {"episodes": count // cases} | {key: float(x[case]) for key, x in means.items()} for case in range(cases)
-        ]
-
-
-def _repeated(trials: Trials, times: int) -> Trials:
-    return trials[torch.arange(len(trials.commands)).repeat(times)]
+        return mean_outcomes(self._exam.outcomes(trials, recording), cases)
 
 
 def _payloads(robot_kg: float) -> tuple[float, ...]:

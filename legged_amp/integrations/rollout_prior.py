@@ -28,7 +28,7 @@ from legged_amp.robots.loading import load_robot
 from legged_amp.robots.model import ROBOT_FORMAT_VERSION, Robot
 
 _OF_OUR_TRAINER = (
-    *("discriminator", "conditioned", "stretch_clips", "mend_clips", "ramp_iterations"),
+    *("discriminator", "conditioned", "stretch_clips", "mend_clips", "adapt_clips", "ramp_iterations"),
     *("blend", "task_weight", "style_scale", "reward_coef"),
 )
 _FORMAT_VERSION = 1

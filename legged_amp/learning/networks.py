@@ -121,6 +121,10 @@ class Controller(nn.Module):
         self._state = Groups(goal=interface.goal.state_size, last_action=interface.num_joints, past=past)
         self.state_size = self._state.size
 
+    @property
+    def height_points(self) -> Tensor | None:
+        return self.interface.ground.points if self.interface.ground else None
+
     def forward(
         self,
         base_ang_vel: Tensor,
@@ -130,11 +134,12 @@ class Controller(nn.Module):
         joint_vel: Tensor,
         state: Tensor,
     ) -> tuple[Tensor, Tensor]:
-        """``command`` has the goal's other inputs after it."""
+        """``command`` has the goal's other inputs after it, and then any heights."""
         interface, kept = self.interface, self._state.split(state)
+        command, heights = command[:, : interface.goal.inputs.size], command[:, interface.goal.inputs.size :]
         goal, goal_state = interface.goal(command, kept["goal"])
         frame = interface.sense(base_ang_vel, projected_gravity, joint_pos, joint_vel, kept["last_action"])
-        observation = interface.observe(command, goal, frame, kept["past"])
+        observation = interface.observe(command, goal, frame, kept["past"], heights)
         action = interface.bounded(self.actor(observation))
         state = self._state.join(goal=goal_state, last_action=action, past=interface.next_past(observation))
         return interface.joint_targets(action, observation), state

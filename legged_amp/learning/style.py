@@ -29,6 +29,7 @@ _NOT_THE_PRIORS = {
     "conditioned",
     "stretch_clips",
     "mend_clips",
+    "adapt_clips",
     "ramp_iterations",
 }
 _SHAPED_BY = {"frames", "spacing", "hidden", "spectral_norm", "discriminator"}

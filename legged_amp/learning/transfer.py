@@ -48,7 +48,8 @@ def _factors(old: Mapping[str, Any], interface: ActorInterface) -> dict[str, flo
 def _critic_labels(actor_labels: list[str], frame_size: int, size: int) -> list[str]:
     """It sees the goal and the newest frame, and then what only a simulator knows, the ground's heights last."""
     seen = actor_labels[: actor_labels.index("frame 0 0") + frame_size]
-    return [*seen, *(f"privileged {index}" for index in range(size - len(seen)))]
+    ground = [label for label in actor_labels if label.startswith("ground ")]
+    return [*seen, *(f"privileged {index}" for index in range(size - len(seen) - len(ground))), *ground]
 
 
 def _carry_over(

@@ -16,6 +16,7 @@ from legged_amp.robots.mirror import Mirror, Reflection
 from legged_amp.robots.state import ROOT_SIZE, RobotState
 
 _TIE_M_PER_S = 0.1  # clips about this close in velocity take turns
+_SLOWEST_HZ = 0.1
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,8 @@ class Moments:
     mirrored: Tensor
     phase: Tensor
     """Place in the stride, from 0 to 1."""
+    cadence: Tensor
+    """Strides a second there, or 0."""
 
 
 def by_style(clips: Sequence[Clip], styles: Sequence[str]) -> list[Sequence[Clip]]:
@@ -112,6 +115,11 @@ class MotionLibrary:
             return state
         return RobotState(torch.where(moments.mirrored[:, None, None], self._reflect(state.packed), state.packed))
 
+    def looped(self, moments: Moments, seconds: Tensor) -> RobotState:
+        """(moments, seconds): the stride at each moment, over and over. The root jumps back with each."""
+        stride = 1 / moments.cadence.double().clamp(min=_SLOWEST_HZ)[:, None]
+        return self.states(moments, seconds % stride - stride * (moments.time[:, None] >= stride))
+
     def _draw_segments(self, count: int, steady: bool = False) -> Tensor:
         """(styles, count)"""
         draws = torch.rand(len(self._odds), count, device=self._frames.device)
@@ -124,7 +132,7 @@ class MotionLibrary:
         duration, (cadence, start_phase) = self._duration[clip], self._segment_rhythm[segments].unbind(-1)
         time = after + share * (duration - after)
         phase = (start_phase + cadence * (time - start * duration)) % 1
-        return Moments(clip, time, self._segment_mirrored[segments], phase.float())
+        return Moments(clip, time, self._segment_mirrored[segments], phase.float(), cadence.float())
 
 
 def _of_style(values: Tensor, style: Tensor | None) -> Tensor:

@@ -77,10 +77,11 @@ class BodyPoints:
 
     def __call__(self, joint_pos: Tensor) -> Tensor:
         rows = joint_pos.reshape(-1, joint_pos.shape[-1])
-        points = self._place(rows) if len(rows) <= _AT_ONCE else torch.cat([*map(self._place, rows.split(_AT_ONCE))])
+        points = self.place(rows) if len(rows) <= _AT_ONCE else torch.cat([*map(self.place, rows.split(_AT_ONCE))])
         return points.reshape(*joint_pos.shape[:-1], len(self._points), 3)
 
-    def _place(self, rows: Tensor) -> Tensor:
+    def place(self, rows: Tensor) -> Tensor:
+        """(rows, J) to (rows, points, 3)."""
         # The batch goes last, where the arithmetic vectorises.
         angles = rows.T.contiguous().index_select(0, self._joints.flatten()).unflatten(0, (*self._joints.shape, 1))
         points = self._points

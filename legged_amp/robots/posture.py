@@ -1,8 +1,8 @@
 """What follows from a state, worked out at most once for all who ask."""
 
 import math
-from collections.abc import Callable
 from functools import cached_property
+from typing import Protocol
 
 import torch
 from torch import Tensor
@@ -14,15 +14,22 @@ from legged_amp.robots.state import RobotState
 _FALL_TILT_RAD = math.radians(60)
 
 
+class Heights(Protocol):
+    """Of uneven ground, under (..., 2) points."""
+
+    def __call__(self, xy: Tensor) -> Tensor:
+        """With the gaps filled."""
+
+    def seen(self, xy: Tensor) -> Tensor: ...
+
+
 class Posture:
     """A batch of states as seen from the root and the ground: nothing here depends on heading or on place.
 
-    ``ground`` gives the terrain's height under (..., 2) points. Without it the floor is flat.
+    Without ``ground`` the floor is flat.
     """
 
-    def __init__(
-        self, state: RobotState, kinematics: Kinematics, ground: Callable[[Tensor], Tensor] | None = None
-    ) -> None:
+    def __init__(self, state: RobotState, kinematics: Kinematics, ground: Heights | None = None) -> None:
         self.state, self.ground = state, ground
         self._kinematics = kinematics
 
@@ -40,8 +47,11 @@ class Posture:
     def ground_heights(self) -> Tensor:
         """Under each foot."""
         assert self.ground is not None
-        offsets = rotations.rotate(self.state.root_quat_w[..., None, :], self.feet_b)
-        return self.ground((self.state.root_pos_w[..., None, :] + offsets)[..., :2])
+        return self.ground(self.feet_w[..., :2])
+
+    @cached_property
+    def feet_w(self) -> Tensor:
+        return self.state.root_pos_w[..., None, :] + rotations.rotate(self.state.root_quat_w[..., None, :], self.feet_b)
 
     @cached_property
     def gravity_b(self) -> Tensor:
@@ -82,9 +92,15 @@ class Posture:
 
     @property
     def fall_margin(self) -> Tensor:
-        """About 1 when standing, and below 0 once the root is at half its height or has tilted by 60 degrees."""
+        """About 1 when standing, and below 0 once the root is at half its height or has tilted by 60 degrees.
+
+        On terrain it is also below 0 once a foot has sunk that far into a gap.
+        """
         half, cosine = self._kinematics.standing_height / 2, math.cos(_FALL_TILT_RAD)
-        return torch.minimum((self.height - half) / half, (-self.gravity_b[..., 2] - cosine) / (1 - cosine))
+        margin = torch.minimum((self.height - half) / half, (-self.gravity_b[..., 2] - cosine) / (1 - cosine))
+        if self.ground is None:
+            return margin
+        return margin.minimum(1 + (self.feet_w[..., 2] - self.ground_heights).amin(-1) / half)
 
     @property
     def has_fallen(self) -> Tensor:

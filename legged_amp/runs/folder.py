@@ -1,6 +1,7 @@
 """The run folder. It holds all that evaluating, exporting and resuming need, so it can be moved."""
 
 import hashlib
+import io
 import json
 import platform
 import re
@@ -11,6 +12,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from filelock import FileLock, Timeout
 
 from legged_amp import __version__
@@ -21,13 +23,14 @@ from legged_amp.configs.loading import CONFIG_FORMAT_VERSION, stored_experiment,
 from legged_amp.configs.yaml_files import format_yaml, read_mapping
 from legged_amp.envs.reward_terms import REWARDS
 from legged_amp.errors import LeggedAmpError, check_format_version
-from legged_amp.files import MIB, file_error, read_json, write_text
+from legged_amp.files import MIB, file_error, read_bytes, read_json, write_bytes, write_text
 from legged_amp.motion_data.clip import Clip
 from legged_amp.motion_data.containers.motion_file import MotionFile
 from legged_amp.motion_data.formats import native
 from legged_amp.robots.model import ROBOT_FORMAT_VERSION, Robot
 from legged_amp.runs.checkpoints import save_init
 from legged_amp.runs.metrics import read_metrics
+from legged_amp.sim.terrain.tiles import Relief
 
 EVAL_FORMAT_VERSION = 1
 _LIBRARIES = ("torch", "rsl-rl-lib", "mujoco", "numpy", "onnx", "onnxruntime")
@@ -46,11 +49,12 @@ class RunFolder:
         self._robot = path / "robot.json"
         self._clips = path / "clips"
         self._clip_list = self._clips / "list.json"
+        self._terrain = path / "terrain.npz"
         self._unfinished = path / ".unfinished"
 
     def check_unused(self) -> None:
         # A job that was killed while it made the folder has left nothing worth keeping.
-        early = () if self._unfinished.exists() else (self.checkpoints, self._robot, self._clips)
+        early = () if self._unfinished.exists() else (self.checkpoints, self._robot, self._clips, self._terrain)
         for path in (self.config, self.metrics, self.curves, self.evaluation, self.policy, *early):
             if path == self.config and path.exists():
                 raise LeggedAmpError(f"{self.path}: already holds a run. Choose another --out, or go on with --resume.")
@@ -122,7 +126,12 @@ class RunFolder:
             yield
 
     def create(
-        self, settings: Merged, robot: Robot, clips: Sequence[Clip], init: dict[str, Any] | None = None
+        self,
+        settings: Merged,
+        robot: Robot,
+        clips: Sequence[Clip],
+        init: dict[str, Any] | None = None,
+        own_terrain: Relief | None = None,
     ) -> list[Clip]:
         """Returns the clips under their names in the folder."""
         self.check_unused()
@@ -136,6 +145,9 @@ class RunFolder:
         write_text(self._robot, robot.model_dump_json())
         if init:
             save_init(self.checkpoints, init)
+        if own_terrain:
+            np.savez(stored := io.BytesIO(), format_version=1, heights=own_terrain.heights, cell=own_terrain.cell)
+            write_bytes(self._terrain, stored.getvalue())
         self.write_settings(settings)
         return [replace(clip, origin=str(self._clips / name)) for clip, name in zip(clips, names, strict=True)]
 
@@ -181,6 +193,19 @@ class RunFolder:
 
     def read_robot(self) -> Robot:
         return validate(Robot, read_json(self._robot, ROBOT_FORMAT_VERSION), self._robot)
+
+    def read_terrain(self) -> Relief | None:
+        """Its copy of ``terrain.file``, as heights."""
+        if not self.read_experiment().terrain.file:
+            return None
+        data = io.BytesIO(read_bytes(self._terrain, 4 * MIB))
+        try:
+            stored = dict(np.load(data))
+            version, relief = int(stored["format_version"]), Relief(stored["heights"], float(stored["cell"]))
+        except Exception as error:  # damage can surface as any error of zipfile, zlib or numpy
+            raise LeggedAmpError(f"{self._terrain}: is damaged. Copy the run folder again.") from error
+        check_format_version(self._terrain, version, 1)
+        return relief
 
     def read_evaluation(self) -> dict | None:
         return read_json(self.evaluation, EVAL_FORMAT_VERSION) if self.evaluation.exists() else None

@@ -16,7 +16,7 @@ from legged_amp.errors import LeggedAmpError
 from legged_amp.robots.collisions import Collisions
 from legged_amp.robots.model import GRAVITY, Robot
 from legged_amp.sim.options import SimOptions
-from legged_amp.sim.terrain import CELL_M, make_terrain
+from legged_amp.sim.terrain.tiles import joined
 from legged_amp.sim.urdf import write_urdf
 from legged_amp.sim.workers.shared import SharedSimulator
 
@@ -49,6 +49,7 @@ class IsaacGymSimulator(SharedSimulator):
         robot = robot.with_colliders([(body, collider.rounded()) for body, collider in robot.colliders])
         options = self.stable_options(robot, options, _LONGEST_STEP, _MOST_DAMPING)
         self._contacts_per_env, self._has_warned = options.contacts_per_env, False
+        mesh = joined([tile.mesh() for tile in options.terrain.tiles]) if options.terrain else ()
         config = {
             "contacts": options.contacts_per_env,
             "armature": robot.per_joint("armature"),
@@ -61,8 +62,7 @@ class IsaacGymSimulator(SharedSimulator):
             "decimation": options.decimation,
             "threads": options.threads,
             "gravity": GRAVITY,
-            "heights": make_terrain(options.terrain_levels).heights.tolist() if options.terrain_levels else None,
-            "cell": CELL_M,
+            "terrain": [part.round(4).ravel().tolist() for part in mesh] or None,
         }
         self.start_workers(1, "Isaac Gym", [python, "-u", str(_WORKER)], _environment(python), config)
 

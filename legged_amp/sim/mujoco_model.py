@@ -8,7 +8,8 @@ import numpy as np
 from legged_amp.robots.collisions import Collisions
 from legged_amp.robots.model import GRAVITY, Joint, Robot
 from legged_amp.sim.options import FRICTION, RandomizedPhysics, SimOptions
-from legged_amp.sim.terrain import make_terrain
+from legged_amp.sim.terrain.ground import reach_of
+from legged_amp.sim.terrain.tiles import TILE_M
 
 
 def build_model(robot: Robot, options: SimOptions) -> Any:
@@ -22,7 +23,8 @@ def build_model(robot: Robot, options: SimOptions) -> Any:
     scene.option.disableflags |= mujoco.mjtDisableBit.mjDSBL_ISLAND | mujoco.mjtDisableBit.mjDSBL_MIDPHASE
     scene.option.tolerance = 1e-5
     scene.default.geom.friction[0] = FRICTION
-    add_floor(scene, options.terrain_levels)
+    if options.terrain is None:
+        scene.worldbody.add_geom(type=mujoco.mjtGeom.mjGEOM_PLANE, size=(0, 0, 1))
     affinity = int(options.all_colliders)
 
     added: list[Any] = []
@@ -54,17 +56,14 @@ def build_model(robot: Robot, options: SimOptions) -> Any:
         _add_motor(scene, added[joint.body], joint, options.physics_dt)
     for joint, motor in zip(robot.joints, list(scene.actuators), strict=True) if options.realistic_actuators else ():
         _add_actuator_model(scene, motor, joint)
+    if options.terrain:
+        for tile in options.terrain.tiles:
+            tile.add_relief_to(scene)
+        # The last bodies and geoms. A simulator gives them their places and sizes, as ``NearbyBoxes`` finds them.
+        for _ in range(options.terrain.most_boxes_within(reach_of(robot) * (2 if options.may_lie else 1))):
+            box = scene.worldbody.add_body(mocap=True)
+            box.add_geom(type=mujoco.mjtGeom.mjGEOM_BOX, size=(TILE_M, TILE_M, TILE_M), contype=0)
     return scene.compile()
-
-
-def add_floor(scene: Any, terrain_levels: int) -> Any:
-    if not terrain_levels:
-        return scene.worldbody.add_geom(type=mujoco.mjtGeom.mjGEOM_PLANE, size=(0, 0, 1))
-    terrain = make_terrain(terrain_levels)
-    low, span, (columns, rows) = float(terrain.heights.min()), float(np.ptp(terrain.heights)), terrain.heights.shape
-    shares = (terrain.heights.T.flatten() - low) / span
-    scene.add_hfield(name="ground", size=(*terrain.half_extent, span, 1), nrow=rows, ncol=columns, userdata=shares)
-    return scene.worldbody.add_geom(type=mujoco.mjtGeom.mjGEOM_HFIELD, hfieldname="ground", pos=(0, 0, low))
 
 
 def per_world_fields(model: Any, randomized: RandomizedPhysics) -> dict[str, np.ndarray]:

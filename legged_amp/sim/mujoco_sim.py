@@ -11,6 +11,7 @@ from legged_amp.robots.state import RobotState
 from legged_amp.sim.mujoco_model import build_model, per_world_fields
 from legged_amp.sim.options import SimOptions
 from legged_amp.sim.protocol import Simulator
+from legged_amp.sim.terrain.ground import NearbyBoxes
 
 _PGS_TOLERANCE = 1e-3  # joint rates then differ from Newton's by a mean 0.001 rad/s after two control steps
 
@@ -29,6 +30,10 @@ class MujocoSimulator(Simulator):
             for name, values in per_world_fields(model, options.randomized).items():
                 self._batch.expand(name)[:] = values
             self._batch.set_const()
+        self._nearby = NearbyBoxes(options.terrain, model.nmocap, self.device) if options.terrain else None
+        if self._nearby:
+            places = (self._batch.bind(name) for name in ("mocap_pos", "mocap_quat"))
+            self._boxes = (*places, self._batch.expand("geom_size")[:, -model.nmocap :])
         self._rows = self._batch.state
         self._targets = self._batch.bind("ctrl")[:, : len(robot.joints)]
         self._blank_row = self._rows[0].copy()
@@ -49,6 +54,10 @@ class MujocoSimulator(Simulator):
 
     def step(self, joint_targets: Tensor) -> None:
         self._targets[:] = joint_targets.cpu().numpy()
+        if self._nearby:
+            boxes = self._nearby(torch.from_numpy(self._rows[:, 1:3]).float()).numpy()
+            for field, values in zip(self._boxes, np.split(boxes, [3, 7], -1), strict=True):
+                field[:] = values
         self._batch.step(nstep=self._decimation)
 
     def snapshot(self) -> Tensor:

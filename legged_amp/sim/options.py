@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from legged_amp.sim.terrain.tiles import Terrain
+
 FRICTION = 1.0
 
 
@@ -49,8 +51,10 @@ class SimOptions:
     randomized: RandomizedPhysics | None = None
     realistic_actuators: bool = False
     """Joint friction, and torque that falls with speed."""
-    terrain_levels: int = 0
-    """0 is a flat floor."""
+    terrain: Terrain | None = None
+    """None is a flat floor."""
+    may_lie: bool = True
+    """Whether a robot goes on after a fall, when it covers more ground."""
     contacts_per_env: int = 16
     patience_s: float = 120.0
     """How long a worker process may take over a step."""

@@ -19,7 +19,8 @@ class PyBulletSimulator(SharedSimulator):
         super().__init__(robot, options)
         options = self.stable_options(robot, options, _LONGEST_STEP, _MOST_DAMPING)
         config = {"robot": robot.model_dump(), "all_colliders": options.all_colliders, "friction": self.joint_friction}
-        config |= {"dt": options.physics_dt, "decimation": options.decimation, "terrain_levels": options.terrain_levels}
+        config |= {"dt": options.physics_dt, "decimation": options.decimation}
+        config["terrain"] = options.terrain and options.terrain.for_a_worker()
         config["body_pairs"] = Collisions(robot).body_pairs if options.all_colliders else []
         workers = min(options.threads, options.num_envs // _LEAST_ROBOTS_PER_WORKER) if os.name == "posix" else 1
         self._local = pybullet_worker.Stepper(config, self.arrays) if workers < 2 else None

@@ -8,6 +8,7 @@ from typing import Any
 
 import mujoco
 import mujoco_warp as mjw
+import numpy as np
 import torch
 import warp as wp
 from torch import Tensor
@@ -19,6 +20,7 @@ from legged_amp.sim.mujoco_model import build_model, per_world_fields
 from legged_amp.sim.options import SimOptions
 from legged_amp.sim.protocol import Simulator
 from legged_amp.sim.quiet import native_output_discarded
+from legged_amp.sim.terrain.ground import NearbyBoxes
 
 log = logging.getLogger(__name__)
 
@@ -42,12 +44,13 @@ class WarpSimulator(Simulator):
         model.opt.disableflags &= mujoco.mjtDisableBit.mjDSBL_ISLAND  # Warp has no others of ours to turn off
         model.opt.iterations = model.opt.ls_iterations = _SOLVER_ITERATIONS
         fields = per_world_fields(model, options.randomized) if options.randomized else {}
-        constants = ("body_subtreemass", "body_invweight0", "dof_invweight0") if fields else ()
+        constants: tuple[str, ...] = ("body_subtreemass", "body_invweight0", "dof_invweight0") if fields else ()
+        constants += ("geom_size",) * bool(options.terrain)
         rows = _ROOM_FOR_A_FALL * _ROWS_PER_CONTACT * options.contacts_per_env + 2 * len(robot.joints)
-        # A height field is near every collider, and each such pair takes the room of a contact.
-        contacts = options.contacts_per_env * math.ceil(model.ngeom / _COLLIDERS_PER_ROOM) + model.ngeom * bool(
-            options.terrain_levels
-        )
+        # The terrain's boxes and height field are near every collider, and each such pair takes the room of a contact.
+        colliders = int(np.count_nonzero(model.geom_contype))
+        contacts = options.contacts_per_env * math.ceil(colliders / _COLLIDERS_PER_ROOM)
+        contacts += colliders * (model.nmocap + bool(model.nhfield))
         with wp.ScopedDevice(self._warp_device), warnings.catch_warnings():
             warnings.filterwarnings("ignore", "MULTICCD")  # one contact between the trunk and the terrain is enough
             self._model = mjw.put_model(model, dict.fromkeys([*fields, *constants], options.num_envs))
@@ -62,6 +65,10 @@ class WarpSimulator(Simulator):
             wp.to_torch(getattr(self._data, name)) for name in ("qpos", "qvel", "ctrl", "qacc_warmstart", "overflow")
         )
         self._overflow.zero_()
+        self._nearby = NearbyBoxes(options.terrain, model.nmocap, self.device) if options.terrain else None
+        if self._nearby:
+            places = (wp.to_torch(array) for array in (self._data.mocap_pos, self._data.mocap_quat))
+            self._boxes = (*places, wp.to_torch(self._model.geom_size)[:, -model.nmocap :])
         joints = [model.joint(name) for name in robot.joint_names]
         angles, rates = [j.qposadr[0] for j in joints], [model.nq + j.dofadr[0] for j in joints]
         self._columns = torch.tensor([*range(7), *range(model.nq, model.nq + 6), *angles, *rates], device=self.device)
@@ -78,6 +85,9 @@ class WarpSimulator(Simulator):
 
     def step(self, joint_targets: Tensor) -> None:
         self._targets[:, : joint_targets.shape[1]].copy_(joint_targets)
+        if self._nearby:
+            for field, values in zip(self._boxes, self._nearby(self._qpos[:, :2]).split([3, 4, 3], -1), strict=True):
+                field.copy_(values)
         if self.device.type != "cuda":
             self._advance()
             return

@@ -159,7 +159,7 @@ class _OwnExam(Exam):
         return Trials(starts, commands[:, None].expand(-1, self._steps, -1))
 
     def outcomes(self, trials: Trials, recording: Recording) -> dict[str, Tensor]:
-        posture = Posture(RobotState(recording.states.packed.flatten(0, 1)), self._kinematics)
+        posture = Posture(RobotState(recording.states.packed.flatten(0, 1)), self._kinematics, recording.ground)
         reward, success, failed = (
             self._rules.ask(what, trials.commands.flatten(0, 1), posture).view_as(recording.fallen)
             for what in ("reward", "success", "terminate")
@@ -169,11 +169,6 @@ class _OwnExam(Exam):
         holds = success[:, self._steps // 2 :].mean(1) >= _LEAST_SHARE_OF_SUCCESS
         fell = recording.fallen.any(1)
         return {"success_rate": holds & ~failed.bool().any(1), "fall_rate": fell, "task_reward": reward.mean(1)}
-
-    def stress_trials(self, episodes: int, on_terrain: bool) -> Trials:
-        if on_terrain:
-            raise LeggedAmpError(f"The exam of '{self._rules.name}' is on a flat floor. Add --stress.terrain '[]'.")
-        return self.trials(episodes)
 
 
 class _OwnSteering(Steering):

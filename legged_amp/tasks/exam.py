@@ -1,12 +1,14 @@
 """A task's exam: the episodes that it sets, how they are graded, and how the grades are told. All on the CPU."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+import torch
 from torch import Tensor
 
+from legged_amp.robots.posture import Heights
 from legged_amp.robots.state import RobotState
 
 Figures = dict[str, Any]
@@ -27,6 +29,9 @@ class Trials:
             self.start[index], self.commands[index], None if self.goal_state is None else self.goal_state[index]
         )
 
+    def repeated(self, times: int) -> "Trials":
+        return self[torch.arange(len(self.commands)).repeat(times)]
+
 
 @dataclass(frozen=True)
 class Recording:
@@ -39,7 +44,7 @@ class Recording:
     """Mean watts that the motors put in."""
     fallen: Tensor
     """Whether the robot was down, or its physics blew up."""
-    ground: Callable[[Tensor], Tensor] | None = None
+    ground: Heights | None = None
     """The terrain's height, unless the floor is flat."""
 
     def __getitem__(self, index: Any) -> "Recording":
@@ -81,9 +86,17 @@ class Exam(ABC):
     def outcomes(self, trials: Trials, recording: Recording) -> dict[str, Tensor]:
         """A value for each episode: ``success_rate``, ``fall_rate``, and any errors."""
 
-    def stress_trials(self, episodes: int, on_terrain: bool) -> Trials:
+    def stress_trials(self, episodes: int) -> Trials:
         """What ``eval --stress`` repeats under each hardship, and grades by ``outcomes``."""
         return self.trials(episodes)
+
+    def terrain_trials(self, episodes: int, metres: float) -> Trials:
+        """What is repeated on each tile, where the obstacles end within so many metres along X."""
+        return self.stress_trials(episodes)
+
+    def terrain_outcomes(self, trials: Trials, recording: Recording, metres: Tensor) -> dict[str, Tensor]:
+        """Of those, with each episode's own metres."""
+        return self.outcomes(trials, recording)
 
     def grade(self, trials: Trials, recording: Recording) -> Evaluation:
         figures: Figures = {key: float(x.double().mean()) for key, x in self.outcomes(trials, recording).items()}
@@ -107,6 +120,18 @@ class Summary:
 
     def tables(self, figures: Figures) -> list[Table]:
         return [Table("From rest", list(self.headline.values()), [[shown(figures[key]) for key in self.headline]])]
+
+
+def terrain_tables(figures: Figures) -> list[Table]:
+    """For a run of any task that was examined on terrain."""
+    if not (kinds := figures.get("terrain")):
+        return []
+    levels = [f"level {each['level']}" for each in kinds[0]["levels"]]
+    rows = [
+        [row["kind"], row["greatest"], row["trained_up_to"], *(f"{each['success_rate']:.0%}" for each in row["levels"])]
+        for row in kinds
+    ]
+    return [Table("Terrain: the episodes that get across", ["kind", "crosses", "trained to", *levels], rows)]
 
 
 def shown(value: float | None, form: str = ".2f") -> str:

@@ -30,6 +30,8 @@ class Demonstrations:
     action: Tensor
     is_cloned: Tensor | None = None
     """(samples, 1), if some only serve the statistics of the actor's input."""
+    heights: Tensor | None = None
+    """(samples, points), for an actor that sees the ground."""
 
 
 class Task(Mdp):

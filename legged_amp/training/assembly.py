@@ -23,8 +23,10 @@ from legged_amp.robots.actuators import Motors, motor_table
 from legged_amp.robots.kinematics import CPU
 from legged_amp.robots.model import Robot
 from legged_amp.sim.engines import make_simulator, options_for
-from legged_amp.sim.options import RandomizedPhysics, SimOptions
+from legged_amp.sim.options import RandomizedPhysics
 from legged_amp.sim.protocol import Simulator
+from legged_amp.sim.terrain.kinds import Landscape
+from legged_amp.sim.terrain.tiles import Relief
 from legged_amp.tasks.protocol import Task
 from legged_amp.tasks.registry import task_of
 
@@ -32,35 +34,37 @@ log = logging.getLogger(__name__)
 
 
 def build_task(
-    experiment: Experiment, robot: Robot, read_clips: Callable[[], Sequence[Clip]], device: torch.device = CPU
+    experiment: Experiment,
+    robot: Robot,
+    read_clips: Callable[[], Sequence[Clip]],
+    device: torch.device = CPU,
+    own_terrain: Relief | None = None,
 ) -> Task:
     dt, styles = experiment.env.control_dt, experiment.style_names
     motion = ExpertMotion(robot, read_clips, experiment.amp, dt, experiment.mirror, device, styles)
-    return task_of(experiment).of(experiment, motion)
+    task = task_of(experiment).of(experiment, motion)
+    task.landscape = Landscape(experiment.terrain, own_terrain)
+    return task
 
 
-def build_simulator(experiment: Experiment, robot: Robot, rank: int = 0) -> Simulator:
-    return make_simulator(experiment.sim, robot, _options(experiment, rank))
+def build_simulator(experiment: Experiment, task: Task, rank: int = 0) -> Simulator:
+    options = replace(
+        options_for(experiment.engine, experiment.env.num_envs, experiment.engine.training_dt),
+        all_colliders=experiment.physics.all_colliders,
+        solver=experiment.physics.solver,
+        randomized=_physics(experiment, rank),
+        terrain=task.landscape.for_training,
+        may_lie=experiment.get_up or experiment.task != "velocity",
+    )
+    return make_simulator(experiment.sim, task.robot, options)
 
 
 def build_environment(experiment: Experiment, task: Task, simulator: Simulator, rank: int = 0) -> Environment:
     physics = _physics(experiment, rank) or RandomizedPhysics.nominal(experiment.env.num_envs)
     motors = Motors(motor_table(task.robot, experiment.actuators.realistic, physics.motor_factors), task.device)
     terms = RewardTerms(experiment.reward.weights, Body(task.motion.kinematics, motors, experiment.env.control_dt))
-    sections = (experiment.env, experiment.randomization, experiment.terrain)
-    return Environment(
-        task, simulator, *sections, terms, physics, experiment.cuda_graphs and task.device.type == "cuda"
-    )
-
-
-def _options(experiment: Experiment, rank: int) -> SimOptions:
-    return replace(
-        options_for(experiment.engine, experiment.env.num_envs, experiment.engine.training_dt),
-        all_colliders=experiment.physics.all_colliders,
-        solver=experiment.physics.solver,
-        randomized=_physics(experiment, rank),
-        terrain_levels=experiment.terrain.levels,
-    )
+    with_graphs = experiment.cuda_graphs and task.device.type == "cuda"
+    return Environment(task, simulator, experiment.env, experiment.randomization, terms, physics, with_graphs)
 
 
 def _physics(experiment: Experiment, rank: int) -> RandomizedPhysics | None:

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 from typing import Any
 
-from legged_amp.configs.experiment import Experiment
+from legged_amp.configs.experiment import Experiment, TerrainSettings
 from legged_amp.configs.layers import FREE_ON_RESUME, changes, values_of
 from legged_amp.configs.loading import SYNTHETIC_PREFIX
 from legged_amp.errors import LeggedAmpError
@@ -13,6 +13,7 @@ from legged_amp.learning.registry import find_learner
 from legged_amp.motion_data.clip import Clip
 from legged_amp.robots.model import Robot
 from legged_amp.runs.checkpoints import find_init
+from legged_amp.sim.terrain.tiles import Relief
 from legged_amp.tasks.protocol import Task
 from legged_amp.training.pretrained import open_run
 from legged_amp.training.saved_run import SavedRun
@@ -66,6 +67,12 @@ class Origin:
             return None
         generates = any(SYNTHETIC_PREFIX in text for text in experiment.motions)
         return [c for c in self._folder.read_clips() if not (generates and _SYNTHETIC.fullmatch(Path(c.origin).name))]
+
+    def own_terrain(self, settings: TerrainSettings) -> Relief | None:
+        """Its own copy, if the new run reads the same file in the same way."""
+        keys = {"file", "own_width", "own_height", "own_up_axis"}
+        is_same = settings.model_dump(include=keys) == self.experiment.terrain.model_dump(include=keys)
+        return self._saved.task.landscape.own if is_same else None
 
     def bequest(self, experiment: Experiment, task: Task) -> dict[str, Any]:
         """The content of the new run's ``init.pt``."""

@@ -49,7 +49,7 @@ def train(prepared: Prepared, run: RunFolder, resume: bool, ranks: Ranks, report
         checkpoint = ranks.from_first(open_run)
         stack.enter_context(torch_threads(1))
         seed_rank(experiment.seed, ranks.rank)
-        simulator = stack.enter_context(closing(build_simulator(experiment, task.robot, ranks.rank)))
+        simulator = stack.enter_context(closing(build_simulator(experiment, task, ranks.rank)))
         env = build_environment(experiment, task, simulator, ranks.rank)
         learner = find_learner(experiment.learner)(env, experiment, (prepared.init or {}).get("inheritance"))
         progress = Progress(**checkpoint["progress"]) if checkpoint else Progress()
@@ -62,9 +62,8 @@ def train(prepared: Prepared, run: RunFolder, resume: bool, ranks: Ranks, report
         if ranks.is_first:
             if resume:
                 run.write_settings(prepared.settings)
-            clips = (
-                prepared.clips if resume else run.create(prepared.settings, task.robot, prepared.clips, prepared.init)
-            )
+            stored = (prepared.settings, task.robot, prepared.clips, prepared.init, task.landscape.own)
+            clips = prepared.clips if resume else run.create(*stored)
             recorder = stack.enter_context(closing(Recorder(experiment, task.robot, clips, run, progress.iteration)))
         ranks.start_training(task.device, experiment.ranks.timeout_seconds)
         learner.broadcast_weights()

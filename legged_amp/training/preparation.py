@@ -20,6 +20,8 @@ from legged_amp.runs.checkpoints import load_init
 from legged_amp.runs.folder import RunFolder
 from legged_amp.runs.metrics import check_wandb_installed
 from legged_amp.sim.engines import can_shift_centre_of_mass
+from legged_amp.sim.terrain.own import read_own_terrain
+from legged_amp.sim.terrain.tiles import Relief
 from legged_amp.tasks.protocol import Task
 from legged_amp.tasks.registry import task_of
 from legged_amp.training.assembly import build_task, experiment_clips
@@ -39,11 +41,18 @@ class Prepared:
     """For fine-tuning: what the run stores as ``init.pt``."""
 
     @classmethod
-    def of(cls, settings: Merged, robot: Robot, clips: list[Clip], init: dict[str, Any] | None = None) -> "Prepared":
+    def of(
+        cls,
+        settings: Merged,
+        robot: Robot,
+        clips: list[Clip],
+        own_terrain: Relief | None = None,
+        init: dict[str, Any] | None = None,
+    ) -> "Prepared":
         device = learner_device(settings.experiment.engine)
         if device.type == "cuda":
             torch.cuda.set_device(device)
-        task = build_task(settings.experiment, robot, lambda: clips, device)
+        task = build_task(settings.experiment, robot, lambda: clips, device, own_terrain)
         task.prepare_training()
         return cls(settings, task, clips, init)
 
@@ -53,7 +62,7 @@ class Prepared:
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Another rank builds its task anew, on its own device."""
-        return Prepared.of, (self.settings, self.task.robot, self.clips, self.init)
+        return Prepared.of, (self.settings, self.task.robot, self.clips, self.task.landscape.own, self.init)
 
 
 @torch_threads(1)  # many small operations, where more threads only wait for each other
@@ -71,7 +80,9 @@ def resolve_new(given: Sequence[Layer], held: Mapping[str, Clip] | None = None, 
 def prepare_new(given: Sequence[Layer], held: Mapping[str, Clip] | None = None) -> Prepared:
     resolved = resolve_new(given, held)
     robot = with_actuator_settings(resolved.robot, resolved.settings.experiment.actuators)
-    prepared = _prepare(resolved.settings, robot, resolved.read_clips())
+    terrain = resolved.settings.experiment.terrain
+    own_terrain = (resolved.origin and resolved.origin.own_terrain(terrain)) or read_own_terrain(terrain)
+    prepared = _prepare(resolved.settings, robot, resolved.read_clips(), own_terrain)
     for advice in prepared.task.advice():
         log.warning("%s", advice)
     return replace(
@@ -108,11 +119,13 @@ def resolve_resumed(run: RunFolder, name_or_path: str, overrides: Mapping[str, A
 
 @torch_threads(1)
 def prepare_resumed(run: RunFolder, name_or_path: str, overrides: Mapping[str, Any]) -> Prepared:
-    prepared = _prepare(resolve_resumed(run, name_or_path, overrides), run.read_robot(), run.read_clips())
+    prepared = _prepare(
+        resolve_resumed(run, name_or_path, overrides), run.read_robot(), run.read_clips(), run.read_terrain()
+    )
     return replace(prepared, init=load_init(run.checkpoints) if prepared.experiment.init else None)
 
 
-def _prepare(settings: Merged, robot: Robot, clips: list[Clip]) -> Prepared:
+def _prepare(settings: Merged, robot: Robot, clips: list[Clip], own_terrain: Relief | None) -> Prepared:
     experiment = settings.experiment
     if not can_shift_centre_of_mass(experiment.engine):
         cause = "Isaac Gym's GPU pipeline cannot move a centre of mass"
@@ -126,6 +139,6 @@ def _prepare(settings: Merged, robot: Robot, clips: list[Clip]) -> Prepared:
         )
     if experiment.wandb.project:
         check_wandb_installed()
-    prepared = Prepared.of(settings, robot, clips)
+    prepared = Prepared.of(settings, robot, clips, own_terrain)
     check_memory(experiment, prepared.task)
     return prepared

@@ -37,9 +37,10 @@ class Recorder:
         self, experiment: Experiment, robot: Robot, clips: Sequence[Clip], run: RunFolder, iteration: int
     ) -> None:
         self._experiment, self._run = experiment, run
-        self._task = build_task(experiment, robot, lambda: clips)  # on the CPU, with the clips' names in the folder
+        # On the CPU, with the clips' names in the folder.
+        self._task = build_task(experiment, robot, lambda: clips, own_terrain=run.read_terrain())
         self._engine = exam_engine(experiment.engine)
-        self._evaluator = Evaluator(self._task, self._engine)
+        self._evaluator = Evaluator(self._task, self._engine, experiment.eval.min_level)
         self._latest: _Examined | None = None
         self._best: _Examined | None = None
         self._trained_under = {"trained_under": run.trained_under(experiment)}
@@ -114,7 +115,9 @@ class Recorder:
     def _record_video(self, controller: Controller, iteration: int, meanwhile: Callable[[], None]) -> None:
         """A video is not worth the run."""
         path = self._run.videos / f"iteration_{iteration:07d}.mp4"
-        take = take_of_policy(controller, self._task, self._engine, _VIDEO_SECONDS)
+        take = take_of_policy(
+            controller, self._task, self._engine, _VIDEO_SECONDS, tile=self._task.landscape.usual_tile()
+        )
         try:
             path.parent.mkdir(exist_ok=True)
             write_video(take, path, _VIDEO_WIDTH, meanwhile)

@@ -77,7 +77,10 @@ class SavedRun:
             raise LeggedAmpError(f"{run.checkpoints}: holds no checkpoint. Wait for the first, or put them back.")
         run.check_matches(checkpoint)
         clips = partial(experiment_clips, experiment, self.robot, held) if self._has_other_clips else run.read_clips
-        self.checkpoint, self.task = checkpoint, build_task(experiment, self.robot, clips)
+        self.checkpoint, self.task = (
+            checkpoint,
+            build_task(experiment, self.robot, clips, own_terrain=run.read_terrain()),
+        )
         actor = find_learner(experiment.learner).build_actor(experiment, self.task.interface)
         self.controller = Controller(self.task.interface, actor).requires_grad_(False)
         restore_parts({"policy": self.controller}, checkpoint, run)
@@ -86,7 +89,9 @@ class SavedRun:
 
     @torch_threads(1)
     def evaluation(self, episodes: int) -> Evaluation:
-        evaluation = Evaluator(self.task, self.engine).evaluate(self.controller, episodes)
+        evaluation = Evaluator(self.task, self.engine, self.experiment.eval.min_level).evaluate(
+            self.controller, episodes
+        )
         evaluation.figures |= {"training": self.checkpoint["progress"], "run_iterations": self._run_iterations}
         return evaluation
 

@@ -10,6 +10,7 @@ import torch
 
 from legged_amp.errors import LeggedAmpError, RankError
 from legged_amp.learning.protocol import Learner
+from legged_amp.migration import current_layout
 from legged_amp.runs.folder import RunFolder
 from legged_amp.training.ranks import Ranks, hash_of
 
@@ -39,7 +40,7 @@ def take_snapshot(learner: Learner, ranks: Ranks) -> dict[str, Any]:
 
 def restore_snapshot(learner: Learner, checkpoint: Mapping[str, Any], ranks: Ranks, run: RunFolder) -> None:
     restore_parts(learner.stateful_parts, checkpoint, run)
-    old, new = checkpoint["layout"], _layout(learner, ranks)
+    old, new = current_layout(checkpoint), _layout(learner, ranks)
     own = checkpoint["ranks"][ranks.rank % old["ranks"]]
     if old == new:
         with _fitting("episodes", run):
@@ -72,4 +73,5 @@ def _fitting(part: str, run: RunFolder) -> Iterator[None]:
 def _layout(learner: Learner, ranks: Ranks) -> dict[str, Any]:
     """What must be unchanged for each rank's own state to fit."""
     env = learner.env
-    return {"ranks": ranks.size, "envs": env.num_envs, "sim": learner.experiment.sim, "device": env.task.device.type}
+    layout = {"ranks": ranks.size, "envs": env.num_envs, "sim": learner.experiment.sim, "device": env.task.device.type}
+    return layout | {"ground": "boxes" if env.ground else "flat"}

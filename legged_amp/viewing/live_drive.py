@@ -8,8 +8,9 @@ import torch
 from legged_amp.configs.experiment import EngineSettings
 from legged_amp.evaluation.rollout import AnyController, Drive
 from legged_amp.robots.kinematics import Kinematics
+from legged_amp.sim.terrain.tiles import Tile
 from legged_amp.tasks.steering import Command, Script
-from legged_amp.viewing.staging import Tile, drive_from_rest
+from legged_amp.viewing.staging import drive_from_rest
 
 
 @dataclass(frozen=True)
@@ -18,7 +19,7 @@ class Place:
     tile: Tile | None
 
     def __str__(self) -> str:
-        return f"{self.engine}, on {self.tile[0]} {self.tile[1]}" if self.tile else self.engine
+        return f"{self.engine}, on {self.tile.kind} {self.tile.level}" if self.tile else self.engine
 
 
 class LiveDrive:

@@ -5,14 +5,14 @@ import math
 from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
 import torch
 
 from legged_amp import rotations
-from legged_amp.configs.experiment import EngineSettings
+from legged_amp.configs.experiment import TERRAIN_KINDS, EngineSettings
 from legged_amp.deploy.unitree.run_policy import Show
 from legged_amp.envs.reference_gaits import ReferenceGait
 from legged_amp.errors import LeggedAmpError
@@ -20,11 +20,11 @@ from legged_amp.evaluation.rollout import AnyController
 from legged_amp.evaluation.show import ShowController
 from legged_amp.robots.kinematics import Kinematics
 from legged_amp.sim.engines import ENGINES, describe_engine
-from legged_amp.sim.terrain import KINDS
+from legged_amp.sim.terrain.tiles import Tile
 from legged_amp.tasks.protocol import Task
 from legged_amp.tasks.steering import Command
 from legged_amp.viewing.live_drive import LiveDrive, Place
-from legged_amp.viewing.staging import Tile, looped, patch_of, placed_beside, poses_of
+from legged_amp.viewing.staging import looped, placed_beside, points_seen, poses_of
 from legged_amp.viewing.take import FPS
 from legged_amp.viewing.viewer import Stage, within_range
 
@@ -48,8 +48,11 @@ class PolicyPanel:
         self, stage: Stage, controller: AnyController, task: Task, engine: EngineSettings, tile: Tile | None = None
     ) -> None:
         self._stage, self._steering = stage, task.steering()
+        self._tile_of = cache(task.landscape.tile)
+        tile = tile and self._tile_of(tile.kind, tile.level)
         self._live = LiveDrive(controller, Kinematics(task.robot), engine, tile, self._steering.script)
-        self._patch, self._show = patch_of(tile), controller if isinstance(controller, ShowController) else None
+        kinds = [kind for kind in TERRAIN_KINDS if kind != "own" or task.landscape.own]
+        self._show = controller if isinstance(controller, ShowController) else None
         self._requests: deque[Callable[[], None]] = deque()
         self._recent: deque[np.ndarray] = deque(maxlen=FPS)
         self._gaits: dict[Command, ReferenceGait | None] = {}
@@ -78,9 +81,9 @@ class PolicyPanel:
                 "Engine", _installed_engines(engine), initial_value=engine.name, hint=_RESTARTS
             )
             self._ground = gui.add_dropdown(
-                "Ground", [_FLAT, *KINDS], initial_value=tile[0] if tile else _FLAT, hint=_RESTARTS
+                "Ground", [_FLAT, *kinds], initial_value=tile.kind if tile else _FLAT, hint=_RESTARTS
             )
-            self._level = gui.add_slider("Level", 1, _TOP_LEVEL, 1, tile[1] if tile else _USUAL_LEVEL)
+            self._level = gui.add_slider("Level", 1, _TOP_LEVEL, 1, tile.level if tile else _USUAL_LEVEL)
             self._with_ghost = gui.add_checkbox(
                 "The clip" if self._steering.script else "Nearest clip", True, hint="as a blue ghost"
             )
@@ -99,14 +102,15 @@ class PolicyPanel:
         while self._owed_steps > 0.5:
             drive.step(torch.tensor([command]).float())
             self._owed_steps -= 1
-        if self._patch and not self._patch.holds(poses_of(drive.posture.state)[0, :2]):
+        if (tile := self._live.place.tile) and not tile.holds(poses_of(drive.posture.state)[0, :2]):
             self._stage.announce("The edge of the tile", f"So {_RESTARTS}.")
             self._restart()
         self._recent.append(self._steering.measured(drive.posture)[0].numpy())
         self._measured.value = ", ".join(f"{value:.2f}" for value in np.mean(self._recent, 0).round(2) + 0.0)
         poses = poses_of(drive.posture.state)
         self._state.value = self._describe(poses[0, :2], style)
-        self._stage.show(poses[0], self._ghost(command, poses), patch=self._patch)
+        seen = points_seen(drive.posture.state, drive.height_points, tile)
+        self._stage.show(poses[0], self._ghost(command, poses), tile=tile, seen=None if seen is None else seen[0])
 
     def close(self) -> None:
         self._live.close()
@@ -157,14 +161,17 @@ class PolicyPanel:
         live = self._live
         try:
             if live.move_if_ready():
-                self._patch = patch_of(live.place.tile)
                 self._stage.announce(f"Now in {live.place}", f"So {_RESTARTS}.")
         except LeggedAmpError as error:
             log.error("%s", error)
             self._stage.announce("It did not start", str(error))
-            self._engine.value, self._ground.value = live.place.engine, (live.place.tile or [_FLAT])[0]
+            self._engine.value, self._ground.value = (
+                live.place.engine,
+                live.place.tile.kind if live.place.tile else _FLAT,
+            )
         self._level.visible = is_rough = self._ground.value != _FLAT
-        chosen = Place(self._engine.value, (self._ground.value, int(within_range(self._level))) if is_rough else None)
+        tile = self._tile_of(self._ground.value, int(within_range(self._level))) if is_rough else None
+        chosen = Place(self._engine.value, tile)
         if chosen != live.place and not live.next_place:
             live.prepare(chosen, command)
             if why := _SLOW_TO_START.get(chosen.engine):
@@ -172,7 +179,7 @@ class PolicyPanel:
 
     def _describe(self, position: np.ndarray, style: str | None) -> str:
         live = self._live
-        x, y = (position - (self._patch.centre if self._patch else 0)).round(1) + 0.0
+        x, y = position.round(1) + 0.0
         state = f"{'fallen' if live.drive.is_down else 'upright'} in {live.place}, at {x:.1f}, {y:.1f} m"
         stage = script.stages[script.row_at(live.drive.seconds)] if (script := self._steering.script) else None
         if self._show and (skill := self._show.of(live.drive).skill):
@@ -193,7 +200,7 @@ class PolicyPanel:
         else:
             return None
         ghost = placed_beside(played, poses[:, :3], self._heading.numpy(), self._stage.size, turns=not script)[0]
-        ghost[2] += self._patch.height_at(ghost[:2]) if self._patch else 0
+        ghost[2] += tile.height_at(ghost[:2], in_gaps=False) if (tile := self._live.place.tile) else 0
         return ghost
 
 

@@ -14,7 +14,7 @@ from matplotlib.figure import Figure
 
 from legged_amp import __version__
 from legged_amp.runs.comparison import LoggedRun, differing_settings, final_figures, group_over_seeds
-from legged_amp.tasks.exam import Evaluation, Figures, shown
+from legged_amp.tasks.exam import Evaluation, Figures, shown, terrain_tables
 from legged_amp.viewing.curves import draw_learning_curves, draw_rewards, draw_scores
 from legged_amp.viewing.exam_plots import pictures_of
 from legged_amp.viewing.gait_plots import draw_by_speed
@@ -65,7 +65,7 @@ def render_report(runs: Sequence[LoggedRun], looks: dict[str, CloseLook], engine
 
 def _details(run: LoggedRun, figures: Figures, look: CloseLook) -> dict[str, Any]:
     return {
-        "tables": run.summary.tables(figures),
+        "tables": run.summary.tables(figures) + terrain_tables(figures),
         "pictures": [(picture, _picture(picture.figure)) for picture in pictures_of(look.evaluation)],
         "rewards": _picture(draw_rewards(run.metrics)),
         "scores": _picture(draw_scores(run.metrics)),

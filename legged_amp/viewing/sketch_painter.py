@@ -21,6 +21,8 @@ def paint(take: Take, width: int, height: int) -> Iterator[Image.Image]:
         image = Image.new("RGB", tuple(size), "#eef1f7")
         pen, thickness = ImageDraw.Draw(image), max(1, size[1] // 110)
         layers = [(_grid(take, target), "#bfc6d2", 1 + thickness // 5)]
+        if take.seen is not None:
+            layers.append((take.seen[frame, :, None] + [[0, 0, 0], [0, 0, 0.01]], "#e64026", thickness))
         layers += [(lines[frame], colour, thickness) for lines, colour in figures[::-1]]
         for lines, colour, line_width in layers:
             for line in _project(lines, target, away, size):
@@ -40,11 +42,7 @@ def _grid(take: Take, around: np.ndarray) -> np.ndarray:
     cell, steps = take.size / 4, np.linspace(-_GRID_CELLS, _GRID_CELLS, 8 * _GRID_CELLS + 1)
     across, along = np.meshgrid(steps[::4], steps, indexing="ij")
     xy = (np.concatenate([np.dstack([across, along]), np.dstack([along, across])]) + (around[:2] / cell).round()) * cell
-    if take.patch is None:
-        return np.dstack([xy, np.zeros(xy.shape[:2])])
-    last = len(take.patch.heights) - 1
-    cells = (((xy - take.patch.centre) / take.patch.half_width + 1) * last / 2).round().clip(0, last).astype(int)
-    return np.dstack([xy, take.patch.heights[cells[..., 0], cells[..., 1]]])
+    return np.dstack([xy, take.tile.height_at(xy) if take.tile else np.zeros(xy.shape[:2])])
 
 
 def _project(points: np.ndarray, target: np.ndarray, away: np.ndarray, size: np.ndarray) -> np.ndarray:

@@ -10,25 +10,25 @@ from scipy.spatial.transform import Rotation
 
 from legged_amp import rotations
 from legged_amp.configs.experiment import EngineSettings
+from legged_amp.envs.height_map import places_of
 from legged_amp.envs.reference_gaits import ReferenceGait
 from legged_amp.envs.starts import exam_starts
+from legged_amp.evaluation.crossing import on
 from legged_amp.evaluation.rollout import AnyController, Drive, evaluation_options
 from legged_amp.files import short_name
 from legged_amp.motion_data.clip import Clip
 from legged_amp.retargeting.pipeline import Retargeted
-from legged_amp.robots.kinematics import CPU, Kinematics
+from legged_amp.robots.kinematics import Kinematics
 from legged_amp.robots.model import Robot
 from legged_amp.robots.posture import Posture
 from legged_amp.robots.state import RobotState, describe_twist
-from legged_amp.sim.ground import Ground
-from legged_amp.sim.terrain import CELL_M, KINDS, TILE_M, make_terrain
+from legged_amp.sim.terrain.kinds import describe_size
+from legged_amp.sim.terrain.tiles import Terrain, Tile
 from legged_amp.tasks.protocol import Task
 from legged_amp.tasks.steering import Script
 from legged_amp.viewing.retargeting_plot import source_bones
-from legged_amp.viewing.take import FPS, Patch, Take, beside, size_of, smooth_heading, smoothed
+from legged_amp.viewing.take import FPS, Take, beside, size_of, smooth_heading, smoothed
 
-Tile = tuple[str, int]
-"""A kind and a level of terrain."""
 _USUAL_SECONDS, _LONGEST_SCRIPT_S = 10, 60
 
 
@@ -42,7 +42,7 @@ def drive_from_rest(
     options = evaluation_options(engine, 1)
     start = script.states[:1] if script and script.starts_lying else exam_starts(kinematics, 1, 1)
     if tile:
-        options, start = replace(options, terrain_levels=tile[1]), start.moved(torch.tensor(_centre_of(tile)).float())
+        options, start = replace(options, terrain=Terrain(((tile,),))), on(tile, start)
     return Drive(controller, kinematics, engine.name, options, start, engine.evaluation_delay)
 
 
@@ -74,13 +74,13 @@ def take_of_policy(
             rows.append(drive.posture.state.packed[0])
             fallen.append(bool(drive.is_down))
     states, size = RobotState(torch.stack(rows)), size_of(kinematics.robot)
-    poses = poses_of(states)
+    poses, seen = poses_of(states), points_seen(states, drive.height_points, tile)
     if script := steering.script:
         due = [script.row_at(frame / FPS) for frame in range(count)]
         places, heading = smoothed(poses[:, :3]), smooth_heading(poses)
         ghost = _on_ground(placed_beside(poses_of(script.states[due]), places, heading, size, turns=False), tile)
         stages: list[tuple[str, ...]] = [(f"ghost\t{script.name}", f"time\t{script.stages[row]}") for row in due]
-        return Take(kinematics.robot, size, poses, stages, ghost=ghost, patch=patch_of(tile))
+        return Take(kinematics.robot, size, poses, stages, ghost=ghost, tile=tile, seen=seen)
     measured = smoothed(steering.measured(Posture(states, kinematics)).numpy())
     gaits = [steering.ghost(command) for command in commands]
     standing = poses_of(exam_starts(kinematics, 1, 1))
@@ -88,17 +88,18 @@ def take_of_policy(
         [_in_step(gait, own) if gait else standing.repeat(len(own), 0) for index, gait in enumerate(gaits)
          if len(own := poses[part_of_frame == index])]
     )  # fmt: skip
-    ghost = _on_ground(placed_beside(ghost, smoothed(poses[:, :3]), smooth_heading(poses), size), tile)
+    ghost = placed_beside(ghost, smoothed(poses[:, :3]), smooth_heading(poses), size)
     names = [gait.name if gait else "the standing pose" for gait in gaits]
     captions: list[tuple[str, ...]] = [
         (
             f"command\t{steering.describe(commands[part])}",
             f"measured\t{'fallen' if fell else steering.describe(values)}",
-            f"ghost\t{names[part]}",
+            f"ground\t{tile.kind}, {describe_size(tile.kind, tile.size)}" if tile else f"ghost\t{names[part]}",
         )
         for part, values, fell in zip(part_of_frame.tolist(), measured.tolist(), fallen, strict=True)
     ]
-    return Take(kinematics.robot, size, poses, captions, ghost=ghost, patch=patch_of(tile))
+    # On terrain a ghost of a gait would walk through the steps.
+    return Take(kinematics.robot, size, poses, captions, ghost=None if tile else ghost, tile=tile, seen=seen)
 
 
 def take_of_clip(clip: Clip, robot: Robot, seconds: float | None = None, source: Retargeted | None = None) -> Take:
@@ -127,6 +128,14 @@ def poses_of(states: RobotState) -> np.ndarray:
     return torch.cat([states.root_pos_w, states.root_quat_w, states.joint_pos], -1).double().numpy()
 
 
+def points_seen(states: RobotState, points: torch.Tensor | None, tile: Tile | None) -> np.ndarray | None:
+    """(states, points, 3), on the ground."""
+    if points is None:
+        return None
+    places = places_of(states.root_pos_w, rotations.heading(states.root_quat_w), points).numpy()
+    return np.dstack([places, tile.height_at(places) if tile else 0 * places[..., 0]])
+
+
 def looped(reference: ReferenceGait, times: np.ndarray) -> np.ndarray:
     """Its whole strides, over and over, facing along X."""
     gait, states = reference.gait, reference.states
@@ -147,7 +156,7 @@ def placed_beside(
 
 def _on_ground(ghost: np.ndarray, tile: Tile | None) -> np.ndarray:
     if tile:
-        ghost[:, 2] += smoothed(Ground(make_terrain(tile[1]), CPU)(torch.tensor(ghost[:, :2]).float()).numpy())
+        ghost[:, 2] += smoothed(tile.height_at(ghost[:, :2], in_gaps=False))
     return ghost
 
 
@@ -161,15 +170,3 @@ def _in_step(reference: ReferenceGait, poses: np.ndarray) -> np.ndarray:
 def _interpolated(poses: np.ndarray, frames: np.ndarray) -> np.ndarray:
     poses[:, 3:7] = rotations.without_sign_flips(torch.tensor(poses[:, 3:7])).numpy()
     return np.stack([np.interp(frames, np.arange(len(poses)), column) for column in poses.T], 1)
-
-
-def _centre_of(tile: Tile) -> np.ndarray:
-    return make_terrain(tile[1]).centres[KINDS.index(tile[0]), tile[1]]
-
-
-def patch_of(tile: Tile | None) -> Patch | None:
-    if tile is None:
-        return None
-    terrain, centre, reach = make_terrain(tile[1]), _centre_of(tile), round((TILE_M / 2 + 1.5) / CELL_M)
-    x, y = ((centre[:2] + terrain.half_extent) / CELL_M).round().astype(int)
-    return Patch(terrain.heights[x - reach : x + reach + 1, y - reach : y + reach + 1], centre[:2], reach * CELL_M)

@@ -3,40 +3,17 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.ndimage import gaussian_filter1d, map_coordinates
+from scipy.ndimage import gaussian_filter1d
 
 from legged_amp.robots.frames import Frames, as_matrix
 from legged_amp.robots.model import Robot
+from legged_amp.sim.terrain.tiles import Tile
 
 FPS = 25
 FIELD_OF_VIEW_DEGREES = 30
 _CAMERA_SMOOTHING_S = 0.5
 _CAMERA_BEARING, _CAMERA_ELEVATION = np.radians(-55), np.radians(14)  # ahead and to the right, a little above
-_BEARING_ON_TERRAIN = np.radians(-80)  # from the side, where steps do not hide the feet
-
-
-@dataclass(frozen=True)
-class Patch:
-    """A square of terrain."""
-
-    heights: np.ndarray
-    centre: np.ndarray
-    half_width: float
-
-    def holds(self, position: np.ndarray) -> bool:
-        return bool(np.abs(position - self.centre).max() < self.half_width)
-
-    def height_at(self, position: np.ndarray) -> float:
-        cell = ((position - self.centre) / self.half_width + 1) / 2 * (len(self.heights) - 1)
-        return float(map_coordinates(self.heights, cell[:, None], order=1, mode="nearest")[0])
-
-    def mesh(self) -> tuple[np.ndarray, np.ndarray]:
-        """Vertices and triangles."""
-        side = len(self.heights)
-        x, y = self.centre[:, None] + np.linspace(-self.half_width, self.half_width, side)
-        vertices = np.stack([*np.meshgrid(x, y, indexing="ij"), self.heights], -1)
-        corners = np.arange(side**2).reshape(side, side)[:-1, :-1, None]
-        return vertices.reshape(-1, 3), np.add(corners, [0, side, side + 1, 0, side + 1, 1]).reshape(-1, 3)
+_BEARING_ON_TERRAIN = np.radians(-88)  # from the side, where steps do not hide the feet
 
 
 @dataclass(frozen=True)
@@ -51,7 +28,9 @@ class Take:
     """Poses too."""
     skeleton: np.ndarray | None = None
     """(frames, bones, 2, 3): the ends of a retargeted clip's source."""
-    patch: Patch | None = None
+    tile: Tile | None = None
+    seen: np.ndarray | None = None
+    """(frames, points, 3): where the policy sees the ground."""
 
     def cameras(self) -> tuple[np.ndarray, np.ndarray]:
         """For each frame, the point that the camera looks at, and the way from there to the camera."""
@@ -59,12 +38,12 @@ class Take:
         heading = smooth_heading(self.poses)
         target = smoothed(self.poses[:, :3]) + has_company * beside(heading, self.size) / 2
         target[:, 2] -= 0.04 * self.size
-        bearing = heading + (_BEARING_ON_TERRAIN if self.patch else _CAMERA_BEARING)
+        bearing = heading + (_BEARING_ON_TERRAIN if self.tile else _CAMERA_BEARING)
         away = np.stack(
             [
                 np.cos(bearing),
                 np.sin(bearing),
-                np.full_like(bearing, np.tan(_CAMERA_ELEVATION * (2 if self.patch else 1))),
+                np.full_like(bearing, np.tan(_CAMERA_ELEVATION * (1.5 if self.tile else 1))),
             ],
             1,
         )

@@ -15,8 +15,9 @@ from legged_amp.errors import LeggedAmpError
 from legged_amp.robots.frames import as_quat
 from legged_amp.robots.meshes import Mesh
 from legged_amp.robots.model import Robot
+from legged_amp.sim.terrain.tiles import Tile
 from legged_amp.viewing.shapes import robot_shapes
-from legged_amp.viewing.take import FPS, Patch, frames_of, size_of
+from legged_amp.viewing.take import FPS, frames_of, size_of
 
 _CELL_M = 0.5
 _GROUND_COLOUR = (176, 168, 150)
@@ -43,7 +44,10 @@ class Stage:
         self._bones = scene.add_line_segments(
             "/source", np.zeros((1, 2, 3)), (242, 128, 26), thickness=0.02 * self.size, visible=False
         )
-        self._patch: Patch | None = None
+        self._seen = scene.add_point_cloud(
+            "/seen", np.zeros((1, 3)), (230, 64, 38), point_size=0.02 * self.size, point_shape="circle", visible=False
+        )
+        self._tile: Tile | None = None
         self._terrain, self._ground_height = scene.add_frame("/terrain", show_axes=False), 0.0
         self.server.on_client_connect(self._aim_camera)
 
@@ -52,11 +56,12 @@ class Stage:
         pose: np.ndarray,
         ghost: np.ndarray | None = None,
         skeleton: np.ndarray | None = None,
-        patch: Patch | None = None,
+        tile: Tile | None = None,
+        seen: np.ndarray | None = None,
     ) -> None:
-        origin = np.array([*pose[:2], self._follow_ground(patch, pose[:2])])
+        origin = np.array([*pose[:2], self._follow_ground(tile, pose[:2])])
         with self.server.atomic():
-            self._floor.visible, self._terrain.visible = patch is None, patch is not None
+            self._floor.visible, self._terrain.visible = tile is None, tile is not None
             self._floor.position, self._terrain.position = -origin % (2 * _CELL_M), -origin
             for (whole, bodies), own in ((self._robot, pose), (self._ghost, ghost)):
                 whole.visible = own is not None
@@ -64,6 +69,9 @@ class Stage:
                     frames = frames_of(self.robot, own[None])
                     for body, place, quat in zip(bodies, frames.origins[0], as_quat(frames.turns[0]), strict=True):
                         body.position, body.wxyz = place - origin, quat
+            self._seen.visible = seen is not None
+            if seen is not None:
+                self._seen.points = (seen - origin + (0, 0, 0.005)).astype(np.float32)
             self._bones.visible = skeleton is not None
             if skeleton is not None:
                 self._bones.points = (skeleton - origin).astype(np.float32)
@@ -76,12 +84,12 @@ class Stage:
         with redirect_stdout(io.StringIO()):
             self.server.stop()
 
-    def _follow_ground(self, patch: Patch | None, position: np.ndarray) -> float:
-        """Draws a new patch. Returns the height that the camera takes for the floor's."""
-        is_new, self._patch = patch is not self._patch, patch
-        if patch and is_new:
-            self.server.scene.add_mesh_simple("/terrain/mesh", *patch.mesh(), color=_GROUND_COLOUR, flat_shading=True)
-        height = patch.height_at(position) if patch else 0.0
+    def _follow_ground(self, tile: Tile | None, position: np.ndarray) -> float:
+        """Draws a new tile. Returns the height that the camera takes for the floor's."""
+        is_new, self._tile = tile is not self._tile, tile
+        if tile and is_new:
+            self.server.scene.add_mesh_simple("/terrain/mesh", *tile.mesh(), color=_GROUND_COLOUR, flat_shading=True)
+        height = float(tile.height_at(position, in_gaps=False)) if tile else 0.0
         self._ground_height = height if is_new else self._ground_height + _CAMERA_CLIMB * (height - self._ground_height)
         return self._ground_height
 

@@ -31,7 +31,8 @@ def test_gradients_are_finite_and_agree_with_differences(robot, trot, kind):
     experiment = with_recipes(
         tiny_layers(env__num_envs=32, reward__terms=TERMS, reward__tapping_weight=0, **kind), [trot]
     )
-    env = build_environment(experiment, task_of(experiment, robot, [trot]), build_simulator(experiment, robot))
+    task = task_of(experiment, robot, [trot])
+    env = build_environment(experiment, task, build_simulator(experiment, task))
     before, actions, exact = copied(env.tensors), 0.1 * torch.randn(32, 12), env.simulator.state().packed
     assert torch.autograd.grad(summed(env, exact.requires_grad_(), actions).sum(), exact)[0].isfinite().all()
 

@@ -1,4 +1,4 @@
-"""Each kind of randomization, and the terrain, on each engine."""
+"""Each kind of randomization, on each engine."""
 
 from contextlib import closing
 from dataclasses import replace
@@ -7,33 +7,17 @@ import numpy as np
 import pytest
 import torch
 
-from legged_amp import rotations
 from legged_amp.configs.experiment import RandomizationSettings
 from legged_amp.configs.loading import read_layers
 from legged_amp.envs.observations import Groups
 from legged_amp.envs.randomization import Disturbances
-from legged_amp.envs.terrain import Curriculum, HeightScan
 from legged_amp.robots.kinematics import CPU
 from legged_amp.robots.posture import Posture
 from legged_amp.sim import isaacgym_sim
-from legged_amp.sim.engines import ENGINES, make_simulator
-from legged_amp.sim.ground import Ground
-from legged_amp.sim.options import RandomizedPhysics, SimOptions
-from legged_amp.sim.terrain import KINDS, make_terrain
+from legged_amp.sim.engines import ENGINES
+from legged_amp.sim.options import RandomizedPhysics
 from legged_amp.training.preparation import prepare_new
-from tests.support import tiny_env, tiny_layers, tiny_learner, tiny_task, with_recipes
-
-
-@pytest.fixture(scope="module")
-def ground():
-    return Ground(make_terrain(4), CPU)
-
-
-def settle(engine, robot, start, steps, **options):
-    """The states on the way, as the motors hold the first pose."""
-    with closing(make_simulator(engine, robot, SimOptions(len(start.packed), 0.02, 0.005, **options))) as simulator:
-        simulator.set_state(torch.ones(len(start.packed), dtype=torch.bool), start)
-        return [simulator.step(start.joint_pos) or simulator.state() for _ in range(steps)]
+from tests.support import settle, tiny_env, tiny_layers, tiny_learner, with_recipes
 
 
 @pytest.mark.parametrize("engine", ENGINES)
@@ -58,58 +42,6 @@ def test_soft_feet_resist_turning(robot, kinematics, engine):
     start.ang_vel_b[:, 2] = 2
     free, soft = settle(engine, robot, start, 15, randomized=physics)[-1].ang_vel_b[:, 2]
     assert free > 1.5 and soft < 0.6 * free
-
-
-@pytest.mark.parametrize("engine", ENGINES)
-def test_robots_stand_on_the_terrain_that_the_critic_sees(robot, kinematics, ground, engine):
-    # Off the centre, along both axes, so that a height field that was turned over would show.
-    places = torch.cat([ground.centres[:, 2] + torch.tensor(step) for step in ([1.85, 0.3, 0], [0.3, -1.85, 0])])
-    start = kinematics.at_rest(kinematics.default_joint_pos.repeat(len(places), 1)).moved(places)
-    start.root_pos_w[:, 2] -= Posture(start, kinematics, ground).sole_heights.amin(1)
-    end = Posture(settle(engine, robot, start, 50, terrain_levels=4)[-1], kinematics, ground)
-    assert not end.has_fallen.any() and end.sole_heights.abs().median() < 0.005 and end.sole_heights.min() > -0.015
-    assert end.ground_heights.abs().max() > 0.25 and end.gravity_b[0, 0] < -0.1 < 0.05 < end.gravity_b[1, 0]
-
-
-def test_level_four_has_the_stated_slopes_and_steps(ground):
-    line = torch.stack([torch.arange(0, 3.6, 0.05), torch.zeros(72)], 1)
-    rises = {kind: ground(centre[:2] + line).diff() for kind, centre in zip(KINDS, ground.centres[:, 4], strict=True)}
-    assert np.degrees(np.arctan(rises["slope up"][20:].mean().item() / 0.05)) == pytest.approx(15, abs=0.1)
-    assert (rises["stairs up"].max(), rises["stairs down"].min()) == pytest.approx((0.08, -0.08), abs=1e-3)
-    assert rises["rough"][:15].abs().max() < 1e-5 < 0.005 < rises["rough"].abs().max()
-
-
-def test_the_prior_sees_a_plateau_as_the_floor_and_only_the_critic_sees_heights(robot, trot, ground):
-    flat, rough = tiny_task(robot, [trot]), tiny_task(robot, [trot], terrain__levels=4)
-    state = trot.posture(flat.motion.kinematics).state[:10]
-    raised = Posture(state.moved(ground.centres[1, 4]), flat.motion.kinematics, ground)
-    assert raised.state.root_pos_w[0, 2] > 1
-    assert torch.allclose(
-        rough.motion.features(raised), flat.motion.features(Posture(state, flat.motion.kinematics)), atol=1e-4
-    )
-    on_flat, on_rough = (tiny_env(robot, [trot], terrain__levels=levels) for levels in (0, 4))
-    assert on_flat.actor_obs.shape == on_rough.actor_obs.shape
-    assert on_rough.critic_obs.shape[1] == on_flat.critic_obs.shape[1] + 36
-
-
-def test_the_scan_turns_and_mirrors_with_the_robot(kinematics, ground):
-    rest, scan = kinematics.at_rest(kinematics.default_joint_pos.repeat(3, 1)), HeightScan(CPU)
-    state = rest.turned(torch.tensor([0, 1, -1]) * torch.pi / 2).moved(ground.centres[0, 4] + torch.tensor([2, 0, 0]))
-    uphill, to_left, to_right = scan(Posture(state, kinematics, ground))
-    assert uphill[-1] == pytest.approx(0.7 * np.tan(np.radians(15)), abs=0.01)
-    assert to_left.std() > 0.05 and torch.allclose(scan.reflection(to_left), to_right, atol=2e-3)
-    assert torch.allclose(rotations.heading(state.root_quat_w), torch.tensor([0, 1, -1]) * torch.pi / 2)
-
-
-def test_the_curriculum_promotes_the_able_and_demotes_the_stuck_and_the_fallen(ground):
-    curriculum, command = Curriculum(ground, 4, control_dt=5.0), torch.tensor([[0.6, 0, 0]]).repeat(4, 1)
-    curriculum.adopt_levels(torch.tensor([2]))
-    twist = command * torch.tensor([[1], [0.1], [1], [1]])
-    ended, fell = torch.tensor([True, True, True, False]), torch.tensor([False, False, True, False])
-    before = curriculum.centre.clone()
-    curriculum.update(command, twist, before + 5 * twist, ended, fell)
-    assert curriculum.level.tolist() == [3, 1, 1, 2] and torch.equal(curriculum.centre[3], before[3])
-    assert curriculum.centre[0, 1] == ground.centres[0, 3, 1]
 
 
 @pytest.mark.parametrize("engine", ["mujoco", "pybullet"])
@@ -174,13 +106,3 @@ def test_isaac_gyms_gpu_pipeline_says_what_it_cannot_vary(tmp_path, run, robot, 
     robust = with_recipes(read_layers("a1", {"robust": True, "sim": "isaacgym"}))
     prepare_new(tiny_layers(robust=True, sim="isaacgym", motions="synthetic:stand"))
     assert robust.randomization.centre_of_mass == 0 and "varies all but that" in caplog.text
-
-
-def test_robots_that_are_spread_out_start_above_the_ground_and_leave_at_their_tiles_rim():
-    ground = Ground(make_terrain(1), torch.device("cpu"))
-    curriculum = Curriculum(ground, 500, control_dt=0.02, spread_out=True)
-    starts = curriculum.centre
-    feet = starts[:, None, :2] + 0.5 * (torch.rand(500, 8, 2) - 0.5)
-    assert (starts[:, 2:] - ground(feet)).min() > -0.015 and not curriculum.has_left(starts).any()
-    middles = ground.centres.flatten(0, 1)[torch.cdist(starts, ground.centres.flatten(0, 1)).argmin(1)]
-    assert not curriculum.has_left(middles + 3.9).any() and curriculum.has_left(middles + 4.1).all()

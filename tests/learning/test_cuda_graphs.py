@@ -80,7 +80,7 @@ def test_replayed_iterations_learn_exactly_what_plain_ones_do(monkeypatch, tapes
     for graphs in (False, True):
         torch.manual_seed(0)
         monkeypatch.setattr(assembly, "Environment", lambda *given, graphs=graphs: Environment(*given[:-1], graphs))
-        task, simulator = task_of(experiment, robot, clips), assembly.build_simulator(experiment, robot)
+        simulator = assembly.build_simulator(experiment, task := task_of(experiment, robot, clips))
         learner = PpoLearner(assembly.build_environment(experiment, task, simulator), experiment)
         logs = [{k: v for k, v in learner.iterate(n).items() if "time" not in k} for n in range(11)]
         outcomes.append((logs, [*learner.shared_tensors(), *tensors_in(learner.own_state())]))

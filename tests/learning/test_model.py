@@ -19,7 +19,8 @@ from tests.support import task_of, tiny_layers, with_recipes
 
 def model_learner(robot, clips, **settings):
     experiment = with_recipes(tiny_layers(learner="model", **settings), clips)
-    env = build_environment(experiment, task_of(experiment, robot, clips), build_simulator(experiment, robot))
+    task = task_of(experiment, robot, clips)
+    env = build_environment(experiment, task, build_simulator(experiment, task))
     learner = find_learner("model")(env, experiment)
     learner.warm_start(lambda: False)
     return learner

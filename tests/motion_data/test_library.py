@@ -34,7 +34,7 @@ def test_sampling_is_by_time_whatever_the_frame_rate_or_quaternion_sign(kinemati
         joint_pos=trot.joint_pos[::3],
     )
     library = MotionLibrary([trot, sparse], kinematics, None)
-    moments = Moments(torch.tensor([0, 1]), torch.tensor([1.0, 1.0]), torch.tensor([False, False]), torch.zeros(2))
+    moments = Moments(torch.tensor([0, 1]), torch.tensor([1.0, 1.0]), torch.tensor([False, False]), *torch.zeros(2, 2))
     states = library.states(moments, torch.linspace(-0.5, 0.5, 37))
     assert torch.allclose(states.packed[0, :, :13], states.packed[1, :, :13], atol=2e-3)
     assert (states.joint_pos[0] - states.joint_pos[1]).abs().mean() < 0.01

@@ -25,9 +25,9 @@ from legged_amp.runs.folder import RunFolder
 from legged_amp.sim import isaacgym_sim
 from legged_amp.sim.conformance import run_check
 from legged_amp.sim.engines import make_simulator
-from legged_amp.sim.ground import Ground
 from legged_amp.sim.options import SimOptions
-from legged_amp.sim.terrain import make_terrain
+from legged_amp.sim.terrain.ground import Ground
+from legged_amp.sim.terrain.kinds import Landscape
 from tests.support import TINY_FLAGS
 
 
@@ -168,10 +168,10 @@ def test_a_crowd_on_terrain_overflows_aloud_unless_it_is_spread_out(
     robot, kinematics, monkeypatch, caplog, spread_out, contacts, overflows
 ):
     monkeypatch.setenv("STAND_IN_FROZEN", "1")
-    count, ground = 1024, Ground(make_terrain(1), torch.device("cpu"))
-    options = SimOptions(count, 0.02, 0.005, device="cuda:0", terrain_levels=1, contacts_per_env=contacts)
+    count, ground = 1024, Ground(Landscape().terrain(["stairs up", "slope up", "kerbs"], range(3)), torch.device("cpu"))
+    options = SimOptions(count, 0.02, 0.005, device="cuda:0", terrain=ground.terrain, contacts_per_env=contacts)
     with closing(make_simulator("isaacgym", robot, options)) as simulator:
-        starts = Curriculum(ground, count, 0.02, spread_out and simulator.suffers_from_crowds).centre
+        starts = Curriculum(ground, [1, 1, 1], count, 0.02, spread_out and simulator.suffers_from_crowds).centre
         for _ in range(2):
             rest = kinematics.at_rest(kinematics.default_joint_pos.expand(count, -1))
             simulator.set_state(torch.ones(count, dtype=torch.bool), rest.moved(starts))

@@ -47,7 +47,12 @@ def test_with_no_opengl_mocap_is_drawn_in_lines_beside_its_source(tmp_path, run,
 def test_the_camera_and_the_ghost_keep_up_with_the_commands(finished_run):
     saved = SavedRun(RunFolder(finished_run))
     take = take_of_policy(
-        saved.controller, saved.task, saved.experiment.engine, 2, [(0, 0, 0), (1.2, 0, 0)], ("stairs down", 2)
+        saved.controller,
+        saved.task,
+        saved.experiment.engine,
+        2,
+        [(0, 0, 0), (1.2, 0, 0)],
+        saved.task.landscape.tile("stairs down", 2),
     )
     assert (
         "forward 0.00" in take.captions[0][0]

@@ -13,4 +13,9 @@ randomization:
   delay: [0, 0.03]
   sensor_noise: 1
   push: 1.6
+  map_noise: 0.012
+  map_delay: 0.08
+  map_shift: 0.025
+  map_holes: 0.4
+  map_lost_share: 0.06
 policy: {history: 4}

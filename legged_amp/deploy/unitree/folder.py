@@ -35,6 +35,11 @@ def write_unitree_folder(policy: Path, folder: Path, *, overwrite: bool = False,
             f"--target unitree does not know what the commands of the task '{facts.get('task')}' mean. "
             "Use policy.onnx in a control loop of your own."
         )
+    if "height_points" in facts and not machine.has_map:
+        raise LeggedAmpError(
+            f"{folder}: not written, since the policy sees the ground, and a '{facts['robot']}' sends no height map. "
+            "Train one without policy.sees_ground, or feed policy.onnx from a map of your own."
+        )
     if facts.get("starts_lying"):
         raise LeggedAmpError(
             f"{folder}: not written, since this clip begins on the floor, and a policy by itself is run from standing. "

@@ -62,6 +62,8 @@ DAMPING_KD, HOTTEST_CASING_C, HOTTEST_WINDING_C, LEAST_CHARGE, REMOTE_LOST_S = 3
 WARNING_MARGIN = 10  # degrees, or per cent of charge
 LAST_DAMPING_S, LINK_LOST_S, PROOF_S, MOST_HOLDING_NM = 2.0, 0.5, 0.5, 0.5
 LYING_CALF_RAD, RESTING_RAD_S, MOST_GO2_VOLTS = -2.45, 0.3, 40
+STALE_MAP_S, STALE_POSE_S, STEADY_MAP_S, BLIND_M_PER_S = 0.5, 0.25, 1.0, 0.3
+EMPTY_CELL_M, LEAST_KNOWN_SHARE, GROUND_BELOW_M = 1e6, 0.3, (0.05, 0.7)  # Unitree's empty cells hold 1e9
 SIMULATOR_PERIOD_S = 0.0025  # Unitree's simulator works out its torques only when a command comes
 NO_WAIT_S = 1e-6  # to the SDK, a time-out of 0 is for ever
 
@@ -77,6 +79,7 @@ class Machine:
     """The values of mode_machine that have these joints. Only the first has the motors and gears of the model."""
     folded: tuple[float, ...] = ()
     """A leg's angles with its foot under its hip, which a robot on the floor takes before it rises."""
+    has_map: bool = False
 
 
 def _g1(types: tuple[int, ...], lacks: tuple[str, ...] = ()) -> Machine:
@@ -98,6 +101,7 @@ MACHINES = {
         tuple(f"{leg}_{part}_joint" for leg in ("FR", "FL", "RR", "RL") for part in ("hip", "thigh", "calf")),
         {"hip": (60.0, 5.0), "thigh": (80.0, 4.0), "calf": (80.0, 4.0)},
         folded=(0.0, 1.35, -2.6),
+        has_map=True,
     ),
     "g1": _g1((5, 2, 11, 13, 15)),
     "g1-locked-waist": _g1((6, 3, 12, 14, 16), ("waist_roll", "waist_pitch")),
@@ -219,6 +223,9 @@ class Policy:
             facts["robot"] != robot or set(facts["joint_names"]) != set(filter(None, MACHINES[robot].motors))
         ):
             raise Refusal(f"{path}: is a policy for '{facts['robot']}', not for '{robot}'. Train one for this robot.")
+        self.height_points = facts.get("height_points")
+        if robot and self.height_points and not MACHINES[robot].has_map:
+            raise Refusal(f"{path}: sees the ground, and a '{robot}' sends no height map. Train one that is blind.")
         self.joint_names, self.dt, self.styles = facts["joint_names"], facts["control_dt"], facts.get("styles", [])
         self._ranges = facts.get("command_ranges", [[0.0, 0.0]] * 3)
         self._state_size = next(port.shape[1] for port in self._session.get_inputs() if port.name == "state")
@@ -246,7 +253,7 @@ class Policy:
                 return STILL
         return command
 
-    def step(self, reading: Sensed, command: Sequence[float], style: int) -> Sequence[float]:
+    def step(self, reading: Sensed, command: Sequence[float], style: int, heights: Any = None) -> Sequence[float]:
         given = {
             "base_ang_vel": reading.ang_vel,
             "projected_gravity": reading.gravity,
@@ -255,6 +262,8 @@ class Policy:
             "joint_vel": reading.joint_vel,
             **({"style": [index == style for index in range(len(self.styles))]} if self.styles else {}),
         }
+        if self.height_points:
+            given["heights"] = [math.nan] * len(self.height_points) if heights is None else heights
         feed = {name: np.array([values], np.float32) for name, values in given.items()}
         targets, self._state = self._session.run(["joint_targets", "next_state"], {**feed, "state": self._state})
         return targets[0].tolist()
@@ -315,7 +324,7 @@ class Show:
         most = max([MOST_TILT_DEGREES, *(tilt + PAST_THE_SKILLS_TILT_DEGREES for tilt in self._about_now("tilts", 3))])
         return sensed.gravity[2] > -math.cos(math.radians(min(most, 180)))
 
-    def step(self, sensed: Sensed, command: Sequence[float], style: int) -> Sequence[float]:
+    def step(self, sensed: Sensed, command: Sequence[float], style: int, heights: Any = None) -> Sequence[float]:
         dt = self._walker.dt
         if self._wanted:
             rates = max(math.hypot(*sensed.ang_vel), math.hypot(*sensed.joint_vel) / math.sqrt(len(sensed.joint_vel)))
@@ -332,7 +341,7 @@ class Show:
             self.news.append("Walking again.")
             self.hand_over(None, self._targets)
         self._seconds += dt
-        targets = np.array(self._policy.step(sensed, STILL if self.skill or self._wanted else command, style))
+        targets = np.array(self._policy.step(sensed, STILL if self.skill or self._wanted else command, style, heights))
         if self._offset is None:
             self._offset = 0 * targets if self._targets is None else self._targets - targets
         self._targets = sent = (targets + self._offset).tolist()
@@ -344,11 +353,57 @@ class Show:
         return values[max(0, now - moments) : now + moments + 1]
 
 
+class HeightMap:
+    """The Go2's own map and its pose in it, as the policy's input ``heights``."""
+
+    def __init__(self, points: Sequence[Sequence[float]]) -> None:
+        self._points = np.array(points)
+        self._cells = np.zeros((0, 0))
+        self._origin, self._resolution, self._place, self._heading = np.zeros(2), 1.0, np.zeros(3), 0.0
+        self._stamps: dict[str, Any] = {}
+        self._heard = {"map": -math.inf, "pose": -math.inf}
+
+    def note(self, grid: Any, pose: Any, now: float) -> None:
+        """Either may be None. One that repeats its stamp is no news."""
+        if hasattr(grid, "resolution") and self._is_new("map", grid.stamp, now):
+            is_sound = len(grid.data) == grid.width * grid.height and grid.resolution > 0
+            self._cells = np.reshape(grid.data, (grid.height, grid.width)) if is_sound else np.zeros((0, 0))
+            self._origin, self._resolution = np.array(grid.origin), grid.resolution if is_sound else 1.0
+        if hasattr(pose, "pose") and self._is_new("pose", (pose.header.stamp.sec, pose.header.stamp.nanosec), now):
+            place, q = pose.pose.position, pose.pose.orientation
+            self._place = np.array([place.x, place.y, place.z])
+            self._heading = math.atan2(2 * (q.w * q.z + q.x * q.y), 1 - 2 * (q.y * q.y + q.z * q.z))
+
+    def heights(self, now: float) -> np.ndarray | str:
+        """Or why there are none."""
+        if now - self._heard["map"] > STALE_MAP_S:
+            return "the height map is stale"
+        if now - self._heard["pose"] > STALE_POSE_S:
+            return "the robot's pose in the height map is stale"
+        cos, sin = math.cos(self._heading), math.sin(self._heading)
+        places = self._place[:2] + self._points @ [[cos, sin], [-sin, cos]]
+        cells = ((places - self._origin) / self._resolution).round()
+        is_inside = ((cells >= 0) & (cells < self._cells.shape[::-1])).all(1)
+        (x, y), heights = cells[is_inside].astype(int).T, np.full(len(cells), np.nan)
+        heights[is_inside] = self._cells[y, x] - self._place[2]
+        is_known = np.abs(heights) < EMPTY_CELL_M
+        if is_known.mean() < LEAST_KNOWN_SHARE:
+            return "the height map is mostly empty"
+        if not GROUND_BELOW_M[0] < -np.median(heights[is_known]) < GROUND_BELOW_M[1]:
+            return "the height map's ground is not under the feet"
+        return np.where(is_known, heights, np.nan)
+
+    def _is_new(self, what: str, stamp: Any, now: float) -> bool:
+        is_new, self._stamps[what] = stamp != self._stamps.get(what), stamp
+        self._heard[what] = now if is_new else self._heard[what]
+        return is_new
+
+
 class Link:
     """The SDK's low-level topics. They are polled, since a handler would decode ten times as much as is used."""
 
-    def __init__(self, machine: Machine, joint_names: Sequence[str], interface: str, domain: int, simulated: bool):
-        self.joint_names, self._motors = joint_names, [machine.motors.index(name) for name in joint_names]
+    def __init__(self, machine: Machine, policy: Policy, interface: str, domain: int, simulated: bool):
+        self.joint_names, self._motors = policy.joint_names, [machine.motors.index(n) for n in policy.joint_names]
         self._is_go2, self._is_simulated = machine.messages == "unitree_go", simulated
         try:
             channel, kinds, blank, checksum = (
@@ -367,6 +422,11 @@ class Link:
         self._battery = None if self._is_go2 else opened(channel.ChannelSubscriber("rt/lf/bmsstate", kinds.BmsState_))
         self._overheard = opened(channel.ChannelSubscriber("rt/lowcmd", kinds.LowCmd_))
         self._commands = opened(channel.ChannelPublisher("rt/lowcmd", kinds.LowCmd_))
+        self._map = HeightMap(policy.height_points) if policy.height_points else None
+        if self._map:
+            pose = import_module("unitree_sdk2py.idl.geometry_msgs.msg.dds_").PoseStamped_
+            self._grids = opened(channel.ChannelSubscriber("rt/utlidar/height_map_array", kinds.HeightMap_))
+            self._poses = opened(channel.ChannelSubscriber("rt/utlidar/robot_pose", pose))
         self._message, self._checksum = getattr(blank, f"{machine.messages}_msg_dds__LowCmd_")(), checksum.CRC()
         self._own_checksums: deque[int] = deque(maxlen=10)
         self._charge: int | None = None
@@ -397,6 +457,13 @@ class Link:
             *(faults, casing, winding, self._charge),
             *(self._is_simulated or any(remote), buttons, (left_y, -left_x, -right_x)),
         )
+
+    def read_heights(self) -> np.ndarray | str | None:
+        """Or why there are none. None for a policy that is blind."""
+        if self._map is None:
+            return None
+        self._map.note(self._grids.Read(NO_WAIT_S), self._poses.Read(NO_WAIT_S), time.monotonic())
+        return self._map.heights(time.monotonic())
 
     def wait_for(self, is_wanted: Callable[[Reading], bool], seconds: float = WAITING_S) -> Reading | None:
         deadline = time.monotonic() + seconds
@@ -556,10 +623,11 @@ class Supervisor:
         self.show = Show(policy, policy.skills)
         self.news: list[str] = []
         self._warned_of: set[str] = set()
+        self.is_blind, self._seen_s = False, 0.0
         self.mode, self.style, self._seconds, self._remote_silent_s = PASSIVE, 0, 0.0, 0.0
         self._buttons, self._way_up = ~0, [(0.0, self._default)]  # a held button is not a press
 
-    def step(self, reading: Reading) -> Sequence[float]:
+    def step(self, reading: Reading, heights: np.ndarray | str | None = None) -> Sequence[float]:
         self.news, self._seconds = [], self._seconds + self._policy.dt
         self._remote_silent_s = 0.0 if reading.remote_is_on else self._remote_silent_s + self._policy.dt
         self._follow_buttons(reading)
@@ -573,12 +641,26 @@ class Supervisor:
                 self.news.append(f"\aWarning: {trouble}. Stop soon, before it goes limp by itself.")
         self.command = self._policy.command(reading.sticks) if self.mode == RUNNING else STILL
         if self.mode == RUNNING:
+            self._watch_the_map(heights)
+            speed = math.hypot(*self.command[:2])
+            if self.is_blind and speed > BLIND_M_PER_S:
+                self.command = [*(part * BLIND_M_PER_S / speed for part in self.command[:2]), self.command[2]]
             self.show.news = self.news
-            return self.show.step(reading, self.command, self.style)
+            return self.show.step(reading, self.command, self.style, None if isinstance(heights, str) else heights)
         if self.mode == STANDING:
             times, poses = zip(*self._way_up)
             return [float(np.interp(self._seconds, times, angles)) for angles in zip(*poses)]
         return reading.joint_pos
+
+    def _watch_the_map(self, heights: np.ndarray | str | None) -> None:
+        """A map that comes and goes is used while it is there, but the speed stays low until it has been steady."""
+        self._seen_s = 0.0 if isinstance(heights, str) else self._seen_s + self._policy.dt
+        if isinstance(heights, str) and not self.is_blind:
+            self.is_blind = True
+            self.news.append(f"\aBlind: {heights}. It goes on at {BLIND_M_PER_S:g} m/s at most. Keep to flat ground.")
+        elif self.is_blind and self._seen_s >= STEADY_MAP_S:
+            self.is_blind = False
+            self.news.append("It sees the ground again.")
 
     def _reasons_to_stop(self, reading: Reading) -> list[str]:
         reasons = [*reading.troubles(self._policy.joint_names).values()]
@@ -687,14 +769,15 @@ def control(link: Link, supervisor: Supervisor, log: Log, reading: Reading, dt: 
             raise Fault(f"no state has come for {1000 * (began - heard):.0f} ms")
         if not reading.is_sound:
             raise Fault("a reading is not finite, or the IMU gives no orientation")
-        targets = supervisor.step(reading)
+        targets = supervisor.step(reading, link.read_heights())
         if not math.isfinite(sum(targets)):
             raise Fault("a joint target is not finite")
         link.send(targets, *supervisor.gains[supervisor.mode])
         sent = {"mode": supervisor.mode, "command": supervisor.command, "style": supervisor.style, "targets": targets}
         timing = {"seconds": round(began - first, 4), "step_ms": round(1000 * (time.perf_counter() - working), 3)}
         skill = supervisor.show.skill if supervisor.mode == RUNNING else None
-        log.add({**timing, **sent, **vars(reading), **({"skill": skill.entry["name"]} if skill else {})})
+        rare = {"skill": skill and skill.entry["name"], "blind": supervisor.is_blind}
+        log.add({**timing, **sent, **vars(reading), **{key: value for key, value in rare.items() if value}})
         for news in supervisor.news:
             log.add(news)
         due = max(due, began - dt / 2) + dt  # steps that were missed are not made up in a rush
@@ -772,7 +855,7 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.simulator and arguments.interface != "lo":
         raise Refusal("--simulator leaves a built-in controller running, so it is only for --interface lo.")
     domain = int(arguments.simulator) if arguments.domain is None else arguments.domain
-    link = Link(machine, policy.joint_names, arguments.interface, domain, arguments.simulator)
+    link = Link(machine, policy, arguments.interface, domain, arguments.simulator)
     check_robot(link, arguments)
     for each in (policy, *(skill.policy for skill in policy.skills)):
         each.step(link.wait_for_robot(), STILL, 0)  # the first step is slow

@@ -104,7 +104,8 @@ class BehaviorCloning:
         )
         jitter, offset = torch.randn_like(frames), torch.randn_like(frames[:, :1])
         frames = frames + self._noise * (jitter + offset)
-        observation = self._interface.observe(command, goal, frames[:, 0], frames[:, 1:].flatten(1))
+        heights = None if pool.heights is None else pool.heights.index_select(0, rows)
+        observation = self._interface.observe(command, goal, frames[:, 0], frames[:, 1:].flatten(1), heights)
         if self._trained and self._is_new is not None:
             action = torch.where(self._is_new[rows, None], action, self._trained(observation))
         return observation, action, rows

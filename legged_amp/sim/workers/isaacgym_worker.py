@@ -34,7 +34,7 @@ class Scene:
         _require(self.sim is not None, "create_sim")
         self._variations = arrays.bodies.astype(float)
         self._floor_friction = float(self._variations[:, 0].min())
-        self._add_plane() if config["heights"] is None else self._add_terrain(np.array(config["heights"], np.float32))
+        self._add_plane() if config["terrain"] is None else self._add_terrain(*config["terrain"])
         asset = self._load_asset()
         # Joints are named by their place in our order. Isaac Gym has an order of its own.
         self.ours_of_dof = [int(name) for name in self.gym.get_asset_dof_names(asset)]
@@ -51,7 +51,7 @@ class Scene:
         self.origins = _SPACING_M * (np.stack([*np.divmod(np.arange(self.count), side), np.zeros(self.count)], 1))
         self.origins[:, :2] -= self.origins[:, :2].mean(0).round()
         self.actors = self._add_actors(asset, side)
-        self.origins *= config["heights"] is None  # on terrain, place matters
+        self.origins *= config["terrain"] is None  # on terrain, place matters
         _require(self.gym.prepare_sim(self.sim), "prepare_sim")
 
     def _add_plane(self) -> None:
@@ -59,14 +59,10 @@ class Scene:
         floor.normal = gymapi.Vec3(0, 0, 1)
         self.gym.add_ground(self.sim, floor)
 
-    def _add_terrain(self, heights: np.ndarray) -> None:
-        x, y = ((np.arange(size) - (size - 1) / 2) * self.config["cell"] for size in heights.shape)
-        vertices = np.stack([*np.meshgrid(x, y, indexing="ij"), heights], -1).astype(np.float32)
-        corners, along_x = np.arange(heights.size).reshape(heights.shape)[:-1, :-1], len(y)
-        triangles = (corners[..., None] + [0, along_x, along_x + 1, 0, along_x + 1, 1]).astype(np.uint32)
+    def _add_terrain(self, vertices: list, triangles: list) -> None:
         floor = self._as_floor(gymapi.TriangleMeshParams())
-        floor.nb_vertices, floor.nb_triangles = heights.size, triangles.size // 3
-        self.gym.add_triangle_mesh(self.sim, vertices.flatten(), triangles.flatten(), floor)
+        floor.nb_vertices, floor.nb_triangles = len(vertices) // 3, len(triangles) // 3
+        self.gym.add_triangle_mesh(self.sim, np.array(vertices, np.float32), np.array(triangles, np.uint32), floor)
 
     def _as_floor(self, parameters: Any) -> Any:
         parameters.static_friction = parameters.dynamic_friction = self._floor_friction

@@ -38,7 +38,7 @@ class _Group:
         self._origins = _SPACING_M * np.stack([*np.divmod(range(count), math.ceil(count**0.5)), np.zeros(count)], 1)
         self.world = World(robot, self._origins, arrays.bodies[rows], config)
         self.world.set_twist_friction(robot, arrays.twist_friction[rows].tolist())
-        self._origins *= not config["terrain_levels"]  # on terrain, place matters
+        self._origins *= not config["terrain"]  # on terrain, place matters
         self._kp, self._kd, self._limit, self._stall, self._slope = arrays.motors[:, rows]
         self._excess = _ExcessInertia(robot, count, config["dt"])
         # PyBullet gives the root's pose and velocity at its inertial frame.

@@ -11,7 +11,6 @@ import numpy as np
 from legged_amp.robots.frames import as_matrix, as_quat
 from legged_amp.robots.model import GRAVITY, Robot
 from legged_amp.sim.quiet import native_output_discarded
-from legged_amp.sim.terrain import CELL_M, make_terrain
 from legged_amp.sim.urdf import write_urdf
 
 _FLOOR, _ROBOTS = 1, 2
@@ -30,7 +29,7 @@ class World:
                 deterministicOverlappingPairs=1,
                 enableFileCaching=0,
             )
-            self._add_floor(config["terrain_levels"])
+            self._add_terrain(config["terrain"]) if config["terrain"] else self._add_floor(self.api.GEOM_PLANE)
             geared, moments = _with_armature(robot)
             flags = self.api.URDF_USE_INERTIA_FROM_FILE | self.api.URDF_USE_IMPLICIT_CYLINDER
             flags |= self.api.URDF_USE_SELF_COLLISION * config["all_colliders"]
@@ -59,19 +58,21 @@ class World:
     def close(self) -> None:
         self._call("disconnect")
 
-    def _add_floor(self, terrain_levels: int) -> None:
-        middle, shape = 0.0, {"shapeType": self.api.GEOM_PLANE}
-        if terrain_levels:
-            heights = make_terrain(terrain_levels).heights
-            middle = float(heights.min() + heights.max()) / 2  # Bullet centres a height field on its range
-            shape = {
-                "shapeType": self.api.GEOM_HEIGHTFIELD,
-                "meshScale": (CELL_M, CELL_M, 1),
-                "heightfieldData": heights.T.flatten().tolist(),
-                "numHeightfieldRows": heights.shape[0],
-                "numHeightfieldColumns": heights.shape[1],
-            }
-        floor = self._call("createMultiBody", 0, self._call("createCollisionShape", **shape), -1, (0, 0, middle))
+    def _add_terrain(self, terrain: dict[str, Any]) -> None:
+        for box in terrain["boxes"]:
+            self._add_floor(self.api.GEOM_BOX, box[:3], [*box[4:7], box[3]], halfExtents=box[7:])
+        for relief in terrain["reliefs"]:
+            heights, cell = np.array(relief["heights"]), relief["cell"]
+            grid = {"numHeightfieldRows": heights.shape[0], "numHeightfieldColumns": heights.shape[1]}
+            for x, y, scale in relief["places"]:
+                middle, data = scale * heights.max() / 2, (scale * heights).T.flatten().tolist()  # Bullet centres it
+                shape = {"meshScale": (cell, cell, 1), "heightfieldData": data, **grid}
+                self._add_floor(self.api.GEOM_HEIGHTFIELD, (x, y, middle), **shape)
+
+    def _add_floor(self, kind: int, place: Any = (0, 0, 0), turn: Any = (0, 0, 0, 1), **shape: Any) -> None:
+        solid = self._call("createCollisionShape", kind, **shape)
+        # As plain rigid bodies, many boxes cost little.
+        floor = self._call("createMultiBody", 0, solid, -1, place, turn, useMaximalCoordinates=bool(shape))
         self._call("changeDynamics", floor, -1, lateralFriction=1.0)  # the two surfaces' values are multiplied
         self._call("setCollisionFilterGroupMask", floor, -1, _FLOOR, _ROBOTS)
 

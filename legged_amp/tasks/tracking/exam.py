@@ -224,7 +224,7 @@ class TrackingExam(Exam):
         start = RobotState(torch.cat([clip.start(own) for clip, own in zip(self._clips, starts, strict=True)]))
         return Trials(start, commands, rows[:, None].float())
 
-    def stress_trials(self, episodes: int, on_terrain: bool) -> Trials:
+    def stress_trials(self, episodes: int) -> Trials:
         """Of as many clips as a quick exam has, since each is repeated under every hardship."""
         return TrackingExam(self._few_clips, self._in_all).trials(episodes)
 

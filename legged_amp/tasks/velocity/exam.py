@@ -27,7 +27,8 @@ _MIN_LIFT_M, _MAX_LANDINGS = 0.03, 1.2
 _BIPED_LIFT = 0.064  # of the standing height: 5 cm for the G1
 _SHARE_OF_THE_CLIPS_LIFT = 0.8
 _JITTER_SPEED_SHARE = 2 / 3
-_TERRAIN_HEADING_RAD = 0.3
+_TERRAIN_HEADING_RAD, _STAGGER_M, _GOLDEN_RATIO = 0.3, 0.3, 1.618
+_CLEAR_M, _LEAST_SHARE_OF_SPEED, _LEAST_CROSSING_M_PER_S = 0.8, 0.7, 0.2
 OUTCOME = ("success_rate", "fall_rate", "speed_error", "yaw_rate_error")
 LIKENESS = (
     *("cost_of_transport", "cadence_hz", "reference_cadence_hz", "cadence_ratio", "phase_cosine", "duty_factor"),
@@ -86,12 +87,27 @@ class VelocityExam(Exam):
         start = torch.cat([steady.start.packed, for_jitter.start.packed.expand(len(others), -1)])
         return Trials(RobotState(start), torch.cat([steady.commands, others]))
 
-    def stress_trials(self, episodes: int, on_terrain: bool) -> Trials:
-        if not on_terrain:
-            return self._held(self._commands, episodes)
-        trials = self._held([terrain_command(self._ranges)], 2 * episodes)
-        headings = torch.linspace(-_TERRAIN_HEADING_RAD, _TERRAIN_HEADING_RAD, 2 * episodes)
-        return Trials(trials.start.turned(headings), trials.commands)
+    def stress_trials(self, episodes: int) -> Trials:
+        return self._held(self._commands, episodes)
+
+    def terrain_trials(self, episodes: int, metres: float) -> Trials:
+        """The headings differ, and so do the places in the stride at which the first obstacle is met."""
+        command, trials = terrain_command(self._ranges), self._held([terrain_command(self._ranges)], episodes)
+        seconds = 1 + (metres + _CLEAR_M) / (_LEAST_SHARE_OF_SPEED * max(abs(command[0]), _LEAST_CROSSING_M_PER_S))
+        start = trials.start.turned(_TERRAIN_HEADING_RAD * torch.linspace(-1, 1, episodes + 2)[1:-1])
+        start.root_pos_w[:, 0] -= _STAGGER_M * (_GOLDEN_RATIO * torch.arange(episodes) % 1)
+        return Trials(start, trials.commands[:, :1].expand(-1, round(seconds / self._dt), -1))
+
+    def terrain_outcomes(self, trials: Trials, recording: Recording, metres: Tensor) -> dict[str, Tensor]:
+        """A robot must get clear of the obstacles in time, with no fall. One that cannot go along X must keep up."""
+        if abs(terrain_command(self._ranges)[0]) < _LEAST_CROSSING_M_PER_S:
+            return self.outcomes(trials, recording)
+        gone = (recording.states.root_pos_w[..., 0] - trials.start.root_pos_w[:, :1]).abs()
+        is_across = (gone > metres[:, None] + _CLEAR_M).cumsum(1) > 0
+        fell, counts = (recording.fallen & ~is_across).any(1), ~is_across[..., None]
+        twist = (Posture(recording.states, self._kinematics).twist_b * counts).sum(1) / counts.sum(1)
+        speed_error = (twist - trials.commands[:, -1])[:, :2].norm(dim=1)
+        return {"success_rate": is_across[:, -1] & ~fell, "fall_rate": fell, "speed_error": speed_error}
 
     def outcomes(self, trials: Trials, recording: Recording) -> dict[str, Tensor]:
         errors = Posture(recording.states[:, self._measured], self._kinematics).twist_b.mean(1) - trials.commands[:, -1]

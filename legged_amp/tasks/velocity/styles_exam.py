@@ -47,10 +47,17 @@ class StylesExam(Exam):
             parts.append(_with_style(Trials(RobotState(rest.expand(len(style), -1)), change.commands), style))
         return _joined(parts)
 
-    def stress_trials(self, episodes: int, on_terrain: bool) -> Trials:
-        return _joined(
-            [_with_style(exam.stress_trials(episodes, on_terrain), self._one_hot[s]) for s, exam in self._exams.items()]
-        )
+    def stress_trials(self, episodes: int) -> Trials:
+        return self._in_each_style(next(iter(self._exams.values())).stress_trials(episodes))
+
+    def terrain_trials(self, episodes: int, metres: float) -> Trials:
+        return self._in_each_style(next(iter(self._exams.values())).terrain_trials(episodes, metres))
+
+    def terrain_outcomes(self, trials: Trials, recording: Recording, metres: Tensor) -> dict[str, Tensor]:
+        return next(iter(self._exams.values())).terrain_outcomes(_without_style(trials, slice(None)), recording, metres)
+
+    def _in_each_style(self, trials: Trials) -> Trials:
+        return _joined([_with_style(trials, style) for style in self._one_hot.values()])
 
     def outcomes(self, trials: Trials, recording: Recording) -> dict[str, Tensor]:
         return next(iter(self._exams.values())).outcomes(_without_style(trials, slice(None)), recording)

@@ -1,26 +1,31 @@
 """The velocity task for a robot that has a stride clock, and finds its gait by the prior."""
 
-from functools import partial
+from copy import deepcopy
+from functools import cached_property, partial
 
 import torch
 from torch import Tensor
 
 from legged_amp.configs.experiment import Experiment
-from legged_amp.envs.expert_motion import ExpertMotion, expert_actions
+from legged_amp.envs.expert_motion import LEAD_S, ExpertMotion, expert_actions, sag
+from legged_amp.envs.height_map import true_heights
 from legged_amp.envs.mdp import ESTIMATED, Memory, Outcome, with_conditions
 from legged_amp.envs.starts import Starts, history_in_clips
 from legged_amp.motion_data.analysis.coverage import describe_uncovered
 from legged_amp.motion_data.library import Moments
+from legged_amp.robots.kinematics import CPU
 from legged_amp.robots.mirror import Mirror, Reflection
 from legged_amp.robots.posture import Posture
 from legged_amp.tasks.protocol import Demonstrations
 from legged_amp.tasks.velocity.added_clips import can_stretch, stretched_clips
 from legged_amp.tasks.velocity.command_task import CommandTask
-from legged_amp.tasks.velocity.commands import TWIST, is_zero
+from legged_amp.tasks.velocity.commands import TWIST, CommandSampler, is_zero
 from legged_amp.tasks.velocity.goal import VelocityGoal
+from legged_amp.tasks.velocity.over_terrain import walks_over
 from legged_amp.tasks.velocity.rewards import Tapping, stillness, tracking
 
 _STARTING_SHARE, _GROWTH = 0.3, 0.5
+_MOST_WALKS, _SHARE_ON_TERRAIN, _SHARE_WITH_NO_MAP = 800, 0.6, 0.2
 _NEAR, _FAR = 0.25, 0.6  # velocity errors, m/s or rad/s
 
 
@@ -118,6 +123,10 @@ class VelocityTask(CommandTask):
         return super().privileged_reflections(mirror) | own
 
     def _gait_windows(self, count: int) -> Tensor:
+        windows = self._windows_on_the_flat(count)
+        return self._some_on_terrain(window=windows)["window"] if self._walks_over_terrain else windows
+
+    def _windows_on_the_flat(self, count: int) -> Tensor:
         if not self.condition_labels:
             return self.motion.sample_windows(count)
         commands = self._commands.as_eased(self._commands.moving(count))
@@ -139,7 +148,58 @@ class VelocityTask(CommandTask):
         strength = torch.where(starting, torch.rand(count, 1, device=self.device), 1)
         goal = self.goal(command, self.goal.state_of(moments.phase[:, None], command))[0]
         action = action * (strength + _GROWTH).clamp(max=1) * ~stands
-        return Demonstrations(command, goal, frames * strength[..., None], action)
+        frames = frames * strength[..., None]
+        if (eyes := self.interface.ground) is None:
+            return Demonstrations(command, goal, frames, action)
+        has_map = torch.rand_like(strength) >= _SHARE_WITH_NO_MAP
+        heights = torch.where(has_map, -self.motion.kinematics.standing_height, torch.nan).expand(-1, len(eyes.points))
+        if not self._walks_over_terrain:
+            return Demonstrations(command, goal, frames, action, heights=heights)
+        phase = moments.phase[:, None]
+        rows = self._some_on_terrain(command=command, phase=phase, frames=frames, action=action, heights=heights)
+        goal = self.goal(rows["command"], self.goal.state_of(rows.pop("phase"), rows["command"]))[0]
+        return Demonstrations(goal=goal, **rows)
+
+    @property
+    def _walks_over_terrain(self) -> bool:
+        return bool(self._settings.amp.adapt_clips and self.interface.ground and self.landscape.for_training)
+
+    def _some_on_terrain(self, **flat: Tensor) -> dict[str, Tensor]:
+        """With some rows replaced by those of one moment on the terrain."""
+        count, pool = len(next(iter(flat.values()))), self._on_terrain
+        rows = torch.randint(len(pool["phase"]), (count,), device=self.device)
+        is_chosen = torch.rand(count, device=self.device) < _SHARE_ON_TERRAIN
+        return {
+            name: torch.where(is_chosen.view(-1, *[1] * (values.dim() - 1)), pool[name][rows], values)
+            for name, values in flat.items()
+        }
+
+    @cached_property
+    def _on_terrain(self) -> dict[str, Tensor]:
+        """Windows and demonstrations. They are the same for every rank and call, and draw on no shared generator."""
+        motion, settings, interface = self.motion.on_the_cpu(), self._settings, deepcopy(self.interface).to(CPU)
+        past, lead = max(motion.span, interface.history + 1), round(LEAD_S / motion.control_dt)
+        with torch.random.fork_rng(devices=[]):
+            torch.default_generator.manual_seed(0)
+            sampler = CommandSampler(settings.commands, CPU, len(motion.styles))
+            commands = sampler.moving(min(_MOST_WALKS, 2 * settings.env.num_envs))
+            walks = walks_over(self.landscape, motion, commands, past + lead)
+        posture, now = walks.posture, torch.arange(past, walks.phase.shape[1] - lead)
+        targets = posture.state.joint_pos + sag(posture, motion.kinematics, motion.kp)
+        actions = interface.action_for(targets, posture.gravity_b).roll(-lead, 1)
+        frames = interface.frame_of(posture, actions.roll(1, 1))[:, now[:, None] - torch.arange(interface.history)]
+        window = motion.features(posture)[:, now[:, None] + motion.spacing * torch.arange(1 - motion.frames, 1)]
+        command = commands.repeat_interleave(len(now), 0)
+        assert interface.ground is not None
+        pool = {
+            "command": command,
+            "phase": walks.phase[:, now].reshape(-1, 1),
+            "frames": frames.flatten(0, 1),
+            "action": actions[:, now].flatten(0, 1),
+            "heights": true_heights(posture.of(posture.state.packed[:, now].flatten(0, 1)), interface.ground.points),
+            "window": with_conditions(window.flatten(0, 1), self.conditions(command)),
+        }
+        return {name: values.to(self.device) for name, values in pool.items()}
 
     def _moments_near(self, commands: Tensor, after: float, steady: bool) -> Moments:
         match = self._settings.commands

@@ -12,7 +12,7 @@ MAX_SPEED_ERROR, MAX_YAW_RATE_ERROR = 0.15, 0.2
 CHANGE_OF_STYLE_S, UP_WITHIN_S = 2.0, 4.0
 _SPEED_STEP, _MOST_SPEEDS = 0.4, 10
 _COURSE_YAW_RATE = 0.8
-_TERRAIN_M_PER_S = 0.5  # crosses a tile in an episode
+_TERRAIN_M_PER_S = 0.6
 
 
 @dataclass(frozen=True)

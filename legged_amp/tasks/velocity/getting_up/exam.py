@@ -44,8 +44,14 @@ class GetUpExam(Exam):
             RobotState(torch.cat([walking.start.packed, self._starts])), torch.cat([walking.commands, commands])
         )
 
-    def stress_trials(self, episodes: int, on_terrain: bool) -> Trials:
-        return self._walking.stress_trials(episodes, on_terrain)
+    def stress_trials(self, episodes: int) -> Trials:
+        return self._walking.stress_trials(episodes)
+
+    def terrain_trials(self, episodes: int, metres: float) -> Trials:
+        return self._walking.terrain_trials(episodes, metres)
+
+    def terrain_outcomes(self, trials: Trials, recording: Recording, metres: Tensor) -> dict[str, Tensor]:
+        return self._walking.terrain_outcomes(trials, recording, metres)
 
     def outcomes(self, trials: Trials, recording: Recording) -> dict[str, Tensor]:
         return self._walking.outcomes(trials, recording)

@@ -16,6 +16,7 @@ from legged_amp.envs.starts import Starts
 from legged_amp.errors import LeggedAmpError
 from legged_amp.motion_data.clip import Clip
 from legged_amp.robots.kinematics import Kinematics
+from legged_amp.robots.mirror import Mirror, Reflection
 from legged_amp.robots.model import GRAVITY, Robot
 from legged_amp.robots.posture import Posture
 from legged_amp.robots.state import RobotState
@@ -32,7 +33,7 @@ _STARTS_DOWN, _OF_THOSE_IN_CLIPS, _SAMPLES_DOWN = 0.5, 0.6, 0.25
 _LONGEST_DOWN_S, _SHARE_OF_TERMS_DOWN = 4.0, 0.02
 _DOWN_BELOW_HEIGHT, _DOWN_PAST_COSINE, _RISEN_HEIGHT, _RISEN_COSINE = 0.7, 0.8, 0.85, 0.9
 _GENTLE_SPEED, _GENTLE_SPIN, _MOST_HASTE = 0.3, 0.7, 3.0  # in the units that g and the standing height make
-_EXAM_M_PER_S = 0.8
+_GREATEST_REWARD, _LEAST_RISE_S, _EXAM_M_PER_S = 2.0, 2.0, 0.8
 
 
 class _GettingUp(CommandTask):
@@ -72,6 +73,8 @@ class _GettingUp(CommandTask):
         states, frames = self._draw_down(count)[:2]
         history = RobotState(torch.where(is_down[..., None], states.packed, starts.history.state.packed))
         memory = {name: values * ~is_down for name, values in starts.memory.items()} | {"seconds_down": 0.0 * is_down}
+        if self._settings.reward.haste_weight:
+            memory["most_reward"] = _GREATEST_REWARD * ~is_down
         frames = torch.where(is_down[..., None], frames, starts.frames)
         return Starts(
             Posture(history, self.motion.kinematics), frames, starts.command, starts.goal_state * ~is_down, memory
@@ -90,18 +93,30 @@ class _GettingUp(CommandTask):
         )
         # With no prior the task counts as the style too. Unless it were halved, staying down would pay.
         reward = torch.where(is_down, risen if self._has_rises else risen / 2, risen + walking.reward)
-        if weight := self._settings.reward.haste_weight:
-            reward = reward - weight * is_down * self._haste(posture.state)
         seconds_down = (memory["seconds_down"] + self.motion.control_dt) * is_down[:, None]
+        has_style, changed = torch.where(is_down, self._has_rises, walking.has_style), {"seconds_down": seconds_down}
+        if weight := self._settings.reward.haste_weight:
+            # The reward may grow only so fast, so that nothing is gained by hurrying, and a small cost is enough.
+            most = memory["most_reward"][:, 0] + _GREATEST_REWARD * self.motion.control_dt / _LEAST_RISE_S
+            most = most.minimum(torch.where(is_down, reward, _GREATEST_REWARD))
+            is_rising, changed["most_reward"] = most < _GREATEST_REWARD, most[:, None]
+            reward = torch.where(is_rising, reward.minimum(most) - weight * self._haste(posture.state), reward)
+            has_style = has_style & (is_down | ~is_rising)
         return Outcome(
             reward,
             margin=torch.ones_like(reward),
-            has_style=torch.where(is_down, self._has_rises, walking.has_style),
+            has_style=has_style,
             conditions=torch.cat([walking.conditions[:, :-1] * ~is_down[:, None], is_down[:, None]], 1),
-            memory={**walking.memory, "seconds_down": seconds_down},
+            memory={**walking.memory, **changed},
             truncated=seconds_down[:, 0] > _LONGEST_DOWN_S,
             share_of_terms=torch.where(is_down, _SHARE_OF_TERMS_DOWN, 1.0),
         )
+
+    def privileged(self, goal: Tensor, posture: Posture, memory: Memory) -> dict[str, Tensor]:
+        return super().privileged(goal, posture, memory) | {key: memory[key] for key in memory.keys() & {"most_reward"}}
+
+    def privileged_reflections(self, mirror: Mirror) -> dict[str, Reflection]:
+        return super().privileged_reflections(mirror) | {"most_reward": mirror.scalar}
 
     def conditions(self, command: Tensor) -> Tensor:
         return torch.nn.functional.pad(super().conditions(command), (0, 1))

@@ -23,7 +23,8 @@ class Physics:
         if options.replace_cylinder_with_capsule:
             model.geom_type[model.geom_type == int(mujoco.mjtGeom.mjGEOM_CYLINDER)] = int(mujoco.mjtGeom.mjGEOM_CAPSULE)
             model.geom_rbound[:] *= 1.5
-        model.geom_conaffinity[1:], model.geom_friction[0, 0] = 0, 0
+        self._first = first = int(model.body_geomnum[0])  # of the robot's own shapes
+        model.geom_conaffinity[first:], model.geom_friction[:first, 0] = 0, 0
         model.opt.disableflags |= int(mujoco.mjtDisableBit.mjDSBL_MIDPHASE)
         model.opt.timestep, model.opt.gravity[:] = parameters.dt / parameters.substeps, tuple(parameters.gravity)
         self._substeps, self._order = parameters.substeps, np.random.default_rng(1).permutation(model.njnt - 1)
@@ -38,9 +39,10 @@ class Physics:
     def set_filters(self, filters):
         """Shapes collide if their filters share no bit. Each body gets a bit of MuJoCo's, and the floor has all."""
         model, filters = self.model, np.array(filters)
-        bits = 1 << (model.geom_bodyid[1:] - 1)
+        bits = 1 << (model.geom_bodyid[self._first :] - 1)
         accepted = np.bitwise_or.reduce(bits * (filters[:, None] & filters == 0), axis=1)
-        model.geom_contype[:], model.geom_conaffinity[:] = [0, *bits], [2**31 - 1, *accepted]
+        model.geom_contype[:] = [0] * self._first + [*bits]
+        model.geom_conaffinity[:] = [2**31 - 1] * self._first + [*accepted]
         model.body_contype[model.geom_bodyid] = model.geom_contype
         model.body_conaffinity[model.geom_bodyid] = model.geom_conaffinity
 
@@ -65,7 +67,7 @@ class Physics:
             world.qpos[7 + self._order], world.qvel[6 + self._order] = rows.T
         forces = given["forces"][0].reshape(len(self._worlds), -1) if "forces" in given else [0] * len(self._worlds)
         for world, actor, force in zip(self._worlds, self._actors, forces):
-            self.model.geom_friction[1:, 0] = (self._floor_friction + np.array(actor["friction"])) / 2
+            self.model.geom_friction[self._first :, 0] = (self._floor_friction + np.array(actor["friction"])) / 2
             self.model.body_mass[1], self.model.body_ipos[1] = actor["mass"], actor["centre"]
             self.model.body_subtreemass[:2] = self.model.body_mass.sum()
             world.qfrc_applied[6 + self._order] = force
@@ -82,23 +84,38 @@ class Physics:
                 rows[:] = [*world.qpos[:3], *np.roll(world.qpos[3:7], -1), *at_centre, *spin]
 
 
-def _on_floor(model, vertices):
-    """A mesh that is a regular grid becomes a height field."""
-    if vertices is None:
+def _on_floor(model, mesh):
+    """Each piece of a mesh must be a box that is solid from outside, or a regular grid that is solid from above."""
+    if mesh is None:
         model.geom_type[0], model.geom_rbound[0] = int(mujoco.mjtGeom.mjGEOM_PLANE), 0
         return model
     with tempfile.NamedTemporaryFile("r", suffix=".xml") as file:
         mujoco.mj_saveLastXML(file.name, model)
         scene = ElementTree.parse(file.name).getroot()
-    heights = vertices[:, 2].reshape(len(np.unique(vertices[:, 0])), -1).T
-    low, span = heights.min(), np.ptp(heights)
-    size = f"{vertices[:, 0].max()} {vertices[:, 1].max()} {span} 1"
-    grid = {"nrow": str(heights.shape[0]), "ncol": str(heights.shape[1])}
-    ElementTree.SubElement(ElementTree.SubElement(scene, "asset"), "hfield", grid, name="ground", size=size)
-    scene.find("worldbody/geom").attrib = {"type": "hfield", "hfield": "ground", "pos": f"0 0 {low}"}
-    model = mujoco.MjModel.from_xml_string(ElementTree.tostring(scene, encoding="unicode"))
-    model.hfield_data[:] = (heights.flatten() - low) / span
-    return model
+    assets, world = ElementTree.SubElement(scene, "asset"), scene.find("worldbody")
+    world.remove(world.find("geom"))
+    vertices, triangles = mesh
+    is_apart = np.maximum.accumulate(triangles.max(1))[:-1] < np.minimum.accumulate(triangles.min(1)[::-1])[-2::-1]
+    for index, own in enumerate(np.split(triangles, 1 + np.flatnonzero(is_apart))):
+        (a, b, c), points, name = vertices[own.T], vertices[np.unique(own)], str(index)
+        normals, middle = np.cross(b - a, c - a), points.mean(0)
+        if len(own) == 12:
+            assert ((a - middle) * normals).sum(1).min() > 0, "a box faces outward"
+            edges = points[[4, 2, 1]] - points[0]
+            shape = {"type": "box", "size": _text(np.linalg.norm(edges, axis=1) / 2), "xyaxes": _text(edges[:2])}
+        else:
+            assert normals[:, 2].min() > 0, "a grid faces up"
+            heights, middle[2] = points[:, 2].reshape(len(np.unique(points[:, 0])), -1).T, points[:, 2].min()
+            size = _text([*np.ptp(points, axis=0) * (0.5, 0.5, 1), 1])
+            grid = {"nrow": str(len(heights)), "ncol": str(heights.shape[1]), "elevation": _text(heights[::-1])}
+            ElementTree.SubElement(assets, "hfield", grid, name=name, size=size)
+            shape = {"type": "hfield", "hfield": name}
+        ElementTree.SubElement(world, "geom", shape, pos=_text(middle))
+    return mujoco.MjModel.from_xml_string(ElementTree.tostring(scene, encoding="unicode"))
+
+
+def _text(values):
+    return " ".join(map(str, np.ravel(values).tolist()))
 
 
 def _matrix(world):

@@ -119,8 +119,8 @@ class Gym:
         demand(vertices.dtype == np.float32 and vertices.shape == (3 * floor.nb_vertices,), "flat float32 vertices")
         demand(triangles.dtype == np.uint32 and triangles.shape == (3 * floor.nb_triangles,), "flat uint32 triangles")
         a, b, c = vertices.reshape(-1, 3)[triangles.reshape(-1, 3).T]
-        demand((np.cross(b - a, c - a)[:, 2] > 0).all(), "triangles are solid from above")
-        sim._floor, sim._vertices = floor, vertices.reshape(-1, 3)
+        demand(np.cross(b - a, c - a).any(1).all(), "triangles have an area")
+        sim._floor, sim._vertices = floor, (vertices.reshape(-1, 3).astype(float), triangles.reshape(-1, 3))
 
     def load_asset(self, sim, folder, name, options):
         demand(not options.angular_damping, "links are damped by default")

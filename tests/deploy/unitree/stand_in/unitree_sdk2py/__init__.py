@@ -16,6 +16,8 @@ from scenario import Scenario
 
 SLOTS = {"unitree_go": 20, "unitree_hg": 35}
 TOPICS = {"rt/lowstate": "LowState_", "rt/lowcmd": "LowCmd_", "rt/lf/bmsstate": "BmsState_"}
+TOPICS.update({"rt/utlidar/height_map_array": "HeightMap_", "rt/utlidar/robot_pose": "PoseStamped_"})
+MAP_HZ, CELLS, CELL_M, ODOMETRY_OFF_M = 16, 128, 0.06, (3.0, -2.0, 0.4)
 LYING_DOWN_S, STANDING_LEG = 3.0, (0.0, 0.7, -1.4)
 
 
@@ -36,6 +38,7 @@ class Robot:
         self.limits = self.model.jnt_actfrcrange[[joint.id for joint in joints], 1]
         self.clock, self.began, self.command, self.calls, self.rejected = 0.0, None, None, [], 0
         self.built_in, self.latest, self.overheard = scenario.settings.get("built_in", "normal"), None, 0
+        self.map = None
         self.lies_from = math.inf if self.built_in and self.family == "unitree_go" else 0.0
         time.monotonic, time.sleep = lambda: self.clock, self.sleep
         atexit.register(lambda: scenario.save(calls=self.calls, rejected=self.rejected))
@@ -91,6 +94,29 @@ class Robot:
         charge = self.scenario.now.get("charge", 80)
         return None if charge is None else SimpleNamespace(soc=charge)
 
+    def HeightMap_(self):
+        """Of the world's boxes, in a frame that is not the world's. A lidar that hangs repeats its last map."""
+        stamp = math.floor(self.clock * MAP_HZ) / MAP_HZ
+        if self.scenario.now.get("map_hangs") or stamp == getattr(self.map, "stamp", None):
+            return self.map if self.scenario.now.get("map_hangs") else None
+        origin = CELL_M * ((self.data.qpos[:2] / CELL_M).round() - CELLS // 2) + 0.013
+        x, y = np.meshgrid(*(start + CELL_M * np.arange(CELLS) for start in origin))
+        heights = np.zeros((CELLS, CELLS))
+        for geom in np.flatnonzero((self.model.geom_bodyid == 0) & (self.model.geom_size[:, 0] > 0)):
+            pos, size = self.model.geom_pos[geom], self.model.geom_size[geom]
+            is_over = (abs(x - pos[0]) <= size[0]) & (abs(y - pos[1]) <= size[1])
+            heights = np.maximum(heights, is_over * (pos[2] + size[2]))
+        heights = np.where(np.random.default_rng(0).random(heights.shape) < 0.1, 1e9, heights + ODOMETRY_OFF_M[2])
+        grid = {"resolution": CELL_M, "width": CELLS, "height": CELLS, "data": heights.ravel().tolist()}
+        self.map = SimpleNamespace(stamp=stamp, frame_id="odom", origin=(origin + ODOMETRY_OFF_M[:2]).tolist(), **grid)
+        return self.map
+
+    def PoseStamped_(self):
+        position = SimpleNamespace(**dict(zip("xyz", self.data.qpos[:3] + ODOMETRY_OFF_M)))
+        pose = SimpleNamespace(position=position, orientation=SimpleNamespace(**dict(zip("wxyz", self.data.qpos[3:7]))))
+        stamp = SimpleNamespace(sec=int(self.clock), nanosec=int(self.clock % 1 * 1e9))
+        return SimpleNamespace(header=SimpleNamespace(stamp=stamp), pose=pose)
+
     def LowCmd_(self):
         """The latest, of whoever sent one. The built-in controller is a publisher too."""
         others = ["built in"] * bool(self.built_in) + ["rival"] * bool(self.scenario.now.get("rival"))
@@ -143,7 +169,7 @@ def initialize(domain=0, interface=None):
 
 class Channel:
     def __init__(self, topic, kind):
-        self._kind, self._matches = TOPICS[topic], kind == (robot.family, TOPICS[topic])
+        self._kind, self._matches = TOPICS[topic], kind in ((robot.family, TOPICS[topic]), ("any", TOPICS[topic]))
 
     def Init(self):
         self._is_open = True
@@ -189,6 +215,7 @@ for name, members in {
     "core.channel": {"ChannelFactoryInitialize": initialize, "ChannelSubscriber": Channel, "ChannelPublisher": Channel},
     "idl.default": {f"{family}_msg_dds__LowCmd_": lambda family=family: blank_command(family) for family in SLOTS},
     **{f"idl.{family}.msg.dds_": {kind: (family, kind) for kind in TOPICS.values()} for family in SLOTS},
+    "idl.geometry_msgs.msg.dds_": {"PoseStamped_": ("any", "PoseStamped_")},
     "utils.crc": {"CRC": lambda: SimpleNamespace(Crc=checksum)},
     "comm.motion_switcher.motion_switcher_client": {"MotionSwitcherClient": Client},
     "go2.sport.sport_client": {"SportClient": Client},

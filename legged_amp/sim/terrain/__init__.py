@@ -1,0 +1,1 @@
+"""Uneven ground, as every engine and the environment see it."""

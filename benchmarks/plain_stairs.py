@@ -2,9 +2,9 @@
 
 python -m benchmarks.plain_stairs RUN [--steps 0.05 0.12 0.17] [--gaps 0.25] [--tries 20]
 
-The robot sets off from rest at 0.6 m/s, with the torque-speed curve, joint friction and 10 ms of delay. Each try has its
-own distance from the first edge, and a heading within 0.1 rad of straight on. Nothing steers it. It has crossed when,
-with no fall and within 8 s, its root is 0.6 m past the last edge and as high above the ground as a standing robot's.
+The robot sets off from rest at 0.6 m/s, with the torque-speed curve, joint friction and 10 ms of delay. Each try has
+its own distance from the first edge, and a heading within 0.1 rad of straight on. Nothing steers it. It has crossed
+when, with no fall and within 8 s, its root is 0.6 m past the last edge and at about a standing height.
 """
 
 import argparse

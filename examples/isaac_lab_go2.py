@@ -5,7 +5,7 @@ Import this module from your tasks' package, and train `Go2-Amp` with rsl_rl as 
 
 import gymnasium as gym
 from isaaclab.managers import ObservationGroupCfg, ObservationTermCfg
-from isaaclab.utils import configclass
+from isaaclab.utils.configclass import configclass
 from isaaclab_tasks.core.velocity.config.go2.agents.rsl_rl_ppo_cfg import UnitreeGo2FlatPPORunnerCfg
 from isaaclab_tasks.core.velocity.config.go2.flat_env_cfg import UnitreeGo2FlatEnvCfg
 
@@ -28,7 +28,7 @@ class Go2AmpEnvCfg(UnitreeGo2FlatEnvCfg):
 class Go2AmpRunnerCfg(UnitreeGo2FlatPPORunnerCfg):
     def __post_init__(self):
         super().__post_init__()
-        self.algorithm.class_name = "legged_amp:AmpPPO"
+        self.algorithm.class_name = "legged_amp.AmpPPO"  # by name, so that it is imported only once Kit runs
         self.algorithm.amp = {"robot": "go2", "motions": "synthetic:pace", "style_weight": 1.5}
 
 

@@ -52,7 +52,7 @@ def users_folder(tmp_path, monkeypatch, no_export, finished_run, trot, kinematic
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("MUJOCO_GL", "disable")
     monkeypatch.setattr(staging, "_USUAL_SECONDS", 0.1)
-    monkeypatch.setattr(viewer, "play", lambda stage, panels: [panel.advance() for panel in panels])
+    monkeypatch.setattr(viewer, "play", lambda stage, panels, _: [panel.advance() for panel in panels])
     monkeypatch.setattr(executors, "run_locally", lambda tasks, *_: [legged_amp.main(task._words) for task in tasks])
     shutil.copytree(REPOSITORY / "examples", "examples")
     for folder in ("my_clips", "g1_clips", "takes"):

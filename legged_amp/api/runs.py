@@ -85,19 +85,33 @@ class Run:
                 ``read`` and ``retarget`` say how to read it.
         """
         with with_own_torch():
-            path = check_path(out) if out else None
-            is_a_runs = path and path.name == self._folder.policy.name and RunFolder(path.parent).config.exists()
-            if path and (path.suffix != ".onnx" or is_a_runs):
-                raise LeggedAmpError(f"{path}: give --out a name that ends in .onnx, and is not a run's policy.onnx.")
+            path = check_policy_path(out, ".onnx", overwrite) if out else None
             if "motions" in settings and not path:
                 raise LeggedAmpError("command line: --motions leaves the run as it is. Name a new file with --out.")
-            if path:
-                check_free(path, overwrite)
             saved = _saved(self, best, latest, settings, FOR_CLIPS)
             if path:
                 make_folder(path.parent)
             saved.export(path)
         return path or self._folder.policy
+
+    def export_torchscript(
+        self, out: str | Path, best: bool = False, overwrite: bool = False, *, latest: bool = False, **settings: Any
+    ) -> Path:
+        """Write the policy as TorchScript, and return its path. It takes the ONNX file's inputs, in their order.
+
+        Args:
+            out: A ``.pt`` file.
+            best: As for ``export``.
+            overwrite: Replace ``out`` if it exists.
+            latest: As for ``export``.
+            **settings: As for ``export``.
+        """
+        with with_own_torch():
+            path = check_policy_path(out, ".pt", overwrite)
+            saved = _saved(self, best, latest, settings, FOR_CLIPS)
+            make_folder(path.parent)
+            saved.export(path)
+        return path
 
     def export_for_unitree(
         self,
@@ -167,6 +181,16 @@ def evaluate(
     """
     with with_own_torch():
         return _saved(_as_run(run), best, latest, settings, FOR_EVALUATION).evaluate(stress)
+
+
+def check_policy_path(out: str | Path, suffix: str, overwrite: bool) -> Path:
+    path = check_path(out)
+    run = RunFolder(path.parent if suffix == ".onnx" else path.parent.parent)
+    if path.suffix != suffix or (run.config.exists() and (path == run.policy or path.parent == run.checkpoints)):
+        own = "policy.onnx" if suffix == ".onnx" else "checkpoint"
+        raise LeggedAmpError(f"{path}: give --out a name that ends in {suffix}, and is not a run's {own}.")
+    check_free(path, overwrite)
+    return path
 
 
 def _saved(run: Run, best: bool, latest: bool, settings: dict[str, Any], allowed: tuple[str, ...]) -> SavedRun:

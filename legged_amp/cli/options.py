@@ -1,6 +1,7 @@
 """Options that several commands share."""
 
 import argparse
+import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -44,8 +45,14 @@ def add_plugin_option(parser: argparse.ArgumentParser) -> None:
         default=[],
         type=Path,
         metavar="FILE.py",
-        help="run this first, to register your own rewards, observations, command sources or formats",
+        help="run this first, to register your own tasks, rewards, observations, features or formats",
     )
+
+
+def next_command(arguments: argparse.Namespace, *words: object) -> str:
+    """For the user to paste, with the plug-ins that this command was given."""
+    plugins = [word for path in arguments.plugin for word in ("--plugin", path)]
+    return printable(shlex.join(map(str, ["legged-amp", *words, *plugins])))
 
 
 def add_skill_option(parser: argparse.ArgumentParser, when: str) -> None:

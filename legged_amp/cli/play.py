@@ -168,23 +168,44 @@ def _serve(
     robot: "Robot", takes: dict[str, Callable[[], "Take"]], saved: "SavedRun | None", arguments: argparse.Namespace
 ) -> None:
     from legged_amp.viewing.clip_panel import ClipPanel
+    from legged_amp.viewing.dropping import Dropping
     from legged_amp.viewing.policy_panel import PolicyPanel
     from legged_amp.viewing.viewer import Panel, Stage, check_address, play
 
     check_address(arguments.host, arguments.port)
-    controller = _controller(saved, arguments) if saved else None
+    controller, name = _controller(saved, arguments) if saved else None, options.printable(arguments.target.name)
     with ExitStack() as stack, suppress(KeyboardInterrupt):
-        stage, panels = stack.enter_context(closing(Stage(robot, arguments.host, arguments.port))), list[Panel]()
+        stage, panels = stack.enter_context(closing(Stage(robot, arguments.host, arguments.port, name))), list[Panel]()
         if saved and controller:
             steering = PolicyPanel(stage, controller, saved.task, saved.engine, _tile(saved, arguments))
             panels.append(stack.enter_context(closing(steering)))
-        panels.append(ClipPanel(stage, takes))
+        panels.append(clips := ClipPanel(stage, takes))
+        dropping = stack.enter_context(closing(Dropping(stage, clips, partial(_take_of_dropped, robot))))
         port = stage.server.get_port()
         print(
             f"Viewer: {stage.url}\nFrom another machine: ssh -L {port}:localhost:{port} THIS_HOST. Ctrl-C ends it.",
             flush=True,
         )
-        play(stage, panels)
+        play(stage, panels, dropping.advance)
+
+
+def _take_of_dropped(robot: "Robot", path: Path) -> "Take":
+    """Performed by the tracker that ships for the robot. For a robot that has none, the clip is played as it is."""
+    from legged_amp.configs.motion_files import ReadSettings, RetargetSettings
+    from legged_amp.motion_data.containers.motion_file import MotionFile
+    from legged_amp.motion_data.source_files import is_mocap, read_robot_clip
+    from legged_amp.retargeting.pipeline import retarget_file
+    from legged_amp.training.pretrained import open_run, shipped_for
+    from legged_amp.training.saved_run import SavedRun
+    from legged_amp.viewing.staging import take_of_clip, take_of_policy
+
+    for name in shipped_for(robot, "track"):
+        tracker = SavedRun(open_run(name), overrides={"motions": [str(path)]})
+        return take_of_policy(tracker.controller, tracker.task, tracker.engine, None)
+    if not is_mocap(file := MotionFile(path)):
+        return take_of_clip(read_robot_clip(file, robot, ReadSettings()).clip, robot)
+    result = retarget_file(file, robot, ReadSettings(), RetargetSettings())
+    return take_of_clip(result.clip, robot, source=result)
 
 
 def take_of_file(arguments: argparse.Namespace, seconds: float | None) -> "Take":

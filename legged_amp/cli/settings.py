@@ -2,7 +2,7 @@
 
 import argparse
 import json
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from typing import Any
 
 from legged_amp.configs.documents import explain_unknown_key, leaf_fields
@@ -28,11 +28,15 @@ _VERBATIM = (
     "retarget.profile",
     "physics.isaacgym_python",
     "wandb.project",
+    "terrain.file",
 )
 _BARE_SECTIONS = ("read", "retarget")  # their flags also go without the section
 
 
-def add_setting_flags(parser: argparse.ArgumentParser, only: tuple[str, ...] = ("",)) -> None:
+def add_setting_flags(
+    parser: argparse.ArgumentParser, only: tuple[str, ...] = ("",), listed: Container[str] = KEYS
+) -> None:
+    """Help tells of those that are ``listed``."""
     groups: dict[str, Any] = {}
     for key, field in leaf_fields(Experiment):
         if not key.startswith(only):
@@ -55,7 +59,8 @@ def add_setting_flags(parser: argparse.ArgumentParser, only: tuple[str, ...] = (
         }
         dashed = key.replace("_", "-")
         shown = dashed.rpartition(".")[2] if section in ("", *_BARE_SECTIONS) else key
-        groups[section].add_argument(f"--{shown}", help=(field.description + default).replace("%", "%%"), **options)
+        text = (field.description + default * (listed is KEYS)).replace("%", "%%")
+        groups[section].add_argument(f"--{shown}", help=text if key in listed else argparse.SUPPRESS, **options)
         for spelling in {key.replace("_", dash) for dash in "_-"} - {shown}:
             groups[section].add_argument(f"--{spelling}", help=argparse.SUPPRESS, **options)
     if not only[0].startswith(_BARE_SECTIONS) and only != ("sim",):

@@ -9,7 +9,7 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from legged_amp.cli.options import add_plugin_option, count, positive, printable
+from legged_amp.cli.options import add_plugin_option, count, next_command, positive, printable
 from legged_amp.cli.settings import add_setting_flags, parse_value, read_overrides
 from legged_amp.errors import JobError, LeggedAmpError
 from legged_amp.paths import make_folder
@@ -83,7 +83,7 @@ def run(arguments: argparse.Namespace) -> int:
             print(f"Job {job}: {planned.folder}")
     elif failures := [str(path) for path in executors.run_locally(tasks, resources.ranks, gpus, logs) if path]:
         raise JobError(f"{len(failures)} of {len(runs)} runs failed. Their logs say why: {', '.join(failures)}")
-    print(printable(f"Logs: {logs}\nTo compare the runs: legged-amp summarise {shlex.quote(str(out))}"))
+    print(printable(f"Logs: {logs}\nTo compare the runs: {next_command(arguments, 'summarise', out)}"))
     return 0
 
 

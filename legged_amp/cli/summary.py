@@ -4,8 +4,9 @@ import rich.table
 from rich import box
 from rich.console import Console
 
-from legged_amp.tasks.exam import Figures, Summary, Table, shown, terrain_tables
+from legged_amp.tasks.exam import Figures, Summary, Table, shown, terrain_sentences, terrain_tables
 
+_MOST_PROBLEMS = 3
 _STRESS_HEADINGS = {"success_rate": "success", "fall_rate": "falls"}
 
 
@@ -18,8 +19,24 @@ def print_evaluation(figures: Figures, summary: Summary) -> None:
         + terrain_tables(figures)
         + ([_stress_table(figures["stress"])] if "stress" in figures else [])
     ):
-        _print_table(table)
+        print_table(table)
     print("", *summary.verdict(figures), sep="\n")
+    _tell_of_blow_ups(figures)
+
+
+def print_outcome(figures: Figures, summary: Summary) -> None:
+    """The end of a run, in a few lines."""
+    problems = figures["problems"]
+    print(
+        "", *(line for line in summary.verdict(figures) if line not in problems), *terrain_sentences(figures), sep="\n"
+    )
+    if problems:
+        print(f"Its most important problems, of {len(problems)}:" if len(problems) > _MOST_PROBLEMS else "To mend:")
+        print(*(f"  {number}. {problem}" for number, problem in enumerate(problems[:_MOST_PROBLEMS], 1)), sep="\n")
+    _tell_of_blow_ups(figures)
+
+
+def _tell_of_blow_ups(figures: Figures) -> None:
     if count := figures["training"]["non_finite_resets"]:
         print(f"In training, physics blew up {count} time(s). Those environments were reset.")
 
@@ -32,7 +49,7 @@ def _stress_table(rows: list[Figures]) -> Table:
     return Table("Under stress", headings, cells)
 
 
-def _print_table(table: Table) -> None:
+def print_table(table: Table) -> None:
     print(f"\n{table.title}")
     drawn = rich.table.Table(box=box.SIMPLE_HEAD, padding=(0, 1, 0, 0), show_edge=False)
     drawn.add_column(table.headings[0], no_wrap=True)

@@ -2,21 +2,45 @@
 
 import argparse
 import json
-import shlex
 from pathlib import Path
 from typing import Any
 
-from legged_amp.cli.options import add_plugin_option, printable
+from legged_amp.cli.options import add_plugin_option, next_command, printable
 from legged_amp.cli.settings import add_setting_flags, read_overrides
 from legged_amp.configs.loading import PRESETS
 from legged_amp.errors import LeggedAmpError
 from legged_amp.training.request import Request
 
+_USUAL = (
+    "motions",
+    "init",
+    "task",
+    "sim",
+    "seed",
+    "max_minutes",
+    "robust",
+    "get_up",
+    "commands.forward",
+    "terrain.levels",
+)
+
+
+class _HelpAll(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *unused: Any) -> None:
+        whole = argparse.ArgumentParser(parser.prog, parser.usage, add_help=False)
+        add_setting_flags(whole)
+        whole.print_help()
+        parser.exit()
+
 
 def add_parser(commands: Any) -> None:
     summary = "train a policy, evaluate it and export it"
     usage = "%(prog)s EXPERIMENT [--motions SOURCE...] [--init RUN] [--out RUN] [--resume] [--section.key VALUE ...]"
-    parser = commands.add_parser("train", help=summary, description=summary, usage=usage, allow_abbrev=False)
+    rest = "These are the usual settings. --help-all lists every one."
+    parser = commands.add_parser(
+        "train", help=summary, description=summary, usage=usage, epilog=rest, allow_abbrev=False
+    )
+    parser.add_argument("--help-all", action=_HelpAll, nargs=0, help="show every setting, with its default")
     parser.add_argument(
         "experiment",
         metavar="EXPERIMENT",
@@ -27,7 +51,7 @@ def add_parser(commands: Any) -> None:
     parser.add_argument("--dry-run", action="store_true", help="print every setting and its source, and write nothing")
     parser.add_argument("--json", action="store_true", help="with --dry-run: print them as JSON")
     add_plugin_option(parser)
-    add_setting_flags(parser)
+    add_setting_flags(parser, listed=_USUAL)
     parser.set_defaults(run=run)
 
 
@@ -39,7 +63,7 @@ def run(arguments: argparse.Namespace) -> int:
         raise LeggedAmpError("command line: --json goes with --dry-run. A finished run's figures are in its eval.json.")
 
     from legged_amp.cli.progress import progress_display
-    from legged_amp.cli.summary import print_evaluation
+    from legged_amp.cli.summary import print_outcome
     from legged_amp.runs.folder import RunFolder
     from legged_amp.training.job import InterruptedBySignal
     from legged_amp.training.launch import launch
@@ -50,13 +74,10 @@ def run(arguments: argparse.Namespace) -> int:
         return 128 + interruption.number
     folder = RunFolder(request.path)
     if figures:
-        print_evaluation(figures, summary)
-        if not figures["passed"]:
-            way_on = ["legged-amp", "train", arguments.experiment, "--out", str(folder.path), "--resume"]
-            way_on += [word for path in arguments.plugin for word in ("--plugin", str(path))]
-            print(f"Training ended before the exam was passed. To go on: {shlex.join(way_on)} --max-minutes 10")
-        print(f"Curves and footfalls: {folder.curves}\nPolicy: {folder.policy}")
-        print(f"To see it move: legged-amp play {shlex.quote(str(folder.path))}")
+        print_outcome(figures, summary)
+        print(printable(f"Policy: {folder.policy}\nEvery measure: {next_command(arguments, 'report', folder.path)}"))
+        way_on = ("train", arguments.experiment, "--out", folder.path, "--resume", "--max-minutes", 10)
+        print(f"Next: {next_command(arguments, *(('play', folder.path) if figures['passed'] else way_on))}")
     return 0
 
 

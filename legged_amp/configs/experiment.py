@@ -32,7 +32,6 @@ from legged_amp.configs.values import (
 Lever = Annotated[NonNegative, Field(le=0.2)]
 TERRAIN_KINDS = ("slope up", "slope down", "stairs up", "stairs down", "rough", "kerbs", "boxes", "gaps", "own")
 PerLevel = Annotated[Number, Field(ge=0.005, le=0.1)]
-FeatureName = Literal["height", "gravity", "lin_vel", "ang_vel", "joint_pos", "joint_vel", "feet", "clearance"]
 
 
 class SyntheticSettings(Settings):
@@ -153,8 +152,8 @@ class TerrainSettings(Settings):
     """Difference in height between boxes for each level, m."""
     boxes_share: NonNegative = 0.5
     """Of a floor of boxes."""
-    gap: PerLevel = 0.03
-    """Width of a gap for each level, m."""
+    gap: PerLevel = 0.02
+    """Width of a gap for each level, m, on top of 8 cm."""
     gaps_share: NonNegative = 0.0
     """Of gaps, which only a policy that sees the ground can cross."""
     spacing: Annotated[Number, Field(ge=0.4, le=2)] = 0.9
@@ -308,14 +307,16 @@ class AmpSettings(Settings):
     """Frames in a window."""
     spacing: Annotated[Count, Field(le=64)] = 3
     """Control steps between a window's frames."""
-    features: Annotated[tuple[FeatureName, ...], BeforeValidator(as_list), Field(min_length=1)] = (
+    features: Annotated[tuple[str, ...], BeforeValidator(as_list), Field(min_length=1)] = (
         "height",
         "gravity",
         "joint_pos",
         "feet",
         "clearance",
     )
-    """What a frame holds, from: height, gravity, lin_vel, ang_vel, joint_pos, joint_vel, feet, clearance."""
+    """Of a frame: height, gravity, lin_vel, ang_vel, joint_pos, joint_vel, feet, clearance, hands, or your own."""
+    key_bodies: Annotated[tuple[str, ...], BeforeValidator(as_list), Field(max_length=64)] = ()
+    """Links, or roles such as left_elbow, whose places in the root frame a frame also holds."""
     conditioned: bool = True
     """Show the discriminator the command too, and pair each command with the clips nearest in velocity."""
     stretch_clips: bool = True
@@ -388,6 +389,8 @@ class PolicySettings(Settings):
     """Radians of joint target per unit of action."""
     fallen_action_scale: PositiveFactor | None = None
     """The same for a robot that lies on its side or back, which has to reach further. null keeps action_scale."""
+    picks_a_side: bool = False
+    """Give a fallen actor an input that its mirror image lacks. A symmetric one cannot roll off its back."""
     action_limit: Annotated[Positive, Field(le=1e38)] = 5.0
     """Bound on each action."""
     bound: Literal["clip", "tanh"] = "clip"

@@ -1,11 +1,14 @@
-"""Write a controller as ``policy.onnx``, and prove that the file does what the controller does."""
+"""Write a controller as ONNX or TorchScript, and prove that the file does what the controller does."""
 
+import io
 import json
 import logging
 import warnings
+from collections.abc import Callable
 from copy import deepcopy
 from pathlib import Path
 from typing import Any
+from zipfile import ZipFile
 
 import numpy as np
 import onnx
@@ -21,7 +24,9 @@ from legged_amp.robots.model import Robot
 from legged_amp.tasks.exam import Figures
 
 _TOLERANCE_RAD = 1e-4
-_CHECKED_STEPS = 8
+Step = Callable[..., np.ndarray]
+"""From a file's inputs but the state, by name, to its joint targets."""
+_CHECKED_STEPS, _CHECKED_ROBOTS = 8, 5
 _IR_VERSION = 8  # the least for the opset, so that the onnxruntime of a robot's old Python reads it
 
 
@@ -29,7 +34,7 @@ def export_policy(controller: Controller, robot: Robot, experiment: Experiment, 
     """``figures`` are of its exam. A file that disagrees with the controller never replaces ``path``."""
     controller = deepcopy(controller)
     controller.interface.goal = controller.interface.goal.for_export()
-    model, points = _trace(controller), controller.height_points
+    points = controller.height_points
     metadata = {
         **controller.interface.goal.facts,
         **({} if points is None else {"height_points": points.double().round(decimals=4).tolist()}),
@@ -42,13 +47,12 @@ def export_policy(controller: Controller, robot: Robot, experiment: Experiment, 
         "default_joint_pos": robot.per_joint("default"),
         **{field: robot.per_joint(field) for field in ("kp", "kd", "effort_limit", "armature")},
     }
-    onnx.helper.set_model_props(model, {METADATA_KEY: json.dumps(metadata)})
-    with atomic_write(path) as scratch:
-        scratch.write_bytes(model.SerializeToString())
-        difference = _largest_difference(controller, PolicyRunner(scratch))
+    with atomic_write(path) as scratch, warnings.catch_warnings(action="ignore"):
+        step = (_write_torchscript if path.suffix == ".pt" else _write_onnx)(controller, metadata, scratch)
+        difference = _largest_difference(controller, step)
         if not difference <= _TOLERANCE_RAD:
             raise LeggedAmpError(
-                f"{path}: not written, since in onnxruntime it is {difference:.2g} rad off the trained policy. "
+                f"{path}: not written, since the file would be {difference:.2g} rad off the trained policy. "
                 "Install the versions of torch, onnx and onnxruntime in constraints.txt, and export again."
             )
 
@@ -65,34 +69,65 @@ class _Graph(nn.Module):
         return self.controller(ang_vel, gravity, torch.cat([command, *others], -1), joint_pos, joint_vel, state)
 
 
-def _trace(controller: Controller) -> Any:
+def _write_torchscript(controller: Controller, metadata: dict[str, Any], path: Path) -> Step:
+    example = _readings(controller, 2, torch.Generator()) | {"state": torch.zeros(2, controller.state_size)}
+    metadata = metadata | {"inputs": {name: values.shape[1] for name, values in example.items()}}
+    traced = torch.jit.trace(_Positional(_Graph(controller).eval()), tuple(example.values()), check_trace=False)
+    buffer = io.BytesIO()
+    torch.jit.save(torch.jit.freeze(traced.eval()), buffer, {f"{METADATA_KEY}.json": json.dumps(metadata)})
+    # The archive's debug records hold the paths of the machine that exported.
+    with ZipFile(buffer) as whole, ZipFile(path, "w") as kept:
+        for name in (name for name in whole.namelist() if not name.endswith(".debug_pkl")):
+            kept.writestr(name, whole.read(name))
+    module, states = (
+        torch.jit.load(io.BytesIO(path.read_bytes())),
+        [torch.zeros(_CHECKED_ROBOTS, controller.state_size)],
+    )
+
+    def step(**readings: np.ndarray) -> np.ndarray:
+        targets, states[0] = module(*map(torch.from_numpy, readings.values()), states[0])
+        return targets.numpy()
+
+    return step
+
+
+class _Positional(nn.Module):
+    def __init__(self, graph: _Graph) -> None:
+        super().__init__()
+        self.controller = graph
+
+    def forward(self, *inputs: Tensor) -> tuple[Tensor, Tensor]:
+        return self.controller(list(inputs))
+
+
+def _write_onnx(controller: Controller, metadata: dict[str, Any], path: Path) -> Step:
     example = _readings(controller, 2, torch.Generator()) | {"state": torch.zeros(2, controller.state_size)}
     batch = torch.export.Dim("batch")
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)  # it lists the optional packages that it lacks
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        program = torch.onnx.export(
-            _Graph(controller).eval(),
-            (list(example.values()),),
-            input_names=list(example),
-            output_names=list(OUTPUTS),
-            dynamic_shapes=[[{0: batch}] * len(example)],
-            opset_version=18,
-            verbose=False,
-        )
+    program = torch.onnx.export(
+        _Graph(controller).eval(),
+        (list(example.values()),),
+        input_names=list(example),
+        output_names=list(OUTPUTS),
+        dynamic_shapes=[[{0: batch}] * len(example)],
+        opset_version=18,
+        verbose=False,
+    )
     assert program is not None
     model = program.model_proto
     graph, model.ir_version = model.graph, _IR_VERSION
     for part in (graph, *graph.node, *graph.input, *graph.output, *graph.value_info, *graph.initializer):
         del part.metadata_props[:]  # stack traces, with the paths of the machine that exported
-    return model
+    onnx.helper.set_model_props(model, {METADATA_KEY: json.dumps(metadata)})
+    path.write_bytes(model.SerializeToString())
+    return PolicyRunner(path).step
 
 
 @torch.no_grad()
-def _largest_difference(controller: Controller, runner: PolicyRunner) -> float:
+def _largest_difference(controller: Controller, step: Step) -> float:
     """Over several steps, so that the state is compared too."""
     generator = torch.Generator().manual_seed(0)
-    state = torch.zeros(5, controller.state_size)
+    state = torch.zeros(_CHECKED_ROBOTS, controller.state_size)
     differences = []
     for _ in range(_CHECKED_STEPS):
         readings = _readings(controller, len(state), generator)
@@ -100,7 +135,7 @@ def _largest_difference(controller: Controller, runner: PolicyRunner) -> float:
         if "heights" in readings:
             readings["heights"][1], readings["heights"][2, ::3] = torch.nan, torch.nan
         targets, state = _Graph(controller)([*readings.values(), state])
-        exported = runner.step(**{name: values.numpy() for name, values in readings.items()})
+        exported = step(**{name: values.numpy() for name, values in readings.items()})
         differences.append(np.abs(exported - targets.numpy()))
     return float(np.max(differences))
 

@@ -75,7 +75,7 @@ class PolicyRunner:
             base_ang_vel: (3,) or (B, 3), rad/s, in the root frame.
             projected_gravity: (3,) or (B, 3), of unit length, in the root frame: (0, 0, -1) when upright.
             command: (3,) or (B, 3): forward m/s, leftward m/s and yaw rad/s. Only an exact zero stands still.
-                A task of your own has as many values as it draws.
+                A task of your own has those that the metadata's ``command_names`` lists.
             joint_pos: (J,) or (B, J), rad, absolute.
             joint_vel: (J,) or (B, J), rad/s.
             style: One of ``styles``, a name for each of B robots, or (K,) or (B, K) one-hot. None takes the first.

@@ -82,7 +82,7 @@ class Environment(Generic[AnyMdp]):
         motion, device, dt, count = task.motion, task.device, settings.control_dt, settings.num_envs
         self.num_envs, self.control_dt = count, dt
         self.physics = torch.tensor(described(physics, task.robot), dtype=torch.float32, device=device)
-        self._episode_steps = max(1, round(settings.episode_seconds / dt))
+        self.episode_steps = max(1, round(settings.episode_seconds / dt))
         self._disturbances = Disturbances(randomization, count, task.interface.frame, dt, device)
         terrain, shares, eyes = task.landscape.for_training, list(task.landscape.shares.values()), task.interface.ground
         self.ground, self.curriculum = Ground(terrain, device) if terrain else None, None
@@ -99,7 +99,7 @@ class Environment(Generic[AnyMdp]):
         )
         self._age = torch.zeros(count, dtype=torch.long, device=device)
         self._set_state(*self._restart(self._age == 0, RobotState(self._drawn["state"])))
-        self._age.random_(self._episode_steps)  # so that time-outs do not come all at once
+        self._age.random_(self.episode_steps)  # so that time-outs do not come all at once
 
     def step(self, actions: Tensor) -> Step:
         return self.advance(self.actuate(actions))
@@ -137,14 +137,14 @@ class Environment(Generic[AnyMdp]):
     ) -> tuple[Outcome, Tensor]:
         """Of a step that has led to ``posture``, with the weighted (robots, terms) added to the task's reward."""
         interface, observation = self.task.interface, episode["actor_obs"]
-        outcome = self.task.outcome(interface.groups.get(observation, "goal"), posture, memory)
+        outcome = self.task.outcome(episode["command"], interface.groups.get(observation, "goal"), posture, memory)
         if not self.reward_terms.names:
             return outcome, actuation.actions[:, :0]
         actions = (actuation.actions, interface.newest(observation, "last_action"), episode["earlier_action"])
         targets = (actuation.targets, *interface.joint_targets(torch.stack(actions[1:]), observation))
         # The critic's frame has no sensor noise.
         last_joint_vel = interface.frame.get(self.critic_groups.get(episode["critic_obs"], "frame"), "joint_vel")
-        command = self.task.goal.inputs.get(episode["command"], "command")
+        command = interface.goal.inputs.get(episode["command"], "command")
         terms = self.reward_terms(
             Transition(command, posture, actions, targets, actuation.motor_targets, last_joint_vel)
         )
@@ -154,14 +154,15 @@ class Environment(Generic[AnyMdp]):
     def observe(self, episode: Episode, memory: Memory, command: Tensor, actions: Tensor, posture: Posture) -> Episode:
         """The episode after that step. ``memory`` is as the step left it, and ``command`` is for the next one."""
         interface, observation = self.task.interface, episode["actor_obs"]
-        goal, goal_state = self.task.goal(command, episode["goal_state"])
+        told = self.task.told(command, posture, memory)
+        goal, goal_state = interface.goal(told, episode["goal_state"])
         frame, heights = interface.frame_of(posture, actions), self._map(posture) if self._map else None
         return {
             "earlier_action": interface.newest(observation, "last_action"),  # a view, so it is copied first
             "command": command,
             "goal_state": goal_state,
             "actor_obs": interface.observe(
-                command, goal, self._disturbances.sense(frame), interface.next_past(observation), heights
+                told, goal, self._disturbances.sense(frame), interface.next_past(observation), heights
             ),
             "critic_obs": self.critic_groups.join(**self._critic_groups(goal, frame, posture, memory)),
         }
@@ -179,7 +180,7 @@ class Environment(Generic[AnyMdp]):
         window = with_conditions(self._windows.current(), outcome.conditions)
         self._age += 1
         terminated = (outcome.margin < 0) | blew_up
-        ended = terminated | (self._age >= self._episode_steps)
+        ended = terminated | (self._age >= self.episode_steps)
         if outcome.truncated is not None:
             ended = ended | outcome.truncated
         if self.curriculum:
@@ -208,7 +209,7 @@ class Environment(Generic[AnyMdp]):
     def critic_reflection(self, mirror: Mirror) -> Reflection:
         eyes = self.task.interface.ground
         return self.critic_groups.reflection(
-            goal=self.task.goal.reflection(mirror),
+            goal=self.task.interface.goal.reflection(mirror),
             frame=self.task.interface.frame_reflection(mirror),
             heights=self._scan.reflection if self._scan else None,
             ground=eyes.reflection(mirror) if eyes else None,
@@ -252,14 +253,15 @@ class Environment(Generic[AnyMdp]):
         state = state.turned(self.curriculum.draw_headings()) if self.curriculum else state
         posture = Posture(state, task.motion.kinematics)  # the ground is level where episodes start
         heights = self._map(posture) if self._map else None
-        goal, goal_state = task.goal(starts.command, starts.goal_state)
+        told = task.told(starts.command, posture, starts.memory)
+        goal, goal_state = task.interface.goal(told, starts.goal_state)
         seen = self._critic_groups(goal, frame, posture, starts.memory)
         self.critic_groups = Groups(**{name: values.shape[-1] for name, values in seen.items()})
         episode = {
             "command": starts.command,
             "goal_state": goal_state,
             "earlier_action": task.interface.frame.get(starts.frames[:, :2][:, -1], "last_action"),
-            "actor_obs": task.interface.observe(starts.command, goal, frame, past, heights),
+            "actor_obs": task.interface.observe(told, goal, frame, past, heights),
             "critic_obs": self.critic_groups.join(**seen),
         }
         return {

@@ -1,13 +1,14 @@
 """A robot and its clips, as the prior, reference state initialization and behavior cloning see them."""
 
 from collections.abc import Callable, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 
 import torch
 from torch import Tensor
 
-from legged_amp.amp.features import Features
+from legged_amp.amp.features import BUILT_IN, Features
 from legged_amp.configs.experiment import AmpSettings
+from legged_amp.envs.extensions import FEATURES, task_inputs
 from legged_amp.envs.observations import ActorInterface
 from legged_amp.envs.reference_gaits import ReferenceGaits
 from legged_amp.errors import LeggedAmpError
@@ -40,7 +41,6 @@ class ExpertMotion:
         self.kinematics = Kinematics(robot, device)
         self.kp = torch.tensor(robot.per_joint("kp"), device=device)
         self.mirror = Mirror(robot) if mirror else None
-        self.features = Features(robot, amp.features)
         self.frames, self.spacing, self.span = amp.frames, amp.spacing, amp.span
         self.window_seconds = (amp.span - 1) * control_dt
         self.styles = tuple(styles) if len(styles) > 1 else ()
@@ -55,9 +55,18 @@ class ExpertMotion:
     def on_the_cpu(self) -> "ExpertMotion":
         if self.device == CPU:
             return self
-        twin = ExpertMotion(self.robot, lambda: self.clips, self._amp, self.control_dt, bool(self.mirror), CPU, self.styles)
+        twin = ExpertMotion(
+            self.robot, lambda: self.clips, self._amp, self.control_dt, bool(self.mirror), CPU, self.styles
+        )
         twin.derive_clips = self.derive_clips
         return twin
+
+    @cached_property
+    def features(self) -> Features:
+        """Made when first needed, since an export needs no plug-in for them."""
+        check_features(self._amp)
+        own = {name: partial(_own_feature, name) for name in self._amp.features if name in FEATURES}
+        return Features(self.robot, self._amp.features, self._amp.key_bodies, own)
 
     @cached_property
     def clips(self) -> Sequence[Clip]:
@@ -92,6 +101,18 @@ class ExpertMotion:
 
     def sample_windows(self, count: int) -> Tensor:
         return self.windows(self.library.sample(count, self.window_seconds))
+
+
+def check_features(amp: AmpSettings) -> None:
+    for name in amp.features:
+        FEATURES.find(name, BUILT_IN)  # type: ignore[arg-type]
+
+
+def _own_feature(name: str, posture: Posture) -> Tensor:
+    rows = posture.of(posture.state.packed.flatten(0, -2))
+    values = FEATURES.find(name)(task_inputs(rows.state.packed[:, :0], rows))
+    values = FEATURES.checked(name, values, (len(rows.state.packed), None))
+    return values.unflatten(0, posture.state.packed.shape[:-1])
 
 
 def expert_actions(motion: ExpertMotion, interface: ActorInterface, moments: Moments) -> tuple[Tensor, Tensor]:

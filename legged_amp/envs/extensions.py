@@ -1,13 +1,15 @@
 """Users' own functions, which settings choose by name, and what those functions are given."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
-from typing import Generic, TypeVar
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Generic, TypeVar
 
 import torch
 from torch import Tensor
 
+from legged_amp import rotations
 from legged_amp.errors import LeggedAmpError, suggest
+from legged_amp.robots.posture import Posture
 
 Function = TypeVar("Function", bound=Callable[..., Tensor])
 
@@ -39,11 +41,59 @@ class TaskInputs(Sensors):
         base_lin_vel: (robots, 3), m/s.
         height: (robots,): of the root above the ground under the feet, m.
         sole_heights: (robots, feet): above the ground, m.
+        state: The task's own values, by name, each with a row for each robot. They last an episode.
     """
 
     base_lin_vel: Tensor
     height: Tensor
     sole_heights: Tensor
+    state: dict[str, Tensor] = field(default_factory=dict, kw_only=True)
+    _names: Sequence[str] = field(default=(), kw_only=True, repr=False)
+    _posture: Any = field(default=None, kw_only=True, repr=False, compare=False)
+    _goal: Any = field(default=None, kw_only=True, repr=False, compare=False)
+
+    @property
+    def commands(self) -> dict[str, Tensor]:
+        """(robots,) for each of the task's commands, by name, as they were drawn."""
+        return {name: self.command[:, index] for index, name in enumerate(self._names)}
+
+    @property
+    def position(self) -> Tensor:
+        """(robots, 2): of the root on the floor, m. Episodes start at 0, or at the middle of their tile."""
+        xy = self._posture.state.root_pos_w[:, :2]
+        return xy if self._posture.ground is None else xy - self._posture.ground.middle_of(xy.detach())
+
+    @property
+    def heading(self) -> Tensor:
+        """(robots,): from the floor's X to the root's forward axis, rad."""
+        return rotations.heading(self._posture.state.root_quat_w)
+
+    @property
+    def has_fallen(self) -> Tensor:
+        """(robots,) bools: the root is at half its standing height, or has tilted by 60 degrees."""
+        return self._posture.has_fallen
+
+    @property
+    def foot_positions(self) -> Tensor:
+        """(robots, feet, 3), m, in the root frame."""
+        return self._posture.feet_b
+
+    def link_positions(self, *links: str) -> Tensor:
+        """(robots, ``links``, 3), m, in the root frame. Each is a link of the model, or a role such as left_hand."""
+        return self._posture.links_b(links)
+
+
+def task_inputs(
+    command: Tensor,
+    posture: Posture,
+    names: Sequence[str] = (),
+    state: dict[str, Tensor] | None = None,
+    goal: Tensor | None = None,
+) -> TaskInputs:
+    """``goal`` is what the actor saw of a built-in task before the step."""
+    sensed = (command, posture.state.ang_vel_b, posture.gravity_b, posture.state.joint_pos, posture.state.joint_vel)
+    true = (posture.lin_vel_b, posture.height, posture.sole_heights)
+    return TaskInputs(*sensed, *true, state=state or {}, _names=names, _posture=posture, _goal=goal)
 
 
 class Registry(Generic[Function]):
@@ -87,6 +137,7 @@ def of_shape(function: str, result: object, shape: tuple[int | None, ...]) -> Te
 
 
 OBSERVATIONS = Registry[Callable[[Sensors], Tensor]]("observation", "policy.observations")
+FEATURES = Registry[Callable[[TaskInputs], Tensor]]("feature", "amp.features")
 COMMAND_SOURCES = Registry[Callable[[int, torch.device], Tensor]]("command_source", "commands.source")
 
 
@@ -99,6 +150,17 @@ def register_observation(name: str, function: Callable[[Sensors], Tensor]) -> No
             ``policy.onnx``, so it uses torch operations alone, and no branch on values.
     """
     OBSERVATIONS.add(name, function)
+
+
+def register_feature(name: str, function: Callable[[TaskInputs], Tensor]) -> None:
+    """Offer a feature. With ``name`` in the setting ``amp.features``, the discriminator sees it in every frame.
+
+    Args:
+        name: For the setting. It replaces a built-in feature of that name.
+        function: From ``TaskInputs`` to (robots, any) values. The clips and the simulation both go through it, so it
+            is given no command or state, and must not depend on position or heading.
+    """
+    FEATURES.add(name, function)
 
 
 def register_command_source(name: str, function: Callable[[int, torch.device], Tensor]) -> None:

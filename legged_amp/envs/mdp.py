@@ -73,8 +73,12 @@ class Mdp(ABC):
         """Called each step, with the present commands and those that were drawn in advance."""
         return command
 
+    def told(self, command: Tensor, posture: Posture, memory: Memory) -> Tensor:
+        """What the policy is given of a command."""
+        return command
+
     @abstractmethod
-    def outcome(self, goal: Tensor, posture: Posture, memory: Memory) -> Outcome:
+    def outcome(self, command: Tensor, goal: Tensor, posture: Posture, memory: Memory) -> Outcome:
         """``goal`` is what the actor saw before the step, and ``posture`` is the robot after it."""
 
     def note(self, outcome: Outcome) -> None:

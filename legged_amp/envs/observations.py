@@ -1,7 +1,8 @@
 """What the actor sees, and what an action means. Training and the exported policy share this code."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping
+from copy import deepcopy
 from itertools import accumulate
 from typing import Any
 
@@ -58,6 +59,10 @@ class Goal(nn.Module, ABC):
     """The graph's inputs that make up a command. The first is called ``command``, and can have any width."""
     facts: Mapping[str, Any] = {}
     """Further keys for the policy's metadata."""
+    observations: Mapping[str, Callable[[Sensors], Tensor]] = {}
+    """Of a user's task, beside those that the settings name."""
+    guide: Callable[[], Callable[[Tensor, Posture], Tensor]] | None = None
+    """Of a user's task: makes what turns commands into those that the policy is told, outside training."""
 
     @property
     def labels(self) -> list[str]:
@@ -111,21 +116,27 @@ class ActorInterface(nn.Module):
         self.action_scale, self.history = settings.action_scale, settings.history
         self.num_joints = joints = len(robot.joints)
         self.frame = Groups(ang_vel=3, gravity=3, joint_pos=joints, joint_vel=joints, last_action=joints)
-        self._own = _OwnObservations(settings.observations, joints, goal, mirror) if settings.observations else None
+        functions = {name: OBSERVATIONS.find(name) for name in settings.observations} | dict(goal.observations)
+        self._own = _OwnObservations(functions, joints, goal, mirror) if functions else None
         past, own = (self.history - 1) * self.frame.size, len(self._own.labels) if self._own else 0
         self.ground = GroundAtTheFeet(robot) if settings.sees_ground else None
         ground = len(self.ground.labels) if self.ground else 0
-        self.groups = Groups(goal=goal.size, frame=self.frame.size, past=past, own=own, ground=ground)
+        self.groups = Groups(
+            goal=goal.size, frame=self.frame.size, past=past, own=own, side=int(settings.picks_a_side), ground=ground
+        )
 
     @property
     def labels(self) -> list[str]:
         """Of the observation's values."""
         frames = [f"frame {age} {index}" for age in range(self.history) for index in range(self.frame.size)]
-        return [
-            *self.goal.labels,
-            *frames,
-            *(label for part in (self._own, self.ground) if part for label in part.labels),
-        ]
+        own, ground = (part.labels if part else [] for part in (self._own, self.ground))
+        return [*self.goal.labels, *frames, *own, *["side"] * self.groups.widths["side"], *ground]
+
+    def blind(self) -> "ActorInterface":
+        """A copy that does not see the ground."""
+        interface = deepcopy(self)
+        interface.ground, interface.groups = None, Groups(**self.groups.widths | {"ground": 0})
+        return interface
 
     def sense(self, ang_vel: Tensor, gravity: Tensor, joint_pos: Tensor, joint_vel: Tensor, action: Tensor) -> Tensor:
         """A frame, from readings in the root's frame and the last action."""
@@ -143,6 +154,8 @@ class ActorInterface(nn.Module):
         expected = self.goal.expected_readings(goal)
         seen = frame if expected is None else frame - nn.functional.pad(expected, (0, self.num_joints))
         groups = {"goal": goal, "frame": seen, "past": past}
+        if self._settings.picks_a_side:
+            groups["side"] = _how_fallen(self.frame.get(frame, "gravity"))
         if self._own is None and self.ground is None:
             return self.groups.join(**groups)
         read, given = self.frame.split(frame), self.goal.inputs.get(command, "command")
@@ -180,8 +193,7 @@ class ActorInterface(nn.Module):
         """``gravity`` is as a frame has it."""
         if (fallen := self._settings.fallen_action_scale) is None:
             return self.action_scale
-        share = ((gravity[..., 2:] - _UPRIGHT_BELOW) / (_FALLEN_ABOVE - _UPRIGHT_BELOW)).clamp(0, 1)
-        return self.action_scale + share * (fallen - self.action_scale)
+        return self.action_scale + _how_fallen(gravity) * (fallen - self.action_scale)
 
     def frame_reflection(self, mirror: Mirror) -> Reflection:
         joints = dict.fromkeys(("joint_pos", "joint_vel", "last_action"), mirror.joints)
@@ -191,7 +203,14 @@ class ActorInterface(nn.Module):
         frame, own = self.frame_reflection(mirror), self._own.reflection if self._own else None
         past = Reflection.join(*[frame] * (self.history - 1)) if self.history > 1 else None
         ground = self.ground.reflection(mirror) if self.ground else None
-        return self.groups.reflection(goal=self.goal.reflection(mirror), frame=frame, past=past, own=own, ground=ground)
+        return self.groups.reflection(
+            goal=self.goal.reflection(mirror), frame=frame, past=past, own=own, side=Reflection.of([-1]), ground=ground
+        )
+
+
+def _how_fallen(gravity: Tensor) -> Tensor:
+    """From 0 to 1, given ``gravity`` as a frame has it."""
+    return ((gravity[..., 2:] - _UPRIGHT_BELOW) / (_FALLEN_ABOVE - _UPRIGHT_BELOW)).clamp(0, 1)
 
 
 class _OwnObservations(nn.Module):
@@ -200,9 +219,11 @@ class _OwnObservations(nn.Module):
     _order: Tensor
     _sign: Tensor
 
-    def __init__(self, names: Sequence[str], joints: int, goal: Goal, mirror: Mirror | None) -> None:
+    def __init__(
+        self, functions: Mapping[str, Callable[[Sensors], Tensor]], joints: int, goal: Goal, mirror: Mirror | None
+    ) -> None:
         super().__init__()
-        self._functions = {name: OBSERVATIONS.find(name) for name in names}
+        self._functions = functions
         self._widths, self._is_mirrored = [goal.inputs.widths["command"], 3, 3, joints, joints], mirror is not None
         example = Sensors(*(torch.zeros(7, width) for width in self._widths))
         sizes = {

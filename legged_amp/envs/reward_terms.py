@@ -214,6 +214,7 @@ class RewardTerms:
             *(posture.lin_vel_b, posture.height, posture.sole_heights, transition.targets[0], transition.targets[1]),
             self._body,
             transition,
+            _posture=posture,
         )
         shape = (len(state.packed),)
         return torch.stack(

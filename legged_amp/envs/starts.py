@@ -25,11 +25,13 @@ class Starts:
     command: Tensor
     goal_state: Tensor
     memory: dict[str, Tensor] = field(default_factory=dict)
+    position: Tensor | float = 0.0
+    """(envs, 2), on the floor."""
 
     @property
     def state(self) -> RobotState:
         state = RobotState(self.history.state.packed[:, -1].clone())
-        state.root_pos_w[:, :2] = 0
+        state.root_pos_w[:, :2] = self.position
         state.root_pos_w[:, 2] -= self.history.sole_heights[:, -1].amin(-1).clamp(max=0)  # captured feet sink
         return state
 

@@ -14,7 +14,7 @@ from legged_amp.robots.posture import Posture
 from legged_amp.sim.terrain.ground import Ground
 
 _FAR_M, _BEYOND_M = 2.0, 0.7
-_GOOD_SHARE, _POOR_SHARE = 0.7, 0.5  # of the distance that was asked for
+_POOR_SHARE = 0.35  # of the distance that was asked for
 _ANY_HEADING_SHARE, _HEAD_ON_RAD = 0.25, 0.4
 _WIDTH_M, _REACH_M = 8.0, 0.35  # a robot is set down above the highest ground within its reach
 _AHEAD_M = (-0.35, -0.2, -0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.7)
@@ -38,7 +38,7 @@ class Curriculum:
         self._scatter = ground.tensor(extents) * ground.tensor([[spread_out or r[0].kind == "own"] for r in own])
         self._footprint = torch.cartesian_prod(*[ground.tensor([-_REACH_M, 0, _REACH_M])] * 2)
         self._robots = torch.arange(count, device=self._ends.device)
-        self.level = torch.randint_like(self._robots, 2)
+        self.level = torch.randint_like(self._robots, (self._levels + 1) // 2)
         self.centre = self._draw_centres()
         self._asked, self._made = (self.centre.new_zeros(count) for _ in range(2))
         self.tensors = {"level": self.level, "centre": self.centre, "asked": self._asked, "made": self._made}
@@ -63,8 +63,8 @@ class Curriculum:
         asked = self._asked + self._dt * speed
         made = self._made + self._dt * (velocity * twist[:, :2]).sum(1) / speed.clamp(min=1e-6)
         is_across = (root_pos - self.centre)[:, 0].abs() > self._ends
-        up = ~fell & is_across & (made > _GOOD_SHARE * asked)
-        down = fell | ((asked > _FAR_M) & (made < _POOR_SHARE * asked))
+        up = ~fell & is_across
+        down = fell | (~is_across & (asked > _FAR_M) & (made < _POOR_SHARE * asked))
         level = (self.level + ended * (up.long() - down.long())).clamp(min=0)
         # Past the top, any level: the easy ones must not be forgotten.
         torch.where(level < self._levels, level, torch.randint_like(level, self._levels), out=self.level)

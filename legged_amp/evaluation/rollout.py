@@ -28,7 +28,7 @@ _THROW = 1.2
 class AnyController(Protocol):
     """The inputs and outputs of ``policy.onnx``, as tensors. Any other inputs follow the command's values.
 
-    One that sees the ground also has ``height_points``, and the heights come last.
+    One that sees the ground also has ``height_points``, and the heights come last. A user's task has a ``guide``.
     """
 
     state_size: int
@@ -83,6 +83,7 @@ class Drive:
         self.controller_state = torch.zeros(len(self.is_down), self._controller.state_size)
         if self._goal_state is not None:  # which comes first in a controller's state
             self.controller_state[:, : self._goal_state.shape[1]] = self._goal_state
+        self._guide = (new_guide := getattr(self._controller, "guide", None)) and new_guide()
         kept = 1 + int(self._lags.max())
         self._sent = deque([self._start.joint_pos] * kept, kept)
 
@@ -100,6 +101,7 @@ class Drive:
     def step(self, commands: Tensor) -> Tensor:
         """Returns the mean watts that the motors put in."""
         state = self.posture.state
+        commands = self._guide(commands, self.posture) if self._guide else commands
         if self.height_points is not None:
             heights = true_heights(self.posture, self.height_points).where(self.has_map[:, None], torch.nan)
             commands = torch.cat([commands, heights], 1)

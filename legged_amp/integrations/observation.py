@@ -1,7 +1,6 @@
-"""The observation term that a user's environment adds, the way from it to our own state, and its first check."""
+"""The way from the observation that a user's environment adds to our own state, and its first check."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import torch
 from torch import Tensor
@@ -14,35 +13,10 @@ from legged_amp.robots.posture import Posture
 from legged_amp.robots.state import RobotState
 
 _ROOT_WIDTHS = (1, 3, 3, 3)
-_FIELDS = ("projected_gravity_b", "root_link_lin_vel_b", "root_link_ang_vel_b", "joint_pos", "joint_vel")
 _CLIP_FRAMES = 2048
 _PAST_A_LIMIT_RAD, _FROM_THE_CLIPS_RAD = 0.35, 0.6
 _SOLE_HEIGHTS = (-0.2, 0.6)  # of the standing height: robots are often dropped in
 _LEAST_ALIKE_GRAVITY = 0.8
-
-
-def amp_observation(env: Any, asset_name: str = "robot") -> Tensor:
-    """An observation term for mjlab and Isaac Lab. Give it a group of its own, with no noise, scale or history.
-
-    It holds no quaternion, whose order differs among their versions.
-
-    Args:
-        env: The environment, as the observation manager passes it.
-        asset_name: The robot's name in the scene.
-
-    Returns:
-        (envs, 10 + 2 J): the root's height above the environment's origin; unit gravity, the linear velocity and the
-        angular velocity, in the root's frame; the joints' absolute angles; and their rates. Any environment can build
-        the same by itself.
-    """
-    data = env.scene[asset_name].data
-    height = _tensor(data.root_link_pos_w)[:, 2:] - _tensor(env.scene.env_origins)[:, 2:]
-    return torch.cat([height, *(_tensor(getattr(data, name)) for name in _FIELDS)], 1)
-
-
-def _tensor(values: Any) -> Tensor:
-    """Isaac Lab 3 wraps its arrays."""
-    return values if isinstance(values, Tensor) else values.torch
 
 
 class ObservationReader:

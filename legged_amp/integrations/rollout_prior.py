@@ -22,6 +22,7 @@ from legged_amp.envs.expert_motion import ExpertMotion
 from legged_amp.errors import LeggedAmpError, check_format_version
 from legged_amp.files import exists, read_json
 from legged_amp.integrations.observation import ObservationReader, check_observation
+from legged_amp.motion_data.clip import Clip
 from legged_amp.motion_data.synthetic.gaits import cover_commands
 from legged_amp.retargeting.sources import load_clips
 from legged_amp.robots.loading import load_robot
@@ -35,7 +36,7 @@ _FORMAT_VERSION = 1
 
 
 class PluginSettings(AmpSettings):
-    robot: str
+    robot: str | Robot
     motions: Any
     style_weight: Factor = 4.0
     mirror: bool = True
@@ -56,7 +57,9 @@ class PluginSettings(AmpSettings):
 
     @property
     def of_the_prior(self) -> dict[str, Any]:
-        return self.model_dump(include=AmpSettings.model_fields.keys() - {*_OF_OUR_TRAINER, "features", "spacing"})
+        return self.model_dump(
+            include=AmpSettings.model_fields.keys() - {*_OF_OUR_TRAINER, "features", "key_bodies", "spacing"}
+        )
 
 
 def _with_paths_as_text(value: Any) -> Any:
@@ -124,9 +127,12 @@ class RolloutPrior:
 
 
 def _expert_motion(settings: PluginSettings, control_dt: float, device: torch.device) -> ExpertMotion:
-    path = Path(settings.robot)
-    is_a_runs = path.suffix == ".json"  # which needs no MuJoCo to be read
-    robot = validate(Robot, read_json(path, ROBOT_FORMAT_VERSION), path) if is_a_runs else load_robot(settings.robot)
+    robot, held = settings.robot, settings.motions
+    if isinstance(robot, str):
+        is_a_runs = Path(robot).suffix == ".json"  # which needs no MuJoCo to be read
+        robot = validate(Robot, read_json(Path(robot), ROBOT_FORMAT_VERSION), robot) if is_a_runs else load_robot(robot)
+    if isinstance(held, list) and held and all(isinstance(clip, Clip) for clip in held):  # as make_env gives them
+        return ExpertMotion(robot, lambda: held, settings, control_dt, settings.mirror, device)
     if not (sources := read_sources(settings.motions, lambda name: exists(Path(name)), "amp")):
         raise LeggedAmpError("amp: 'motions' is empty. Name a file or a folder of clips.")
     synthesize = partial(cover_commands, robot, commands=CommandSettings(), lift=SyntheticSettings().lift)

@@ -13,7 +13,7 @@ _IN_A_CHECKPOINT = "legged_amp"
 
 
 class AmpPPO(PPO):
-    """For ``algorithm.class_name = "legged_amp:AmpPPO"``. The runner builds it and calls its methods.
+    """For ``algorithm.class_name = "legged_amp.AmpPPO"``. The runner builds it and calls its methods.
 
     Args:
         *arguments: Those of rsl_rl's PPO.

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from contextlib import nullcontext
 from copy import deepcopy
 from itertools import pairwise
+from typing import Any
 
 import torch
 from rsl_rl.models import MLPModel
@@ -112,14 +113,21 @@ class AveragedActor:
 
 
 class Controller(nn.Module):
-    """Sensors in, joint targets out. Its state is the goal's, the last action, and the past sensor frames."""
+    """Sensors in, joint targets out. Its state is the goal's, the last action, and the past sensor frames.
+
+    A recurrent actor has a ``memory_size``, and takes and gives that much more of it.
+    """
 
     def __init__(self, interface: ActorInterface, actor: nn.Module) -> None:
         super().__init__()
         self.interface, self.actor = interface, actor
-        past = interface.groups.widths["past"]
-        self._state = Groups(goal=interface.goal.state_size, last_action=interface.num_joints, past=past)
+        past, memory = interface.groups.widths["past"], getattr(actor, "memory_size", 0)
+        self._state = Groups(goal=interface.goal.state_size, last_action=interface.num_joints, past=past, memory=memory)
         self.state_size = self._state.size
+
+    @property
+    def guide(self) -> Any:
+        return self.interface.goal.guide
 
     @property
     def height_points(self) -> Tensor | None:
@@ -140,6 +148,8 @@ class Controller(nn.Module):
         goal, goal_state = interface.goal(command, kept["goal"])
         frame = interface.sense(base_ang_vel, projected_gravity, joint_pos, joint_vel, kept["last_action"])
         observation = interface.observe(command, goal, frame, kept["past"], heights)
-        action = interface.bounded(self.actor(observation))
-        state = self._state.join(goal=goal_state, last_action=action, past=interface.next_past(observation))
+        is_recurrent = self._state.widths["memory"] > 0
+        action, memory = self.actor(observation, kept["memory"]) if is_recurrent else (self.actor(observation), state)
+        action, past = interface.bounded(action), interface.next_past(observation)
+        state = self._state.join(goal=goal_state, last_action=action, past=past, memory=memory)
         return interface.joint_targets(action, observation), state

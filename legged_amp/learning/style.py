@@ -26,6 +26,7 @@ _NOT_THE_PRIORS = {
     "discriminator",
     "spacing",
     "features",
+    "key_bodies",
     "conditioned",
     "stretch_clips",
     "mend_clips",

@@ -39,6 +39,12 @@ class Performer:
     """Those of a source clip that hold on any robot, such as its licence."""
     hands: dict[str, list[np.ndarray]] = field(default_factory=dict)
     """For each side that shows it: points beside the wrist, towards the elbow's crook, the fingers and the thumb."""
+    first_frame: int = 0
+    frames_for_one: int = 1
+    """In its file, of which a start may be left out, and between whose frames others may be added."""
+
+    def in_the_file(self, frames: np.ndarray) -> np.ndarray:
+        return self.first_frame + (frames / self.frames_for_one).round().astype(int)
 
     @property
     def is_biped(self) -> bool:

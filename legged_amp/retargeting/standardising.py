@@ -69,7 +69,9 @@ def _without_stray_ends(source: Performer) -> Performer:
     ends = [f"{count} at the {end}" for count, end in ((first, "start"), (len(steps) + 1 - after, "end")) if count]
     remark = f"frames of T-pose or glitch are left out: {' and '.join(ends)}" if ends else ""
     notes = {key: value for key, value in source.notes.items() if key != "loops" or not ends}
-    return replace(source, notes=notes).moved(lambda track: track[first:after], remark)
+    return replace(source, notes=notes).moved(
+        lambda track: track[first:after], remark, first_frame=source.first_frame + first
+    )
 
 
 def _in_metres(source: Performer, asked: float | None, declared: float | None) -> Performer:
@@ -129,5 +131,7 @@ def _densified(source: Performer) -> Performer:
     factor, frames = int(np.ceil(_LEAST_FPS / source.fps)), np.arange(len(source.hips))
     at, fps = np.arange(frames[-1] * factor + 1) / factor, source.fps * factor
     return source.moved(
-        lambda track: blur(CubicSpline(frames, track)(at) if factor > 1 else track, _JITTER_S * fps), fps=fps
+        lambda track: blur(CubicSpline(frames, track)(at) if factor > 1 else track, _JITTER_S * fps),
+        fps=fps,
+        frames_for_one=factor,
     )

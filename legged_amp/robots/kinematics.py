@@ -7,8 +7,10 @@ import torch
 from torch import Tensor
 
 from legged_amp import rotations
+from legged_amp.errors import LeggedAmpError, suggest
 from legged_amp.robots.frames import Frames, joint_terms
 from legged_amp.robots.model import Robot, Vector
+from legged_amp.robots.roles import find_roles
 from legged_amp.robots.state import RobotState
 
 CPU = torch.device("cpu")
@@ -19,7 +21,7 @@ class Kinematics:
     """Foot positions, and the standing pose that follows from them."""
 
     def __init__(self, robot: Robot, device: torch.device = CPU, dtype: torch.dtype = torch.float32) -> None:
-        self.robot = robot
+        self.robot, self._links = robot, dict[tuple[str, ...], BodyPoints]()
         self._centres = BodyPoints(robot, [(foot.body, foot.pos) for foot in robot.feet], device, dtype)
         self.has_flat_feet = any(foot.corners for foot in robot.feet)
         most = max(len(foot.spheres) for foot in robot.feet)
@@ -39,6 +41,17 @@ class Kinematics:
     def spheres_b(self, joint_pos: Tensor) -> Tensor:
         """(..., feet, spheres, 3): what can touch the floor."""
         return self._spheres(joint_pos).unflatten(-2, (len(self.robot.feet), -1))
+
+    def links_b(self, names: tuple[str, ...], joint_pos: Tensor) -> Tensor:
+        """(..., names, 3): the origins of links of the model, or of roles such as ``left_hand``."""
+        if names not in self._links:
+            known = dict(self.robot.links)
+            known = known if known.keys() >= set(names) else find_roles(self.robot) | known
+            for name in (name for name in names if name not in known):
+                raise LeggedAmpError(f"Robot '{self.robot.name}' has no link or role '{name}'. {suggest(name, known)}")
+            points, like = [(known[name].body, known[name].pos) for name in names], self.default_joint_pos
+            self._links[names] = BodyPoints(self.robot, points, like.device, like.dtype)
+        return self._links[names](joint_pos)
 
     def feet_w(self, state: RobotState) -> Tensor:
         feet_b = self.feet_b(state.joint_pos)

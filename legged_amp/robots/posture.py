@@ -22,6 +22,8 @@ class Heights(Protocol):
 
     def seen(self, xy: Tensor) -> Tensor: ...
 
+    def middle_of(self, xy: Tensor) -> Tensor: ...
+
 
 class Posture:
     """A batch of states as seen from the root and the ground: nothing here depends on heading or on place.
@@ -66,6 +68,9 @@ class Posture:
         if self._kinematics.has_flat_feet:  # their corners are needed too, and a foot is the middle of them
             return self._spheres_b.mean(-2)
         return self._kinematics.feet_b(self.state.joint_pos)
+
+    def links_b(self, names: tuple[str, ...]) -> Tensor:
+        return self._kinematics.links_b(names, self.state.joint_pos)
 
     @cached_property
     def _spheres_b(self) -> Tensor:

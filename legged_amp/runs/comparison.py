@@ -40,6 +40,7 @@ class LoggedRun:
 @dataclass(frozen=True)
 class Curve:
     steps: np.ndarray
+    """Or seconds of training."""
     values: np.ndarray
     """(runs, steps), with NaN where a run has no data."""
 
@@ -75,12 +76,12 @@ def group_over_seeds(runs: Sequence[LoggedRun]) -> dict[str, list[LoggedRun]]:
     return dict(groups)
 
 
-def curve_of(runs: Sequence[LoggedRun], key: str) -> Curve:
-    """On one grid of steps. A long series is averaged over stretches, and none is continued past its ends."""
-    series = [_series(run.metrics, key) for run in runs]
+def curve_of(runs: Sequence[LoggedRun], key: str, over: str = "steps") -> Curve:
+    """On one grid. A long series is averaged over stretches, and none is continued past its ends."""
+    series = [_series(run.metrics, key, over) for run in runs]
     steps = np.unique(np.concatenate([own[:, 0] for own in series]))
     if len(steps) > _MOST_POINTS:
-        steps = np.linspace(steps[0], steps[-1], _MOST_POINTS).round()
+        steps = np.linspace(steps[0], steps[-1], _MOST_POINTS).round(0 if over == "steps" else 1)
     missing = np.full(len(steps), np.nan)
     return Curve(
         steps,
@@ -103,8 +104,8 @@ def final_figures(runs: Sequence[LoggedRun]) -> dict[str, dict[str, Any]]:
     return {key: spread([figures.get(key, np.nan) for figures in finished]) for key in runs[0].summary.headline}
 
 
-def _series(metrics: Sequence[dict[str, Any]], key: str) -> np.ndarray:
-    points = np.array([(row["steps"], row[key]) for row in metrics if key in row]).reshape(-1, 2)
+def _series(metrics: Sequence[dict[str, Any]], key: str, over: str) -> np.ndarray:
+    points = np.array([(row[over], row[key]) for row in metrics if key in row]).reshape(-1, 2)
     if len(points) <= _MOST_POINTS:
         return points
     return np.array([(part[-1, 0], part[:, 1].mean()) for part in np.array_split(points, _MOST_POINTS)])

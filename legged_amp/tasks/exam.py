@@ -57,6 +57,8 @@ class Table:
     title: str
     headings: Sequence[str]
     rows: Sequence[Sequence[str]]
+    notes: Sequence[str] = ()
+    """What its measures mean, for a report."""
 
 
 @dataclass
@@ -122,16 +124,25 @@ class Summary:
         return [Table("From rest", list(self.headline.values()), [[shown(figures[key]) for key in self.headline]])]
 
 
+def terrain_sentences(figures: Figures) -> list[str]:
+    crossed = [f"{row['kind']} of {row['greatest']}" for row in figures.get("terrain", ()) if row["level"]]
+    return [f"It crosses: {', '.join(crossed)}."] * bool(crossed)
+
+
 def terrain_tables(figures: Figures) -> list[Table]:
     """For a run of any task that was examined on terrain."""
     if not (kinds := figures.get("terrain")):
         return []
+    note = (
+        "A size is crossed if 80% of its episodes get across, as do those of every smaller size. "
+        f"To pass, every kind must be crossed up to level {figures['terrain_min_level']}."
+    )
     levels = [f"level {each['level']}" for each in kinds[0]["levels"]]
     rows = [
         [row["kind"], row["greatest"], row["trained_up_to"], *(f"{each['success_rate']:.0%}" for each in row["levels"])]
         for row in kinds
     ]
-    return [Table("Terrain: the episodes that get across", ["kind", "crosses", "trained to", *levels], rows)]
+    return [Table("Terrain: the episodes that get across", ["kind", "crosses", "trained to", *levels], rows, [note])]
 
 
 def shown(value: float | None, form: str = ".2f") -> str:

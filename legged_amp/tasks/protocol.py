@@ -5,14 +5,18 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
+import torch
 from torch import Tensor
 
 from legged_amp.configs.experiment import Experiment
 from legged_amp.envs.expert_motion import ExpertMotion
-from legged_amp.envs.mdp import Mdp
+from legged_amp.envs.extensions import TaskInputs, of_shape, task_inputs
+from legged_amp.envs.mdp import Mdp, Memory, Outcome
 from legged_amp.motion_data.clip import Clip
 from legged_amp.motion_data.synthetic.gaits import generate_gait
 from legged_amp.robots.model import Robot
+from legged_amp.robots.posture import Posture
+from legged_amp.tasks import hooks
 from legged_amp.tasks.exam import Exam, Summary
 from legged_amp.tasks.steering import Steering
 
@@ -34,12 +38,12 @@ class Demonstrations:
     """(samples, points), for an actor that sees the ground."""
 
 
-class Task(Mdp):
+class Task(Mdp, hooks.Task):
     """Beside its episodes: how it is set up, what is imitated, and how the result is examined and shown."""
 
     summary: ClassVar[Summary] = Summary()
-    is_built_in: ClassVar[bool] = True
-    """Only such a task's name chooses a recipe."""
+    family: ClassVar[str] = ""
+    """The built-in task that it is or extends, which chooses its recipes."""
     required: ClassVar[Mapping[str, Any]] = {}
     """Settings that it cannot do without, by dotted key. Another value is refused."""
     condition_labels: tuple[str, ...] = ()
@@ -83,6 +87,33 @@ class Task(Mdp):
     def advice(self) -> list[str]:
         """Warnings for a new run."""
         return []
+
+    # Episodes
+
+    def outcome(self, command: Tensor, goal: Tensor, posture: Posture, memory: Memory) -> Outcome:
+        return self.outcome_of(self.inputs(command, goal, posture, memory), memory)
+
+    def inputs(self, command: Tensor, goal: Tensor, posture: Posture, memory: Memory) -> TaskInputs:
+        return task_inputs(command, posture, (), dict(memory), goal)
+
+    def outcome_of(self, robots: TaskInputs, memory: Memory) -> Outcome:
+        """By the hooks, which a user's class may have overridden."""
+        self.keep_state(robots)
+        self.update(robots)
+        shape, margin = (len(robots.command),), robots._posture.fall_margin
+        if type(self).terminate is not hooks.Task.terminate:
+            margin = 1 - 2 * of_shape("The task's terminate", self.terminate(robots), shape).bool().float()
+        reward = of_shape("The task's reward", self.reward(robots), shape)
+        changed = {key: values for key, values in robots.state.items() if values is not memory.get(key)}
+        return Outcome(reward, margin, *self.for_the_prior(robots), changed)
+
+    def keep_state(self, robots: TaskInputs) -> None:
+        """A built-in task's ``update``. It is apart, so that a user's override cannot leave it out."""
+        return
+
+    def for_the_prior(self, robots: TaskInputs) -> tuple[Tensor, Tensor]:
+        """An outcome's ``has_style`` and ``conditions``."""
+        return torch.ones_like(robots.height, dtype=torch.bool), robots.command[:, :0]
 
     # Imitation
 

@@ -2,6 +2,8 @@
 
 from legged_amp.configs.experiment import Experiment
 from legged_amp.errors import LeggedAmpError, suggest
+from legged_amp.tasks import hooks
+from legged_amp.tasks.own.task import extended
 from legged_amp.tasks.protocol import Task
 from legged_amp.tasks.tracking.task import TrackingTask
 from legged_amp.tasks.velocity.getting_up.task import GaitGetUpTask, GetUpTask
@@ -9,30 +11,37 @@ from legged_amp.tasks.velocity.reference_gait.task import GaitTask
 from legged_amp.tasks.velocity.task import VelocityTask
 
 _BUILT_IN: dict[str, type[Task]] = {"velocity": VelocityTask, "track": TrackingTask}
-_TASKS = dict(_BUILT_IN)
+_TASKS: dict[str, type[hooks.Task]] = dict(_BUILT_IN)
+_OF_AN_INSTANCE = {"__init__", "device", "goal", "interface", "motion", "robot", "name"}
 
 
-def add_task(name: str, task: type[Task]) -> None:
+def add_task(name: str, task: type[hooks.Task]) -> None:
     if name in _BUILT_IN:
         raise LeggedAmpError(f"register_task: '{name}' is a built-in task. Choose another name.")
+    if not issubclass(task, Task):
+        ours = {*dir(GetUpTask), *dir(GaitGetUpTask)} - {*dir(hooks.VelocityTask)} | _OF_AN_INSTANCE
+        written = {key for kind in task.__mro__ if kind not in hooks.VelocityTask.__mro__ for key in vars(kind)}
+        for key in sorted(written & ours - {"__slots__", "__abstractmethods__", "_abc_impl", "__annotations__"}):
+            raise LeggedAmpError(f"register_task: '{name}' defines '{key}', which the trainer uses. Rename it.")
     _TASKS[name] = task
 
 
-def find_task(name: str) -> type[Task]:
+def find_task(name: str, has_reference_gait: bool = False, gets_up: bool = False) -> type[Task]:
     if name not in _TASKS:
         raise LeggedAmpError(
             f"'task': there is no task '{name}'. {suggest(name, _TASKS)} "
             "One of your own needs the file that calls register_task, as --plugin FILE.py."
         )
-    return _TASKS[name]
+    task = _TASKS[name]
+    if not issubclass(task, hooks.VelocityTask):
+        if gets_up:
+            raise LeggedAmpError(f"'get_up' belongs to the task velocity, not to '{name}'. Leave one of them out.")
+        return task if issubclass(task, Task) else extended(name, task, None)
+    if gets_up and task.terminate is not hooks.Task.terminate:
+        raise LeggedAmpError(f"'get_up' ends no episode early, and '{name}' has a terminate. Leave one of them out.")
+    kinds = (GaitTask, GaitGetUpTask) if has_reference_gait else (VelocityTask, GetUpTask)
+    return kinds[gets_up] if name in _BUILT_IN else extended(name, task, kinds[gets_up])
 
 
 def task_of(experiment: Experiment) -> type[Task]:
-    task = find_task(experiment.task)
-    if experiment.get_up and task is not VelocityTask:
-        raise LeggedAmpError(
-            f"'get_up' belongs to the task velocity, not to '{experiment.task}'. Leave one of them out."
-        )
-    if task is VelocityTask and experiment.gait.reference:
-        return GaitGetUpTask if experiment.get_up else GaitTask
-    return GetUpTask if experiment.get_up else task
+    return find_task(experiment.task, experiment.gait.reference, experiment.get_up)

@@ -19,6 +19,9 @@ class Slider:
     label: str
     low: float
     high: float
+    rest: float = 0.0
+    """Where it begins."""
+    step: float = 0.05
 
 
 @dataclass(frozen=True)

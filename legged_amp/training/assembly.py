@@ -54,7 +54,7 @@ def build_simulator(experiment: Experiment, task: Task, rank: int = 0) -> Simula
         solver=experiment.physics.solver,
         randomized=_physics(experiment, rank),
         terrain=task.landscape.for_training,
-        may_lie=experiment.get_up or experiment.task != "velocity",
+        may_lie=experiment.get_up or task.family != "velocity",
     )
     return make_simulator(experiment.sim, task.robot, options)
 

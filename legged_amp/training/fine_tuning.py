@@ -15,6 +15,7 @@ from legged_amp.robots.model import Robot
 from legged_amp.runs.checkpoints import find_init
 from legged_amp.sim.terrain.tiles import Relief
 from legged_amp.tasks.protocol import Task
+from legged_amp.tasks.registry import task_of
 from legged_amp.training.pretrained import open_run
 from legged_amp.training.saved_run import SavedRun
 from legged_amp.training.status import Schedule
@@ -49,11 +50,10 @@ class Origin:
             )
         changed, shaping = changes(self.experiment, experiment), find_learner(experiment.learner).shaped_by
         # An actor that follows a reference motion sees any other alike, and mirrors only its clips.
-        follows = [
-            run.task == "track" or (run.task == "velocity" and run.gait.reference)
-            for run in (self.experiment, experiment)
-        ]
-        of_the_task = [] if all(follows) else ["task", "gait.reference", *["mirror"] * experiment.mirror]
+        runs = [(task_of(run).family, run.gait.reference) for run in (self.experiment, experiment)]
+        follow = all(family == "track" or (family == "velocity" and reference) for family, reference in runs)
+        of_the_task = [] if follow else ["gait.reference", *["mirror"] * experiment.mirror]
+        of_the_task = ["task"] * (not follow and {family for family, _ in runs} != {"velocity"}) + of_the_task
         for key in (*of_the_task, "learner", "env.control_dt", "track.sees_time", *shaping):
             if key in changed:
                 raise Misfit(

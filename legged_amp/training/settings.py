@@ -10,6 +10,7 @@ from typing import Any
 from legged_amp.configs.experiment import Experiment
 from legged_amp.configs.layers import DEFAULT, KEYS, LIMITS, Layer, Level, Merged, changes, merge
 from legged_amp.configs.loading import RECIPES, UNNAMED, recipes_for
+from legged_amp.envs.expert_motion import check_features
 from legged_amp.errors import LeggedAmpError
 from legged_amp.learning.registry import find_learner
 from legged_amp.motion_data.clip import Clip
@@ -44,13 +45,14 @@ def resolve(given: Sequence[Layer], clips_of: ClipsOf, on_gpu: bool | None = Non
     """``on_gpu`` is for a run on another machine. By default this machine's engine tells."""
     of_the_task = _of_the_task(merge([UNNAMED, *given]).experiment)
     first = merge([UNNAMED, *of_the_task, *given]).experiment
+    family = find_task(first.task).family
     key, start = (
         ("track.start_from", first.track.start_from)
-        if first.task == "track"
+        if family == "track"
         else ("gait.start_from", first.gait.start_from)
     )
-    if start and not first.init and first.learner == "model" and (first.task == "track" or first.gait.reference):
-        for run in shipped_for(load_robot(first.robot), first.task) if start == "auto" else [start]:
+    if start and not first.init and first.learner == "model" and (family == "track" or first.gait.reference):
+        for run in shipped_for(load_robot(first.robot), family) if start == "auto" else [start]:
             starting = Layer(key, Level.USER, {"init": run, "task": first.task, "motions": first.motions})
             try:
                 resolved = _resolve([starting, *given], of_the_task, clips_of, on_gpu)
@@ -67,7 +69,7 @@ def resolve(given: Sequence[Layer], clips_of: ClipsOf, on_gpu: bool | None = Non
 def _of_the_task(given: Experiment) -> list[Layer]:
     """The recipes that choose the learner. With init and no robot, that run's learner is kept anyway."""
     kinds = [_kind(load_robot(given.robot))] if given.robot else []
-    return recipes_for([*kinds, given.task]) if find_task(given.task).is_built_in else []
+    return recipes_for([*kinds, family]) if (family := find_task(given.task).family) else []
 
 
 def _kind(robot: Robot) -> str:
@@ -91,6 +93,7 @@ def _resolve(given: Sequence[Layer], of_the_task: list[Layer], clips_of: ClipsOf
                 f"'{asked.task}'{' with get_up' * asked.get_up} needs {json.dumps(value)}. Leave it out."
             )
     find_learner(asked.learner).check(merged.experiment)
+    check_features(merged.experiment.amp)
     if origin:
         origin.check(merged.experiment, robot)
     read_clips = cache(lambda: clips_of(merged.experiment, robot, origin))
@@ -111,7 +114,7 @@ def tell_changes(origin: Origin, settings: Merged) -> None:
 def _recipes(experiment: Experiment, robot: Robot, on_gpu: bool) -> list[Layer]:
     switches = {"robust": experiment.robust, "get-up": experiment.get_up, "terrain": experiment.terrain.levels}
     task = task_of(experiment)
-    tags = [_kind(robot), experiment.task * task.is_built_in, experiment.learner]
+    tags = [_kind(robot), task.family, experiment.learner]
     tags += [tag for tag, is_on in (switches | {"gpu": on_gpu}).items() if is_on]
     own = [
         Layer(_SCALED, Level.RECIPE, _scaled(experiment, robot, on_gpu)),

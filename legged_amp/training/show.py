@@ -60,7 +60,7 @@ def stage_show(walker: SavedRun, skills: Mapping[str, str], for_clips: Mapping[s
 
 
 def _check(walker: SavedRun, skills: Mapping[str, str], for_clips: Mapping[str, Any]) -> None:
-    if "command_ranges" not in walker.task.goal.facts:
+    if "command_ranges" not in walker.task.interface.goal.facts:
         raise LeggedAmpError("--skill is for a run that walks on a command. Give one, such as pretrained:g1.")
     if "motions" in for_clips:
         raise LeggedAmpError("--motions is for a tracker, and a show has its clips from --skill. Leave it out.")

@@ -16,7 +16,7 @@ class ClipPanel:
 
     def __init__(self, stage: Stage, takes: Mapping[str, Callable[[], Take]]) -> None:
         """Each take is made only when it is chosen."""
-        self._stage, self._takes, self._name = stage, takes, next(iter(takes))
+        self._stage, self._takes, self._name = stage, dict(takes), next(iter(takes))
         self._take, self._position = takes[self._name](), 0.0
         self._scrubbed_to: deque[float] = deque(maxlen=1)
         gui = stage.gui
@@ -31,11 +31,18 @@ class ClipPanel:
             )
         self._time.on_update(self._note_scrub)
 
+    def add(self, name: str, take: Take) -> None:
+        """And show it, from its start."""
+        self._takes[name], self._name = lambda: take, ""
+        self._choice.options = list(self._takes)
+        self._choice.value, self._playing.value, self._stage.shown.value = name, True, self.title
+
     def advance(self) -> None:
         if self._choice.value != self._name:
             self._name = self._choice.value
             self._take, self._position = self._takes[self._name](), 0.0
             self._time.value, self._time.max = 0.0, self._duration
+            self._with_source.visible = self._take.skeleton is not None
         take = self._take
         if self._scrubbed_to:
             self._position, self._playing.value = round(self._scrubbed_to.pop() * FPS), False
@@ -45,9 +52,9 @@ class ClipPanel:
             self._position = (self._position + _SPEEDS[self._speed.value]) % len(take.poses)
             self._time.value = int(self._position) / FPS
         frame = int(self._position) % len(take.poses)
-        self._frame.value = take.captions[frame][0].rpartition(" ")[2]
+        self._frame.value = take.moments[frame]
         skeleton = take.skeleton[frame] if take.skeleton is not None and self._with_source.value else None
-        self._stage.show(take.poses[frame], skeleton=skeleton)
+        self._stage.show(take.poses[frame], None if take.ghost is None else take.ghost[frame], skeleton)
 
     @property
     def _duration(self) -> float:

@@ -32,10 +32,13 @@ _CURVES = {
 }
 CURVES = {
     "eval/success_rate": "Success rate, from rest",
+    "eval/pose_error_rad": "Pose error from the clips, rad",
     "reward/episode": "Episode reward",
     "reward/task": "Task reward per step",
     "reward/style": "Style reward per step",
 }
+
+_AXES = {"steps": ("million steps", 1e6), "seconds": ("minutes of training", 60)}
 
 Groups = Mapping[str, Sequence[LoggedRun]]
 
@@ -69,14 +72,14 @@ def _terms(metrics: Sequence[dict[str, Any]]) -> dict[str, str]:
 
 def draw_series(axes: Axes, title: str, series: dict[str, str], metrics: Sequence[dict[str, Any]]) -> None:
     for key, label in series.items():
-        rows = [row for row in metrics if key in row and "seconds" in row]
-        minutes, marker = [row["seconds"] / 60 for row in rows], "o" if len(rows) < 50 else ""
+        rows = [row for row in metrics if key in row and "steps" in row]
+        millions, marker = [row["steps"] / 1e6 for row in rows], "o" if len(rows) < 50 else ""
         if rows:
-            axes.plot(minutes, [row[key] for row in rows], marker=marker, ms=3, label=label)
-    axes.set(title=title, xlabel="minutes of training")
+            axes.plot(millions, [row[key] for row in rows], marker=marker, ms=3, label=label)
+    axes.set(title=title, xlabel="million steps")
     axes.grid(alpha=0.3)
     if axes.lines:
-        axes.legend()
+        axes.legend(loc="upper left" if len(axes.figure.axes) == 1 else "best")
 
 
 def draw_scores(metrics: Sequence[dict[str, Any]]) -> Figure:
@@ -88,32 +91,37 @@ def draw_scores(metrics: Sequence[dict[str, Any]]) -> Figure:
     return figure
 
 
-def draw_learning_curves(groups: Groups) -> Figure:
+def draw_learning_curves(groups: Groups, over: str = "steps") -> Figure:
+    logged = {key for runs in groups.values() for run in runs for row in run.metrics for key in row}
+    curves = {key: title for key, title in CURVES.items() if key in logged or key != "eval/pose_error_rad"}
     figure = Figure(figsize=(13, 3.4 + 0.22 * len(groups)), layout="constrained")
-    for axes, (key, title) in zip(figure.subplots(1, len(CURVES)), CURVES.items(), strict=True):
+    for axes, (key, title) in zip(figure.subplots(1, len(curves)), curves.items(), strict=True):
         for index, (label, runs) in enumerate(groups.items()):
-            curve, colour = curve_of(runs, key), f"C{index % 10}"
-            millions, values = curve.steps / 1e6, np.ma.masked_invalid(curve.values)
+            curve, colour = curve_of(runs, key, over), f"C{index % 10}"
+            millions, values = curve.steps / _AXES[over][1], np.ma.masked_invalid(curve.values)
             text = f"{textwrap.shorten(label, 140, placeholder=' ...')} ({len(runs)} run{'s' * (len(runs) > 1)})"
             marker = "o" if len(millions) < 30 else ""
             axes.plot(millions, values.mean(0), color=colour, marker=marker, ms=3, label=text.replace("$", r"\$"))
             if len(millions):
                 axes.fill_between(millions, values.min(0), values.max(0), color=colour, alpha=0.2, linewidth=0)
-        axes.set(title=title, xlabel="million steps")
+        axes.set(title=title, xlabel=_AXES[over][0])
         axes.set_xlim(left=0)
         axes.grid(alpha=0.3)
     figure.axes[0].set_ylim(-0.03, 1.03)
-    title = "Lines are means over seeds. Bands run from the lowest to the highest."
-    figure.legend(*figure.axes[0].get_legend_handles_labels(), loc="outside lower center", title=title, frameon=False)
+    has_seeds = any(len(runs) > 1 for runs in groups.values())
+    if has_seeds or len(groups) > 1:
+        title = "Lines are means over seeds, and bands their range." * has_seeds
+        where = {"loc": "outside lower left", "alignment": "left"}  # which is what a phone shows of a chart
+        figure.legend(*figure.axes[0].get_legend_handles_labels(), title=title, frameon=False, **where)
     return figure
 
 
-def curves_as_csv(groups: Groups) -> str:
-    curves = ((label, key, curve_of(runs, key)) for label, runs in groups.items() for key in CURVES)
+def curves_as_csv(groups: Groups, over: str = "steps") -> str:
+    curves = ((label, key, curve_of(runs, key, over)) for label, runs in groups.items() for key in CURVES)
     return _csv(
-        ["group", "measure", "steps"],
+        ["group", "measure", over],
         (
-            [label, key, int(steps), *spread(values).values()]
+            [label, key, int(steps) if over == "steps" else round(steps, 1), *spread(values).values()]
             for label, key, curve in curves
             for steps, values in zip(curve.steps, curve.values.T, strict=True)
         ),

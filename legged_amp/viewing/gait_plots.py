@@ -35,7 +35,7 @@ def draw_by_speed(runs: Mapping[str, Figures]) -> Picture:
         for row in sorted(figures["per_command"], key=lambda row: row["command"]):
             if not any(row["command"][1:]):
                 lines.setdefault(f"{name}, {row['style']}" if "style" in row else name, []).append(row)
-    figure = Figure(figsize=(13, 3.5 + 0.22 * math.ceil(min(len(lines), _MOST_NAMED) / 2)), layout="constrained")
+    figure = Figure(figsize=(13, 3.5 + 0.22 * min(len(lines), _MOST_NAMED)), layout="constrained")
     speed, cost, cadence = figure.subplots(1, 3)
     speed.axline((0, 0), slope=1, color="0.6", linestyle=":", label="as commanded, or as in the clips")
     for index, (name, rows) in enumerate(lines.items()):
@@ -53,7 +53,7 @@ def draw_by_speed(runs: Mapping[str, Figures]) -> Picture:
         axes.grid(alpha=0.3)
     for axes in (cost, cadence):
         axes.set_ylim(0, 1.1 * axes.get_ylim()[1])
-    figure.legend(*speed.get_legend_handles_labels(), loc="outside lower center", ncols=2, frameon=False)
+    figure.legend(*speed.get_legend_handles_labels(), loc="outside lower left", frameon=False)
     description = "Measured speed, cost of transport and cadence against the commanded speed"
     return Picture("Tracking and cost of transport by speed", description, figure)
 
@@ -90,12 +90,14 @@ def _draw_joints(evaluation: VelocityEvaluation) -> Figure | None:
         f"policy {sample}",
         "clip " + sample.reference.name[-70:].replace("$", r"\$"),
     ]
-    figure.legend(lines, labels, loc="outside upper center", ncols=2, frameon=False)
+    figure.legend(lines, labels, loc="outside upper left", frameon=False)
     return figure
 
 
 def draw_footfalls(figure: Figure | SubFigure, evaluation: VelocityEvaluation) -> None:
-    samples = _straight_lines_first(evaluation.gaits)[:_MOST_FOOTFALLS]
+    failed = {(row.get("style", ""), *row["command"]) for row in evaluation.figures["per_command"] if not row["passed"]}
+    ordered = sorted(_straight_lines_first(evaluation.gaits), key=lambda own: (own.style, *own.command) not in failed)
+    samples = ordered[:_MOST_FOOTFALLS]
     figure.suptitle("Footfalls (bars: foot on the floor) at commands of (forward m/s, left m/s, yaw rad/s)")
     feet = evaluation.figures["feet"]
     if not samples:

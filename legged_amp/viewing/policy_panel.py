@@ -19,6 +19,7 @@ from legged_amp.errors import LeggedAmpError
 from legged_amp.evaluation.rollout import AnyController
 from legged_amp.evaluation.show import ShowController
 from legged_amp.robots.kinematics import Kinematics
+from legged_amp.robots.model import GRAVITY
 from legged_amp.sim.engines import ENGINES, describe_engine
 from legged_amp.sim.terrain.tiles import Tile
 from legged_amp.tasks.protocol import Task
@@ -26,13 +27,12 @@ from legged_amp.tasks.steering import Command
 from legged_amp.viewing.live_drive import LiveDrive, Place
 from legged_amp.viewing.staging import looped, placed_beside, points_seen, poses_of
 from legged_amp.viewing.take import FPS
-from legged_amp.viewing.viewer import Stage, within_range
+from legged_amp.viewing.viewer import SLIDER_KEYS, Stage, within_range
 
 log = logging.getLogger(__name__)
 
 _PUSHES = {"Ahead": 0.0, "Left": math.pi / 2, "Back": math.pi, "Right": -math.pi / 2}
-_KEYS = (("I", "K"), ("U", "O"), ("J", "L"))  # more and less of each slider; viser's camera has WASD and the arrows
-_KEY_STEP = 0.1
+_STEPS_OF_A_KEY, _USUAL_PUSH = 2, 0.3  # the second in the unit of speed that g and the standing height make
 _FLAT, _USUAL_LEVEL, _TOP_LEVEL = "flat", 4, 10
 _RESTARTS = "the robot starts again from rest"
 _SLOW_TO_START = {
@@ -58,10 +58,17 @@ class PolicyPanel:
         self._gaits: dict[Command, ReferenceGait | None] = {}
         self._seconds = self._owed_steps = 0.0
         self.buttons: dict[str, Callable[[object], None]] = {}
-        gui = stage.gui
+        gui, push = stage.gui, _USUAL_PUSH * math.sqrt(GRAVITY * task.motion.kinematics.standing_height)
         with gui.add_folder(self.title) as self.folder:
             self._sliders = [
-                gui.add_slider(s.label, min(s.low, 0), max(s.high, 0.05), 0.05, 0.0, disabled=s.low == s.high == 0)
+                gui.add_slider(
+                    s.label,
+                    min(s.low, s.rest),
+                    max(s.high, s.rest + s.step),
+                    s.step,
+                    s.rest,
+                    disabled=s.low == s.high == s.rest,
+                )
                 for s in self._steering.sliders
             ]
             styles = self._steering.styles
@@ -72,7 +79,7 @@ class PolicyPanel:
             self._state = gui.add_text("State", "", disabled=True)
             if self._show:
                 self._add_skills(gui, self._show)
-            self._push_speed = gui.add_slider("Push, m/s", 0.1, 3.0, 0.1, 1.0)
+            self._push_speed = gui.add_slider("Push, m/s", 0.1, 3.0, 0.1, round(min(3, max(0.1, push)), 1))
             gui.add_button_group("Push it", list(_PUSHES)).on_click(
                 lambda event: self._requests.append(partial(self._push, _PUSHES[event.target.value]))
             )
@@ -94,7 +101,7 @@ class PolicyPanel:
         while self._requests:
             self._requests.popleft()()
         style = self._style.value if self._style else None
-        command = self._steering.command([round(within_range(slider), 2) for slider in self._sliders], style)
+        command = self._steering.command([round(within_range(slider), 6) for slider in self._sliders], style)
         self._follow_choice_of_place(command)
         drive = self._live.drive
         self._seconds += 1 / FPS
@@ -131,21 +138,22 @@ class PolicyPanel:
     def _add_keys(self, gui: Any) -> None:
         keys = {"space": ("Stop", self._stop), "R": ("Restart", self._restart)}
         legend = []
-        for slider, (more, less) in zip(self._sliders, _KEYS, strict=False):
+        for slider, (more, less) in zip(self._sliders, SLIDER_KEYS, strict=False):
             if not slider.disabled:
-                keys[more] = f"{slider.label}: more", partial(_nudge, slider, _KEY_STEP)
-                keys[less] = f"{slider.label}: less", partial(_nudge, slider, -_KEY_STEP)
+                keys[more] = f"{slider.label}: more", partial(_nudge, slider, _STEPS_OF_A_KEY)
+                keys[less] = f"{slider.label}: less", partial(_nudge, slider, -_STEPS_OF_A_KEY)
                 legend.append(f"**{more} {less}** {slider.label.partition(',')[0].lower()}")
         for key, (label, action) in keys.items():
             gui.add_command(label, hotkey=key).on_trigger(self._requesting(action))
         gui.add_markdown(f"Keys: {', '.join([*legend, '**space** stop', '**R** restart'])}")
 
     def _requesting(self, action: Callable[[], None]) -> Callable[[object], None]:
-        return lambda event: self._requests.append(action)
+        """A key that is pressed while another panel is shown must not act later."""
+        return lambda event: self._requests.append(action) if self.folder.visible else None
 
     def _stop(self) -> None:
-        for slider in self._sliders:
-            slider.value = 0.0
+        for slider, own in zip(self._sliders, self._steering.sliders, strict=True):
+            slider.value = own.rest
 
     def _restart(self) -> None:
         self._live.drive.restart()
@@ -174,8 +182,9 @@ class PolicyPanel:
         chosen = Place(self._engine.value, tile)
         if chosen != live.place and not live.next_place:
             live.prepare(chosen, command)
-            if why := _SLOW_TO_START.get(chosen.engine):
-                self._stage.announce(f"Starting {chosen}", f"{why} Until then the robot goes on in {live.place}.")
+        why = live.next_place and _SLOW_TO_START.get(live.next_place.engine, "")
+        waiting = f"Starting {live.next_place}. {why} Until then the robot goes on in {live.place}."
+        self._stage.wait_for("place", waiting if live.next_place else None)
 
     def _describe(self, position: np.ndarray, style: str | None) -> str:
         live = self._live
@@ -184,9 +193,7 @@ class PolicyPanel:
         stage = script.stages[script.row_at(live.drive.seconds)] if (script := self._steering.script) else None
         if self._show and (skill := self._show.of(live.drive).skill):
             stage = skill.entry["name"]
-        return ", ".join(
-            filter(None, [f"starting {live.next_place}" if live.next_place else None, state, style, stage])
-        )
+        return ", ".join(filter(None, [state, style, stage]))
 
     def _ghost(self, command: Command, poses: np.ndarray) -> np.ndarray | None:
         if not self._with_ghost.value:
@@ -204,8 +211,8 @@ class PolicyPanel:
         return ghost
 
 
-def _nudge(slider: Any, step: float) -> None:
-    slider.value = round(slider.value + step, 2)
+def _nudge(slider: Any, steps: int) -> None:
+    slider.value = round(slider.value + steps * slider.step, 6)
 
 
 def _installed_engines(engine: EngineSettings) -> list[str]:

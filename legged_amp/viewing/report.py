@@ -67,12 +67,19 @@ def _details(run: LoggedRun, figures: Figures, look: CloseLook) -> dict[str, Any
     return {
         "tables": run.summary.tables(figures) + terrain_tables(figures),
         "pictures": [(picture, _picture(picture.figure)) for picture in pictures_of(look.evaluation)],
+        "legend": _legend(run),
         "rewards": _picture(draw_rewards(run.metrics)),
         "scores": _picture(draw_scores(run.metrics)),
         "diagnosis": look.diagnosis,
         "giveaways": look.giveaways,
         "video": look.video and f"data:video/mp4;base64,{base64.b64encode(look.video).decode()}",
     }
+
+
+def _legend(run: LoggedRun) -> str:
+    has_ghost = run.settings["task"] == "track" or not run.settings["terrain.levels"]
+    ghost = "The blue ghost is the clip that the policy should look like. " * has_ghost
+    return ghost + "The red dots are where the policy sees the ground." * run.settings["policy.sees_ground"]
 
 
 def _picture(figure: Figure) -> str:

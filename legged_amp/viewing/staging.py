@@ -80,7 +80,16 @@ def take_of_policy(
         places, heading = smoothed(poses[:, :3]), smooth_heading(poses)
         ghost = _on_ground(placed_beside(poses_of(script.states[due]), places, heading, size, turns=False), tile)
         stages: list[tuple[str, ...]] = [(f"ghost\t{script.name}", f"time\t{script.stages[row]}") for row in due]
-        return Take(kinematics.robot, size, poses, stages, ghost=ghost, tile=tile, seen=seen)
+        return Take(
+            kinematics.robot,
+            size,
+            poses,
+            stages,
+            ghost=ghost,
+            moments=[script.stages[row] for row in due],
+            tile=tile,
+            seen=seen,
+        )
     measured = smoothed(steering.measured(Posture(states, kinematics)).numpy())
     gaits = [steering.ghost(command) for command in commands]
     standing = poses_of(exam_starts(kinematics, 1, 1))
@@ -110,9 +119,10 @@ def take_of_clip(clip: Clip, robot: Robot, seconds: float | None = None, source:
     poses, size = _interpolated(poses_of(states), times * clip.fps), size_of(robot)
     twists = smoothed(Posture(states[frames], Kinematics(robot)).twist_b.numpy())
     legend = (f"lines\tthe source, {short_name(source.clip.origin)}",) if source else ()
+    numbers = source.source.in_the_file(frames) if source and source.clip is clip else frames
     captions = [
         (f"clip\t{short_name(clip.origin)}, frame {frame}", f"measured\t{describe_twist(twist)}", *legend)
-        for frame, twist in zip(frames, twists, strict=True)
+        for frame, twist in zip(numbers, twists, strict=True)
     ]
     skeleton = None
     if source:
@@ -121,7 +131,7 @@ def take_of_clip(clip: Clip, robot: Robot, seconds: float | None = None, source:
         hips = source.scaled.scale * source.source.hips.mean(1)[same]
         shift = (smoothed(poses[:, :3] - hips) + beside(smooth_heading(poses), size)) * (1, 1, 0)
         skeleton = source_bones(source)[same] + shift[:, None, None]
-    return Take(robot, size, poses, captions, skeleton=skeleton)
+    return Take(robot, size, poses, captions, skeleton=skeleton, moments=[*map(str, numbers)])
 
 
 def poses_of(states: RobotState) -> np.ndarray:

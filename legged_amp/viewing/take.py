@@ -1,5 +1,6 @@
 """What a video or the viewer shows, frame by frame. The drawing process imports this, so it needs no torch."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -28,6 +29,8 @@ class Take:
     """Poses too."""
     skeleton: np.ndarray | None = None
     """(frames, bones, 2, 3): the ends of a retargeted clip's source."""
+    moments: Sequence[str] = ()
+    """What each frame is called: its number in the file, or its time in a performance."""
     tile: Tile | None = None
     seen: np.ndarray | None = None
     """(frames, points, 3): where the policy sees the ground."""

@@ -1,17 +1,22 @@
 """The live viewer's page: a robot that stays in the middle, a floor that moves under it, and a panel."""
 
+import html
 import io
+import json
 import math
 import socket
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import redirect_stdout
+from pathlib import Path
 from typing import Any, Protocol
 
 import numpy as np
 import viser
+from viser._messages import RunJavascriptMessage
 
 from legged_amp.errors import LeggedAmpError
+from legged_amp.files import MIB
 from legged_amp.robots.frames import as_quat
 from legged_amp.robots.meshes import Mesh
 from legged_amp.robots.model import Robot
@@ -19,16 +24,20 @@ from legged_amp.sim.terrain.tiles import Tile
 from legged_amp.viewing.shapes import robot_shapes
 from legged_amp.viewing.take import FPS, frames_of, size_of
 
+MOST_UPLOAD_BYTES = 256 * MIB
+TOO_LARGE = "The file is past the page's limit of 256 MiB. Give it to `legged-amp play` instead."
+SLIDER_KEYS = (("I", "K"), ("U", "O"), ("J", "L"))  # more and less of each; viser's camera has WASD and the arrows
 _CELL_M = 0.5
 _GROUND_COLOUR = (176, 168, 150)
 _CAMERA_CLIMB = 0.1  # the share of a change in the ground's height that is followed in a frame
 _NOTICE_SECONDS = 8
-_PHONE_ASPECT = 0.7
+_PHONE_ASPECT, _RESHAPED_BY = 0.7, 0.1
 _HALF_VIEW, _LEAST_ASPECT = 0.31, 1.15  # a tangent; and the width, in heights, that holds the robot and its ghost
 
 
 class Stage:
-    def __init__(self, robot: Robot, host: str, port: int) -> None:
+    def __init__(self, robot: Robot, host: str, port: int, name: str = "") -> None:
+        """``name`` is of the run or the clip."""
         self.robot, self.size = robot, size_of(robot)
         with redirect_stdout(io.StringIO()):  # its banner
             self.server = viser.ViserServer(host, port, label="legged-amp", verbose=False)
@@ -49,7 +58,19 @@ class Stage:
         )
         self._tile: Tile | None = None
         self._terrain, self._ground_height = scene.add_frame("/terrain", show_axes=False), 0.0
-        self.server.on_client_connect(self._aim_camera)
+        self._aspects: dict[int, float] = {}
+        self._waits: dict[str, str] = {}
+        title = ", ".join(filter(None, [name, f"on the {robot.name}" if name else robot.name]))
+        self.gui.add_html(_paragraph(title, "font-weight: 600"), order=-2)
+        self._waiting = self.gui.add_html("", order=-1)
+        self.shown = self.gui.add_dropdown("Show", [""], order=0)
+        self.gui.add_button("Aim the camera", order=0.6).on_click(lambda event: self._aspects.clear())
+        keys = ["space", "R", *(key for pair in SLIDER_KEYS for key in pair)]
+        options = {"title": f"{title}: legged-amp", "keys": keys, "mostBytes": MOST_UPLOAD_BYTES, "tooLarge": TOO_LARGE}
+        script = Path(__file__).with_name("page.js").read_text(encoding="utf-8")
+        # viser has no public way to run a script.
+        once = f"if (!window.leggedAmp) {{ const options = (window.leggedAmp = {json.dumps(options)});\n{script} }}"
+        self.gui._websock_interface.queue_message(RunJavascriptMessage(once))
 
     def show(
         self,
@@ -79,6 +100,18 @@ class Stage:
     def announce(self, title: str, text: str) -> None:
         for client in self.server.get_clients().values():
             client.add_notification(title, text, auto_close_seconds=_NOTICE_SECONDS)
+
+    def wait_for(self, what: str, text: str | None) -> None:
+        """Say what is being made ready, until it is called again with None."""
+        self._waits = {key: said for key, said in (self._waits | {what: text or ""}).items() if said}
+        self._waiting.content = "".join(_paragraph(said, "color: #b45309") for said in self._waits.values())
+
+    def aim_cameras(self) -> None:
+        """Of pages that are new, or whose shape has changed."""
+        for number, client in self.server.get_clients().items():
+            if abs(self._aspects.get(number, 0) / client.camera.aspect - 1) > _RESHAPED_BY:
+                self._aspects[number] = client.camera.aspect
+                self._aim_camera(client)
 
     def close(self) -> None:
         with redirect_stdout(io.StringIO()):
@@ -114,6 +147,12 @@ class Stage:
         client.camera.look_at = self.size * np.array([0.2, 0.35, 0.45 - lowered])
 
 
+def _paragraph(text: str, style: str) -> str:
+    return (
+        f'<p style="margin: 0.3em 0.8em; font-size: 0.85em; overflow-wrap: anywhere; {style}">{html.escape(text)}</p>'
+    )
+
+
 class Panel(Protocol):
     """Some controls, and what they put on the stage."""
 
@@ -138,16 +177,18 @@ def check_address(host: str, port: int) -> None:
         raise LeggedAmpError(f"--port {port}: is outside 1024 to 63999. Choose another.")
 
 
-def play(stage: Stage, panels: Sequence[Panel]) -> None:
+def play(stage: Stage, panels: Sequence[Panel], each_frame: Callable[[], None]) -> None:
     """Until Ctrl-C. Controls are read here, once a frame, so no engine is touched from another thread."""
     by_title = {panel.title: panel for panel in panels}
-    choice = stage.gui.add_dropdown("Show", list(by_title), visible=len(panels) > 1, order=0)
+    stage.shown.options, stage.shown.visible = list(by_title), len(panels) > 1
     while True:
-        started, shown = time.monotonic(), by_title[choice.value]
+        started, shown = time.monotonic(), by_title[stage.shown.value]
         for panel in panels:
             panel.folder.visible = panel is shown
         if stage.server.get_clients():
+            stage.aim_cameras()
             shown.advance()
+        each_frame()
         time.sleep(max(0.002, started + 1 / FPS - time.monotonic()))
 
 

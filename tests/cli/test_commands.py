@@ -181,7 +181,9 @@ def test_help_loads_nothing_heavy():
         "import runpy, sys; sys.modules.update(torch=None, mujoco=None, numpy=None)\n"
         "runpy.run_module('legged_amp', run_name='__main__')"
     )
-    assert "--amp.frames" in subprocess.check_output([sys.executable, "-c", script, "train", "--help"], text=True)
+    assert "--amp.frames" in subprocess.check_output([sys.executable, "-c", script, "train", "--help-all"], text=True)
+    brief = subprocess.check_output([sys.executable, "-c", script, "train", "--help"], text=True)
+    assert "--motions" in brief and "--help-all" in brief and len(brief.splitlines()) <= 56
 
 
 @pytest.mark.parametrize("module", ["pydantic", "numpy"])

@@ -77,7 +77,7 @@ def test_reward_peaks_at_the_command_and_at_stillness(robot, trot, kinematics):
     def reward(command, twist, joint_pos=default):
         goal = task.goal(torch.tensor([command]).float(), torch.zeros(1, task.goal.state_size))[0]
         posture = Posture(kinematics.at_rest(joint_pos[None]), kinematics)
-        return float(task.outcome(goal, posture, {"smoothed_twist": torch.tensor([twist]).float()}).reward)
+        return float(task.outcome(goal[:, :3], goal, posture, {"smoothed_twist": torch.tensor([twist]).float()}).reward)
 
     assert reward([1.0, 0.2, 0.5], [1.0, 0.2, 0.5], lifted) == 1
     assert all(reward([1.0, 0, 0], twist) < 0.9 for twist in ([0.7, 0, 0], [1, 0.3, 0], [1, 0, 0.4]))

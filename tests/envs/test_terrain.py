@@ -40,12 +40,13 @@ def at(kinematics, ground, places):
 
 
 @pytest.mark.parametrize("engine", ENGINES)
-def test_robots_stand_on_the_terrain_that_the_critic_sees(robot, kinematics, ground, engine):
+def test_robots_stand_on_the_terrain_that_the_critic_sees(robot, kinematics, engine):
+    ground = Ground(Landscape().terrain(KINDS, [0, 2]), CPU)
     places = torch.stack([place(ground, kind, *where) for kind in KINDS for where in ((1.85, 0.3), (-2.2, -1.25))])
     end = settle(engine, robot, at(kinematics, ground, places[:-2]), 40, terrain=ground.terrain)[-1]
     end = Posture(end, kinematics, ground)
     assert not end.has_fallen.any() and end.sole_heights.abs().median() < 0.005 and end.sole_heights.min() > -0.02
-    assert end.ground_heights.abs().max() > 0.3 and end.gravity_b[0, 0] < -0.15 < 0.15 < end.gravity_b[2, 0]
+    assert end.ground_heights.abs().max() > 0.15 and end.gravity_b[0, 0] < -0.07 < 0.07 < end.gravity_b[2, 0]
 
 
 @pytest.mark.parametrize("engine", ENGINES)
@@ -71,7 +72,7 @@ def test_each_kind_has_its_stated_size(ground):
     for kind, size in {"stairs up": 0.08, "stairs down": 0.08, "kerbs": 0.08, "boxes": 0.06}.items():
         assert rises[kind][rises[kind] != 0].abs().tolist() == pytest.approx([size] * rises[kind].count_nonzero(), 1e-3)
     assert rises["rough"][:150].abs().max() < 1e-5 and 0.03 < np.ptp(seen["rough"].numpy()) <= 0.06
-    assert (seen["gaps"] < -0.5).sum() == 2 * 24 and not ground(place(ground, "gaps", 0, 0) + line).any()
+    assert (seen["gaps"] < -0.5).sum() == 2 * 32 and not ground(place(ground, "gaps", 0, 0) + line).any()
 
 
 @given(st.integers(0, 2**31), st.sampled_from(KINDS))
@@ -178,7 +179,9 @@ def test_a_run_keeps_its_own_terrain_and_is_examined_on_it(tmp_path, run):
         word for kind in ("slope", "stairs", "rough", "kerbs", "boxes") for word in (f"--terrain.{kind}_share", 0)
     ]
     terrain = ["--terrain.levels", 2, "--terrain.file", tmp_path / "ramp.png", "--terrain.own_width", 2, *others]
-    code, printed, said = run("train", "a1", *TINY_FLAGS, "--max-iterations", 1, *terrain, "--policy.sees_ground", "--out", tmp_path / "run")
+    code, printed, said = run(
+        "train", "a1", *TINY_FLAGS, "--max-iterations", 1, *terrain, "--policy.sees_ground", "--out", tmp_path / "run"
+    )
     assert code == 0 and "100% of its height" in printed, said
     (tmp_path / "ramp.png").unlink()
     figures = la.evaluate(tmp_path / "run")

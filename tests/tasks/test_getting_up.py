@@ -1,5 +1,6 @@
 import json
 from contextlib import closing
+from dataclasses import replace
 
 import pytest
 import torch
@@ -13,7 +14,7 @@ from legged_amp.robots.touching import GroundTouch
 from legged_amp.tasks.exam import Recording
 from legged_amp.tasks.velocity.getting_up.lying import LyingPoses
 from legged_amp.viewing.staging import drive_from_rest
-from tests.support import FEW_CLIPS, TINY_FLAGS, rolling_over, tiny_env, tiny_experiment, tiny_task
+from tests.support import FEW_CLIPS, TINY_FLAGS, rolling_over, tiny_env, tiny_experiment, tiny_learner, tiny_task
 
 
 @pytest.mark.parametrize("is_biped", [False, True])
@@ -32,7 +33,10 @@ def test_a_fall_ends_nothing_and_each_stage_of_rising_pays_more(robot, trot, kin
     stages = RobotState(rolling_over(robot).states().packed[torch.linspace(100, 200, 8).long()].float())
     stages.packed[:, 7:13] = 0
     outcome = env.task.outcome(
-        env.task.interface.groups.get(env.actor_obs, "goal"), Posture(stages, kinematics), env.tensors["memory"]
+        env.command,
+        env.task.interface.groups.get(env.actor_obs, "goal"),
+        Posture(stages, kinematics),
+        env.tensors["memory"],
     )
     assert (outcome.reward[:7].diff() > 0).all() and outcome.reward[0] < 0.01 and (outcome.margin > 0).all()
     assert not outcome.has_style[:5].any()
@@ -90,8 +94,33 @@ def test_haste_costs_only_a_robot_that_is_down_and_only_past_a_gentle_speed(robo
     state.ang_vel_b[:, 0] = torch.tensor([2.0, 9, 9])
     starts, posture = tasks[0].draw_starts(3), Posture(state, kinematics)
     goal = tasks[0].goal(starts.command, starts.goal_state)[0]
-    gentle, hasty, upright = torch.sub(*(task.outcome(goal, posture, starts.memory).reward for task in tasks))
+
+    def costs():
+        return torch.sub(*(task.outcome(starts.command, goal, posture, starts.memory).reward for task in tasks))
+
+    def note(seconds_down, times):
+        down = torch.full((3, 1), seconds_down)
+        for _ in range(times):
+            tasks[1].note(replace(outcome, memory={"seconds_down": down}, truncated=down[:, 0] > 4))
+
+    outcome = tasks[1].outcome(starts.command, goal, posture, starts.memory)
+    assert not costs().any()  # until robots have begun to get up
+    note(0.02, times=3)
+    gentle, hasty, upright = costs()
     assert gentle == upright == 0 and hasty > 1
+    note(4.02, times=1)
+    assert not costs().any()
+
+
+def test_a_symmetric_actor_that_picks_a_side_can_roll_off_its_back(robot, trot):
+    for picks_a_side in (False, True):
+        learner = tiny_learner(robot, [trot], get_up=True, policy__picks_a_side=picks_a_side)
+        policy, default, zeros = learner.policy, learner.env.task.interface.default_joint_pos[None], torch.zeros(1, 3)
+        for gravity, is_down in (([0.0, 0, 1], True), ([0.0, 0, -1], False)):
+            sensed = (zeros, torch.tensor([gravity]), zeros, default, 0 * default, torch.zeros(1, policy.state_size))
+            targets = policy(*sensed)[0]
+            is_lopsided = (targets - learner.env.task.symmetry.joints(targets)).abs().max() > 1e-4
+            assert is_lopsided == (picks_a_side and is_down)
 
 
 def test_the_viewers_knock_puts_a_robot_on_its_back(kinematics):

@@ -130,9 +130,9 @@ def test_a_robot_on_the_reference_earns_all_and_one_that_stands_still_much_less(
     steps = starts.goal_state.any(1)
     goal, state = task.goal(starts.command, starts.goal_state)
     after = task.goal.rows.states(task.goal(starts.command, state)[0][:, : task.goal.rows.groups.size])
-    on_it = task.outcome(goal, starts.history.of(after.packed), starts.memory)
+    on_it = task.outcome(starts.command, goal, starts.history.of(after.packed), starts.memory)
     at_rest = task.motion.kinematics.at_rest(task.motion.kinematics.default_joint_pos.expand(200, -1))
-    still = task.outcome(goal, starts.history.of(at_rest.packed), starts.memory)
+    still = task.outcome(starts.command, goal, starts.history.of(at_rest.packed), starts.memory)
     assert on_it.reward[steps].min() > 0.95 and (on_it.reward - still.reward)[steps].mean() > 0.2
     assert torch.equal(on_it.has_style, steps)
 

@@ -74,7 +74,7 @@ class Crouch(Task):
     def draw_commands(self, count):
         return torch.rand(count, 1) * torch.tensor([0, 0, 0, DEEPEST_M])
 
-    def outcome(self, goal, posture, memory):
+    def outcome(self, command, goal, posture, memory):
         error = (self.motion.kinematics.standing_height - goal[:, 0] - posture.height).abs()
         steps, always = (
             memory["steps_on_target"] + (error[:, None] < 0.01),

@@ -90,11 +90,22 @@ def test_a_policy_is_steered_pushed_and_moved_to_another_engine(page, walking_ru
         wait_for(lambda: coloured_share(page, 2) > 0.003)
         enter(page, "Forward", "8")
         expect(control(page, "Forward")).to_have_value("1.2")
-        control(page, "Forward").blur()
-        page.keyboard.press("k")
+        page.keyboard.press("k")  # with the focus still in the box
         expect(control(page, "Forward")).to_have_value("1.1")
         page.keyboard.press("Space")
         expect(control(page, "Forward")).to_have_value("0")
+        enter(page, "Forward", "0.8")
+        expect(control(page, "Measured")).to_have_value(re.compile(r"^0\.[7-9]"))
+        control(page, "Forward").fill("")
+        expect(control(page, "Measured")).to_have_value(re.compile(r"^-?0\.0"))
+        assert page.title() == "run, on the a1: legged-amp" and control(page, "Push").input_value() == "0.5"
+        for shown in ("Clips", "Policy"):
+            control(page, "Show").click()
+            page.get_by_role("option", name=shown).click()
+            expect(control(page, "Frame" if shown == "Clips" else "State")).to_be_visible()
+            page.keyboard.press("i")  # with the focus still in the list
+            page.wait_for_timeout(500)
+        expect(control(page, "Forward")).to_have_value("0.1")
         enter(page, "Push", "3")
         wait_for(
             lambda: page.get_by_role("button", name="Left").click() or "fallen" in control(page, "State").input_value()
@@ -147,6 +158,25 @@ def test_a_retargeted_clip_is_scrubbed_beside_its_source(page, tmp_path, run):
         wait_for(lambda: coloured_share(page, 0) > 0.001)
         control(page, "Source").uncheck()
         wait_for(lambda: coloured_share(page, 0) == 0)
+
+
+def drop(page, name, text):
+    script = "([name, text]) => { const all = new DataTransfer(); all.items.add(new File([text], name)); return all }"
+    page.dispatch_event("body", "drop", {"dataTransfer": page.evaluate_handle(script, [name, text])})
+
+
+@pytest.mark.system
+def test_a_dropped_file_is_performed_by_the_shipped_tracker_and_a_bad_one_is_refused(page, tmp_path):
+    (tmp_path / "walk.bvh").write_text(text := walking_person(seconds=1.5))
+    with viewer(page, tmp_path / "walk.bvh", "--robot", "g1"):
+        frames = int(re.search(r"Frames: (\d+)", text)[1])
+        enter(page, "Time", "9")
+        expect(control(page, "Frame")).to_have_value(re.compile(f"^({frames - 1}|{frames - 2}|{frames - 3})$"))
+        drop(page, "../<b>.bvh", "HIERARCHY")
+        expect(page.get_by_text(re.compile(r"^__b_\.bvh: "))).to_be_attached()
+        drop(page, "mine.bvh", text)
+        expect(control(page, "Clip")).to_have_value("mine.bvh")
+        expect(control(page, "Frame")).to_have_value(re.compile("lead-in|s$"))
 
 
 @pytest.mark.system

@@ -43,11 +43,13 @@ def test_the_robot_goes_on_while_a_slow_engine_starts_or_fails(stage, finished_r
         monkeypatch.setattr(live_drive, "drive_from_rest", fails_slowly)
         panel._engine.value, panel._sliders[0].value = "warp", 8.0
         panel.advance()
-        assert panel._state.value.startswith("starting warp, upright in mujoco") and "compiles" in notices[0]
+        assert (
+            panel._state.value.startswith("upright in mujoco") and "Starting warp. Warp comp" in stage._waiting.content
+        )
         assert panel._sliders[0].value == saved.experiment.commands.forward[1]
         compiled.set()
         wait_for(lambda: panel.advance() or panel._engine.value == "mujoco")
-        assert "No driver." in notices[1] and "starting" not in panel._state.value
+        assert "No driver." in notices[0] and not stage._waiting.content
 
 
 def test_a_tour_reaches_the_greatest_speed(finished_run):

@@ -1,1 +1,3 @@
-physics: {all_colliders: true}
+# No robot climbs icy stairs while it is kicked.
+noise: {std: 0.28}
+randomization: {friction: [0.5, 1.25], push: 0.6}

@@ -1,16 +1,15 @@
-# Rough ground, for a policy that cannot see it.
-until_passed: {min_iterations: 2000, max_iterations: 8400}  # the exam is on the flat, and the stairs take longer
+# Uneven ground. A step pays off later than a stride on the flat does, so it looks further ahead and clones for longer.
+until_passed: {min_iterations: 1500, max_iterations: 8400}
 eval: {interval: 500}
-synthetic: {lift: 0.42}  # high enough to clear a step
-physics: {all_colliders: false}  # a height field is slow to collide with
 policy: {history: 4}
-noise: {iterations: 2000, floor: 0.12}
-reward: {yaw_rate_weight: 0.25, progress: false, miss_weight: 0, tapping_weight: 0}
+noise: {iterations: 5000, floor: 0.12}
+ppo: {gamma: 0.98, steps: 8}
+warm_start: {steps: 2500, fade_iterations: 2500}
+reward: {yaw_rate_weight: 0.25, progress: true, miss_weight: 0, tapping_weight: 0, smoothness_weight: 0.3}
 amp:
   features: [height, joint_pos, feet, clearance]  # without gravity, so that the body may pitch with the ground
-  # The clips know no stairs, so the prior is gentler.
-  task_weight: 0.75
-  standardize_reward: false
+  task_weight: 0.7
+  standardize_reward: true
   mend_clips: false
   gradient_penalty: 2
   updates: 2

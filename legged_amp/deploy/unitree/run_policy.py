@@ -257,7 +257,7 @@ class Policy:
         given = {
             "base_ang_vel": reading.ang_vel,
             "projected_gravity": reading.gravity,
-            "command": command,
+            "command": [*command, *(sum(ends) / 2 for ends in self.facts.get("own_commands", {}).values())],
             "joint_pos": reading.joint_pos,
             "joint_vel": reading.joint_vel,
             **({"style": [index == style for index in range(len(self.styles))]} if self.styles else {}),

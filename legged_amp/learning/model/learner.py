@@ -69,7 +69,9 @@ class ModelLearner(Learner):
         self.actor = actor = build_actor(experiment.policy, experiment.noise, interface).to(device)
         self.critic = critic = build_critic(experiment.policy, env.critic_groups.size).to(device)
         kinematics = task.motion.kinematics
-        self.model = WorldModel(kinematics, settings.hidden, env.physics.shape[1], env.control_dt, self.bf16).to(device)
+        self.model = WorldModel(
+            kinematics, settings.hidden, env.physics.shape[1], env.control_dt, self.bf16, bool(env.ground)
+        ).to(device)
         for weights in critic.mlp[-1].parameters():
             torch.nn.init.zeros_(weights)  # the actor would follow a random critic's gradient
         images = {}
@@ -79,7 +81,7 @@ class ModelLearner(Learner):
         if inheritance:
             inherit_actor(actor, inheritance, interface, env.actor_obs)
             inherit_critic(critic, inheritance, interface, env.critic_obs)
-            self.model.load_state_dict(inheritance["model"])
+            self.model.inherit(inheritance["model"])
             self.style.prior.load_state_dict(inheritance["prior"], strict=False)
         self._optimizers = {
             "actor": Optimizer(actor.mlp, settings.policy_learning_rate, images),

@@ -1,6 +1,6 @@
 """A network that predicts the robot's next state, fitted to the engine's transitions."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from legged_amp import rotations
+from legged_amp.envs.height_map import places_of
 from legged_amp.robots.kinematics import Kinematics
 from legged_amp.robots.posture import Posture
 from legged_amp.robots.state import RobotState
@@ -16,6 +17,7 @@ from legged_amp.robots.touching import GroundTouch
 _SHARE_OF_NEW_VELOCITY = 0.625  # what four steps of semi-implicit Euler make of a steady acceleration
 _SOLES_WITHIN, _BODY_WITHIN = 0.04, 0.1  # of the standing height: where the height above the floor tells most
 _POINTS_OF_THE_BODY = 20
+_AROUND_A_FOOT = [(-0.15, 0), (0.07, 0), (0.15, 0), (0.25, 0), (0, 0.1), (0, -0.1)]  # in standing heights
 _TARGET_UNIT_RAD, _LIMIT, _LEAST_STD, _HUBER_BELOW = 0.15, 10.0, 0.02, 0.1
 _ROOT_VALUES, _ROOT_WEIGHT = 10, 2.0  # the root's few values decide whether the robot stays up
 
@@ -43,7 +45,15 @@ class WorldModel(nn.Module):
     output_std: Tensor
     error_std: Tensor
 
-    def __init__(self, kinematics: Kinematics, hidden: Sequence[int], physics: int, dt: float, bf16: bool) -> None:
+    def __init__(
+        self,
+        kinematics: Kinematics,
+        hidden: Sequence[int],
+        physics: int,
+        dt: float,
+        bf16: bool,
+        on_terrain: bool = False,
+    ) -> None:
         super().__init__()
         self._kinematics, self._dt, self._bf16 = kinematics, dt, bf16
         self._joints = joints = len(kinematics.robot.joints)
@@ -52,7 +62,9 @@ class WorldModel(nn.Module):
         self._body = GroundTouch(kinematics.robot, kinematics.default_joint_pos.device, _POINTS_OF_THE_BODY)
         self._outputs = [3, 3, joints, 1, 3, joints]  # the velocities' changes; corrections of height, tilt and angles
         layers: list[nn.Module] = []
-        for inputs, outputs in pairwise([described + _POINTS_OF_THE_BODY + joints + physics, *hidden]):
+        around = kinematics.default_joint_pos.new_tensor(_AROUND_A_FOOT)[: len(_AROUND_A_FOOT) * on_terrain]
+        self._around, ground = around * kinematics.standing_height, len(around) * len(kinematics.robot.feet)
+        for inputs, outputs in pairwise([described + _POINTS_OF_THE_BODY + joints + physics + ground, *hidden]):
             layers += [nn.Linear(inputs, outputs), nn.LayerNorm(outputs), nn.SiLU()]
         self.mlp = nn.Sequential(*layers, last := nn.Linear(hidden[-1], sum(self._outputs)))
         nn.init.zeros_(last.weight)
@@ -76,9 +88,25 @@ class WorldModel(nn.Module):
         touching = 1 - torch.tanh(heights / self._kinematics.standing_height)
         pull = (targets - posture.state.joint_pos) / _TARGET_UNIT_RAD
         inputs = torch.cat([(described - self.input_mean) / self.input_std, 2 * touching, pull, physics], -1)
+        inputs = torch.cat([inputs, self._edges(posture)], -1) if len(self._around) else inputs
         with torch.autocast(inputs.device.type, torch.bfloat16, enabled=self._bf16):
             outputs = self.mlp(inputs.clamp(-_LIMIT, _LIMIT))
         return self.integrate(posture, outputs.float() * self.output_std)
+
+    def _edges(self, posture: Posture) -> Tensor:
+        """How much more, or less, each foot would be touching the ground a little way off. Zeros on level ground."""
+        assert posture.ground is not None
+        heading, size = rotations.heading(posture.state.root_quat_w), self._kinematics.standing_height
+        around = posture.ground.seen(places_of(posture.feet_w, heading[:, None], self._around))
+        soles, rise = posture.sole_heights[..., None], around - posture.ground_heights[..., None]
+        here, there = (torch.tanh(heights / (_SOLES_WITHIN * size)) for heights in (soles, soles - rise))
+        return 2 * (here - there).flatten(1)
+
+    def inherit(self, old: Mapping[str, Tensor]) -> None:
+        """From a model with or without the inputs for terrain, which come last."""
+        weights = old[key := "mlp.0.weight"]
+        more = self.state_dict()[key].shape[1] - weights.shape[1]
+        self.load_state_dict({**old, key: nn.functional.pad(weights, (0, more))})
 
     def integrate(self, posture: Posture, changes: Tensor) -> Tensor:
         state, dt, share = posture.state, self._dt, _SHARE_OF_NEW_VELOCITY

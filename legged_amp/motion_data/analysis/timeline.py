@@ -103,6 +103,7 @@ def _kinds_of_frames(checks: ClipChecks, kinematics: Kinematics, rows: slice) ->
     elif feet.shape[1] == 4:
         legs = list(feet_by_leg(kinematics.robot).values())
         gait = name_footfalls(together[:, legs][:, :, legs])
+        gait = np.where(np.isin(gait, ("gallop", "bound")) & (speed < _LEAST_RUN), "irregular", gait)
     else:
         gait = np.full(len(feet), "irregular")
 

@@ -14,6 +14,7 @@ from legged_amp.sim.terrain.tiles import EDGE_GRID_M, TILE_M, Relief, Terrain, T
 FLAT_CENTRE_M = 0.8
 """From a tile's middle to where its obstacles begin."""
 _END_M, _GAP_DEPTH_M, _BUMP_WIDTH_M = 2.6, 0.6, 0.2
+_NARROWEST_GAP_M = 0.08  # a map would miss a narrower one, and the curriculum would never get past it
 _USUAL_SHARE_OF_LEVELS = 2 / 3
 _OTHER_SPACING = (0.85, 1.25)  # on the side that the exam does not cross, so that no one rhythm is learned
 
@@ -82,7 +83,8 @@ class Landscape:
 
     def _size(self, kind: str, level: int) -> float:
         if kind != "own":
-            return round(level * getattr(self.settings, _SIZES[kind.split()[0]]), 6)
+            least = _NARROWEST_GAP_M * (kind == "gaps" and level > 0)
+            return round(least + level * getattr(self.settings, _SIZES[kind.split()[0]]), 6)
         if self.own is None:
             raise LeggedAmpError("The run has no terrain of its own. Choose another kind, or give --terrain.file.")
         return min(1.0, level / max(1, self.settings.levels))

@@ -34,7 +34,7 @@ _MOST_ADVICE = 6
 class TrackingTask(Task):
     """Any discriminator sees the difference from the reference alone, and only no difference is real (ADD)."""
 
-    summary = TrackingSummary()
+    family, summary = "track", TrackingSummary()
     required: ClassVar[Mapping[str, Any]] = {"amp.frames": 1}
     has_one_real_window = True
     takes_other_clips = True
@@ -133,7 +133,7 @@ class TrackingTask(Task):
     def draw_commands(self, count: int) -> Tensor:
         return torch.zeros(count, self.goal.inputs.size, device=self.device)
 
-    def outcome(self, goal: Tensor, posture: Posture, memory: Memory) -> Outcome:
+    def outcome(self, command: Tensor, goal: Tensor, posture: Posture, memory: Memory) -> Outcome:
         before, practice = memory["row"][:, 0], self._practice
         rows = (before + 1).minimum(last := practice.last_row[before])
         difference = self._errors.difference(posture, self._wanted.index_select(0, rows), memory["difference"])

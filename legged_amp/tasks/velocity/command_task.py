@@ -1,6 +1,7 @@
 """What every velocity task has: commands, a prior that is told of them, the exam, and steering."""
 
 from abc import abstractmethod
+from collections.abc import Sequence
 from typing import Any, Self
 
 import torch
@@ -9,13 +10,17 @@ from torch import Tensor
 from legged_amp.configs.experiment import Experiment
 from legged_amp.envs.expert_motion import ExpertMotion
 from legged_amp.envs.observations import Goal
+from legged_amp.envs.reference_gaits import ReferenceGaits
+from legged_amp.errors import LeggedAmpError
 from legged_amp.motion_data.analysis.coverage import narrow_to_clips
 from legged_amp.motion_data.analysis.segments import split_into_segments
 from legged_amp.motion_data.clip import Clip
+from legged_amp.motion_data.library import by_style
 from legged_amp.motion_data.synthetic.gaits import cover_commands
 from legged_amp.robots.kinematics import Kinematics
 from legged_amp.robots.mirror import Mirror
 from legged_amp.robots.model import Robot
+from legged_amp.tasks import hooks
 from legged_amp.tasks.exam import Exam
 from legged_amp.tasks.protocol import ReadClips, Task
 from legged_amp.tasks.velocity.commands import TWIST, CommandSampler
@@ -25,7 +30,8 @@ from legged_amp.tasks.velocity.styles_exam import StylesExam
 from legged_amp.tasks.velocity.summary import VelocitySummary
 
 
-class CommandTask(Task):
+class CommandTask(Task, hooks.VelocityTask):
+    family = "velocity"
     summary = VelocitySummary()
 
     def __init__(self, motion: ExpertMotion, settings: Experiment) -> None:
@@ -54,6 +60,24 @@ class CommandTask(Task):
     @classmethod
     def synthetic_clips(cls, experiment: Experiment, robot: Robot, gait: str) -> list[Clip]:
         return cover_commands(robot, gait, experiment.commands, experiment.synthetic.lift)
+
+    @classmethod
+    def added_clips(cls, experiment: Experiment, robot: Robot, clips: list[Clip]) -> list[Clip]:
+        styles = experiment.style_names
+        for style, own in zip(styles, by_style(clips, styles), strict=True) if len(styles) > 1 else ():
+            if not cls._shows_a_gait(own, robot):
+                source = next(clip.origin for clip in own if clip.label == style and clip.weight)
+                raise LeggedAmpError(
+                    f"{source}: cannot be the style '{style}', since it shows no steady gait that travels. Leave it "
+                    "out. To perform it as it is, use --task track, or export a walker with it as a --skill."
+                )
+        return []
+
+    @staticmethod
+    def _shows_a_gait(clips: Sequence[Clip], robot: Robot) -> bool:
+        gaits = ReferenceGaits(clips, Kinematics(robot), None)
+        found = gaits.nearest_gait(gaits.twists[gaits.twists[:, :2].norm(dim=1).argmax()], travelling=True)
+        return bool(gaits.strides) if len(robot.feet) == 2 else bool(found and found.gait.is_steady)
 
     @classmethod
     def resolve(cls, experiment: Experiment, robot: Robot, read_clips: ReadClips) -> dict[str, Any]:

@@ -10,7 +10,7 @@ from legged_amp.robots.posture import Posture
 from legged_amp.tasks.exam import Figures, Recording
 from legged_amp.tasks.velocity.trials import Manoeuvre
 
-MAX_TILT_DEGREES, MAX_SPEED_ERROR, MAX_YAW_RATE_ERROR = 30, 0.2, 0.25
+MAX_TILT_DEGREES, COURSE_SPEED_ERROR, COURSE_YAW_RATE_ERROR = 30, 0.2, 0.25
 _POINTS_OF_A_STRIDE = 4
 _CHANGE_SECONDS, _SETTLING_SECONDS = 3.0, 2.0
 _USUAL_STRIDE_S, _LONGEST_STRIDE_S = 0.5, 1.2
@@ -39,7 +39,9 @@ class Course:
         errors = ((posture.twist_b - self.commands) * settled).sum(1) / settled.sum(1)
         tilt = (-posture.gravity_b[..., 2]).amin(1).clamp(-1, 1).acos().rad2deg()
         speed_error, yaw_rate_error, fell = errors[:, :2].norm(dim=1), errors[:, 2].abs(), recording.fallen.any(1)
-        within = (tilt <= MAX_TILT_DEGREES) & (speed_error <= MAX_SPEED_ERROR) & (yaw_rate_error <= MAX_YAW_RATE_ERROR)
+        within = (
+            (tilt <= MAX_TILT_DEGREES) & (speed_error <= COURSE_SPEED_ERROR) & (yaw_rate_error <= COURSE_YAW_RATE_ERROR)
+        )
         rates = {"success_rate": within & ~fell & also_needs, "fall_rate": fell}
         worst = {"tilt_degrees": tilt, "speed_error": speed_error, "yaw_rate_error": yaw_rate_error}
         return [

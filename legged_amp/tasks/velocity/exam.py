@@ -10,7 +10,8 @@ from torch import Tensor
 from legged_amp.configs.experiment import CommandSettings, EvalSettings
 from legged_amp.envs.reference_gaits import ReferenceGait, ReferenceGaits
 from legged_amp.envs.starts import exam_starts
-from legged_amp.motion_data.analysis.gait import Gait, measure_gait
+from legged_amp.motion_data.analysis.coverage import unreached_clips
+from legged_amp.motion_data.analysis.gait import Gait, measure_gait, name_gait
 from legged_amp.robots.model import Robot
 from legged_amp.robots.posture import Posture
 from legged_amp.robots.state import RobotState
@@ -131,6 +132,8 @@ class VelocityExam(Exam):
             | (self._judge.of_the_clips(asked[0]) if self._judge else {})
             for index, asked in enumerate(zip(self._commands, self._references, self._lifts, strict=True))
         ]
+        for index, summary in enumerate(per_command):
+            summary["gait"] = name_gait(samples[index].gait, self._kinematics.robot) if index in samples else None
         moving = [row for index, row in enumerate(rows) if any(self._commands[index // episodes])]
         manoeuvres = self._course.grade(recording[steady + 1 :])
         figures = {
@@ -142,6 +145,7 @@ class VelocityExam(Exam):
             "foot_lift_m": min(known(per_command, "foot_lift_m"), default=None),
             "landings_per_stride": max(known(per_command, "landings_per_stride"), default=None),
             "limits": self._limits,
+            "unreached_clips": unreached_clips(self._ranges, self._clips.segments),
             "feet": [foot.name for foot in self._kinematics.robot.feet],
             "per_command": per_command,
             "course": manoeuvres,

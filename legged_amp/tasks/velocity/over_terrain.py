@@ -47,7 +47,9 @@ def _placed(strides: RobotState, dt: float, ground: Ground, shares: Tensor) -> R
     """Strung together by their velocities, with the middle of each walk among the obstacles of some tile."""
     count, middle, rows = len(strides.packed), strides.packed.shape[1] // 2, ground.terrain.rows
     level = strides.turned(-rotations.heading(strides.root_quat_w))
-    tiles = [rows[kind][1 + index % (len(rows[kind]) - 1)] for index, kind in enumerate(shares.multinomial(count, True))]
+    tiles = [
+        rows[kind][1 + index % (len(rows[kind]) - 1)] for index, kind in enumerate(shares.multinomial(count, True))
+    ]
     kind, way, turn, ahead, left = torch.rand(5, count)
     heading = torch.pi * (way < 0.5) + (2 * turn - 1) * torch.where(kind < _ANY_HEADING_SHARE, torch.pi, _HEAD_ON_RAD)
     yaw = dt * rotations.rotate(level.root_quat_w, level.ang_vel_b)[..., 2].cumsum(1)
@@ -91,11 +93,15 @@ def adapted(flat: Posture, ground: Ground, kinematics: Kinematics, dt: float, ke
     along_the_body = kinematics.feet_b(kinematics.default_joint_pos)[:, 0].float()
     along_the_body = along_the_body - along_the_body.mean()
     slope = support[..., 2] @ along_the_body / (along_the_body.square().sum() + (0.1 * size) ** 2)
-    pitch = rotations.rotate(rotations.from_yaw(heading), slope.atan()[..., None] * torch.tensor([0, -_SHARE_OF_PITCH, 0]))
+    pitch = rotations.rotate(
+        rotations.from_yaw(heading), slope.atan()[..., None] * torch.tensor([0, -_SHARE_OF_PITCH, 0])
+    )
     root = (state.root_pos_w + support.mean(2))[:, kept]
     quat = rotations.multiply(rotations.from_rotation_vector(pitch), state.root_quat_w)[:, kept]
     feet_b = rotations.rotate_inverse(quat[:, :, None], feet[:, kept] - root[:, :, None])
-    joint_pos = reach(kinematics, feet_b.flatten(0, 1).double(), state.joint_pos[:, kept].flatten(0, 1).double(), _PASSES)
+    joint_pos = reach(
+        kinematics, feet_b.flatten(0, 1).double(), state.joint_pos[:, kept].flatten(0, 1).double(), _PASSES
+    )
     return _with_velocities(root, quat, joint_pos[0].float().unflatten(0, root.shape[:2]), dt)
 
 

@@ -80,6 +80,7 @@ class StylesExam(Exam):
             figures["jitter_rad"] = None
         for key in ("per_command", "course"):
             figures[key] = [{"style": style} | row for style, own in graded.items() for row in own.figures[key]]
+        figures["unreached_clips"] = [name for part in parts for name in part["unreached_clips"]]
         figures["styles"] = [
             {"style": style} | {key: own.figures[key] for key in ("passed", *_MEANS, *_WORST)}
             for style, own in graded.items()

@@ -8,8 +8,9 @@ from torch import Tensor
 
 from legged_amp.configs.experiment import Experiment
 from legged_amp.envs.expert_motion import LEAD_S, ExpertMotion, expert_actions, sag
+from legged_amp.envs.extensions import TaskInputs
 from legged_amp.envs.height_map import true_heights
-from legged_amp.envs.mdp import ESTIMATED, Memory, Outcome, with_conditions
+from legged_amp.envs.mdp import ESTIMATED, Memory, with_conditions
 from legged_amp.envs.starts import Starts, history_in_clips
 from legged_amp.motion_data.analysis.coverage import describe_uncovered
 from legged_amp.motion_data.library import Moments
@@ -91,22 +92,29 @@ class VelocityTask(CommandTask):
             memory,
         )
 
-    def outcome(self, goal: Tensor, posture: Posture, memory: Memory) -> Outcome:
-        seen, twist, changed = self.goal.groups.split(goal), memory["smoothed_twist"], {}
-        velocity = seen["velocity"]
+    def keep_state(self, robots: TaskInputs) -> None:
+        state, velocity = robots.state, self.goal.groups.get(robots._goal, "velocity")
+        twist = state["smoothed_twist"]
         if self.goal.eases:  # the error is smoothed, or the robot would have to run ahead of an easing command
-            twist, changed["followed"] = twist + (velocity - memory["followed"]), velocity
-        changed["smoothed_twist"] = twist = twist.lerp(posture.twist_b, self._smoothing)
-        stands = self._commands.stands(velocity)
-        reward = tracking(velocity, twist, self._settings.reward)
-        reward = torch.where(stands, reward * stillness(posture, self.motion.kinematics.default_joint_pos), reward)
+            twist, state["followed"] = twist + (velocity - state["followed"]), velocity
+        state["smoothed_twist"] = twist.lerp(robots._posture.twist_b, self._smoothing)
+
+    def reward(self, robots: TaskInputs) -> Tensor:
+        velocity, default = self.goal.groups.get(robots._goal, "velocity"), self.motion.kinematics.default_joint_pos
+        reward = tracking(velocity, robots.state["smoothed_twist"], self._settings.reward)
+        reward = torch.where(self._commands.stands(velocity), reward * stillness(robots._posture, default), reward)
         if weight := self._settings.reward.tapping_weight:
             speed = velocity[:, :2].norm(dim=1)
-            taps, changed["air_time"] = self._tapping(posture.sole_heights, memory["air_time"], speed)
+            taps, robots.state["air_time"] = self._tapping(robots.sole_heights, robots.state["air_time"], speed)
             reward = reward - weight * taps
-        # Few clips show standing, so there the prior has no say.
-        conditions = self.conditions(torch.cat([velocity, seen["style"]], -1))
-        return Outcome(reward, posture.fall_margin, ~stands, conditions, changed)
+        return reward
+
+    def for_the_prior(self, robots: TaskInputs) -> tuple[Tensor, Tensor]:
+        """Few clips show standing, so there the prior has no say."""
+        seen = self.goal.groups.split(robots._goal)
+        return ~self._commands.stands(seen["velocity"]), self.conditions(
+            torch.cat([seen["velocity"], seen["style"]], -1)
+        )
 
     def privileged(self, goal: Tensor, posture: Posture, memory: Memory) -> dict[str, Tensor]:
         velocity, twist = self.goal.groups.get(goal, "velocity"), memory["smoothed_twist"]

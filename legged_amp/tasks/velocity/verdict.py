@@ -13,11 +13,19 @@ from legged_amp.tasks.velocity.trials import (
     UP_WITHIN_S,
 )
 
+_MOST_PLACES = 4
+
 
 def judged(figures: Figures) -> tuple[Figures, list[float]]:
     """The figures with their verdict, and the score."""
     met = _criteria_met(figures)
-    figures = figures | {"passed": all(met.values()), "criteria": met, "problems": _find_problems(figures)}
+    rows = [row | {"passed": not _problem(row, figures["limits"])} for row in figures["per_command"]]
+    figures = figures | {
+        "per_command": rows,
+        "passed": all(met.values()),
+        "criteria": met,
+        "problems": _find_problems(figures),
+    }
     success = sum(figures.get(f"{part}success_rate") or 0 for part in ("", "course_", "style_change_", "get_up_"))
     score = [success, sum(met.values()), -figures["fall_rate"], -figures["speed_error"]]
     return figures, [*map(float, score)]
@@ -45,12 +53,12 @@ def _criteria_met(figures: Figures) -> dict[str, bool]:
 
 
 def _find_problems(figures: Figures) -> list[str]:
-    """None for a policy that passes."""
+    """Falls first, and flaws of the gait last. None for a policy that passes."""
     found: dict[str, list[str]] = {}
     limits = figures["limits"]
     for row in figures["per_command"]:
-        if problem := _steady_problem(row, limits) or _gait_problem(row, limits):
-            found.setdefault(problem, []).append(describe_row(row))
+        if problem := _problem(row, limits):
+            found.setdefault(problem, []).append(describe_row(row) + _what_failed(row, limits))
     for row in figures["course"]:
         if row["success_rate"] < 1:
             found.setdefault(_course_problem(row), []).append(describe_row(row))
@@ -60,7 +68,8 @@ def _find_problems(figures: Figures) -> list[str]:
     for row in figures.get("get_up", ()):
         if row["success_rate"] < 1:
             found.setdefault(_get_up_problem(row), []).append(row["name"])
-    problems = [problem.format(", ".join(places)) for problem, places in found.items()]
+    in_order = sorted(found, key=lambda problem: (" falls " not in problem, not problem.startswith("The policy")))
+    problems = [problem.format(_listed(found[problem])) for problem in in_order]
     if figures["jitter_rad"] is None:
         problems += ["The policy falls at two thirds of its top speed. Train for longer."] * (not problems)
     elif figures["jitter_rad"] > limits["jitter_rad"]:
@@ -69,6 +78,28 @@ def _find_problems(figures: Figures) -> list[str]:
             "Train for longer, or raise reward.smoothness_weight."
         )
     return problems
+
+
+def _listed(places: list[str]) -> str:
+    more = len(places) - _MOST_PLACES
+    return ", ".join(places[:_MOST_PLACES]) + f" and {more} more" * (more > 0)
+
+
+def _problem(row: Figures, limits: Figures) -> str | None:
+    return _steady_problem(row, limits) or _gait_problem(row, limits)
+
+
+def _what_failed(row: Figures, limits: Figures) -> str:
+    """The measure, where the problem's own words leave it open."""
+    if row["fall_rate"] or not row["stepping"] or _steps_at_rest(row, limits):
+        return ""
+    if row["success_rate"] < 1:
+        if row["speed_error"] / MAX_SPEED_ERROR > row["yaw_rate_error"] / MAX_YAW_RATE_ERROR:
+            return f" with a speed error of {row['speed_error']:.2f} m/s"
+        return f" with a turning error of {row['yaw_rate_error']:.2f} rad/s"
+    if _shuffles(row):
+        return f" with {100 * row['foot_lift_m']:.1f} cm"
+    return f" with {row['landings_per_stride']:.2f} landings" if _taps(row, limits) else ""
 
 
 def describe_command(command: Sequence[float]) -> str:

@@ -11,12 +11,12 @@ from torch import Tensor
 
 from legged_amp.configs.experiment import Experiment
 from legged_amp.envs.expert_motion import ExpertMotion, expert_actions
+from legged_amp.envs.extensions import TaskInputs
 from legged_amp.envs.mdp import Memory, Outcome, with_conditions
 from legged_amp.envs.starts import Starts
 from legged_amp.errors import LeggedAmpError
 from legged_amp.motion_data.clip import Clip
 from legged_amp.robots.kinematics import Kinematics
-from legged_amp.robots.mirror import Mirror, Reflection
 from legged_amp.robots.model import GRAVITY, Robot
 from legged_amp.robots.posture import Posture
 from legged_amp.robots.state import RobotState
@@ -33,7 +33,8 @@ _STARTS_DOWN, _OF_THOSE_IN_CLIPS, _SAMPLES_DOWN = 0.5, 0.6, 0.25
 _LONGEST_DOWN_S, _SHARE_OF_TERMS_DOWN = 4.0, 0.02
 _DOWN_BELOW_HEIGHT, _DOWN_PAST_COSINE, _RISEN_HEIGHT, _RISEN_COSINE = 0.7, 0.8, 0.85, 0.9
 _GENTLE_SPEED, _GENTLE_SPIN, _MOST_HASTE = 0.3, 0.7, 3.0  # in the units that g and the standing height make
-_GREATEST_REWARD, _LEAST_RISE_S, _EXAM_M_PER_S = 2.0, 2.0, 0.8
+_RISES_FOR_A_FAILURE, _RISES_TO_FULL_COST = 7, 2.5  # the second for each robot
+_EXAM_M_PER_S = 0.8
 
 
 class _GettingUp(CommandTask):
@@ -46,6 +47,8 @@ class _GettingUp(CommandTask):
         super().__init__(motion.with_clips(lambda: gait_clips(motion.clips, on_cpu), motion.styles), settings)
         self._rises = motion.with_clips(lambda: self._long_enough(rising_clips(motion.clips, on_cpu)))
         self._lying = LyingPoses(motion.kinematics)
+        self._share_of_haste = torch.zeros((), device=self.device)
+        self.tensors = {"share_of_haste": self._share_of_haste} if settings.reward.haste_weight else {}
         self.condition_labels = (*self.condition_labels, "down")
         self.goal.facts = {**self.goal.facts, "gets_up": True}
 
@@ -73,15 +76,13 @@ class _GettingUp(CommandTask):
         states, frames = self._draw_down(count)[:2]
         history = RobotState(torch.where(is_down[..., None], states.packed, starts.history.state.packed))
         memory = {name: values * ~is_down for name, values in starts.memory.items()} | {"seconds_down": 0.0 * is_down}
-        if self._settings.reward.haste_weight:
-            memory["most_reward"] = _GREATEST_REWARD * ~is_down
         frames = torch.where(is_down[..., None], frames, starts.frames)
         return Starts(
             Posture(history, self.motion.kinematics), frames, starts.command, starts.goal_state * ~is_down, memory
         )
 
-    def outcome(self, goal: Tensor, posture: Posture, memory: Memory) -> Outcome:
-        walking = super().outcome(goal, posture, memory)  # type: ignore[safe-super]
+    def outcome_of(self, robots: TaskInputs, memory: Memory) -> Outcome:
+        walking, posture = super().outcome_of(robots, memory), robots._posture
         cosine = -posture.gravity_b[:, 2]
         height = posture.height / self.motion.kinematics.standing_height
         is_down = (height < _DOWN_BELOW_HEIGHT) | (cosine < _DOWN_PAST_COSINE)
@@ -94,29 +95,24 @@ class _GettingUp(CommandTask):
         # With no prior the task counts as the style too. Unless it were halved, staying down would pay.
         reward = torch.where(is_down, risen if self._has_rises else risen / 2, risen + walking.reward)
         seconds_down = (memory["seconds_down"] + self.motion.control_dt) * is_down[:, None]
-        has_style, changed = torch.where(is_down, self._has_rises, walking.has_style), {"seconds_down": seconds_down}
         if weight := self._settings.reward.haste_weight:
-            # The reward may grow only so fast, so that nothing is gained by hurrying, and a small cost is enough.
-            most = memory["most_reward"][:, 0] + _GREATEST_REWARD * self.motion.control_dt / _LEAST_RISE_S
-            most = most.minimum(torch.where(is_down, reward, _GREATEST_REWARD))
-            is_rising, changed["most_reward"] = most < _GREATEST_REWARD, most[:, None]
-            reward = torch.where(is_rising, reward.minimum(most) - weight * self._haste(posture.state), reward)
-            has_style = has_style & (is_down | ~is_rising)
+            reward = reward - weight * self._share_of_haste * is_down * self._haste(posture.state)
         return Outcome(
             reward,
             margin=torch.ones_like(reward),
-            has_style=has_style,
+            has_style=torch.where(is_down, self._has_rises, walking.has_style),
             conditions=torch.cat([walking.conditions[:, :-1] * ~is_down[:, None], is_down[:, None]], 1),
-            memory={**walking.memory, **changed},
+            memory={**walking.memory, "seconds_down": seconds_down},
             truncated=seconds_down[:, 0] > _LONGEST_DOWN_S,
             share_of_terms=torch.where(is_down, _SHARE_OF_TERMS_DOWN, 1.0),
         )
 
-    def privileged(self, goal: Tensor, posture: Posture, memory: Memory) -> dict[str, Tensor]:
-        return super().privileged(goal, posture, memory) | {key: memory[key] for key in memory.keys() & {"most_reward"}}
-
-    def privileged_reflections(self, mirror: Mirror) -> dict[str, Reflection]:
-        return super().privileged_reflections(mirror) | {"most_reward": mirror.scalar}
+    def note(self, outcome: Outcome) -> None:
+        """A robot that pays for haste from the start never finds out how to get up. So the cost grows as it does."""
+        if self._settings.reward.haste_weight and outcome.truncated is not None:
+            is_new = outcome.memory["seconds_down"][:, 0] == self.motion.control_dt
+            balance = (is_new.float() - (1 + _RISES_FOR_A_FAILURE) * outcome.truncated).mean()
+            self._share_of_haste.add_(balance / _RISES_TO_FULL_COST).clamp_(0, 1)
 
     def conditions(self, command: Tensor) -> Tensor:
         return torch.nn.functional.pad(super().conditions(command), (0, 1))

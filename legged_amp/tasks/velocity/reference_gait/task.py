@@ -10,14 +10,13 @@ from torch import Tensor
 
 from legged_amp.configs.experiment import Experiment
 from legged_amp.envs.expert_motion import ExpertMotion
-from legged_amp.envs.mdp import ESTIMATED, Memory, Outcome, with_conditions
+from legged_amp.envs.extensions import TaskInputs
+from legged_amp.envs.mdp import ESTIMATED, Memory, with_conditions
 from legged_amp.envs.starts import Starts, history_at_rest
 from legged_amp.errors import LeggedAmpError
 from legged_amp.motion_data.analysis.segments import twist_distance
-from legged_amp.motion_data.analysis.strides import find_strides
 from legged_amp.motion_data.clip import Clip
 from legged_amp.motion_data.editing import trim
-from legged_amp.motion_data.library import by_style
 from legged_amp.motion_data.steering import steer
 from legged_amp.motion_data.synthetic.gaits import cover_commands, gaits_of
 from legged_amp.robots.kinematics import Kinematics
@@ -60,18 +59,14 @@ class GaitTask(CommandTask):
 
     @classmethod
     def added_clips(cls, experiment: Experiment, robot: Robot, clips: list[Clip]) -> list[Clip]:
-        """A synthetic gait, for a style whose clips have no stride at all."""
-        kinematics, styles, added = Kinematics(robot, dtype=torch.float64), experiment.style_names, []
-        for style, own in zip(styles or [None], by_style(clips, styles), strict=True):
-            if not find_strides(own, kinematics, None):
-                log.warning(
-                    "No clip%s shows a whole stride, with the feet stepping in turn, so the gait is synthetic. "
-                    "To perform a clip as it is, such as a dance or a hop, use --task track.",
-                    f" of '{style}'" if style else "",
-                )
-                gait = cover_commands(robot, gaits_of(robot).usual, experiment.commands, experiment.synthetic.lift)
-                added += [replace(clip, label=style) for clip in gait]
-        return added
+        """A synthetic gait, if the clips have no stride at all."""
+        if len(experiment.style_names) > 1 or cls._shows_a_gait(clips, robot):
+            return super().added_clips(experiment, robot, clips)
+        log.warning(
+            "No clip shows a whole stride, with the feet stepping in turn, so the gait is synthetic. "
+            "To perform a clip as it is, such as a dance or a hop, use --task track."
+        )
+        return cover_commands(robot, gaits_of(robot).usual, experiment.commands, experiment.synthetic.lift)
 
     def prepare_training(self) -> None:
         super().prepare_training()
@@ -105,18 +100,22 @@ class GaitTask(CommandTask):
         memory = {"miss": frame.new_zeros(count, TWIST), "difference": frame.new_zeros(count, len(self._errors.labels))}
         return Starts(history, frames, command, state * steps, memory)
 
-    def outcome(self, goal: Tensor, posture: Posture, memory: Memory) -> Outcome:
-        seen, errors = self.goal.groups.split(goal.detach()), self._errors
-        difference = errors.difference(posture, seen["wanted"], memory["difference"])
+    def keep_state(self, robots: TaskInputs) -> None:
+        state, wanted = robots.state, self.goal.groups.get(robots._goal.detach(), "wanted")
+        state["difference"] = self._errors.difference(robots._posture, wanted, state["difference"])
         # Measured from the gait's own sway, so little of that is left after smoothing.
-        miss = memory["miss"].lerp(errors.twist(difference), self._smoothing)
-        following = tracking(seen["velocity"], seen["velocity"] + miss, self._settings.reward)
-        reward = following.lerp(errors.reward(errors.by_group(difference)), self._settings.gait.weight)
-        missed = errors.missed_flight(posture, seen["wanted"][:, errors.soles].amin(1))
-        reward = reward * (1 - self._settings.reward.flight_weight * missed)
-        conditions = self.conditions(torch.cat([seen["velocity"], seen["style"]], -1))
-        changed = {"miss": miss, "difference": difference}
-        return Outcome(reward, posture.fall_margin, seen["stepping"][:, 0] == 1, conditions, changed)
+        state["miss"] = state["miss"].lerp(self._errors.twist(state["difference"]), self._smoothing)
+
+    def reward(self, robots: TaskInputs) -> Tensor:
+        seen, errors, state = self.goal.groups.split(robots._goal.detach()), self._errors, robots.state
+        following = tracking(seen["velocity"], seen["velocity"] + state["miss"], self._settings.reward)
+        reward = following.lerp(errors.reward(errors.by_group(state["difference"])), self._settings.gait.weight)
+        missed = errors.missed_flight(robots._posture, seen["wanted"][:, errors.soles].amin(1))
+        return reward * (1 - self._settings.reward.flight_weight * missed)
+
+    def for_the_prior(self, robots: TaskInputs) -> tuple[Tensor, Tensor]:
+        seen = self.goal.groups.split(robots._goal.detach())
+        return seen["stepping"][:, 0] == 1, self.conditions(torch.cat([seen["velocity"], seen["style"]], -1))
 
     def privileged(self, goal: Tensor, posture: Posture, memory: Memory) -> dict[str, Tensor]:
         own = {"difference": memory["difference"], "miss": memory["miss"]}

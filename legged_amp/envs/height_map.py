@@ -15,7 +15,7 @@ _SPACING_M, _COLUMNS, _LEAST_COLUMN_M = 0.06, 5, 0.1
 _SIZE_M = 0.33  # the standing height that the lengths below are for. They grow with its square root, as a stride does
 _BEHIND_THE_FEET_M, _AHEAD_OF_THE_FEET_M = 0.23, 0.53
 _AROUND_A_FOOT_M = [*((ahead, 0.0) for ahead in (-0.07, 0, 0.06, 0.12, 0.19, 0.28, 0.4)), (0.05, 0.08), (0.05, -0.08)]
-_FARTHEST_M, _ABSURD_M = 0.3, 100.0
+_FARTHEST_M, _FARTHEST_ON_A_LINE_M, _ABSURD_M = 0.3, 0.45, 100.0
 _NEIGHBOURS_AHEAD, _NEIGHBOURS_ACROSS, _FAINT = 0.05, 0.3, 1e-4  # weights for filling a hole. Stairs run across
 
 
@@ -49,10 +49,10 @@ def places_of(root_pos: Tensor, heading: Tensor, points: Tensor) -> Tensor:
 
 
 class GroundAtTheFeet(nn.Module):
-    """From the map, the ground around each foot, as heights above that foot, and the share of the map that is known.
+    """From the map: the ground around each foot, which tells how high to lift it; the ground along the two lines that
+    the feet walk on, which tells where to put them; and the share of the map that is known.
 
-    A step then looks the same wherever in its stride the robot meets it. Holes are filled from their neighbours, and
-    where there are none, the ground is taken to be level with the lowest foot.
+    Holes are filled from their neighbours. Where there are none, the ground is taken to be level with the lowest foot.
     """
 
     points: Tensor
@@ -80,7 +80,10 @@ class GroundAtTheFeet(nn.Module):
         for name, values in buffers.items():
             self.register_buffer(name, values, persistent=False)
         self.labels = [f"ground {foot.name} {index}" for foot in robot.feet for index in range(len(_AROUND_A_FOOT_M))]
-        self.labels.append("ground known")
+        self.labels += [
+            *(f"ground {side} {row}" for row in rows.tolist() for side in ("right", "left")),
+            "ground known",
+        ]
 
     def forward(self, heights: Tensor, gravity: Tensor, joint_pos: Tensor) -> Tensor:
         ahead = nn.functional.normalize(self._forward - gravity * gravity[:, :1], dim=-1)
@@ -92,12 +95,18 @@ class GroundAtTheFeet(nn.Module):
         filled = torch.addcmul(known, 1 - weights, guess).unflatten(1, self._grid)
         around = ((places[:, :, None] + self._offsets - self._middle) / self._half_extent).flip(-1)
         above = nn.functional.grid_sample(filled, around, padding_mode="border", align_corners=True)[:, 0] - soles
-        return torch.cat([above.flatten(1).clamp(-_FARTHEST_M, _FARTHEST_M), weights.mean(1, keepdim=True)], 1)
+        lines = filled[:, 0, :, 1::2].flatten(1) - soles.mean(1)
+        seen = [
+            above.flatten(1).clamp(-_FARTHEST_M, _FARTHEST_M),
+            lines.clamp(-_FARTHEST_ON_A_LINE_M, _FARTHEST_ON_A_LINE_M),
+        ]
+        return torch.cat([*seen, weights.mean(1, keepdim=True)], 1)
 
     def reflection(self, mirror: Mirror) -> Reflection:
         twins = torch.tensor([_AROUND_A_FOOT_M.index((ahead, -left)) for ahead, left in _AROUND_A_FOOT_M])
         order = (len(twins) * mirror.per_foot.order[:, None] + twins).flatten()
-        return Reflection.join(Reflection(order, torch.ones(len(order))), mirror.scalar)
+        lines = [Reflection.of([1, 1], [1, 0])] * self._grid[1]
+        return Reflection.join(Reflection(order, torch.ones(len(order))), *lines, mirror.scalar)
 
 
 class _Feet(nn.Module, BodyPoints):

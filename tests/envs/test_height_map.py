@@ -42,7 +42,7 @@ def test_heights_are_below_the_root_and_turn_with_its_heading_alone(eyes, kinema
 def test_each_foot_sees_the_step_ahead_of_it(eyes, kinematics):
     feet = kinematics.feet_b(kinematics.default_joint_pos)[:, 0]
     around = seen(eyes, on("kerbs", kinematics, 0.8 - 0.2 - float(feet.max())))[0]
-    front, hind = (around[:-1].view(4, -1)[which] for which in (feet > 0, feet < 0))
+    front, hind = (around[:36].view(4, -1)[which] for which in (feet > 0, feet < 0))
     assert (
         front[:, :4].abs().max() < 0.01 and front[:, 5:7].min() > 0.09 and hind.abs().max() < 0.01 and around[-1] == 1
     )

@@ -182,7 +182,7 @@ def test_a_run_keeps_its_own_terrain_and_is_examined_on_it(tmp_path, run):
     code, printed, said = run(
         "train", "a1", *TINY_FLAGS, "--max-iterations", 1, *terrain, "--policy.sees_ground", "--out", tmp_path / "run"
     )
-    assert code == 0 and "100% of its height" in printed, said
+    assert code == 0 and "does not cross: own" in printed, said
     (tmp_path / "ramp.png").unlink()
     figures = la.evaluate(tmp_path / "run")
     assert [(row["kind"], row["level"]) for row in figures["terrain"]] == [("own", 0)]

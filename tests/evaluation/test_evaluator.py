@@ -116,7 +116,9 @@ def test_the_measures_of_a_known_motion(robot, kinematics, monkeypatch):
     assert near["foot_slip"] < 1e-3
     assert near["foot_lift_m"] == pytest.approx(0.23 * 0.2987, abs=0.002)
     assert near["landings_per_stride"] == pytest.approx(1, abs=0.07)
-    assert figures["problems"][0].startswith("The policy ignores the command at (1.5, 0, 0).")
+    assert figures["problems"][0].startswith(
+        "The policy ignores the command at (1.5, 0, 0) with a speed error of 0.60 m/s."
+    )
 
     measured = played.states()[200:800]
     torque = (60 * (kinematics.default_joint_pos - measured.joint_pos) - 1.5 * measured.joint_vel).clamp(-33.5, 33.5)

@@ -46,14 +46,8 @@ def test_with_no_opengl_mocap_is_drawn_in_lines_beside_its_source(tmp_path, run,
 
 def test_the_camera_and_the_ghost_keep_up_with_the_commands(finished_run):
     saved = SavedRun(RunFolder(finished_run))
-    take = take_of_policy(
-        saved.controller,
-        saved.task,
-        saved.experiment.engine,
-        2,
-        [(0, 0, 0), (1.2, 0, 0)],
-        saved.task.landscape.tile("stairs down", 2),
-    )
+    films = (saved.controller, saved.task, saved.experiment.engine, 2, [(0, 0, 0), (1.2, 0, 0)])
+    take = take_of_policy(*films, None)
     assert (
         "forward 0.00" in take.captions[0][0]
         and "forward 1.20" in take.captions[-1][0]
@@ -61,7 +55,8 @@ def test_the_camera_and_the_ghost_keep_up_with_the_commands(finished_run):
     )
     assert np.ptp(take.ghost[:25, 7:], axis=0).max() == 0 < 0.5 < np.ptp(take.ghost[25:, 7:], axis=0).max()
     assert np.linalg.norm(take.cameras()[0] - take.poses[:, :3], axis=1).max() < take.size
-    assert take.poses[0, 2] > 0.6 and take.ghost[0, 2] > 0.6
+    on_stairs = take_of_policy(*films, saved.task.landscape.tile("stairs down", 2))
+    assert on_stairs.ghost is None and "stairs down" in on_stairs.captions[-1][-1]
 
 
 def test_real_meshes_are_thinned_and_missing_ones_replaced(robot, caplog):

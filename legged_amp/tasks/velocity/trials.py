@@ -9,7 +9,7 @@ from legged_amp.tasks.steering import Command
 
 STAND: Command = (0.0, 0.0, 0.0)
 MAX_SPEED_ERROR, MAX_YAW_RATE_ERROR = 0.15, 0.2
-CHANGE_OF_STYLE_S, UP_WITHIN_S = 2.0, 4.0
+CHANGE_OF_STYLE_S, UP_WITHIN_S, MOST_AIR_S = 2.0, 4.0, 0.11
 _SPEED_STEP, _MOST_SPEEDS = 0.4, 10
 _COURSE_YAW_RATE = 0.8
 _TERRAIN_M_PER_S = 0.6

@@ -10,6 +10,7 @@ from legged_amp.tasks.velocity.trials import (
     CHANGE_OF_STYLE_S,
     MAX_SPEED_ERROR,
     MAX_YAW_RATE_ERROR,
+    MOST_AIR_S,
     UP_WITHIN_S,
 )
 
@@ -157,6 +158,8 @@ def _get_up_problem(row: Figures) -> str:
         return (
             f"The policy is not up within {UP_WITHIN_S:g} s from: {{}}. Train for longer, or add a clip of getting up."
         )
+    if row["air_seconds"] > MOST_AIR_S and row["speed_error"] <= MAX_SPEED_ERROR:
+        return "The policy throws itself into the air to rise from: {}. Train for longer, or raise reward.haste_weight."
     return "The policy misses the command once it is up from: {}. Train for longer."
 
 

@@ -15,7 +15,7 @@ from legged_amp.tasks.steering import Command
 from legged_amp.tasks.velocity.commands import TWIST
 from legged_amp.tasks.velocity.getting_up.lying import LyingPoses
 from legged_amp.tasks.velocity.measures import follows
-from legged_amp.tasks.velocity.trials import UP_WITHIN_S
+from legged_amp.tasks.velocity.trials import MOST_AIR_S, UP_WITHIN_S
 from legged_amp.tasks.velocity.verdict import judged
 
 _RANDOM_POSES, _DROP = 12, 0.3  # the last in standing heights
@@ -27,9 +27,16 @@ class GetUpExam(Exam):
     """The last trials are each set pose with a command to stand and one to move, and the random poses."""
 
     def __init__(
-        self, walking: Exam, moving: Command, resting: Command, kinematics: Kinematics, control_dt: float
+        self,
+        walking: Exam,
+        moving: Command,
+        resting: Command,
+        kinematics: Kinematics,
+        control_dt: float,
+        is_gentle: bool,
     ) -> None:
         self._walking, self._kinematics, self._dt = walking, kinematics, control_dt
+        self._most_air_s = MOST_AIR_S if is_gentle else math.inf
         poses = LyingPoses(kinematics)
         dropped = poses.draw(_RANDOM_POSES, torch.Generator().manual_seed(0))
         dropped.root_pos_w[:, 2] += _DROP * kinematics.standing_height
@@ -71,7 +78,9 @@ class GetUpExam(Exam):
         is_aloft = lowest > _ALOFT * self._kinematics.standing_height
         has_landed, is_rising = (~is_aloft).cumsum(1) > 0, self._dt * torch.arange(steps) < seconds[:, None] + _LANDS_S
         aloft = self._dt * (is_aloft & has_landed & is_rising).sum(1)
-        success = rose & (seconds <= UP_WITHIN_S) & follows(speed_error, errors[:, 2].abs())
+        success = (
+            rose & (seconds <= UP_WITHIN_S) & (aloft <= self._most_air_s) & follows(speed_error, errors[:, 2].abs())
+        )
 
         def row(name: str) -> Figures:
             own = torch.tensor([name == other for other in self._names])

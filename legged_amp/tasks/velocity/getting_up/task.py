@@ -131,7 +131,8 @@ class _GettingUp(CommandTask):
         ranges, in_first_style = self._settings.commands, self.steering().command
         moving = in_first_style(style_command(ranges, _EXAM_M_PER_S))
         resting = in_first_style(STAND) if ranges.stand_share else moving
-        return GetUpExam(super().exam(), moving, resting, Kinematics(self.robot), self.motion.control_dt)
+        is_gentle = self._settings.reward.haste_weight > 0
+        return GetUpExam(super().exam(), moving, resting, Kinematics(self.robot), self.motion.control_dt, is_gentle)
 
     @cached_property
     def _has_rises(self) -> bool:

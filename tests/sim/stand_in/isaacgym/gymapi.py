@@ -138,7 +138,8 @@ class Gym:
         return [asset.model.body(index).name for index in range(1, asset.model.nbody)]
 
     def get_asset_rigid_body_shape_indices(self, asset):
-        return [IndexRange(*shapes) for shapes in zip(asset.model.body_geomadr[1:] - 1, asset.model.body_geomnum[1:])]
+        starts = asset.model.body_geomadr[1:] - asset._first
+        return [IndexRange(*shapes) for shapes in zip(starts, asset.model.body_geomnum[1:])]
 
     def get_asset_dof_properties(self, asset):
         properties = np.zeros(len(asset.dof_names), _DOF_FIELDS)
@@ -146,7 +147,7 @@ class Gym:
         return properties
 
     def get_actor_rigid_shape_properties(self, env, actor):
-        return [RigidShapeProperties() for _ in range(env._physics.model.ngeom - 1)]
+        return [RigidShapeProperties() for _ in range(env._physics.model.ngeom - env._physics._first)]
 
     def set_actor_rigid_shape_properties(self, env, actor, shapes):
         demand(env._buffers is None, "friction is set at start-up")

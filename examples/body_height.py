@@ -22,7 +22,7 @@ class BodyHeight(la.VelocityTask):
 
     def reward(self, robots: la.TaskInputs) -> torch.Tensor:
         error = (robots.height - robots.commands["height"]).abs()
-        return 0.6 * super().reward(robots) + 0.6 * torch.exp(error / -0.03)
+        return super().reward(robots) * (0.5 + torch.exp(error / -0.03))
 
     def success(self, robots: la.TaskInputs) -> torch.Tensor:
         return (robots.state["mean height"] - robots.commands["height"]).abs() < 0.02
@@ -38,6 +38,9 @@ if __name__ == "__main__":
         init="pretrained:go2",
         task="body-height",
         amp={"features": ["gravity", "footprints", "clearance"]},
+        commands={"forward": [0, 1.2]},
+        eval={"course_speed": 1.2},
+        reward={"miss_weight": 0.9},
         until_passed={"min_iterations": 400},
         out="runs/body-height",
     )

@@ -125,7 +125,7 @@ def test_every_public_name_loads_and_is_in_the_manual():
 def test_everything_public_documents_its_arguments(name):
     public = getattr(legged_amp, name)
     members = [member for key, member in vars(public).items() if inspect.isclass(public) and not key.startswith("_")]
-    for part in [public, *members]:
+    for part in [public, *(member for member in members if not isinstance(member, dict | float | None))]:
         part = next((getattr(part, key) for key in ("fget", "func", "__func__") if hasattr(part, key)), part)
         text = " ".join(inspect.getdoc(base) or "" for base in getattr(part, "__mro__", [part])[:3])
         arguments = [key for key in inspect.signature(part).parameters if key not in ("self", "cls") and key[0] != "_"]

@@ -23,7 +23,12 @@ def test_a_stored_run_evaluates_exports_and_resumes(stored, tmp_path, run, whole
     assert run("export", folder)[0] == 0
     sensed = ([0.1, 0, 0.2], [0, 0, -1], [0.6, 0, 0], np.full(12, 0.1), np.full(12, -0.5))
     old, new = (PolicyRunner(place / "policy.onnx") for place in (stored, folder))
-    assert all(np.allclose(old.step(*sensed), new.step(*sensed), atol=1e-4) for _ in range(3))
+    seen = (
+        {"heights": np.linspace(-0.3, -0.2, len(old.metadata["height_points"]))}
+        if "height_points" in old.metadata
+        else {}
+    )
+    assert all(np.allclose(old.step(*sensed, **seen), new.step(*sensed, **seen), atol=1e-4) for _ in range(3))
     assert run("train", "a1", "--out", folder, "--resume", "--max-iterations", 3)[0] == 0
     assert logged_iterations(folder) == [1, 2, 3]
 

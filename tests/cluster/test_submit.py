@@ -157,7 +157,7 @@ def test_seeds_are_summarised_together_and_other_settings_apart(finished_run, tm
         rows = [{"iteration": i, "steps": 10 * i, "reward/task": i * level} for i in range(1, 3 + (name == "b"))]
         (folder / "metrics.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
     code, printed, _ = run("summarise", tmp_path)
-    assert code == 0 and "mirror = true" in printed and "0.400   0.283   0.200   0.600" in printed
+    assert code == 0 and "mirror = true" in printed and "0.400 +- 0.283" in printed
     curves = [
         row
         for row in csv.DictReader((tmp_path / "summary_curves.csv").read_text().splitlines())

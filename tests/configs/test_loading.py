@@ -43,7 +43,6 @@ def test_files_as_windows_saves_them(tmp_path, encoding):
         ("env: {num_envs: 0}", "env.num_envs"),
         ("env: {num_envs: true}", "not a number"),
         ("amp: {task_weight: .nan}", "amp.task_weight"),
-        ("amp: {features: [toes]}", "amp.features"),
         ("commands: {forward: [2, 1]}", "low end first"),
         ("amp: 3", "is a section"),
         ("seed: 1\nseed: 2", "line 3.*duplicate key .seed"),
@@ -118,8 +117,8 @@ def test_a_setting_that_a_stored_run_lacks_is_off_there():
     always_so = {"task": "velocity", "learner": "ppo", "amp.discriminator": True, "reward.kernel": "peaked"}
     always_so |= {"track.reward": "weighted", "randomization.twist_friction": [0, 0]}
     always_so |= {"physics.solver": "newton", "commands.match_among": 32, "commands.match_turning": 0.3}
-    unused = ("retarget.", "model.", "track.speeds", "gait.")
-    assert not stored.gait.reference
+    unused = ("retarget.", "model.", "track.speeds", "gait.", "terrain.", "amp.adapt_clips")
+    assert not (stored.gait.reference or stored.terrain.levels)
     assert {key: value for key, value in later.items() if value and not key.startswith(unused)} == always_so
 
 

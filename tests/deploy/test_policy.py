@@ -84,14 +84,14 @@ def test_the_file_acts_as_the_actor_does_in_the_training_environment(robot, kine
 
 
 def test_a_file_that_disagrees_is_not_written(finished_run, robot, tmp_path, monkeypatch):
-    controller, trace = SavedRun(RunFolder(finished_run)).controller, export._trace
+    controller, trace = SavedRun(RunFolder(finished_run)).controller, export._write_onnx
 
-    def trace_then_drift(controller):
-        model = trace(controller)
+    def trace_then_drift(controller, *others):
+        model = trace(controller, *others)
         controller.actor.mlp[-1].bias += 0.01
         return model
 
-    monkeypatch.setattr(export, "_trace", trace_then_drift)
+    monkeypatch.setattr(export, "_write_onnx", trace_then_drift)
     with pytest.raises(LeggedAmpError, match="not written"):
         export.export_policy(controller, robot, tiny_experiment(), UNEXAMINED, tmp_path / "policy.onnx")
     assert not list(tmp_path.iterdir())

@@ -38,7 +38,7 @@ class Constant:
     def reset(self):
         pass
 
-    def step(self, sensed, command, style):
+    def step(self, sensed, command, style, heights):
         self.commands.append(tuple(command))
         return [self.target]
 

@@ -10,6 +10,8 @@ from PIL import Image
 
 import legged_amp as la
 from legged_amp.configs.experiment import TERRAIN_KINDS, TerrainSettings
+from legged_amp.envs.extensions import task_inputs
+from legged_amp.envs.reward_terms import feet_at_edges
 from legged_amp.envs.terrain import Curriculum, HeightScan
 from legged_amp.robots.kinematics import CPU
 from legged_amp.robots.posture import Posture
@@ -18,6 +20,7 @@ from legged_amp.sim.engines import ENGINES
 from legged_amp.sim.terrain.ground import Ground, NearbyBoxes
 from legged_amp.sim.terrain.kinds import Landscape
 from legged_amp.sim.terrain.own import read_own_terrain
+from legged_amp.tasks.velocity.over_terrain import walks_over
 from tests.support import TINY_FLAGS, settle, tiny_env, tiny_task
 
 KINDS = TERRAIN_KINDS[:-1]
@@ -104,7 +107,28 @@ def test_the_critics_scan_turns_and_mirrors_with_the_robot(kinematics, ground):
     assert to_left.std() > 0.05 and torch.allclose(scan.reflection(to_left), to_right, atol=2e-3)
 
 
-def test_the_curriculum_promotes_those_that_cross_and_demotes_the_stuck_and_the_fallen():
+def test_a_foot_costs_over_a_gap_and_against_a_riser(kinematics, ground):
+    front = float(kinematics.feet_b(kinematics.default_joint_pos)[0, 0])
+    feet_at = [("gaps", 0.7), ("gaps", 0.78), ("gaps", 0.88), ("stairs up", 0.78), ("stairs down", 0.78)]
+    state = at(kinematics, ground, torch.stack([place(ground, kind, x - front, 0.0) for kind, x in feet_at]))
+    robots = task_inputs(torch.zeros(5, 3), Posture(state, kinematics, ground))
+    assert feet_at_edges(robots).tolist() == pytest.approx([0, 2 / 3, 2, 2 / 3, 2 / 3], abs=0.01)
+
+
+@pytest.mark.parametrize("kind", ["stairs", "gaps"])
+def test_clips_that_are_carried_over_the_terrain_stand_on_it_and_clear_it(robot, trot, kinematics, kind):
+    shares = {f"{other}_share": other == kind for other in ("slope", "stairs", "rough", "kerbs", "boxes", "gaps")}
+    landscape = Landscape(TerrainSettings(levels=1, step=0.1, **{key: float(x) for key, x in shares.items()}))
+    torch.manual_seed(0)
+    walks = walks_over(landscape, tiny_task(robot, [trot]).motion, torch.tensor([[0.6, 0, 0]] * 24), 0).posture
+    soles, seen = walks.sole_heights, walks.ground.seen(walks.feet_w[..., :2])
+    assert (seen != seen[:, :1, :1]).any(2).any(1).sum() >= 8  # of the walks meet an edge
+    assert (soles > -0.02).float().mean() > 0.99 and (soles < 0.01).any(2).float().mean() > 0.9
+    assert ((soles < 0.005) & (seen < walks.ground_heights)).float().mean() < 0.004
+
+
+def test_the_curriculum_promotes_those_that_cross_and_demotes_the_stuck_and_the_fallen(monkeypatch):
+    monkeypatch.setattr("legged_amp.envs.terrain._DEMOTED_SHARE", 1)
     ground = Ground(Landscape().terrain(["stairs up", "gaps"], range(5)), CPU)
     curriculum, command = Curriculum(ground, [4, 1], 5, control_dt=5.0), torch.tensor([[0.6, 0, 0]]).repeat(5, 1)
     curriculum.adopt_levels(torch.tensor([2]))

@@ -130,6 +130,8 @@ def test_a_feature_is_the_same_function_of_clips_and_simulation(robot, trot, g1,
     hands, knee = motion.sample_windows(64).split([6, 3], -1)
     assert motion.features.labels[::3] == ["hands left_hand x", "hands right_hand x", "bodies left_knee_link x"]
     assert hands[..., 1].min() > 0.1 > -0.1 > hands[..., 4].max() and hands[..., 0].std() > 0.01 > knee[..., 2].max()
+    with pytest.raises(la.LeggedAmpError, match=r"amp\.features"):
+        la.make_env("a1", amp={"features": ["toes"]})
     with pytest.raises(la.LeggedAmpError, match="no link or role 'left_hand'"):
         _ = tiny_task(robot, [trot], amp__features=["hands"]).window_labels
 

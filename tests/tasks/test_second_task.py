@@ -115,7 +115,7 @@ def test_it_learns_resumes_evaluates_exports_and_is_shown(tmp_path, run, monkeyp
         policy.step(*sensed)
 
     monkeypatch.setenv("MUJOCO_GL", "disable")
-    monkeypatch.setattr(viewer, "play", lambda stage, panels: [panel.advance() for panel in panels])
+    monkeypatch.setattr(viewer, "play", lambda stage, panels, _: [panel.advance() for panel in panels])
     for words in (["play"], ["play", "--video", tmp_path / "a.gif", "--seconds", 0.2], ["report", "--no-video"]):
         assert run(words[0], folder, *words[1:])[0] == 0
 

@@ -57,7 +57,7 @@ def test_at_its_cap_it_says_how_to_go_on(tmp_path, run, exam):
     exam.passes = {1: 99, 3: 99}
     code, printed, said = run(*WORDS, "--out", tmp_path)
     assert code == 0 and logged_iterations(tmp_path)[-1] == 11 and "exam in" in said and "at most" in said
-    assert "ended before the exam was passed" in printed and "--resume --max-minutes" in printed
+    assert "does not pass the exam yet" in printed and "--resume --max-minutes" in printed
 
 
 def test_the_time_left_is_not_misled_by_a_slow_start():

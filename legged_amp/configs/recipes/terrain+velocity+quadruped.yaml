@@ -1,5 +1,5 @@
 # Uneven ground. A step pays off later than a stride on the flat does, so it looks further ahead and clones for longer.
-until_passed: {min_iterations: 1500, max_iterations: 8400}
+until_passed: {min_iterations: 2000, max_iterations: 8400}
 eval: {interval: 500}
 policy: {history: 4}
 noise: {iterations: 5000, floor: 0.12}

@@ -1,6 +1,5 @@
 """The velocity task for a robot that has a stride clock, and finds its gait by the prior."""
 
-from copy import deepcopy
 from functools import cached_property, partial
 
 import torch
@@ -11,6 +10,7 @@ from legged_amp.envs.expert_motion import LEAD_S, ExpertMotion, expert_actions, 
 from legged_amp.envs.extensions import TaskInputs
 from legged_amp.envs.height_map import true_heights
 from legged_amp.envs.mdp import ESTIMATED, Memory, with_conditions
+from legged_amp.envs.observations import ActorInterface
 from legged_amp.envs.starts import Starts, history_in_clips
 from legged_amp.motion_data.analysis.coverage import describe_uncovered
 from legged_amp.motion_data.library import Moments
@@ -185,7 +185,9 @@ class VelocityTask(CommandTask):
     @cached_property
     def _on_terrain(self) -> dict[str, Tensor]:
         """Windows and demonstrations. They are the same for every rank and call, and draw on no shared generator."""
-        motion, settings, interface = self.motion.on_the_cpu(), self._settings, deepcopy(self.interface).to(CPU)
+        motion, settings = self.motion.on_the_cpu(), self._settings
+        policy = settings.policy.model_copy(update={"observations": ()})
+        interface = ActorInterface(motion.robot, policy, self._new_goal(motion, settings), None)
         past, lead = max(motion.span, interface.history + 1), round(LEAD_S / motion.control_dt)
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(0)

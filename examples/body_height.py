@@ -22,7 +22,7 @@ class BodyHeight(la.VelocityTask):
 
     def reward(self, robots: la.TaskInputs) -> torch.Tensor:
         error = (robots.height - robots.commands["height"]).abs()
-        return super().reward(robots) * (0.5 + torch.exp(error / -0.03))
+        return super().reward(robots) * (0.4 + 0.7 * torch.exp(error / -0.03))
 
     def success(self, robots: la.TaskInputs) -> torch.Tensor:
         return (robots.state["mean height"] - robots.commands["height"]).abs() < 0.02
@@ -37,7 +37,7 @@ if __name__ == "__main__":
         "go2",
         init="pretrained:go2",
         task="body-height",
-        amp={"features": ["gravity", "footprints", "clearance"]},
+        amp={"features": ["gravity", "footprints", "clearance"], "standardize_reward": True},
         commands={"forward": [0, 1.2]},
         eval={"course_speed": 1.2},
         reward={"miss_weight": 0.9},

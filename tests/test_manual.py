@@ -37,7 +37,7 @@ SHORTENED = {
     ],
 }
 # What the tests of engines cover, and what needs files that are not ours.
-NEEDS_THE_CORPUS = re.compile("dog_lifelike|clips/dog|twist2|laikago")
+NEEDS_THE_CORPUS = re.compile("dog_lifelike|clips/dog|twist2|laikago|cmu_walk_jog|my_walk|(play|report) runs/mine")
 TOO_SLOW = re.compile(r"^(doctor --sim|train .*--sim warp)")
 
 

@@ -18,7 +18,6 @@ from legged_amp.robots.touching import CONTACT_HEIGHT_M, GroundTouch
 log = logging.getLogger(__name__)
 
 _NUDGE_S = 1e-3
-_AROUND_A_FOOT_M, _DROP_M, _NEAR_THE_GROUND_M = 0.035, 0.06, 0.04
 _SOFT_LIMIT = 0.9  # of a joint's range, about its middle
 
 
@@ -181,24 +180,10 @@ def power(robots: RewardInputs) -> Tensor:
     return (robots.torques * robots.joint_vel).abs().sum(1)
 
 
-def feet_at_edges(robots: RewardInputs) -> Tensor:
-    """A foot that comes down over a drop, or meets a riser. That is sooner and surer than the stumble that follows."""
-    posture = robots._posture
-    if posture.ground is None:
-        return torch.zeros_like(robots.height)
-    ahead = torch.stack([robots.heading.cos(), robots.heading.sin()], -1)[:, None, None]
-    along = torch.linspace(-_AROUND_A_FOOT_M, _AROUND_A_FOOT_M, 3, device=ahead.device)[:, None]
-    around = posture.ground.seen(posture.feet_w[..., None, :2] + along * ahead)
-    nearness = (robots.sole_heights[..., None].clamp(min=0) / -_NEAR_THE_GROUND_M).exp()
-    over_a_drop = nearness * (posture.ground_heights[..., None] - around > _DROP_M)
-    at_a_riser = around > posture.feet_w[..., 2:]
-    return (over_a_drop + at_a_riser).mean(-1).sum(1)
-
-
 PENALTIES: dict[str, Callable[[RewardInputs], Tensor]] = {
     term.__name__: term
     for term in (action_rate, target_smoothness, torques, dof_acc, dof_pos_limits, collision, feet_slip, power)
-} | {"feet_at_edges": feet_at_edges}
+}
 """The built-in terms. Each is a cost, as in legged_gym, so its weight is negative."""
 REWARDS = Registry[Callable[[RewardInputs], Tensor]]("reward", "reward.terms")
 

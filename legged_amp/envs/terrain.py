@@ -15,7 +15,7 @@ from legged_amp.sim.terrain.ground import Ground
 
 _FAR_M, _BEYOND_M = 2.0, 0.7
 _POOR_SHARE = 0.35  # of the distance that was asked for
-_DEMOTED_SHARE = 0.4  # many fail in a turn or with no map, and would keep the rest from the hard levels
+_PROMOTION = 2  # levels. Many fail in a turn or with no map, and would keep the rest from the hard ones
 _ANY_HEADING_SHARE, _HEAD_ON_RAD = 0.25, 0.4
 _WIDTH_M, _REACH_M = 8.0, 0.35  # a robot is set down above the highest ground within its reach
 _AHEAD_M = (-0.35, -0.2, -0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.7)
@@ -23,7 +23,7 @@ _LEFT_M = (-0.3, -0.13, 0.13, 0.3)
 
 
 class Curriculum:
-    """Each robot keeps to one kind. It moves up a level when it gets across, and down when it fails."""
+    """Each robot keeps to one kind. It moves up when it gets across, and down when it fails."""
 
     def __init__(
         self, ground: Ground, shares: Sequence[float], count: int, control_dt: float, spread_out: bool = False
@@ -66,10 +66,11 @@ class Curriculum:
         is_across = (root_pos - self.centre)[:, 0].abs() > self._ends
         up = ~fell & is_across
         down = fell | (~is_across & (asked > _FAR_M) & (made < _POOR_SHARE * asked))
-        down &= torch.rand_like(asked) < _DEMOTED_SHARE
-        level = (self.level + ended * (up.long() - down.long())).clamp(min=0)
+        level = (self.level + ended * (_PROMOTION * up.long() - down.long())).clamp(min=0)
         # Past the top, any level: the easy ones must not be forgotten.
-        torch.where(level < self._levels, level, torch.randint_like(level, self._levels), out=self.level)
+        any_level = torch.randint_like(level, self._levels).maximum(torch.randint_like(level, self._levels))
+        is_done = ended & up & (self.level == self._levels - 1)
+        torch.where(is_done, any_level, level.clamp(max=self._levels - 1), out=self.level)
         torch.where(ended[:, None], self._draw_centres(), self.centre, out=self.centre)
         self._asked.copy_(asked * ~ended)
         self._made.copy_(made * ~ended)

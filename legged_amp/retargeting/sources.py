@@ -122,7 +122,7 @@ def _warn_of_faults(read: list[_Loaded]) -> None:
         log.warning("%s: %s.", clip.origin, "; ".join(map(str, findings)))
     if faulty:
         log.warning(
-            "%d clip(s) have faults. A file's stray frames are filled in, and the other faults will be learned. "
+            "%d clip(s) have faults. A file's stray frames are filled in, and the other faults stay in the motion. "
             "`legged-amp motions inspect` shows them all; `motions convert --floor --split` and `retarget` mend most.",
             len(faulty),
         )

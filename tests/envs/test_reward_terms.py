@@ -39,7 +39,6 @@ def test_each_penalty_has_its_hand_computed_value(robot, kinematics, trot):
             "dof_pos_limits": 0,
             "collision": 0,
             "feet_slip": 3 * 0.5**2 + (0.5 - swept) ** 2,
-            "feet_at_edges": 0,
             "power": 2 * (torque - 3),
         },
         rel=1e-3,

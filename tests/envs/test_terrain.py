@@ -10,8 +10,6 @@ from PIL import Image
 
 import legged_amp as la
 from legged_amp.configs.experiment import TERRAIN_KINDS, TerrainSettings
-from legged_amp.envs.extensions import task_inputs
-from legged_amp.envs.reward_terms import feet_at_edges
 from legged_amp.envs.terrain import Curriculum, HeightScan
 from legged_amp.robots.kinematics import CPU
 from legged_amp.robots.posture import Posture
@@ -107,14 +105,6 @@ def test_the_critics_scan_turns_and_mirrors_with_the_robot(kinematics, ground):
     assert to_left.std() > 0.05 and torch.allclose(scan.reflection(to_left), to_right, atol=2e-3)
 
 
-def test_a_foot_costs_over_a_gap_and_against_a_riser(kinematics, ground):
-    front = float(kinematics.feet_b(kinematics.default_joint_pos)[0, 0])
-    feet_at = [("gaps", 0.7), ("gaps", 0.78), ("gaps", 0.88), ("stairs up", 0.78), ("stairs down", 0.78)]
-    state = at(kinematics, ground, torch.stack([place(ground, kind, x - front, 0.0) for kind, x in feet_at]))
-    robots = task_inputs(torch.zeros(5, 3), Posture(state, kinematics, ground))
-    assert feet_at_edges(robots).tolist() == pytest.approx([0, 2 / 3, 2, 2 / 3, 2 / 3], abs=0.01)
-
-
 @pytest.mark.parametrize("kind", ["stairs", "gaps"])
 def test_clips_that_are_carried_over_the_terrain_stand_on_it_and_clear_it(robot, trot, kinematics, kind):
     shares = {f"{other}_share": other == kind for other in ("slope", "stairs", "rough", "kerbs", "boxes", "gaps")}
@@ -127,8 +117,7 @@ def test_clips_that_are_carried_over_the_terrain_stand_on_it_and_clear_it(robot,
     assert ((soles < 0.005) & (seen < walks.ground_heights)).float().mean() < 0.004
 
 
-def test_the_curriculum_promotes_those_that_cross_and_demotes_the_stuck_and_the_fallen(monkeypatch):
-    monkeypatch.setattr("legged_amp.envs.terrain._DEMOTED_SHARE", 1)
+def test_the_curriculum_promotes_those_that_cross_and_demotes_the_stuck_and_the_fallen():
     ground = Ground(Landscape().terrain(["stairs up", "gaps"], range(5)), CPU)
     curriculum, command = Curriculum(ground, [4, 1], 5, control_dt=5.0), torch.tensor([[0.6, 0, 0]]).repeat(5, 1)
     curriculum.adopt_levels(torch.tensor([2]))
@@ -137,8 +126,8 @@ def test_the_curriculum_promotes_those_that_cross_and_demotes_the_stuck_and_the_
     gone[3] = gone[3, [1, 0, 2]]  # along the stairs, and not across
     ended, fell = torch.tensor([1, 1, 1, 1, 0]).bool(), torch.tensor([0, 0, 1, 0, 0]).bool()
     curriculum.update(command, twist, before + gone, ended, fell)
-    assert curriculum.level.tolist() == [3, 1, 1, 2, 2] and torch.equal(curriculum.centre[4], before[4])
-    assert tuple(curriculum.centre[0, :2].tolist()) == ground.terrain.rows[0][3].centre and before[4, 0] > 0
+    assert curriculum.level.tolist() == [4, 1, 1, 2, 2] and torch.equal(curriculum.centre[4], before[4])
+    assert tuple(curriculum.centre[0, :2].tolist()) == ground.terrain.rows[0][4].centre and before[4, 0] > 0
 
 
 def test_robots_that_are_spread_out_start_above_the_ground_and_leave_beyond_the_obstacles(ground):

@@ -21,7 +21,7 @@ class ClipPanel:
         self._scrubbed_to: deque[float] = deque(maxlen=1)
         gui = stage.gui
         with gui.add_folder(self.title) as self.folder:
-            self._choice = gui.add_dropdown("Clip", list(takes))
+            self._choice: Any = gui.add_dropdown("Clip", list(takes))
             self._time = gui.add_slider("Time, s", 0.0, self._duration, 1 / FPS, 0.0)
             self._playing = gui.add_checkbox("Play", True)
             self._speed = gui.add_dropdown("Speed", list(_SPEEDS), initial_value="1x")

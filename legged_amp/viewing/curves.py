@@ -111,7 +111,7 @@ def draw_learning_curves(groups: Groups, over: str = "steps") -> Figure:
     has_seeds = any(len(runs) > 1 for runs in groups.values())
     if has_seeds or len(groups) > 1:
         title = "Lines are means over seeds, and bands their range." * has_seeds
-        where = {"loc": "outside lower left", "alignment": "left"}  # which is what a phone shows of a chart
+        where: dict[str, Any] = {"loc": "outside lower left", "alignment": "left"}  # which a phone shows first
         figure.legend(*figure.axes[0].get_legend_handles_labels(), title=title, frameon=False, **where)
     return figure
 

@@ -63,7 +63,7 @@ class Stage:
         title = ", ".join(filter(None, [name, f"on the {robot.name}" if name else robot.name]))
         self.gui.add_html(_paragraph(title, "font-weight: 600"), order=-2)
         self._waiting = self.gui.add_html("", order=-1)
-        self.shown = self.gui.add_dropdown("Show", [""], order=0)
+        self.shown: Any = self.gui.add_dropdown("Show", [""], order=0)
         self.gui.add_button("Aim the camera", order=0.6).on_click(lambda event: self._aspects.clear())
         keys = ["space", "R", *(key for pair in SLIDER_KEYS for key in pair)]
         options = {"title": f"{title}: legged-amp", "keys": keys, "mostBytes": MOST_UPLOAD_BYTES, "tooLarge": TOO_LARGE}

@@ -64,7 +64,8 @@ def without_meshes(run, folder):
 
 def control(page, label):
     """The box in a label's row. A slider's is its number."""
-    return page.locator(f"xpath=//label[starts-with(., '{label}')]/following::input[not(@type='hidden')]").first
+    labels = page.locator(f"xpath=//label[starts-with(., '{label}')]").filter(visible=True)
+    return labels.locator("xpath=following::input[not(@type='hidden')]").first
 
 
 def enter(page, label, value):

@@ -34,7 +34,7 @@ def measure(preset: str, num_envs: int, settings: dict[str, Any], seconds_each: 
         time_calls(learner.env.simulator, "step", seconds)
         for iteration in range(iterations):
             learner.iterate(first + iterations + iteration)
-    steps = iterations * num_envs * prepared.experiment.ppo.steps
+    steps = iterations * num_envs * learner.steps_per_iteration(prepared.experiment)
     whole = seconds["time/rollout"] + seconds["time/update"]
     return {
         "environments": f"{num_envs:,}",

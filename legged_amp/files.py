@@ -41,11 +41,16 @@ def file_error(path: object, what: str, error: OSError) -> LeggedAmpError:
     return LeggedAmpError(f"{problem} Check the path and its rights.")
 
 
+def check_exists(path: Path) -> None:
+    if not path.exists():
+        raise LeggedAmpError(f"{path}: no such file. Check the path.")
+
+
 def read_bytes(path: Path, max_bytes: int) -> bytes:
     try:
+        check_exists(path)
         if not path.is_file():
-            cause = "not a regular file" if path.exists() else "no such file"
-            raise LeggedAmpError(f"{path}: {cause}. Check the path.")
+            raise LeggedAmpError(f"{path}: not a regular file. Check the path.")
         size = path.stat().st_size
         if size > max_bytes:
             raise LeggedAmpError(

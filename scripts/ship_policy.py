@@ -14,7 +14,8 @@ from legged_amp.configs.loading import with_overrides
 from legged_amp.learning.registry import find_learner
 from legged_amp.runs.checkpoints import save_checkpoint
 from legged_amp.runs.folder import RunFolder
-from legged_amp.training.pretrained import SHIPPED, open_run
+from legged_amp.runs.location import SHIPPED
+from legged_amp.training.pretrained import open_run
 from legged_amp.training.saved_run import SavedRun, write_results
 
 run, shipped = open_run(sys.argv[1]), RunFolder(SHIPPED / sys.argv[2])

@@ -73,8 +73,8 @@ def _tiny(overrides):
     return TINY | {key.replace("__", "."): value for key, value in overrides.items()}
 
 
-def tiny_layers(**overrides):
-    return read_layers("a1", _tiny(overrides))
+def tiny_layers(preset="a1", **overrides):
+    return read_layers(preset, _tiny(overrides))
 
 
 def tiny_experiment(**overrides):

@@ -88,7 +88,7 @@ def _engine(experiment: "Experiment") -> str:
 
 
 def _all_engines(experiment: "Experiment") -> dict[str, str]:
-    from legged_amp.sim.engines import ENGINES
+    from legged_amp.configs.experiment import ENGINES
 
     engines = {}
     for name in ENGINES:

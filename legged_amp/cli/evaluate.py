@@ -8,6 +8,8 @@ from typing import Any
 from legged_amp.cli.options import add_policy_options
 from legged_amp.cli.settings import add_setting_flags, read_overrides
 from legged_amp.configs.layers import FOR_EVALUATION
+from legged_amp.paths import check_path
+from legged_amp.runs.location import find_run
 
 
 def add_parser(commands: Any) -> None:
@@ -24,6 +26,8 @@ def add_parser(commands: Any) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    find_run(check_path(arguments.folder))
+
     from legged_amp.api.runs import evaluate, load_run
     from legged_amp.cli.summary import print_evaluation
     from legged_amp.tasks.registry import find_task

@@ -6,10 +6,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from legged_amp.cli.settings import add_setting_flags, read_overrides
+from legged_amp.configs.catalogue import CATALOGUE
 from legged_amp.configs.experiment import Experiment
 from legged_amp.configs.loading import with_overrides
 from legged_amp.errors import LeggedAmpError
+from legged_amp.files import check_exists
 from legged_amp.paths import check_path
+from legged_amp.robots.spec import find_spec
 
 if TYPE_CHECKING:
     from legged_amp.robots.model import Robot
@@ -27,7 +30,15 @@ def reading_settings(arguments: argparse.Namespace) -> Experiment:
     overrides = read_overrides(arguments)
     for name in filter(None, [arguments.robot, *map(overrides.get, _FILE_SETTINGS)]):
         check_path(str(name))
+    if arguments.robot:
+        find_spec(arguments.robot)
     return with_overrides(Experiment(robot="", motions=("",)), overrides)
+
+
+def check_sources(sources: list[str]) -> None:
+    """Before the libraries load, which takes seconds. Among several, a missing file does not stop the others."""
+    if len(sources) == 1 and sources[0] not in CATALOGUE:
+        check_exists(check_path(sources[0]))
 
 
 def robot_of_files(arguments: argparse.Namespace, settings: Experiment) -> "Robot | None":

@@ -16,6 +16,7 @@ from legged_amp.configs.loading import PRETRAINED_PREFIX, names_a_pretrained_run
 from legged_amp.errors import LeggedAmpError
 from legged_amp.motion_data.remarks import tell_remarks
 from legged_amp.paths import check_free, make_folder
+from legged_amp.runs.location import find_run
 
 if TYPE_CHECKING:
     from legged_amp.evaluation.rollout import AnyController
@@ -77,6 +78,10 @@ def add_parser(commands: Any) -> None:
 def run(arguments: argparse.Namespace) -> int:
     is_run = arguments.target.is_dir() or names_a_pretrained_run(arguments.target)
     _check_options(arguments, is_run)
+    if is_run:
+        find_run(arguments.target)
+    else:
+        options.check_sources([str(arguments.target)])
 
     from legged_amp.learning.hardware import torch_threads
     from legged_amp.training.pretrained import open_run

@@ -6,6 +6,7 @@ from typing import Any
 
 from legged_amp.cli.options import printable
 from legged_amp.errors import LeggedAmpError
+from legged_amp.files import check_exists
 from legged_amp.paths import check_free, check_path, make_folder
 
 
@@ -21,6 +22,8 @@ def add_parser(commands: Any) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    check_exists(check_path(arguments.log))
+
     from legged_amp.deploy.unitree.logs import read_log
     from legged_amp.evaluation.replay import replay
     from legged_amp.files import write_picture

@@ -11,6 +11,7 @@ from legged_amp.cli.options import add_plugin_option, printable
 from legged_amp.cli.settings import add_setting_flags, read_overrides
 from legged_amp.errors import LeggedAmpError
 from legged_amp.paths import make_folder
+from legged_amp.runs.location import find_runs
 
 if TYPE_CHECKING:
     from legged_amp.runs.comparison import LoggedRun
@@ -36,11 +37,13 @@ def add_parser(commands: Any) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    folders = [found for path in arguments.folders for found in find_runs(path)]
+
     from legged_amp.files import write_text
     from legged_amp.runs.comparison import group_over_seeds, read_runs
     from legged_amp.viewing.report import SIGNATURE, render_report
 
-    runs = read_runs(arguments.folders)
+    runs = read_runs(folders)
     out = arguments.out or (arguments.folders[0] if len(arguments.folders) == 1 else Path()) / "report.html"
     if out.is_dir() or (out.is_file() and not _starts_with(out, SIGNATURE)):
         raise LeggedAmpError(f"{out}: exists, and is not an earlier report. Choose another --out.")

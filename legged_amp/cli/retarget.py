@@ -33,6 +33,7 @@ def add_parser(commands: Any) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     settings = options.reading_settings(arguments)
+    options.check_sources(arguments.sources)
 
     from rich.console import Console
     from rich.progress import MofNCompleteColumn, Progress

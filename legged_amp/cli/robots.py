@@ -8,7 +8,9 @@ from typing import Any
 
 from legged_amp.cli.options import printable
 from legged_amp.errors import LeggedAmpError
+from legged_amp.files import check_exists, write_text
 from legged_amp.paths import check_free, make_folder
+from legged_amp.robots.spec import find_model, refer_to_model
 
 log = logging.getLogger(__name__)
 
@@ -40,16 +42,15 @@ def _list(arguments: argparse.Namespace) -> int:
 
 
 def _add(arguments: argparse.Namespace) -> int:
-    from legged_amp.files import write_text
-    from legged_amp.robots.adding.inference import infer_spec
-    from legged_amp.robots.spec import find_model, refer_to_model
-
-    path = find_model(arguments.model, Path())
+    check_exists(path := find_model(arguments.model, Path()))
     name = arguments.name or path.stem
     out = arguments.out or Path(f"{Path(name).name}.yaml")
     if out.suffix.lower() not in (".yaml", ".yml"):
         raise LeggedAmpError(f"{out}: a spec is YAML. Give --out a name that ends in .yaml.")
     check_free(out, arguments.overwrite)
+
+    from legged_amp.robots.adding.inference import infer_spec
+
     inferred = infer_spec(path, name, refer_to_model(path, out.parent))
     for remark in inferred.remarks:
         log.warning("%s: %s", path.name, remark)

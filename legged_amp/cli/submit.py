@@ -135,8 +135,8 @@ def _check_inputs(runs: list["PlannedRun"], resume: bool, is_local: bool) -> Non
     """Now, and not after a wait in the queue. It also fills the cache, so the nodes need no network."""
     import torch
 
+    from legged_amp.configs.experiment import check_engine_name
     from legged_amp.runs.folder import RunFolder
-    from legged_amp.sim.engines import check_engine_name
     from legged_amp.training.preparation import resolve_new
 
     read = set()

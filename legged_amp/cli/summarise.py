@@ -7,6 +7,7 @@ from typing import Any
 
 from legged_amp.cli.options import add_plugin_option, printable
 from legged_amp.paths import make_folder
+from legged_amp.runs.location import find_runs
 
 log = logging.getLogger(__name__)
 
@@ -24,13 +25,15 @@ def add_parser(commands: Any) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    folders = [found for path in arguments.folders for found in find_runs(path)]
+
     from legged_amp.cli.summary import print_table
     from legged_amp.files import write_picture, write_text
     from legged_amp.runs.comparison import final_figures, group_over_seeds, read_runs
     from legged_amp.tasks.exam import Table
     from legged_amp.viewing.curves import curves_as_csv, draw_learning_curves, final_as_csv
 
-    runs = read_runs(arguments.folders)
+    runs = read_runs(folders)
     groups, out = (
         group_over_seeds(runs),
         arguments.out or (arguments.folders[0] if len(arguments.folders) == 1 else Path()),

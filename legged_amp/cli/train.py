@@ -61,6 +61,7 @@ def run(arguments: argparse.Namespace) -> int:
         return _print_settings(request, arguments.json)
     if arguments.json:
         raise LeggedAmpError("command line: --json goes with --dry-run. A finished run's figures are in its eval.json.")
+    request.check_names()
 
     from legged_amp.cli.progress import progress_display
     from legged_amp.cli.summary import print_outcome

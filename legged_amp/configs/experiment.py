@@ -28,8 +28,10 @@ from legged_amp.configs.values import (
     as_patterns,
     check_order,
 )
+from legged_amp.errors import LeggedAmpError, suggest
 
 Lever = Annotated[NonNegative, Field(le=0.2)]
+ENGINES = ("mujoco", "pybullet", "warp", "isaacgym")
 TERRAIN_KINDS = ("slope up", "slope down", "stairs up", "stairs down", "rough", "kerbs", "boxes", "gaps", "own")
 PerLevel = Annotated[Number, Field(ge=0.005, le=0.1)]
 
@@ -260,10 +262,13 @@ class RewardSettings(Settings):
     """Weight of the penalty target_smoothness: the joint targets' squared second difference, rad^2."""
     terms: dict[str, Number] = Field(default_factory=dict)
     """Built-in or registered reward terms and their weights, added to the task reward. A penalty's is negative."""
+    late_terms: dict[str, Number] = Field(default_factory=dict)
+    """The same, but their weights grow from 0 over noise.iterations. A heavy penalty then lets walking come first."""
 
     @property
     def weights(self) -> dict[str, float]:
-        return ({"target_smoothness": -self.smoothness_weight} if self.smoothness_weight else {}) | self.terms
+        smoothness = {"target_smoothness": -self.smoothness_weight} if self.smoothness_weight else {}
+        return smoothness | self.terms | self.late_terms
 
 
 class TrackSettings(Settings):
@@ -665,3 +670,8 @@ class Experiment(Settings):
             finest_dt=self.eval.physics_dt,
             evaluation_delay=self.eval.delay,
         )
+
+
+def check_engine_name(name: str) -> None:
+    if name not in ENGINES:
+        raise LeggedAmpError(f"There is no engine '{name}'. {suggest(name, ENGINES)}")

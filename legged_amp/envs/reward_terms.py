@@ -2,7 +2,7 @@
 
 import logging
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -18,6 +18,7 @@ from legged_amp.robots.touching import CONTACT_HEIGHT_M, GroundTouch
 log = logging.getLogger(__name__)
 
 _NUDGE_S = 1e-3
+_LOOK_AHEAD_S, _LEVEL_M = 0.4, 0.03
 _SOFT_LIMIT = 0.9  # of a joint's range, about its middle
 
 
@@ -154,6 +155,16 @@ def target_smoothness(robots: RewardInputs) -> Tensor:
     return (robots.joint_targets - 2 * robots.previous_joint_targets + robots.earlier_joint_targets).square().sum(1)
 
 
+def level_smoothness(robots: RewardInputs) -> Tensor:
+    """A step up needs a sharp move, so this one is only for a robot that has none under its feet or just ahead."""
+    posture = robots._transition.after
+    if posture.ground is None:
+        return target_smoothness(robots)
+    ahead = posture.ground(posture.feet_w[..., :2] + _LOOK_AHEAD_S * posture.state.lin_vel_w[:, None, :2])
+    lowest, highest = torch.cat([posture.ground_heights, ahead], 1).detach().aminmax(dim=1)
+    return target_smoothness(robots) * (highest - lowest < _LEVEL_M)
+
+
 def torques(robots: RewardInputs) -> Tensor:
     return robots.torques.square().sum(1)
 
@@ -182,7 +193,10 @@ def power(robots: RewardInputs) -> Tensor:
 
 PENALTIES: dict[str, Callable[[RewardInputs], Tensor]] = {
     term.__name__: term
-    for term in (action_rate, target_smoothness, torques, dof_acc, dof_pos_limits, collision, feet_slip, power)
+    for term in (
+        *(action_rate, target_smoothness, level_smoothness, torques, dof_acc),
+        *(dof_pos_limits, collision, feet_slip, power),
+    )
 }
 """The built-in terms. Each is a cost, as in legged_gym, so its weight is negative."""
 REWARDS = Registry[Callable[[RewardInputs], Tensor]]("reward", "reward.terms")
@@ -199,12 +213,20 @@ def register_reward(name: str, function: Callable[[RewardInputs], Tensor]) -> No
 
 
 class RewardTerms:
-    def __init__(self, weights: Mapping[str, float], body: Body) -> None:
-        self.names, self._body = list(weights), body
+    """Those in ``late`` grow from nothing, as the square of the share of ``iterations`` that has passed."""
+
+    def __init__(
+        self, weights: Mapping[str, float], body: Body, late: Collection[str] = (), iterations: int = 1
+    ) -> None:
+        self.names, self._body, self._late, self._iterations = list(weights), body, late, iterations
+        self._grown = torch.ones_like(body.joint_vel_limits[0])
         self._terms = [(name, REWARDS.find(name, PENALTIES), weight) for name, weight in weights.items()]
         for name, term, weight in self._terms:
             if term is PENALTIES.get(name) and weight > 0:
                 log.warning("'reward.terms': '%s' is a cost, and a weight of %g rewards it. Add a minus.", name, weight)
+
+    def follow_schedule(self, progress: float) -> None:
+        self._grown.fill_(min(1.0, progress / self._iterations) ** 2)
 
     def __call__(self, transition: Transition) -> Tensor:
         """(robots, terms), weighted."""
@@ -217,6 +239,5 @@ class RewardTerms:
             _posture=posture,
         )
         shape = (len(state.packed),)
-        return torch.stack(
-            [weight * REWARDS.checked(name, term(inputs), shape) for name, term, weight in self._terms], 1
-        )
+        values = {name: weight * REWARDS.checked(name, term(inputs), shape) for name, term, weight in self._terms}
+        return torch.stack([self._grown * term if name in self._late else term for name, term in values.items()], 1)

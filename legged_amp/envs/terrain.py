@@ -49,6 +49,10 @@ class Curriculum:
         self.level.copy_(levels[torch.arange(len(self.level)) * len(levels) // len(self.level)])
         self.level.clamp_(max=self._levels - 1)
 
+    def go_on_from(self, top_level: int) -> None:
+        """For a policy that has trained up to that level. On easy ground alone it would forget the hard."""
+        self.adopt_levels(torch.randint_like(self.level, top_level // 2, top_level + 1))
+
     def draw_headings(self) -> Tensor:
         """Most robots face the obstacles, which lie both ways along X."""
         kind, way, turn = torch.rand(3, len(self.level), device=self.level.device)

@@ -54,6 +54,8 @@ class Learner(ABC):
         self.env, self.experiment, self.device = env, experiment, env.task.device
         self.bf16 = uses_bf16(experiment.precision, self.device)
         self._episode_rewards = torch.zeros(env.num_envs, device=self.device)
+        self.stores_replays = self.device.type == "cpu"
+        """On a GPU they are large, a resumed run is not exact anyway, and a few iterations fill them again."""
 
     # Before there is one
 
@@ -110,6 +112,7 @@ class Learner(ABC):
     def iterate(self, iteration: int, progress: float | None = None) -> dict[str, float]:
         """``iteration`` counts from 0. Returns the metrics to log, which all ranks share."""
         started, progress = time.perf_counter(), iteration if progress is None else progress
+        self.env.reward_terms.follow_schedule(progress)
         with torch_threads(1):  # idle torch threads spin, and would take the cores from the physics
             steps = self.collect(progress)
         self.env.simulator.check()

@@ -47,6 +47,9 @@ class Style:
             len(task.window_labels), **options, bf16=bf16, penalize_policy_gradient=task.has_one_real_window
         ).to(task.device)
         self._saturation = SaturationWatch(self.prior, task.sample_expert_windows, task.window_labels)
+        if self.is_on:  # some clips' windows are made on first use, and an iteration must not wait for the host
+            with torch.random.fork_rng(devices=[task.device] if task.device.type == "cuda" else []):
+                task.sample_expert_windows(1)
         # The additive blend is stated for a task reward that is multiplied by the control period.
         self._task_unit = task.motion.control_dt if settings.blend == "additive" else 1.0
 
@@ -115,8 +118,8 @@ class Style:
     def shared_state(self) -> dict[str, Any]:
         return {key: value for key, value in self.prior.state_dict().items() if not key.startswith(_REPLAY)}
 
-    def own_state(self) -> dict[str, Any]:
-        replay = {key: value for key, value in self.prior.state_dict().items() if key.startswith(_REPLAY)}
+    def own_state(self, with_replay: bool) -> dict[str, Any]:
+        replay = {key: x for key, x in self.prior.state_dict().items() if with_replay and key.startswith(_REPLAY)}
         replay = {key: value.cpu() if isinstance(value, Tensor) else value for key, value in replay.items()}
         return {"replay": replay, "saturation": self._saturation.state_dict()}
 

@@ -11,6 +11,7 @@ import numpy as np
 
 from legged_amp.configs.layers import values_of
 from legged_amp.runs.folder import RunFolder
+from legged_amp.runs.location import find_runs
 from legged_amp.runs.metrics import read_metrics
 from legged_amp.tasks.exam import Summary
 from legged_amp.tasks.registry import find_task
@@ -47,10 +48,7 @@ class Curve:
 
 def read_runs(paths: Sequence[Path]) -> list[LoggedRun]:
     """A folder of runs stands for them all."""
-    folders: dict[Path, RunFolder] = {}
-    for path in paths:
-        inside = [] if (path / "config.yaml").exists() else sorted(c.parent for c in path.glob("*/config.yaml"))
-        folders |= {found.resolve(): RunFolder(found) for found in inside or [path]}
+    folders = {found.resolve(): RunFolder(found) for path in paths for found in find_runs(path)}
     names_differ = len({place.name for place in folders}) == len(folders)
     runs = []
     for place, folder in folders.items():

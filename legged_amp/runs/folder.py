@@ -29,6 +29,7 @@ from legged_amp.motion_data.containers.motion_file import MotionFile
 from legged_amp.motion_data.formats import native
 from legged_amp.robots.model import ROBOT_FORMAT_VERSION, Robot
 from legged_amp.runs.checkpoints import save_init
+from legged_amp.runs.location import check_holds_no_run, check_is_a_run
 from legged_amp.runs.metrics import read_metrics
 from legged_amp.sim.terrain.tiles import Relief
 
@@ -55,9 +56,8 @@ class RunFolder:
     def check_unused(self) -> None:
         # A job that was killed while it made the folder has left nothing worth keeping.
         early = () if self._unfinished.exists() else (self.checkpoints, self._robot, self._clips, self._terrain)
-        for path in (self.config, self.metrics, self.curves, self.evaluation, self.policy, *early):
-            if path == self.config and path.exists():
-                raise LeggedAmpError(f"{self.path}: already holds a run. Choose another --out, or go on with --resume.")
+        check_holds_no_run(self.path)
+        for path in (self.metrics, self.curves, self.evaluation, self.policy, *early):
             if path.exists():
                 raise LeggedAmpError(
                     f"{self.path}: already holds a run's {path.name}, but {self.config.name} is missing, so it cannot "
@@ -168,10 +168,7 @@ class RunFolder:
         return self.read_settings().experiment
 
     def read_settings(self) -> Merged:
-        if not self.config.is_file() and self.checkpoints.is_dir():
-            raise LeggedAmpError(f"{self.config}: is missing. Put it back; the run cannot be used without it.")
-        if not self.config.is_file():
-            raise LeggedAmpError(f"{self.path}: not a run folder: it has no config.yaml. Give a folder made by train.")
+        check_is_a_run(self.path)
         document = read_mapping(self.config)
         check_format_version(self.config, document.pop("format_version", None), CONFIG_FORMAT_VERSION)
         document.pop("versions", None)

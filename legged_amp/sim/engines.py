@@ -7,8 +7,8 @@ from importlib.util import find_spec
 
 import torch
 
-from legged_amp.configs.experiment import EngineSettings
-from legged_amp.errors import LeggedAmpError, suggest
+from legged_amp.configs.experiment import EngineSettings, check_engine_name
+from legged_amp.errors import LeggedAmpError
 from legged_amp.resources import usable_cores
 from legged_amp.robots.model import Robot
 from legged_amp.sim import isaacgym_sim
@@ -21,7 +21,6 @@ _CLASSES = {
     "warp": "warp_sim.WarpSimulator",
     "isaacgym": "isaacgym_sim.IsaacGymSimulator",
 }
-ENGINES = tuple(_CLASSES)
 # Module, distribution, and what to install.
 _PACKAGES = {
     "mujoco": ("mujoco", "mujoco", "mujoco"),
@@ -29,11 +28,6 @@ _PACKAGES = {
     "warp": ("mujoco_warp", "mujoco-warp", "'mujoco-warp==4.2.*'"),
 }
 _WITH_GPU = ("warp", "isaacgym")
-
-
-def check_engine_name(name: str) -> None:
-    if name not in ENGINES:
-        raise LeggedAmpError(f"There is no engine '{name}'. {suggest(name, ENGINES)}")
 
 
 def describe_engine(name: str, isaacgym_python: str | None = None) -> str:

@@ -62,7 +62,8 @@ def build_simulator(experiment: Experiment, task: Task, rank: int = 0) -> Simula
 def build_environment(experiment: Experiment, task: Task, simulator: Simulator, rank: int = 0) -> Environment:
     physics = _physics(experiment, rank) or RandomizedPhysics.nominal(experiment.env.num_envs)
     motors = Motors(motor_table(task.robot, experiment.actuators.realistic, physics.motor_factors), task.device)
-    terms = RewardTerms(experiment.reward.weights, Body(task.motion.kinematics, motors, experiment.env.control_dt))
+    body, reward = Body(task.motion.kinematics, motors, experiment.env.control_dt), experiment.reward
+    terms = RewardTerms(reward.weights, body, reward.late_terms, experiment.noise.iterations)
     with_graphs = experiment.cuda_graphs and task.device.type == "cuda"
     return Environment(task, simulator, experiment.env, experiment.randomization, terms, physics, with_graphs)
 

@@ -86,6 +86,7 @@ class Origin:
             if (saved.stored_figures or {}).get("passed"):
                 head_start = max(head_start, self.experiment.until_passed.min_iterations)
         return {
+            "terrain_levels": self.experiment.terrain.levels,
             "origin": {"run": self.path, "iteration": self.iteration, "steps": progress["steps"]},
             "inheritance": find_learner(experiment.learner).inheritance(old, experiment, task),
             "head_start": head_start,

@@ -51,6 +51,8 @@ def train(prepared: Prepared, run: RunFolder, resume: bool, ranks: Ranks, report
         seed_rank(experiment.seed, ranks.rank)
         simulator = stack.enter_context(closing(build_simulator(experiment, task, ranks.rank)))
         env = build_environment(experiment, task, simulator, ranks.rank)
+        if env.curriculum and (known := (prepared.init or {}).get("terrain_levels")):
+            env.curriculum.go_on_from(known)
         learner = find_learner(experiment.learner)(env, experiment, (prepared.init or {}).get("inheritance"))
         progress = Progress(**checkpoint["progress"]) if checkpoint else Progress()
         if checkpoint:

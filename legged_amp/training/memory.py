@@ -19,12 +19,16 @@ _FIXED_BYTES = 250e6  # evaluation, export and plots, beyond what is loaded by n
 _ENGINE_BYTES_PER_BODY = {"mujoco": 300, "warp": 6_000, "pybullet": 60_000, "isaacgym": 40_000}
 
 _ENVS = "env.num_envs"
+_EPISODE_COPIES = 8  # of what the actor sees: the critic's too, those of the next starts, and all once more in the file
 
 
 def check_memory(experiment: Experiment, task: Task) -> None:
     learner = {keys: 4 * n for keys, n in find_learner(experiment.learner).estimate_floats(experiment, task).items()}
     engine = experiment.env.num_envs * len(task.robot.bodies) * _ENGINE_BYTES_PER_BODY[experiment.sim]
     needs: dict[str, Floats] = {"cpu": {}} | {str(task.device): learner}
+    if task.device.type != "cpu":  # a checkpoint is copied to the host: the networks and the episodes
+        needs["cpu"] = {keys: size for keys, size in learner.items() if keys == (_ENVS,) or keys[0].endswith("hidden")}
+        needs["cpu"][_ENVS,] += _EPISODE_COPIES * 4 * experiment.env.num_envs * task.interface.groups.size
     if torch.cuda.is_available() or engine_device(experiment.engine) == "cpu":
         parts = needs.setdefault(engine_device(experiment.engine), {})
         parts[_ENVS,] = parts.get((_ENVS,), 0) + engine

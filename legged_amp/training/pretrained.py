@@ -8,25 +8,20 @@ from legged_amp import __version__
 from legged_amp.catalogue.cache import cache_folder, making
 from legged_amp.configs.loading import PRETRAINED_PREFIX, names_a_pretrained_run
 from legged_amp.deploy.runner import PolicyRunner
-from legged_amp.errors import LeggedAmpError, suggest
 from legged_amp.robots.model import Robot
 from legged_amp.runs.folder import RunFolder
+from legged_amp.runs.location import SHIPPED, find_run, shipped_runs
 from legged_amp.training.assembly import experiment_clips
 from legged_amp.training.saved_run import SavedRun
-
-SHIPPED = Path(__file__).parent.parent / "pretrained"
 
 
 def open_run(given: str | Path) -> RunFolder:
     """A folder, or ``pretrained:NAME``."""
     if not names_a_pretrained_run(given):
         return RunFolder(Path(given))
-    name, names = str(given).removeprefix(PRETRAINED_PREFIX), [path.name for path in _shipped()]
-    if name not in names:
-        raise LeggedAmpError(f"{given}: no such policy comes with this release. {suggest(name, names)}")
-    shipped = RunFolder(SHIPPED / name)
+    shipped = RunFolder(find_run(given))
     digest = hashlib.sha256(shipped.policy.read_bytes() + __version__.encode()).hexdigest()[:12]
-    folder = cache_folder() / "pretrained" / digest / name
+    folder = cache_folder() / "pretrained" / digest / shipped.path.name
     with making(folder):
         if not folder.exists():
             _unpack(shipped, folder)
@@ -35,7 +30,7 @@ def open_run(given: str | Path) -> RunFolder:
 
 def shipped_for(robot: Robot, task: str) -> dict[str, RunFolder]:
     """The runs of a task whose robot has the same limbs, as they are in the package, by what ``open_run`` takes."""
-    runs = {PRETRAINED_PREFIX + path.name: RunFolder(path) for path in _shipped()}
+    runs = {PRETRAINED_PREFIX + path.name: RunFolder(path) for path in shipped_runs()}
     return {
         name: run
         for name, run in runs.items()
@@ -47,10 +42,6 @@ def shipped_rises(robot: Robot) -> list[Path]:
     """Policies that are named for the side that they begin on, each with its clip beside it."""
     paths = sorted(SHIPPED.glob("*-rising/*.onnx"))
     return [path for path in paths if PolicyRunner(path).joint_names == list(robot.joint_names)]
-
-
-def _shipped() -> list[Path]:
-    return sorted(config.parent for config in SHIPPED.glob("*/config.yaml"))
 
 
 def _unpack(shipped: RunFolder, folder: Path) -> None:

@@ -9,9 +9,15 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
-from legged_amp.configs.layers import Layer
-from legged_amp.configs.loading import PRETRAINED_PREFIX, names_a_pretrained_run, read_layers
+from legged_amp.configs.experiment import check_engine_name
+from legged_amp.configs.layers import Layer, merge
+from legged_amp.configs.loading import PRETRAINED_PREFIX, UNNAMED, names_a_pretrained_run, read_layers
+from legged_amp.configs.motion_sources import parse_source
 from legged_amp.errors import LeggedAmpError
+from legged_amp.files import check_exists, exists
+from legged_amp.paths import check_path
+from legged_amp.robots.spec import find_spec
+from legged_amp.runs.location import check_holds_no_run, find_run
 
 RUNS = Path("runs")
 
@@ -33,6 +39,23 @@ class Request:
         # So that one command line serves a job's first start and each of its requeues.
         resumes = resume and (path / "config.yaml").exists()
         return cls(name_or_path, overrides, path, resume, None if resumes else read_layers(name_or_path, overrides))
+
+    def check_names(self) -> None:
+        """Loading the libraries takes seconds, so what is not there is refused first."""
+        if self.given is None or int(os.environ.get("WORLD_SIZE", 1)) > 1:  # only the first rank need see the files
+            return
+        experiment = merge([UNNAMED, *self.given]).experiment
+        check_holds_no_run(self.path)
+        check_engine_name(experiment.sim)
+        if experiment.robot:
+            find_spec(experiment.robot)
+        if experiment.init:  # its own copies of the clips may stand in for files that are gone
+            find_run(experiment.init)
+            return
+        for text in experiment.motions:
+            source = parse_source(text, lambda name: name[:1] == os.sep and exists(Path(name))).source
+            if Path(source).is_absolute():
+                check_exists(check_path(source))
 
 
 def check_not_pretrained(out: Path) -> None:

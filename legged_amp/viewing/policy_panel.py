@@ -12,7 +12,7 @@ import numpy as np
 import torch
 
 from legged_amp import rotations
-from legged_amp.configs.experiment import TERRAIN_KINDS, EngineSettings
+from legged_amp.configs.experiment import ENGINES, TERRAIN_KINDS, EngineSettings
 from legged_amp.deploy.unitree.run_policy import Show
 from legged_amp.envs.reference_gaits import ReferenceGait
 from legged_amp.errors import LeggedAmpError
@@ -20,7 +20,7 @@ from legged_amp.evaluation.rollout import AnyController
 from legged_amp.evaluation.show import ShowController
 from legged_amp.robots.kinematics import Kinematics
 from legged_amp.robots.model import GRAVITY
-from legged_amp.sim.engines import ENGINES, describe_engine
+from legged_amp.sim.engines import describe_engine
 from legged_amp.sim.terrain.tiles import Tile
 from legged_amp.tasks.protocol import Task
 from legged_amp.tasks.steering import Command

@@ -186,6 +186,20 @@ def test_help_loads_nothing_heavy():
     assert "--motions" in brief and "--help-all" in brief and len(brief.splitlines()) <= 56
 
 
+@pytest.mark.parametrize(
+    "words",
+    [
+        *(f"train a1 --{flag} wrong" for flag in ("motions", "robot", "init", "sim")),
+        *(f"{command} wrong" for command in ("eval", "export", "play", "report", "summarise", "replay", "robots add")),
+        *("eval pretrained:wrong", "motions inspect wrong", "retarget wrong --robot g1 --out clip.npz"),
+    ],
+)
+def test_a_wrong_name_is_refused_before_torch_loads(tmp_path, words):
+    script = "import runpy, sys; sys.modules.update(torch=None); runpy.run_module('legged_amp', run_name='__main__')"
+    done = subprocess.run([sys.executable, "-c", script, *words.split()], cwd=tmp_path, capture_output=True, text=True)
+    assert done.returncode == 2 and done.stderr.startswith("error: ") and "wrong" in done.stderr
+
+
 @pytest.mark.parametrize("module", ["pydantic", "numpy"])
 def test_ctrl_c_while_a_library_loads_is_quiet(tmp_path, module):
     (tmp_path / f"{module}.py").write_text(

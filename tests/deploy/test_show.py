@@ -18,7 +18,8 @@ from legged_amp.evaluation.show import ShowController
 from legged_amp.motion_data.formats import native
 from legged_amp.motion_data.synthetic.gaits import generate_gait
 from legged_amp.robots.kinematics import Kinematics
-from legged_amp.training.pretrained import SHIPPED, open_run
+from legged_amp.runs.location import SHIPPED
+from legged_amp.training.pretrained import open_run
 from legged_amp.training.saved_run import SavedRun
 from legged_amp.viewing.policy_panel import PolicyPanel
 from legged_amp.viewing.viewer import Stage

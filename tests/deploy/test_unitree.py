@@ -21,7 +21,7 @@ from legged_amp import LeggedAmpError
 from legged_amp.deploy.unitree import run_policy
 from legged_amp.deploy.unitree.folder import write_unitree_folder
 from legged_amp.robots.loading import load_robot
-from legged_amp.training.pretrained import SHIPPED
+from legged_amp.runs.location import SHIPPED
 from tests.deploy.driving import RUN, STAND, stick_for, with_stand_in, with_unitrees_simulator
 
 STORED = Path(__file__).parents[1] / "stored"

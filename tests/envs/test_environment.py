@@ -5,14 +5,13 @@ import pytest
 import torch
 
 from legged_amp import LeggedAmpError
-from legged_amp.configs.experiment import CommandSettings
+from legged_amp.configs.experiment import ENGINES, CommandSettings
 from legged_amp.envs.mdp import with_conditions
 from legged_amp.envs.tensor_trees import tensors_in
 from legged_amp.motion_data.library import Moments, MotionLibrary
 from legged_amp.motion_data.synthetic.gaits import generate_gait
 from legged_amp.robots.posture import Posture
 from legged_amp.robots.state import RobotState
-from legged_amp.sim.engines import ENGINES
 from legged_amp.tasks.velocity.commands import CommandSampler, is_zero
 from tests.amp.test_windows import ALL_FEATURES
 from tests.support import Wrapped, tiny_env, tiny_task

@@ -7,14 +7,13 @@ import numpy as np
 import pytest
 import torch
 
-from legged_amp.configs.experiment import RandomizationSettings
+from legged_amp.configs.experiment import ENGINES, RandomizationSettings
 from legged_amp.configs.loading import read_layers
 from legged_amp.envs.observations import Groups
 from legged_amp.envs.randomization import Disturbances
 from legged_amp.robots.kinematics import CPU
 from legged_amp.robots.posture import Posture
 from legged_amp.sim import isaacgym_sim
-from legged_amp.sim.engines import ENGINES
 from legged_amp.sim.options import RandomizedPhysics
 from legged_amp.training.preparation import prepare_new
 from tests.support import settle, tiny_env, tiny_layers, tiny_learner, with_recipes

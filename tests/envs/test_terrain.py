@@ -9,12 +9,11 @@ from hypothesis import strategies as st
 from PIL import Image
 
 import legged_amp as la
-from legged_amp.configs.experiment import TERRAIN_KINDS, TerrainSettings
+from legged_amp.configs.experiment import ENGINES, TERRAIN_KINDS, TerrainSettings
 from legged_amp.envs.terrain import Curriculum, HeightScan
 from legged_amp.robots.kinematics import CPU
 from legged_amp.robots.posture import Posture
 from legged_amp.robots.state import RobotState
-from legged_amp.sim.engines import ENGINES
 from legged_amp.sim.terrain.ground import Ground, NearbyBoxes
 from legged_amp.sim.terrain.kinds import Landscape
 from legged_amp.sim.terrain.own import read_own_terrain

@@ -8,6 +8,7 @@ import torch
 
 from legged_amp import rotations
 from legged_amp.learning.model.imagination import clipped_to_the_median, lambda_returns
+from legged_amp.learning.model.optimizer import Muon, orthogonalized
 from legged_amp.learning.model.replay import Ring
 from legged_amp.learning.model.world_model import Windows, WorldModel
 from legged_amp.learning.registry import find_learner
@@ -40,6 +41,20 @@ def test_one_robots_gradient_is_held_to_four_times_the_median():
     gradient, units = torch.tensor([[1.0, 0], [0, 0.5], [60, 40], [math.nan, 1], [0.5, 0]]), torch.tensor([1.0, 2])
     expected = [[1, 0], [0, 0.5], [60 * 4 / 100, 40 * 4 / 100], [0, 1], [0.5, 0]]
     assert np.allclose(clipped_to_the_median(gradient, units), expected)
+
+
+@pytest.mark.parametrize("shape", [(24, 40), (40, 24)])
+def test_muon_takes_torchs_steps_in_either_precision(shape):
+    ours, theirs = (torch.zeros(shape, requires_grad=True) for _ in range(2))
+    optimizer = Muon([ours])
+    settings = {key: value for key, value in optimizer.param_groups[0].items() if key != "params"}
+    reference = torch.optim.Muon([theirs], **settings)
+    for gradient in torch.randn(3, *shape, generator=torch.Generator().manual_seed(0)):
+        ours.grad, theirs.grad = gradient.clone(), gradient.clone()
+        optimizer.step(), reference.step()
+    assert (ours - theirs).norm() < 0.03 * theirs.norm()
+    values = torch.linalg.svdvals(orthogonalized(gradient, 5))
+    assert values.min() > 0.6 and values.max() < 1.25
 
 
 def test_positions_follow_from_the_velocities_by_hand(kinematics):

@@ -7,11 +7,11 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from legged_amp.configs.experiment import ActuatorSettings
+from legged_amp.configs.experiment import ENGINES, ActuatorSettings
 from legged_amp.robots.actuators import Motors, motor_table, with_actuator_settings
 from legged_amp.robots.kinematics import Kinematics
 from legged_amp.robots.loading import built_in_robot
-from legged_amp.sim.engines import ENGINES, make_simulator
+from legged_amp.sim.engines import make_simulator
 from legged_amp.sim.options import RandomizedPhysics, SimOptions
 
 CALF = 2

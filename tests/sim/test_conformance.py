@@ -6,11 +6,12 @@ import pytest
 import torch
 
 from legged_amp import LeggedAmpError, rotations
+from legged_amp.configs.experiment import ENGINES
 from legged_amp.configs.loading import load_experiment
 from legged_amp.robots.kinematics import Kinematics
 from legged_amp.robots.state import RobotState
 from legged_amp.sim.conformance import CHECKS, ConformanceError, bench_options, run_check, run_checks
-from legged_amp.sim.engines import ENGINES, engine_device, make_simulator, options_for
+from legged_amp.sim.engines import engine_device, make_simulator, options_for
 from legged_amp.sim.options import SimOptions
 from legged_amp.sim.protocol import is_sane
 from tests.support import Wrapped

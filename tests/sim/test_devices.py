@@ -2,7 +2,7 @@
 
 import json
 import sys
-from contextlib import closing, nullcontext
+from contextlib import closing, nullcontext, suppress
 from dataclasses import replace
 from importlib.metadata import version
 
@@ -14,8 +14,7 @@ from legged_amp import LeggedAmpError
 from legged_amp.configs.loading import load_experiment, read_layers
 from legged_amp.envs.tensor_trees import tensors_in
 from legged_amp.learning import hardware
-from legged_amp.learning.model.learner import ModelLearner
-from legged_amp.learning.ppo.learner import PpoLearner
+from legged_amp.learning.registry import find_learner
 from legged_amp.robots.kinematics import Kinematics
 from legged_amp.robots.loading import load_robot
 from legged_amp.robots.state import RobotState
@@ -25,6 +24,8 @@ from legged_amp.sim.engines import make_simulator
 from legged_amp.sim.options import SimOptions
 from legged_amp.sim.protocol import Simulator
 from legged_amp.training.assembly import build_environment
+from legged_amp.training.preparation import resolve_new
+from legged_amp.training.ranks import hash_of
 from tests.support import (
     EVERY_KIND_OF_ITERATION,
     TINY_FLAGS,
@@ -57,13 +58,35 @@ class Watch(TorchDispatchMode):
         return result
 
 
+class OneDevice(TorchDispatchMode):
+    """For set-up, which may read values and send tensors over. A GPU refuses any other mixing of devices."""
+
+    def __init__(self):
+        super().__init__()
+        self.faults, self.count = [], 0
+
+    def __torch_dispatch__(self, operation, types, arguments=(), options=None):
+        name, tensors = operation.__name__, list(tensors_in([arguments, options]))
+        if name.startswith("_local_scalar") and tensors[0].is_meta:
+            return True if tensors[0].dtype == torch.bool else 1
+        if name.startswith(("index.", "index_put")) and tensors[0].is_meta:  # indices may be the host's
+            tensors = [tensors[0], *tensors_in(arguments[2:])]
+        if len({tensor.device for tensor in tensors if tensor.dim()}) > 1 and not name.startswith("copy_"):
+            self.faults.append(name)
+        self.count += any(tensor.is_meta for tensor in tensors)
+        return operation(*arguments, **(options or {}))
+
+
 class Hollow(Simulator):
     """The meta device has shapes and no values, so reading one is an error."""
 
     device = META
 
+    def __init__(self, robot):
+        self._width = 13 + 2 * len(robot.joints)
+
     def state(self):
-        return RobotState(torch.empty(8, 37, device=META))
+        return RobotState(torch.empty(8, self._width, device=META))
 
     def set_state(self, mask, state):
         assert mask.is_meta and state.packed.is_meta
@@ -82,35 +105,78 @@ def test_the_watch_sees_each_kind_of_wait(sin):
     assert watch.faults
 
 
-@pytest.mark.parametrize("hard", EVERY_KIND_OF_ITERATION)
-def test_an_iteration_stays_on_its_device_and_reads_nothing(monkeypatch, robot, trot, hard):
+def test_the_watch_on_set_up_sees_devices_mixed():
+    with OneDevice() as watch, suppress(RuntimeError):
+        torch.ones(2).to(META) * torch.ones(2)
+    assert watch.faults == ["mul.Tensor"]
+
+
+@pytest.fixture
+def on_meta(monkeypatch):
     for owner, name in ((sys.modules["torch.optim.adam"], "_device_dtype_check_for_fused"), (torch, "_fused_adam_")):
         monkeypatch.setattr(owner, name, lambda *_, **__: None)  # the fused kernel has no meta form
-    experiment = with_recipes(tiny_layers(precision="fp32", ppo__steps=3, ppo__epochs=1, **hard), [trot])
-    clips = [trot, rolling_over(robot)] if experiment.get_up else [trot]
-    learner = PpoLearner(build_environment(experiment, task_of(experiment, robot, clips, META), Hollow()), experiment)
-    learner.env._steps = -2  # so that it draws new starts
-    with Watch(META) as watch:
-        figures = learner.learn(learner.collect(), 0, 0)
-    assert watch.count > 1000 and not watch.faults
-    assert {"ppo/kl", "amp/loss"} < set(figures) and all(figure.is_meta for figure in figures.values())
-
-
-@pytest.mark.parametrize(
-    "hard", [{"task": "track", "robust": True}, {"task": "track", "track__reward": "adversarial"}, {}]
-)
-def test_so_does_an_iteration_of_the_model_learner(monkeypatch, robot, trot, hard):
-    for owner, name in ((sys.modules["torch.optim.adam"], "_device_dtype_check_for_fused"), (torch, "_fused_adam_")):
-        monkeypatch.setattr(owner, name, lambda *_, **__: None)
     monkeypatch.setattr(torch, "autocast", lambda *_, **__: nullcontext())  # which knows no meta device
-    experiment = with_recipes(tiny_layers(precision="fp32", learner="model", model__steps=6, **hard), [trot])
-    task = task_of(experiment, robot, [trot, trot], META)
-    learner = ModelLearner(build_environment(experiment, task, Hollow()), experiment)
-    learner.env._steps = -2
+
+
+def check_set_up_and_an_iteration(experiment, robot, clips, origin=None):
+    with OneDevice() as set_up:
+        task = task_of(experiment, robot, clips, META)
+        inheritance = origin.bequest(experiment, task)["inheritance"] if origin else None
+        env = build_environment(experiment, task, Hollow(robot))
+        learner = find_learner(experiment.learner)(env, experiment, inheritance)
+        learner.warm_start(lambda: False)
+    assert set_up.count > 300 and not set_up.faults
+    env._steps = -2  # so that it draws new starts
     with Watch(META) as watch:
         figures = learner.learn(learner.collect(), 0, 0)
     assert watch.count > 1000 and not watch.faults
-    assert "model/error" in figures and all(figure.is_meta for figure in figures.values())
+    assert {"ppo": "ppo/kl", "model": "model/error"}[experiment.learner] in figures
+    assert all(figure.is_meta for figure in figures.values())
+
+
+SHORT = {"precision": "fp32", "ppo__steps": 3, "ppo__epochs": 1, "model__steps": 3, "warm_start__steps": 1}
+WITH_THE_MODEL = [{"task": "track", "robust": True}, {"task": "track", "track__reward": "adversarial"}, {}]
+WITH_THE_MODEL += [{"get_up": True}, {"terrain__levels": 1, "policy__sees_ground": True}]
+
+
+@pytest.mark.parametrize("hard", [*EVERY_KIND_OF_ITERATION, *(own | {"learner": "model"} for own in WITH_THE_MODEL)])
+def test_an_iteration_stays_on_its_device_and_reads_nothing(on_meta, monkeypatch, robot, trot, hard):
+    monkeypatch.setattr("legged_amp.learning.model.learner._FIRST_STEPS", 5)
+    experiment = with_recipes(tiny_layers(**SHORT, **hard), [trot])
+    check_set_up_and_an_iteration(experiment, robot, [trot, rolling_over(robot) if experiment.get_up else trot])
+
+
+@pytest.mark.system
+@pytest.mark.filterwarnings("ignore:.*copying from a non-meta")
+@pytest.mark.parametrize(
+    ("name", "more"),
+    [
+        ("go2", {"init": "pretrained:go2", "terrain__levels": 1, "policy__sees_ground": True}),
+        ("g1", {"init": "pretrained:g1"}),
+        ("g1", {"init": "pretrained:g1", "terrain__levels": 1, "policy__sees_ground": True}),
+        ("g1", {"task": "track", "motions": ["synthetic:walk"]}),
+    ],
+)
+def test_so_do_bipeds_and_runs_that_start_from_another(on_meta, monkeypatch, name, more):
+    monkeypatch.setattr("legged_amp.learning.model.learner._FIRST_STEPS", 5)
+    resolved = resolve_new(tiny_layers(name, **SHORT, **more))
+    assert resolved.origin
+    check_set_up_and_an_iteration(resolved.settings.experiment, resolved.robot, resolved.read_clips(), resolved.origin)
+
+
+@pytest.mark.parametrize("name", ["ppo", "model"])
+def test_a_checkpoint_without_the_replays_is_smaller_and_fills_them_again(robot, trot, name):
+    old, new = (tiny_learner(robot, [trot], learner=name) for _ in range(2))
+    old.warm_start(lambda: False)
+    old.iterate(0)
+    whole, old.stores_replays = old.own_state(), False
+    assert sum(map(torch.numel, tensors_in(old.own_state()))) < sum(map(torch.numel, tensors_in(whole))) / 2
+    for part, stored in old.stateful_parts.items():
+        new.stateful_parts[part].load_state_dict(stored.state_dict())
+    new.load_own_state(old.own_state())
+    before = hash_of(new.shared_tensors())
+    assert new.warm_start(lambda: False) and hash_of(new.shared_tensors()) == before
+    assert new.iterate(1).keys() >= {"amp/loss", "reward/task"} and hash_of(new.shared_tensors()) != before
 
 
 def test_warp_is_driven_in_place_and_without_waiting(robot, kinematics):

@@ -9,7 +9,7 @@ from benchmarks.plain_mujoco import add_boxes
 from benchmarks.plain_stairs import STEPS, TREAD_M, crossings, stairs
 from legged_amp.deploy.unitree.folder import write_unitree_folder
 from legged_amp.robots.loading import load_robot
-from legged_amp.training.pretrained import SHIPPED
+from legged_amp.runs.location import SHIPPED
 from tests.deploy.driving import RUN, stick_for, with_stand_in
 
 FOLDER = SHIPPED / "go2-stairs"

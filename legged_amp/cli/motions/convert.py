@@ -54,6 +54,7 @@ def add_parser(actions: Any) -> None:
 def run(arguments: argparse.Namespace) -> int:
     """A file that cannot be converted does not stop the others."""
     settings = options.reading_settings(arguments)
+    options.check_sources(arguments.sources)
 
     from legged_amp.motion_data.containers.motion_file import MotionFile
     from legged_amp.motion_data.editing import Edits, edited

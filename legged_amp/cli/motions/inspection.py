@@ -35,6 +35,7 @@ def add_parser(actions: Any) -> None:
 def run(arguments: argparse.Namespace) -> int:
     """A file that cannot be read does not stop the others."""
     settings = options.reading_settings(arguments)
+    options.check_sources(arguments.sources)
 
     from legged_amp.motion_data.inspection import INSPECTION_FORMAT_VERSION, describe_clip
     from legged_amp.motion_data.source_files import list_source, nothing_found

@@ -102,6 +102,7 @@ class ModelLearner(Learner):
             transition, max(_FIRST_STEPS, settings.window + 1, settings.replay_size // env.num_envs)
         )
         self._starts = Ring(moment, _KEPT_STARTS)
+        self._rings = {"transitions": self._transitions, "starts": self._starts}
 
     @classmethod
     def check(cls, experiment: Experiment) -> None:
@@ -281,12 +282,12 @@ class ModelLearner(Learner):
         return list(tensors_in([states, self.style.shared_state()]))
 
     def own_state(self) -> dict[str, Any]:
-        rings = {"transitions": self._transitions.state_dict(), "starts": self._starts.state_dict()}
-        return super().own_state() | self.style.own_state() | rings | {"watch": dict(self._watch)}
+        rings = {name: ring.state_dict() for name, ring in self._rings.items() if self.stores_replays}
+        return super().own_state() | self.style.own_state(self.stores_replays) | rings | {"watch": dict(self._watch)}
 
     def load_own_state(self, state: Mapping[str, Any]) -> None:
         super().load_own_state(state)
         self.style.load_own_state(state)
-        self._transitions.load_state_dict(state["transitions"])
-        self._starts.load_state_dict(state["starts"])
+        for name in self._rings.keys() & state.keys():
+            self._rings[name].load_state_dict(state[name])
         self._watch = dict(state["watch"])

@@ -231,7 +231,7 @@ class PpoLearner(Learner):
         return list(tensors_in([self.ppo.state_dict(), self.style.shared_state(), self.policy.state_dict()]))
 
     def own_state(self) -> dict[str, Any]:
-        return super().own_state() | self.style.own_state()
+        return super().own_state() | self.style.own_state(self.stores_replays)
 
     def load_own_state(self, state: Mapping[str, Any]) -> None:
         super().load_own_state(state)

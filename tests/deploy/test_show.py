@@ -171,7 +171,7 @@ def test_the_whole_show_runs_on_the_stand_in(exported, g1, tmp_path, pitch):
 
 
 @pytest.mark.system
-@pytest.mark.parametrize("pitch", [1.57, pytest.param(-1.57, marks=pytest.mark.xfail(reason="it stays sitting"))])
+@pytest.mark.parametrize("pitch", [1.57, -1.57])
 def test_the_whole_show_runs_in_unitrees_simulator(exported, g1, tmp_path, on_loopback, pitch):
     if not (sources := os.environ.get("LEGGED_AMP_UNITREE")):
         pytest.skip("LEGGED_AMP_UNITREE does not name a folder with Unitree's SDK and simulator")

@@ -34,6 +34,7 @@ def test_each_penalty_has_its_hand_computed_value(robot, kinematics, trot):
         {
             "action_rate": 12 * 0.2**2,
             "target_smoothness": 12 * (0.3 * 0.1) ** 2,
+            "level_smoothness": 12 * (0.3 * 0.1) ** 2,
             "torques": 11 * torque**2 + (torque - 3) ** 2,
             "dof_acc": (2 / 0.02) ** 2,
             "dof_pos_limits": 0,
@@ -65,6 +66,12 @@ def test_a_registered_term_wins_and_each_has_its_curve(robot, trot):
     assert robots.joint_names == robot.joint_names and (robots.kp == 120).all() and robots.contacts.shape == (8, 4)
     assert robots.joint_vel_limits[0] == 21 and robots.effort_limits[0, 0] == 33.5 and robots.kd[0, 0] == 1.5
     assert robots.default_joint_pos[1] == pytest.approx(0.8)
+
+
+def test_a_late_term_grows_with_the_square_of_the_noises_schedule(robot, trot):
+    register_reward("one", lambda robots: torch.ones(8))
+    learner = tiny_learner(robot, [trot], reward__late_terms={"one": -2}, noise__iterations=10)
+    assert [learner.iterate(0, progress)["reward/terms/one"] for progress in (0, 5, 30)] == [0, -0.5, -2]
 
 
 def test_a_rewarded_cost_is_warned_of(robot, trot, caplog):

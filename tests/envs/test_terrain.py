@@ -1,5 +1,7 @@
 """The terrain on each engine, its curriculum, and a user's own."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 import torch
@@ -10,6 +12,7 @@ from PIL import Image
 
 import legged_amp as la
 from legged_amp.configs.experiment import ENGINES, TERRAIN_KINDS, TerrainSettings
+from legged_amp.envs.reward_terms import level_smoothness
 from legged_amp.envs.terrain import Curriculum, HeightScan
 from legged_amp.robots.kinematics import CPU
 from legged_amp.robots.posture import Posture
@@ -127,6 +130,24 @@ def test_the_curriculum_promotes_those_that_cross_and_demotes_the_stuck_and_the_
     curriculum.update(command, twist, before + gone, ended, fell)
     assert curriculum.level.tolist() == [4, 1, 1, 2, 2] and torch.equal(curriculum.centre[4], before[4])
     assert tuple(curriculum.centre[0, :2].tolist()) == ground.terrain.rows[0][4].centre and before[4, 0] > 0
+
+
+def test_a_trained_policy_goes_on_from_the_upper_half_of_its_levels():
+    curriculum = Curriculum(Ground(Landscape().terrain(["stairs up"], range(6)), CPU), [1], 200, control_dt=0.02)
+    curriculum.go_on_from(7)
+    assert set(curriculum.level.tolist()) == {3, 4, 5}
+
+
+def test_sharp_moves_are_free_only_at_a_step_or_on_the_way_to_one(kinematics, ground):
+    places = torch.stack([place(ground, "stairs up", x, 0) for x in (0, 0.4, 0.4, 1.5)])
+    state = at(kinematics, ground, places)
+    state.lin_vel_w[2, 0] = 1.5
+    targets = torch.zeros(4, 12)
+    step = SimpleNamespace(after=Posture(state, kinematics, ground))
+    robots = SimpleNamespace(
+        joint_targets=targets + 1, previous_joint_targets=targets, earlier_joint_targets=targets, _transition=step
+    )
+    assert level_smoothness(robots).tolist() == [12, 12, 0, 0]
 
 
 def test_robots_that_are_spread_out_start_above_the_ground_and_leave_beyond_the_obstacles(ground):

@@ -75,7 +75,7 @@ def _find_problems(figures: Figures) -> list[str]:
         problems += ["The policy falls at two thirds of its top speed. Train for longer."] * (not problems)
     elif figures["jitter_rad"] > limits["jitter_rad"]:
         problems.append(
-            f"The joint targets jitter by {figures['jitter_rad']:.3f} rad, where {limits['jitter_rad']:g} is allowed. "
+            f"The joint targets jitter by {figures['jitter_rad']:.4f} rad, where {limits['jitter_rad']:g} is allowed. "
             "Train for longer, or raise reward.smoothness_weight."
         )
     return problems

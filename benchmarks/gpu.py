@@ -28,18 +28,8 @@ def parts(gpus: int, folder: Path) -> dict[str, list[str]]:
 
     def train(name: str, words: str, iterations: int | None = None) -> list[str]:
         brief = ["--max-iterations", str(iterations)] if iterations else []
-        options = [*brief, "--sim", "warp"] if gpus else small
-        return [
-            "-m",
-            "legged_amp",
-            "train",
-            *words.split(),
-            "--out",
-            str(folder / name),
-            "--eval.episodes",
-            "1",
-            *options,
-        ]
+        options = ["--eval.episodes", "1", *([*brief, "--sim", "warp"] if gpus else small)]
+        return ["-m", "legged_amp", "train", *words.split(), "--out", str(folder / name), *options]
 
     ranks = ["-m", "torch.distributed.run", "--nproc-per-node", "2", "--master-addr", "127.0.0.1"]
     return {

@@ -215,4 +215,5 @@ class RunFolder:
 
 def _file_stem(origin: str) -> str:
     name = re.sub(r"\.[A-Za-z]+$", "", Path(origin).name)
+    name = re.sub(r"^\d{3}-", "", name) if Path(origin).parent.name == "clips" else name  # another run's numbering
     return re.sub(r"[^A-Za-z0-9.+-]+", "_", name)[:80]

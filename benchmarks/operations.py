@@ -28,12 +28,14 @@ def measure(preset: str) -> dict[str, str]:
     learner.iterate(0)
     counts = {"preset": preset}
     for label, iteration in (("update", 1), ("once cloning has faded", experiment.warm_start.fade_iterations)):
+        with (update := Count()):
+            learner.begin(iteration)()
         with Count() as rollout:
             steps = learner.collect(iteration)
-        with Count() as update:
+        with update:
             learner.learn(steps, iteration, iteration)
         counts[label] = f"{update.operations:,}"
-    return counts | {"step of the rollout": f"{rollout.operations / experiment.ppo.steps:.0f}"}
+    return counts | {"step of the rollout": f"{rollout.operations / learner.steps_per_iteration(experiment):.0f}"}
 
 
 if __name__ == "__main__":

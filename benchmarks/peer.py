@@ -15,57 +15,36 @@ from tensordict import TensorDict
 from torch import Tensor
 
 from benchmarks.set_up import environment_of
-from legged_amp.configs.experiment import Experiment
 from legged_amp.learning.hardware import torch_threads
 from legged_amp.learning.networks import Controller
 from legged_amp.motion_data.clip import Clip
 from legged_amp.robots.mirror import Reflection
 from legged_amp.training.preparation import Prepared
 
-ENVIRONMENT = {
-    # The peer's loader makes exactly these features, of two adjacent frames.
-    "amp.features": ["joint_pos", "joint_vel", "lin_vel", "ang_vel"],
-    "amp.frames": 1,
-    "amp.conditioned": False,
-}
-
 
 @dataclass(frozen=True)
 class Recipe:
-    steps: int
-    hidden: Sequence[int]
-    discriminator: Sequence[int]
-    activation: str
-    noise: float
-    style_weight: float
-    algorithm: dict[str, Any]
-    mirrors: bool
+    """What ``tune_peer`` chooses. The defaults are the peer's own, or legged_gym's where it has none."""
 
+    envs: int = 4096
+    steps: int = 24
+    hidden: Sequence[int] = (512, 256, 128)
+    discriminator: Sequence[int] = (1024, 512)
+    noise: float = 1.0
+    style_weight: float = 0.5
+    epochs: int = 5
+    mini_batches: int = 4
+    gamma: float = 0.99
+    lam: float = 0.95
+    entropy: float = 0.01
+    desired_kl: float = 0.01
+    mirrors: bool = False
 
-def as_documented() -> Recipe:
-    """The peer documents no whole set of values. What its own defaults leave open is as legged_gym has it."""
-    algorithm = {"num_learning_epochs": 5, "num_mini_batches": 4, "gamma": 0.99, "entropy_coef": 0.01}
-    return Recipe(24, (512, 256, 128), (1024, 512), "elu", 1.0, 0.5, algorithm, mirrors=False)
-
-
-def as_tuned(ours: Experiment) -> Recipe:
-    """Our sizes and PPO settings, and its own mirror augmentation. It takes no window but two adjacent frames.
-
-    It has no schedule for its noise, which collapses without an entropy bonus. That and the style's weight are tuned.
-    """
-    ppo, policy = ours.ppo, ours.policy
-    algorithm = {
-        "num_learning_epochs": ppo.epochs,
-        "num_mini_batches": ppo.mini_batches,
-        "learning_rate": ppo.learning_rate,
-        "desired_kl": ppo.kl_target,
-        "clip_param": ppo.clip,
-        "gamma": ppo.gamma,
-        "lam": ppo.gae_lambda,
-        "entropy_coef": 0.01,
-    }
-    networks = (policy.hidden, ours.amp.hidden, policy.activation)
-    return Recipe(ppo.steps, *networks, ours.noise.std, style_weight=0.3, algorithm=algorithm, mirrors=True)
+    @property
+    def environment(self) -> dict[str, Any]:
+        """Its loader makes exactly these features, of two adjacent frames."""
+        features = {"amp.features": ["joint_pos", "joint_vel", "lin_vel", "ang_vel"], "amp.frames": 1}
+        return features | {"amp.conditioned": False, "learner": "ppo", "env.num_envs": self.envs}
 
 
 class PeerTrainer:
@@ -83,7 +62,7 @@ class PeerTrainer:
         )
         with tempfile.TemporaryDirectory() as folder:
             config = _config(clips, Path(folder), recipe)
-            if recipe.mirrors:
+            if recipe.mirrors and task.symmetry:
                 symmetry = {"use_data_augmentation": True, "data_augmentation_func": self._with_mirror_images}
                 config["algorithm"]["symmetry_cfg"] = symmetry | {"amp_dataset_augmentation_func": lambda obs: obs}
             self._runner = AMPOnPolicyRunner(facade, config)
@@ -151,7 +130,7 @@ def _config(clips: Sequence[Clip], folder: Path, recipe: Recipe) -> dict[str, An
             "fps": clip.fps,
         }
         np.save(folder / f"{index}.npy", motion)
-    network = {"hidden_dims": list(recipe.hidden), "activation": recipe.activation, "obs_normalization": True}
+    network = {"hidden_dims": list(recipe.hidden), "activation": "elu", "obs_normalization": True}
     return {
         "num_steps_per_env": recipe.steps,
         "style_weight": recipe.style_weight,
@@ -159,7 +138,16 @@ def _config(clips: Sequence[Clip], folder: Path, recipe: Recipe) -> dict[str, An
         "obs_groups": {"actor": ["policy"], "critic": ["critic"]},
         "actor": network | {"distribution_cfg": {"class_name": "GaussianDistribution", "init_std": recipe.noise}},
         "critic": dict(network),
-        "algorithm": {"class_name": "AMP_PPO", "schedule": "adaptive", **recipe.algorithm},
+        "algorithm": {
+            "class_name": "AMP_PPO",
+            "schedule": "adaptive",
+            "num_learning_epochs": recipe.epochs,
+            "num_mini_batches": recipe.mini_batches,
+            "desired_kl": recipe.desired_kl,
+            "gamma": recipe.gamma,
+            "lam": recipe.lam,
+            "entropy_coef": recipe.entropy,
+        },
         "discriminator": {
             "hidden_dims": list(recipe.discriminator),
             "reward_scale": 1.0,

@@ -4,27 +4,24 @@ The time is that of training, with any warm start and without evaluations. The c
 line is within 15% of their cadence, and has a phase cosine of 0.7 or more.
 """
 
+import logging
 import sys
 from collections import Counter
-from collections.abc import Callable
 from contextlib import redirect_stdout
 from statistics import median
 from typing import Any, NamedTuple
 
 import torch
 
-from benchmarks.learning import VARIANTS
-from benchmarks.set_up import learner_of, prepare
+from benchmarks.cores import on_own_cores
+from benchmarks.entrants import Entrant, entrants_of
 from benchmarks.tables import markdown_table
 from benchmarks.timing import time_calls
 from legged_amp.evaluation.evaluator import Evaluator
 from legged_amp.learning.hardware import torch_threads
-from legged_amp.training.preparation import Prepared
 
-_FIRST_EXAM_S, _BETWEEN_EXAMS = 12.0, 1.12
-
-Entrant = Callable[[dict[str, Any]], tuple[Prepared, Any, int]]
-"""From settings to the run, its learner, and the steps of a rollout."""
+_FIRST_EXAM_S = 12.0
+_NEAR, _WAIT_IF_NEAR, _WAIT_IF_FAR = 0.6, 1.1, 1.4  # exams cost more time than they measure, so a poor policy sits few
 
 
 class Finish(NamedTuple):
@@ -33,87 +30,69 @@ class Finish(NamedTuple):
     seconds: float
     steps: float
     steps_a_second: float
-    engine_steps_a_second: float
     unmet: list[str]
-
-
-def ours(extra: dict[str, Any]) -> Entrant:
-    def build(settings: dict[str, Any]) -> tuple[Prepared, Any, int]:
-        prepared = prepare("a1", settings | extra)
-        return prepared, learner_of(prepared), prepared.experiment.ppo.steps
-
-    return build
-
-
-def peer(tuned: bool) -> Entrant:
-    def build(settings: dict[str, Any]) -> tuple[Prepared, Any, int]:
-        from benchmarks.peer import ENVIRONMENT, PeerTrainer, as_documented, as_tuned
-
-        prepared = prepare("a1", settings | ENVIRONMENT)
-        recipe = as_tuned(prepared.experiment) if tuned else as_documented()
-        return prepared, PeerTrainer(prepared, recipe), recipe.steps
-
-    return build
-
-
-ENTRANTS = {
-    "ours": ours({}),
-    "prior-alone": ours(VARIANTS["discriminator-alone"]),
-    "peer": peer(tuned=False),
-    "peer-tuned": peer(tuned=True),
-}
+    followed: float
+    """The mean of the shares of steady commands and of the course's manoeuvres that the last exam passed."""
+    speed_error: float
 
 
 def unmet_criteria(figures: dict[str, Any]) -> list[str]:
     straight = [row for row in figures["per_command"] if row["command"][0] and not any(row["command"][1:])]
-    has_gait = all(abs(row["cadence_ratio"] - 1) <= 0.15 and (row["phase_cosine"] or 0) >= 0.7 for row in straight)
+    has_gait = all(
+        abs((row["cadence_ratio"] or 0) - 1) <= 0.15 and (row["phase_cosine"] or 0) >= 0.7 for row in straight
+    )
     return [name for name, is_met in (figures["criteria"] | {"gait": has_gait}).items() if not is_met]
 
 
-def race(entrant: Entrant, settings: dict[str, Any], cap_seconds: float) -> Finish:
-    torch.manual_seed(settings["seed"])
+def race(entrant: Entrant, seed: int, cap_seconds: float, first_exam_seconds: float = _FIRST_EXAM_S) -> Finish:
+    logging.getLogger("legged_amp").setLevel(logging.ERROR)
+    torch.manual_seed(seed)
     with redirect_stdout(sys.stderr):  # the peer describes its networks
-        prepared, learner, steps_a_rollout = entrant(settings)
+        prepared, learner, steps_a_rollout = entrant.build(seed)
     experiment, seconds = prepared.experiment, Counter[str]()
     evaluator = Evaluator(prepared.task, experiment.engine)
-    for owner, name in ((learner, "warm_start"), (learner, "iterate"), (learner.env.simulator, "step")):
-        time_calls(owner, name, seconds)
+    for name in ("warm_start", "iterate"):
+        time_calls(learner, name, seconds)
     learner.warm_start(lambda: False)
-    iteration, spent, due, unmet = 0, 0.0, _FIRST_EXAM_S, ["no exam"]
-    while spent < cap_seconds and unmet:
+    iteration, due = 0, first_exam_seconds
+    while True:
         learner.iterate(iteration)
-        iteration, spent = iteration + 1, seconds["warm_start"] + seconds["iterate"]
-        if spent >= min(due, cap_seconds):
-            due = _BETWEEN_EXAMS * spent
-            with torch_threads(1):
-                figures = evaluator.evaluate(learner.controller(), 1).figures
-                unmet = unmet_criteria(figures) or unmet_criteria(
-                    evaluator.evaluate(learner.controller(), experiment.eval.episodes).figures
-                )
-            rates = f"steady {figures['success_rate']:.0%}, course {figures['course_success_rate']:.0%}"
-            print(f"{spent:.0f} s, iteration {iteration}: {rates}, unmet {unmet}", file=sys.stderr)
-    steps = iteration * learner.env.num_envs * steps_a_rollout
-    return Finish(spent, steps, steps / seconds["iterate"], steps / seconds["step"], unmet)
+        iteration, spent = iteration + 1, seconds.total()
+        if spent < min(due, cap_seconds):
+            continue
+        with torch_threads(1):
+            figures = evaluator.evaluate(learner.controller(), 1).figures
+            if not unmet_criteria(figures):
+                figures = evaluator.evaluate(learner.controller(), experiment.eval.episodes).figures
+        unmet, followed = unmet_criteria(figures), (figures["success_rate"] + figures["course_success_rate"]) / 2
+        print(f"{entrant.name} {seed}: {spent:.0f} s, iteration {iteration}, {followed:.0%}, {unmet}", file=sys.stderr)
+        if not unmet or spent >= cap_seconds:
+            steps = iteration * learner.env.num_envs * steps_a_rollout
+            return Finish(spent, steps, steps / seconds["iterate"], unmet, followed, figures["speed_error"])
+        due = spent * (_WAIT_IF_NEAR if followed >= _NEAR else _WAIT_IF_FAR)
 
 
-def table(names: list[str], settings: dict[str, Any], seeds: list[int], cap_seconds: float) -> str:
-    """The peer as documented runs one seed, if that does not pass."""
+def table(name: str, chosen: list[str] | None, sim: str, seeds: list[int], cap_seconds: float, jobs: int) -> str:
+    """An entrant that the cap stops on its first seed runs no other."""
 
     def time_of(finish: Finish) -> str:
-        return f"over {cap_seconds:.0f} (unmet: {', '.join(finish.unmet)})" if finish.unmet else f"{finish.seconds:.0f}"
+        if not finish.unmet:
+            return f"{finish.seconds:.0f}"
+        return f"over {cap_seconds:.0f} (followed {finish.followed:.0%}; unmet: {', '.join(finish.unmet)})"
 
-    rows, engine_rates = [], []
-    for name in names:
-        finishes: list[Finish] = []
-        for seed in seeds:
-            finishes.append(race(ENTRANTS[name], settings | {"seed": seed}, cap_seconds))
-            print(f"{name}, seed {seed}: {time_of(finishes[-1])} s", file=sys.stderr)
-            if name == "peer" and finishes[0].unmet:
-                break
-        engine_rates.append(median(finish.engine_steps_a_second for finish in finishes))
-        steps = ", ".join(f"{finish.steps / 1e6:.2f}" for finish in finishes if not finish.unmet)
-        rate = median(finish.steps_a_second for finish in finishes)
-        rows.append([name, f"{rate:,.0f}", "; ".join(map(time_of, finishes)), steps])
-    rows.append([f"the bare engine, timed within {names[0]}", f"{engine_rates[0]:,.0f}", "", ""])
-    columns = ("entrant", "steps/s", "seconds to the exam, by seed", "million steps")
-    return markdown_table([dict(zip(columns, row, strict=True)) for row in rows])
+    field = [entrant for entrant in entrants_of(name, sim) if chosen is None or entrant.name in chosen]
+    firsts = on_own_cores(race, [(entrant, seeds[0], cap_seconds) for entrant in field], jobs)
+    finishes = {entrant.name: [first] for entrant, first in zip(field, firsts, strict=True)}
+    heats = [(one, seed, cap_seconds) for one in field if not finishes[one.name][0].unmet for seed in seeds[1:]]
+    for (entrant, *_), finish in zip(heats, on_own_cores(race, heats, jobs), strict=True):
+        finishes[entrant.name].append(finish)
+    rows = [
+        {
+            name: entrant,
+            "steps/s": f"{median(finish.steps_a_second for finish in own):,.0f}",
+            "seconds to the exam, by seed": "; ".join(map(time_of, own)),
+            "million steps": ", ".join(f"{finish.steps / 1e6:.2f}" for finish in own),
+        }
+        for entrant, own in finishes.items()
+    ]
+    return markdown_table(rows)

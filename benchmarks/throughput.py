@@ -1,12 +1,13 @@
 """Where an iteration's time goes, as ratios from one run."""
 
-import multiprocessing
+import argparse
+import logging
 from collections import Counter
-from concurrent.futures import ProcessPoolExecutor
 from typing import Any
 
 import torch
 
+from benchmarks.cores import on_own_cores
 from benchmarks.set_up import learner_of, prepare
 from benchmarks.tables import markdown_table
 from benchmarks.timing import time_calls
@@ -17,6 +18,7 @@ _WARM_UP_ITERATIONS, _LEAST_ITERATIONS = 5, 3
 
 def measure(preset: str, num_envs: int, settings: dict[str, Any], seconds_each: float) -> dict[str, str]:
     """A GPU must be waited for around each timed step, so there the engine is timed in further iterations."""
+    logging.getLogger("legged_amp").setLevel(logging.ERROR)
     torch.manual_seed(0)
     prepared = prepare(preset, settings | {"env.num_envs": num_envs})
     learner, first = learner_of(prepared), prepared.experiment.warm_start.fade_iterations
@@ -46,7 +48,19 @@ def measure(preset: str, num_envs: int, settings: dict[str, Any], seconds_each: 
     }
 
 
-def table(preset: str, sizes: list[int], settings: dict[str, Any], seconds_each: float = 10) -> str:
-    # A process each, so that the memory is its own.
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), max_tasks_per_child=1) as pool:
-        return markdown_table([pool.submit(measure, preset, size, settings, seconds_each).result() for size in sizes])
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--preset", default="a1")
+    parser.add_argument("--sim", default="mujoco")
+    parser.add_argument("--envs", nargs="+", type=int, default=[512, 5120])
+    parser.add_argument("--seconds", type=float, default=10, help="of training at each of those sizes")
+    parser.add_argument("--precision", default="auto")
+    parser.add_argument("--cuda-graphs", action="store_true")
+    given = parser.parse_args()
+    settings = {"sim": given.sim, "precision": given.precision, "cuda_graphs": given.cuda_graphs}
+    sizes = [(given.preset, size, settings, given.seconds) for size in given.envs]
+    print(markdown_table(on_own_cores(measure, sizes, 1)))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,5 +1,6 @@
 """How many cores and how much memory this process may really use, and how it starts another."""
 
+import ctypes
 import math
 import os
 import sys
@@ -9,6 +10,7 @@ from pathlib import Path
 import psutil
 
 _CGROUPS = (Path("/sys/fs/cgroup"), Path("/proc/self/cgroup"))
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 
 def own_python(module: str) -> tuple[list[str], dict[str, str]]:
@@ -28,6 +30,13 @@ def usable_cores() -> int:
     if ranks_on_this_node() > 1 and "SLURM_CPUS_PER_TASK" in os.environ and "TORCHELASTIC_RUN_ID" not in os.environ:
         share = min(cores, int(os.environ["SLURM_CPUS_PER_TASK"]))  # Slurm has already shared them out
     return max(1, math.floor(share + 0.49))
+
+
+def keep_freed_memory() -> None:
+    """By default glibc hands large tensors back to the system, and pays a fault for each page of the next ones."""
+    if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
+        mallopt(_M_MMAP_THRESHOLD, 32 * 2**20)
+        mallopt(_M_TRIM_THRESHOLD, 512 * 2**20)
 
 
 def resident_bytes() -> int:

@@ -1,15 +1,12 @@
 """The ``legged-amp`` command. It imports next to nothing before it is ready for Ctrl-C."""
 
-import ctypes
 import os
 import signal
-import sys
 import threading
 from collections.abc import Sequence
 from types import FrameType
 
 _INTERRUPTED = 128 + signal.SIGINT
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 _SPINS_BEFORE_SLEEP = "2000"  # torch's threads otherwise spin for milliseconds, on cores that other work needs
 
 
@@ -28,11 +25,12 @@ def main(argv: Sequence[str] | None = None) -> int:
         signal.signal(signal.SIGINT, _interrupt)
     if is_the_program and "OMP_WAIT_POLICY" not in os.environ:
         os.environ.setdefault("GOMP_SPINCOUNT", _SPINS_BEFORE_SLEEP)
-    if is_the_program:
-        _keep_freed_memory()
     try:
         from legged_amp.cli.dispatch import dispatch
+        from legged_amp.resources import keep_freed_memory
 
+        if is_the_program:
+            keep_freed_memory()
         return dispatch(argv)
     except (Exception, KeyboardInterrupt) as error:
         # What was interrupted may fail as it tidies up, as a half-written zip file does.
@@ -42,13 +40,6 @@ def main(argv: Sequence[str] | None = None) -> int:
         if cause is None:
             raise
         return _INTERRUPTED
-
-
-def _keep_freed_memory() -> None:
-    """By default glibc hands large tensors back to the system, and pays a fault for each page of the next ones."""
-    if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
-        mallopt(_M_MMAP_THRESHOLD, 32 * 2**20)
-        mallopt(_M_TRIM_THRESHOLD, 512 * 2**20)
 
 
 def _interrupt(number: int, frame: FrameType | None) -> None:

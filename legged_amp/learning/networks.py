@@ -1,8 +1,9 @@
 """Actor and critic as rsl_rl models, and the whole controller as one torch module."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from copy import deepcopy
+from functools import partial
 from itertools import pairwise
 from typing import Any
 
@@ -68,6 +69,25 @@ def count_weights(*widths: int) -> int:
 
 def network_output(model: MLPModel, observation: Tensor, bf16: bool) -> Tensor:
     return mlp_output(model, model.obs_normalizer(observation), bf16)
+
+
+def for_many_steps(model: MLPModel, bf16: bool) -> Callable[[Tensor], Tensor]:
+    """``network_output`` with the weights cast only once. Autocast's own cache is emptied by any other thread."""
+    dtype, (*hidden, last) = torch.bfloat16 if bf16 else torch.float32, model.mlp
+    layers = [
+        partial(nn.functional.linear, weight=layer.weight.to(dtype), bias=layer.bias.to(dtype))
+        if isinstance(layer, nn.Linear)
+        else layer
+        for layer in hidden
+    ]
+
+    def output(observation: Tensor) -> Tensor:
+        values = model.obs_normalizer(observation).to(dtype)
+        for layer in layers:
+            values = layer(values)
+        return last(values.float())
+
+    return output
 
 
 def mlp_output(model: MLPModel, values: Tensor, bf16: bool) -> Tensor:

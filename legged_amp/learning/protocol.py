@@ -16,7 +16,7 @@ from legged_amp.envs.environment import Environment, Step
 from legged_amp.envs.observations import ActorInterface
 from legged_amp.envs.tensor_trees import tensors_in
 from legged_amp.errors import DivergenceError
-from legged_amp.learning.hardware import learner_threads, torch_threads, uses_bf16
+from legged_amp.learning.hardware import SideBySide, learner_threads, spare_threads, torch_threads, uses_bf16
 from legged_amp.learning.networks import Controller, DeterministicActor, build_actor
 from legged_amp.tasks.protocol import Task
 
@@ -39,7 +39,7 @@ class Trained(NamedTuple):
 
 
 class Learner(ABC):
-    """An iteration is ``collect`` and then ``learn``, and neither reads a value from a GPU. Ranks stay identical."""
+    """An iteration is ``begin``, ``collect`` and ``learn``, and none reads a value from a GPU. Ranks stay identical."""
 
     shaped_by: ClassVar[tuple[str, ...]] = ("policy.hidden", "policy.activation", "policy.bound")
     """The settings that fine-tuning cannot change."""
@@ -53,6 +53,7 @@ class Learner(ABC):
     ) -> None:
         self.env, self.experiment, self.device = env, experiment, env.task.device
         self.bf16 = uses_bf16(experiment.precision, self.device)
+        self._side_by_side = SideBySide(spare_threads(experiment.threads.learner, self.device))
         self._episode_rewards = torch.zeros(env.num_envs, device=self.device)
         self.stores_replays = self.device.type == "cpu"
         """On a GPU they are large, a resumed run is not exact anyway, and a few iterations fill them again."""
@@ -94,6 +95,10 @@ class Learner(ABC):
         """Any work before the first iteration, from where it was stopped. Returns whether it is complete."""
         return True
 
+    def begin(self, progress: float) -> Callable[[], object]:
+        """Any learning that needs no new steps. What it returns may run during ``collect``, as ``SideBySide`` asks."""
+        return lambda: None
+
     @abstractmethod
     def collect(self, progress: float) -> Step:
         """A rollout's steps, stacked. ``progress`` is how far the schedules have come, in their iterations."""
@@ -113,11 +118,9 @@ class Learner(ABC):
         """``iteration`` counts from 0. Returns the metrics to log, which all ranks share."""
         started, progress = time.perf_counter(), iteration if progress is None else progress
         self.env.reward_terms.follow_schedule(progress)
-        with torch_threads(1):  # idle torch threads spin, and would take the cores from the physics
-            steps = self.collect(progress)
-        self.env.simulator.check()
-        collected = time.perf_counter()  # a GPU's engine has caught up, since it was checked
         with torch_threads(learner_threads(self.experiment.threads.learner)):
+            meanwhile = self.begin(progress)
+            (steps, rollout), _ = self._side_by_side(lambda: self._timed_rollout(progress), meanwhile)
             on_device = self.learn(steps, iteration, progress)
             metrics = dict(zip(on_device, torch.stack(list(on_device.values())).tolist(), strict=True))
             for key in [*(key for key in metrics if key.startswith(_TERM)), "reward/task"]:
@@ -129,7 +132,14 @@ class Learner(ABC):
                     )
             self.review(metrics, iteration)
         metrics = {key: value for key, value in metrics.items() if not math.isnan(value)}
-        return metrics | {"time/rollout": collected - started, "time/update": time.perf_counter() - collected}
+        return metrics | {"time/rollout": rollout, "time/update": time.perf_counter() - started - rollout}
+
+    def _timed_rollout(self, progress: float) -> tuple[Step, float]:
+        started = time.perf_counter()
+        with torch_threads(1):  # idle torch threads spin, and would take the cores from the physics
+            steps = self.collect(progress)
+        self.env.simulator.check()
+        return steps, time.perf_counter() - started  # a GPU's engine has caught up, since it was checked
 
     @torch.no_grad()
     def summarise(self, steps: Step, reward: Tensor, **means: tuple[Tensor, Tensor | int]) -> Metrics:

@@ -39,7 +39,14 @@ def test_an_error_of_the_second_part_reaches_the_caller():
         SideBySide(1)(lambda: has_begun.wait(60), lambda: (has_begun.set(), 1 / 0))
 
 
-@pytest.mark.parametrize("settings", [{}, {"noise__kind": "learned", "policy__estimates_velocity": True}])
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {},
+        {"noise__kind": "learned", "policy__estimates_velocity": True},
+        {"learner": "model", "noise__kind": "fixed", "precision": "bf16"},
+    ],
+)
 def test_a_second_thread_changes_no_bit(robot, trot, monkeypatch, settings):
     monkeypatch.setattr(hardware, "usable_cores", lambda: 2)
 
@@ -47,6 +54,7 @@ def test_a_second_thread_changes_no_bit(robot, trot, monkeypatch, settings):
         torch.manual_seed(0)
         learner = tiny_learner(robot, [trot], threads__learner=threads, env__num_envs=64, **settings)
         assert (learner._side_by_side._helper is None) == bool(threads)
+        learner.warm_start(lambda: False)
         for iteration in range(6):
             learner.iterate(iteration)
         return hash_of([*learner.shared_tensors(), torch.get_rng_state()])

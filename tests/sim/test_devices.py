@@ -128,7 +128,9 @@ def check_set_up_and_an_iteration(experiment, robot, clips, origin=None):
     assert set_up.count > 300 and not set_up.faults
     env._steps = -2  # so that it draws new starts
     with Watch(META) as watch:
-        figures = learner.learn(learner.collect(), 0, 0)
+        meanwhile, steps = learner.begin(0), learner.collect()
+        meanwhile()
+        figures = learner.learn(steps, 0, 0)
     assert watch.count > 1000 and not watch.faults
     assert {"ppo": "ppo/kl", "model": "model/error"}[experiment.learner] in figures
     assert all(figure.is_meta for figure in figures.values())

@@ -1,9 +1,12 @@
-"""An iteration of learning through the model: a few real steps, the model's fit, and one imagined rollout."""
+"""An iteration of learning through the model: one imagined rollout, the model's fit, and a few real steps.
+
+With a core to spare, the fit runs beside the imagined rollout, and that rollout's backward pass beside the real steps.
+"""
 
 import logging
 from collections.abc import Callable, Mapping
 from copy import deepcopy
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import torch
 from torch import Tensor
@@ -14,7 +17,7 @@ from legged_amp.configs.experiment import Experiment
 from legged_amp.envs.environment import Environment, Step
 from legged_amp.envs.tensor_trees import tensors_in
 from legged_amp.errors import LeggedAmpError
-from legged_amp.learning.hardware import SideBySide, spare_threads, torch_threads
+from legged_amp.learning.hardware import torch_threads
 from legged_amp.learning.model.imagination import imagine, lambda_returns
 from legged_amp.learning.model.optimizer import Optimizer
 from legged_amp.learning.model.replay import Ring
@@ -25,6 +28,7 @@ from legged_amp.learning.networks import (
     build_actor,
     build_critic,
     count_weights,
+    for_many_steps,
     network_output,
 )
 from legged_amp.learning.protocol import Floats, Learner, Metrics, Trained, largest_weights
@@ -47,6 +51,17 @@ _LAST_SHARE_OF_RATE, _ANNEALING = 0.1, 0.625
 _PARTED_BY, _WATCH_MEMORY, _QUIET_ITERATIONS = 0.15, 0.98, 2000
 
 
+class _Plan(NamedTuple):
+    """What an imagined rollout gives the actor, and the critic's samples of every other step."""
+
+    loss: Tensor
+    reward: Tensor
+    seen: Tensor
+    returns: Tensor
+    reached: Tensor
+    order: Tensor
+
+
 class ModelLearner(Learner):
     """It asks no gradient of the engine. Values are in units of a step's reward."""
 
@@ -64,7 +79,6 @@ class ModelLearner(Learner):
         super().__init__(env, experiment)
         task, interface, device = env.task, env.task.interface, self.device
         self._settings = settings = experiment.model
-        self._side_by_side = SideBySide(spare_threads(experiment.threads.learner, device))
         self.style = Style(task, experiment.amp, self.bf16)
         self.actor = actor = build_actor(experiment.policy, experiment.noise, interface).to(device)
         self.critic = critic = build_critic(experiment.policy, env.critic_groups.size).to(device)
@@ -148,6 +162,7 @@ class ModelLearner(Learner):
         if self._transitions.added:
             return True
         is_fresh, seen = not self.actor.obs_normalizer.count, []
+        self.actor.distribution.follow_schedule(0)
         with torch_threads(1):
             for _ in range(max(_FIRST_STEPS, self._settings.window + 1) // self._settings.steps + 1):
                 self.collect(0, _FIRST_NOISE if is_fresh else 1.0)
@@ -160,10 +175,24 @@ class ModelLearner(Learner):
             self._average.follow(decay=0)
         return True
 
+    def begin(self, progress: float) -> Callable[[], object]:
+        self.actor.distribution.follow_schedule(progress)
+        self._frozen.load_state_dict(self.model.state_dict())
+        real, rate = [self._windows() for _ in range(self._settings.updates)], self._share_of_rate(progress)
+        plan, error = self._side_by_side(
+            lambda: self._imagine(self.style.share(progress)), lambda: self._fit_model(real, rate)
+        )
+        self._metrics = {"reward/imagined": plan.reward, "model/error": error}
+
+        def go_backward() -> None:
+            self._optimizers["actor"].differentiate(plan.loss)
+            self._metrics["model/value_loss"] = self._fit_critic(plan, rate)
+
+        return go_backward
+
     @torch.no_grad()
     def collect(self, progress: float = 0, noise_factor: float = 1.0) -> Step:
         env, steps = self.env, []
-        self.actor.distribution.follow_schedule(progress)
         self._starts.add(env.moment())
         self._seen = env.actor_obs.clone(), env.critic_obs.clone()
         for noise in noise_factor * self._noise(self._settings.steps):
@@ -174,24 +203,21 @@ class ModelLearner(Learner):
         return Step(*map(torch.stack, zip(*steps, strict=True)))
 
     def learn(self, steps: Step, iteration: int, progress: float) -> Metrics:
-        settings, style_share = self._settings, self.style.share(progress)
-        rate = min(1.0, max(_LAST_SHARE_OF_RATE, (1 - progress / settings.annealing_iterations) / _ANNEALING))
-        self._frozen.load_state_dict(self.model.state_dict())
-        real = [self._windows() for _ in range(settings.updates)]
-        metrics, error = self._side_by_side(
-            lambda: self._improve(style_share, rate), lambda: self._fit_model(real, rate)
-        )
+        style_share, norm = self.style.share(progress), self._optimizers["actor"].descend(self._share_of_rate(progress))
         self._update_statistics(*self._seen)
         self._average.follow(min(self.experiment.policy.averaging, iteration / (iteration + 5)))
 
         with torch.no_grad():
             total, style, has_style = self._rewards(steps.task_reward, steps.window, steps.has_style, style_share)
-        metrics |= {"model/error": error}
+        metrics = self._metrics | {"model/policy_gradient": norm}
         all_reduce_sum([value.div_(world_size()) for value in metrics.values()])
         metrics |= self.summarise(steps, total, style=self.style.logged_reward(steps.window, style, has_style))
         self._policy_windows = self.style.policy_windows(steps.window, has_style)
         networks = {"discriminator": self.style.prior, "model": self.model, "actor": self.actor, "critic": self.critic}
         return metrics | self.style.update(self._policy_windows) | largest_weights(**networks)
+
+    def _share_of_rate(self, progress: float) -> float:
+        return min(1.0, max(_LAST_SHARE_OF_RATE, (1 - progress / self._settings.annealing_iterations) / _ANNEALING))
 
     def _fit_model(self, batches: list[Windows], rate: float) -> Tensor:
         losses = [self._envs.new_zeros((), dtype=torch.float32)]
@@ -200,33 +226,35 @@ class ModelLearner(Learner):
             losses.append(loss.detach())
         return torch.stack(losses).sum() / max(1, len(batches))
 
-    def _improve(self, style_share: float, rate: float) -> Metrics:
+    def _imagine(self, style_share: float) -> _Plan:
         """The actor climbs the lambda return of a rollout from each robot's recent past. The critic is fitted to it."""
         settings = self._settings
         start = tree_map(lambda values: values[0], self._starts.draw(self._envs))
-        with torch.autocast(self.device.type, enabled=False):  # inside one, the weights are cast to bf16 only once
-            rollout = imagine(self.env, self._frozen, self._mean_action, start, self._noise(settings.horizon))
-            values = {
-                step: self._value(rollout.critic_obs[step]).clamp(0, _GREATEST_VALUE)
-                for step in range(settings.horizon)[::-_STEPS_BETWEEN_VALUES]
-            }
-        values = {step: value.detach().lerp(value, settings.value_gradient) for step, value in values.items()}
+        actor, bounded = for_many_steps(self.actor, self.bf16), self.actor.distribution.deterministic_output
+        rollout = imagine(self.env, self._frozen, lambda x: bounded(actor(x)), start, self._noise(settings.horizon))
+        valued = range(settings.horizon)[::-_STEPS_BETWEEN_VALUES]
+        guesses = self._value(torch.stack([rollout.critic_obs[step] for step in valued])).clamp(0, _GREATEST_VALUE)
+        values = dict(zip(valued, guesses.detach().lerp(guesses, settings.value_gradient), strict=True))
         total = self._rewards(rollout.task_reward, rollout.windows, rollout.has_style, style_share)[0]
         rewards = (1 - settings.gamma) * (total - _COST_OF_ACTIONS * rollout.mean_actions.square().mean(-1))
         survives, trace = torch.sigmoid(rollout.margin / _SOFT_MARGIN), settings.trace**_STEPS_BETWEEN_VALUES
         returns = lambda_returns(rewards, settings.gamma * survives, values, trace)
-        norm = self._optimizers["actor"].step(-returns[0].mean() / (1 - settings.gamma), rate)
 
         reached = torch.cat([torch.ones_like(survives[:1]), survives[:-1].detach().cumprod(0)])
         seen = [start["episode"]["critic_obs"], *(after.detach() for after in rollout.critic_obs[:-1])]
-        value_loss = self._fit_critic(torch.cat(seen[::2]), returns.detach()[::2], reached[::2], rate)
-        imagined = (reached * total.detach()).sum() / reached.sum()
-        return {"reward/imagined": imagined, "model/value_loss": value_loss, "model/policy_gradient": norm}
+        return _Plan(
+            loss=-returns[0].mean() / (1 - settings.gamma),
+            reward=(reached * total.detach()).sum() / reached.sum(),
+            seen=torch.cat(seen[::2]),
+            returns=returns.detach()[::2].flatten(),
+            reached=reached[::2].flatten(),
+            order=torch.randperm(reached[::2].numel(), device=self.device),
+        )
 
-    def _fit_critic(self, seen: Tensor, returns: Tensor, reached: Tensor, rate: float) -> Tensor:
-        for rows in torch.randperm(returns.numel(), device=self.device).chunk(2):
-            errors = self._value(seen.index_select(0, rows)) - returns.flatten()[rows]
-            loss = (errors.square() * reached.flatten()[rows]).mean()
+    def _fit_critic(self, plan: _Plan, rate: float) -> Tensor:
+        for rows in plan.order.chunk(2):
+            errors = self._value(plan.seen.index_select(0, rows)) - plan.returns[rows]
+            loss = (errors.square() * plan.reached[rows]).mean()
             self._optimizers["critic"].step(10 * loss, rate)
         return loss.detach()
 

@@ -53,9 +53,15 @@ class Optimizer:
         self._parts = {"muon": Muon(hidden), "adam": torch.optim.Adam(others, betas=(0.9, 0.99), fused=True)}
 
     def step(self, loss: Tensor, share_of_rate: float) -> Tensor:
+        self.differentiate(loss)
+        return self.descend(share_of_rate)
+
+    def differentiate(self, loss: Tensor) -> None:
+        self._gradient.set(torch.autograd.grad(loss, self._gradient.weights))
+
+    def descend(self, share_of_rate: float) -> Tensor:
         """Returns the gradient's norm, which is clipped to 1. A gradient that is not finite counts as none."""
         gradient = self._gradient
-        gradient.set(torch.autograd.grad(loss, gradient.weights))
         all_reduce_sum([gradient.flat.div_(world_size())])
         norm = gradient.flat.norm()
         gradient.flat.div_(norm.clamp(min=1)).nan_to_num_(0, 0, 0)

@@ -15,7 +15,7 @@ from legged_amp.envs.environment import Actuation, Environment, Step
 from legged_amp.envs.mdp import ESTIMATED
 from legged_amp.envs.tensor_trees import tensors_in
 from legged_amp.errors import DivergenceError
-from legged_amp.learning.hardware import SideBySide, spare_threads, torch_threads
+from legged_amp.learning.hardware import torch_threads
 from legged_amp.learning.networks import (
     AveragedActor,
     Controller,
@@ -59,7 +59,6 @@ class PpoLearner(Learner):
     ) -> None:
         super().__init__(env, experiment)
         task, interface, device, policy = env.task, env.task.interface, self.device, experiment.policy
-        self._side_by_side = SideBySide(spare_threads(experiment.threads.learner, device))
         self.style = Style(task, experiment.amp, self.bf16)
         self.actor = actor = build_actor(policy, experiment.noise, interface).to(device)
         self.critic = critic = build_critic(policy, env.critic_groups.size).to(device)

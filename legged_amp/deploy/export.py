@@ -103,7 +103,8 @@ class _Positional(nn.Module):
 def _write_onnx(controller: Controller, metadata: dict[str, Any], path: Path) -> Step:
     example = _readings(controller, 2, torch.Generator()) | {"state": torch.zeros(2, controller.state_size)}
     batch = torch.export.Dim("batch")
-    logging.getLogger("torch.onnx").setLevel(logging.ERROR)  # it lists the optional packages that it lacks
+    for library in ("torch.onnx", "onnxscript"):  # they list the optional packages and the optimisations that they skip
+        logging.getLogger(library).setLevel(logging.ERROR)
     program = torch.onnx.export(
         _Graph(controller).eval(),
         (list(example.values()),),

@@ -16,32 +16,32 @@ from benchmarks.race import Finish, race
 from benchmarks.tables import markdown_table
 
 _CHOICES: dict[str, list[Any]] = {
-    "envs": [256, 512, 1024],
-    "steps": [8, 16, 24],
-    "hidden": [[128, 64], [128, 128], [256, 128]],
-    "discriminator": [[64, 64], [128, 128], [256, 128]],
-    "noise": [0.2, 0.35, 0.6],
-    "style_weight": [0.15, 0.3, 0.5],
+    "envs": [256, 512],
+    "steps": [6, 12, 24],
+    "hidden": [[128, 64], [128, 128]],
+    "discriminator": [[64, 64], [128, 128]],
+    "noise": [0.25, 0.5],
+    "style_weight": [0.1, 0.2, 0.35],
     "epochs": [2, 3, 5],
     "mini_batches": [2, 4],
-    "gamma": [0.9, 0.95, 0.98, 0.99],
+    "gamma": [0.92, 0.95, 0.98],
     "lam": [0.85, 0.95],
-    "entropy": [0, 0.003, 0.01],
-    "desired_kl": [0.01, 0.02, 0.04],
+    "entropy": [0.003, 0.01],
+    "desired_kl": [0.02, 0.04],
     "mirrors": [False, True, True],
 }
 
 
 def merit(finish: Finish) -> float:
     """The speed error tells apart those that follow no command yet."""
-    return finish.followed - finish.speed_error - 0.05 * len(finish.unmet)
+    return finish.followed - finish.speed_error
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("race", choices=PRESETS)
-    parser.add_argument("--trials", type=int, default=12)
-    parser.add_argument("--seconds", type=float, default=45, help="of training in the first round")
+    parser.add_argument("--trials", type=int, default=8)
+    parser.add_argument("--seconds", type=float, default=60, help="of training in the first round")
     parser.add_argument("--jobs", type=int, default=1, help="trials at once, which share out the cores")
     arguments, draw = parser.parse_args(), random.Random(0)
     recipes = [{key: draw.choice(values) for key, values in _CHOICES.items()} for _ in range(arguments.trials)]
@@ -50,8 +50,11 @@ def main() -> None:
         heats = [(Entrant("peer", preset, settings, recipe), 0, seconds, seconds) for recipe in recipes]
         merits = map(merit, on_own_cores(race, heats, arguments.jobs))
         ranked = sorted(zip(merits, recipes, strict=True), key=lambda pair: -pair[0])
-        print(markdown_table([{f"merit at {seconds:g} s": f"{value:.2f}"} | recipe for value, recipe in ranked]) + "\n")
+        rows = [{f"merit at {seconds:g} s": f"{value:.2f}", "recipe": json.dumps(recipe)} for value, recipe in ranked]
+        print(markdown_table(rows), end="\n\n", flush=True)
         recipes = [recipe for _, recipe in ranked[: max(1, len(ranked) // 4)]]
+        if len(recipes) == 1:
+            break
     kept = json.loads(PEER_RECIPES.read_text(encoding="utf-8")) | {arguments.race: recipes[0]}
     lines = ",\n".join(f"  {json.dumps(name)}: {json.dumps(recipe)}" for name, recipe in kept.items())
     PEER_RECIPES.write_text(f"{{\n{lines}\n}}\n", encoding="utf-8")

@@ -17,7 +17,7 @@ from legged_amp.viewing.video import write_video
 RUNS = {"walking": "g1", "performing": "g1-tracker", "stairs": "go2-stairs"}
 COMMANDS = {"walking": [(1.0, 0, 0), (0.8, 0, 0.6), (2.2, 0, 0)], "stairs": [(0.6, 0, 0)]}
 FRAMES, WIDTH, STAIRS_LEVEL = 150, 720, 7
-AROUND_A_G1, AROUND_A_GO2 = (160, 50, 560, 400), (0, 70, 720, 370)
+AROUND_A_G1, AROUND_A_GO2 = (160, 50, 560, 400), (0, 50, 720, 350)
 
 name, clips = sys.argv[1], sys.argv[2:]
 saved = SavedRun(open_run(f"pretrained:{RUNS[name]}"), overrides={"motions": clips} if clips else {})

@@ -120,7 +120,8 @@ class Learner(ABC):
         self.env.reward_terms.follow_schedule(progress)
         with torch_threads(learner_threads(self.experiment.threads.learner)):
             meanwhile = self.begin(progress)
-            (steps, rollout), _ = self._side_by_side(lambda: self._timed_rollout(progress), meanwhile)
+            collected, _ = self._side_by_side(lambda: self._timed_rollout(progress), meanwhile)
+            steps, rollout = collected
             on_device = self.learn(steps, iteration, progress)
             metrics = dict(zip(on_device, torch.stack(list(on_device.values())).tolist(), strict=True))
             for key in [*(key for key in metrics if key.startswith(_TERM)), "reward/task"]:

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass
 from importlib import import_module
+from typing import Any
 
 import imageio_ffmpeg
 from PIL import Image, ImageDraw, ImageFont
@@ -58,11 +59,12 @@ def _write_caption(
     image: Image.Image, lines: tuple[str, ...], font: ImageFont.FreeTypeFont | ImageFont.ImageFont
 ) -> None:
     pen, unit = ImageDraw.Draw(image), getattr(font, "size", 10)
+    rim: dict[str, Any] = {"stroke_width": 2, "stroke_fill": "#edf2fa"}  # the ground behind may be dark
     for row, line in enumerate(lines):
         label, _, text = line.partition("\t")
         top = unit * (0.5 + 1.25 * row)
-        pen.text((0.7 * unit, top), label, "#5b6472", font)
-        pen.text((6.2 * unit, top), " ".join(text.split()), "#14181f", font)
+        pen.text((0.7 * unit, top), label, "#5b6472", font, **rim)
+        pen.text((6.2 * unit, top), " ".join(text.split()), "#14181f", font, **rim)
 
 
 if __name__ == "__main__":

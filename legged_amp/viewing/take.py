@@ -14,7 +14,7 @@ FPS = 25
 FIELD_OF_VIEW_DEGREES = 30
 _CAMERA_SMOOTHING_S = 0.5
 _CAMERA_BEARING, _CAMERA_ELEVATION = np.radians(-55), np.radians(14)  # ahead and to the right, a little above
-_BEARING_ON_TERRAIN = np.radians(-88)  # from the side, where steps do not hide the feet
+_BEARING_UPHILL, _BEARING_DOWNHILL = np.radians(-112), np.radians(-68)  # facing the risers, which then hide no foot
 
 
 @dataclass(frozen=True)
@@ -41,15 +41,9 @@ class Take:
         heading = smooth_heading(self.poses)
         target = smoothed(self.poses[:, :3]) + has_company * beside(heading, self.size) / 2
         target[:, 2] -= 0.04 * self.size
-        bearing = heading + (_BEARING_ON_TERRAIN if self.tile else _CAMERA_BEARING)
-        away = np.stack(
-            [
-                np.cos(bearing),
-                np.sin(bearing),
-                np.full_like(bearing, np.tan(_CAMERA_ELEVATION * (1.5 if self.tile else 1))),
-            ],
-            1,
-        )
+        on_terrain = _BEARING_UPHILL if self.poses[-1, 2] > self.poses[0, 2] else _BEARING_DOWNHILL
+        bearing = heading + (on_terrain if self.tile else _CAMERA_BEARING)
+        away = np.stack([np.cos(bearing), np.sin(bearing), np.full_like(bearing, np.tan(_CAMERA_ELEVATION))], 1)
         return target, 2.9 * self.size * away
 
 

@@ -117,9 +117,10 @@ def test_a_setting_that_a_stored_run_lacks_is_off_there():
     always_so = {"task": "velocity", "learner": "ppo", "amp.discriminator": True, "reward.kernel": "peaked"}
     always_so |= {"track.reward": "weighted", "randomization.twist_friction": [0, 0]}
     always_so |= {"physics.solver": "newton", "commands.match_among": 32, "commands.match_turning": 0.3}
-    unused = ("retarget.", "model.", "track.speeds", "gait.", "terrain.", "amp.adapt_clips")
-    assert not (stored.gait.reference or stored.terrain.levels)
-    assert {key: value for key, value in later.items() if value and not key.startswith(unused)} == always_so
+    unused = ("retarget.", "model.", "track.speeds", "gait.", "amp.adapt_clips")
+    assert not (stored.gait.reference or stored.policy.sees_ground)
+    others = (*unused, "terrain.")  # it trains on over today's ground
+    assert {key: value for key, value in later.items() if value and not key.startswith(others)} == always_so
 
 
 @given(st.floats(allow_nan=False, allow_infinity=False), st.text(st.sampled_from("01e.:-_ ynul#é"), max_size=5))

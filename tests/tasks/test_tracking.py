@@ -196,7 +196,7 @@ def test_the_clip_is_shown_beside_the_robot(g1_track_run, tmp_path, run, monkeyp
     ghosts = []
     monkeypatch.setenv("MUJOCO_GL", "disable")
     monkeypatch.setattr(viewer, "robot_shapes", lambda robot: [])
-    monkeypatch.setattr(viewer.Stage, "show", lambda stage, pose, ghost, patch: ghosts.append(ghost))
+    monkeypatch.setattr(viewer.Stage, "show", lambda stage, pose, ghost, **_: ghosts.append(ghost))
     monkeypatch.setattr(viewer, "play", lambda stage, panels, _: [panels[0].advance() for _ in range(30)])
     assert run("play", g1_track_run)[0] == 0
     clip = np.load(next((g1_track_run / "clips").glob("*.npz")))["joint_pos"]

@@ -31,7 +31,7 @@ class Muon(torch.optim.Muon):
         self._dtype = torch.bfloat16 if layers[0].is_cuda or cpu_has_bf16() else torch.float32
 
     @torch.no_grad()
-    def step(self, closure: None = None) -> None:
+    def step(self, closure: None = None) -> None:  # type: ignore[override]
         (group,) = self.param_groups
         rate, memory = group["lr"], group["momentum"]
         for weights in group["params"]:

@@ -1,7 +1,7 @@
 """Time and steps until the whole exam is passed with the clips' gait, side by side.
 
 The time is that of training, with any warm start and without evaluations. The clips' gait means that every straight
-line is within 15% of their cadence, and has a phase cosine of 0.7 or more.
+line has a phase cosine of 0.7 or more, and is within 15% of their cadence unless it is faster than any clip.
 """
 
 import logging
@@ -19,6 +19,7 @@ from benchmarks.tables import markdown_table
 from benchmarks.timing import time_calls
 from legged_amp.evaluation.evaluator import Evaluator
 from legged_amp.learning.hardware import torch_threads
+from legged_amp.tasks.velocity.trials import MAX_SPEED_ERROR
 
 _FIRST_EXAM_S = 12.0
 _NEAR, _WAIT_IF_NEAR, _WAIT_IF_FAR = 0.6, 1.1, 1.4  # exams cost more time than they measure, so a poor policy sits few
@@ -36,10 +37,11 @@ class Finish(NamedTuple):
     speed_error: float
 
 
-def unmet_criteria(figures: dict[str, Any]) -> list[str]:
+def unmet_criteria(figures: dict[str, Any], fastest_clip: float) -> list[str]:
     straight = [row for row in figures["per_command"] if row["command"][0] and not any(row["command"][1:])]
-    has_gait = all(
-        abs((row["cadence_ratio"] or 0) - 1) <= 0.15 and (row["phase_cosine"] or 0) >= 0.7 for row in straight
+    shown = [row for row in straight if row["command"][0] <= fastest_clip + MAX_SPEED_ERROR]
+    has_gait = all((row["phase_cosine"] or 0) >= 0.7 for row in straight) and all(
+        abs((row["cadence_ratio"] or 0) - 1) <= 0.15 for row in shown
     )
     return [name for name, is_met in (figures["criteria"] | {"gait": has_gait}).items() if not is_met]
 
@@ -51,6 +53,7 @@ def race(entrant: Entrant, seed: int, cap_seconds: float, first_exam_seconds: fl
         prepared, learner, steps_a_rollout = entrant.build(seed)
     experiment, seconds = prepared.experiment, Counter[str]()
     evaluator = Evaluator(prepared.task, experiment.engine)
+    fastest_clip = float(prepared.task.motion.gaits[0].twists[:, 0].max())
     for name in ("warm_start", "iterate"):
         time_calls(learner, name, seconds)
     learner.warm_start(lambda: False)
@@ -62,9 +65,10 @@ def race(entrant: Entrant, seed: int, cap_seconds: float, first_exam_seconds: fl
             continue
         with torch_threads(1):
             figures = evaluator.evaluate(learner.controller(), 1).figures
-            if not unmet_criteria(figures):
+            if not unmet_criteria(figures, fastest_clip):
                 figures = evaluator.evaluate(learner.controller(), experiment.eval.episodes).figures
-        unmet, followed = unmet_criteria(figures), (figures["success_rate"] + figures["course_success_rate"]) / 2
+        unmet = unmet_criteria(figures, fastest_clip)
+        followed = (figures["success_rate"] + figures["course_success_rate"]) / 2
         print(f"{entrant.name} {seed}: {spent:.0f} s, iteration {iteration}, {followed:.0%}, {unmet}", file=sys.stderr)
         if not unmet or spent >= cap_seconds:
             steps = iteration * learner.env.num_envs * steps_a_rollout

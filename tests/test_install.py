@@ -46,4 +46,4 @@ def test_a_wheel_and_a_clone_install_the_same_package_and_it_trains(tmp_path):
     there = {"cwd": tmp_path, "env": os.environ | {"PYTHONPATH": str(site)}}
     assert str(site) in run(sys.executable, "-c", "import legged_amp; print(legged_amp.__file__)", **there)
     output = run(site / "bin" / "legged-amp", "train", "a1", "--max-iterations", 1, *TINY_FLAGS, *FEW_CLIPS, **there)
-    assert (tmp_path / output.splitlines()[-2].removeprefix("Policy: ")).is_file()
+    assert (tmp_path / output.splitlines()[-3].removeprefix("Policy: ")).is_file()

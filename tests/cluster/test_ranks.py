@@ -32,7 +32,7 @@ def test_two_ranks_agree_resume_exactly_as_two_nodes_and_go_on_as_one(tmp_path, 
     every = "--max-iterations 8 --checkpoint.interval_seconds 0.001 --checkpoint.keep 9 "
     every += shlex.join([*TINY_FLAGS, *FEW_CLIPS])
     done = shell(on_loopback, tmp_path, f"{TORCHRUN} --nproc-per-node 2 {TRAIN} --out whole {every}")
-    assert done.returncode == 0 and done.stdout.count("From rest") == done.stderr.count("with 2 ranks") == 1, (
+    assert done.returncode == 0 and done.stdout.count("Every measure") == done.stderr.count("with 2 ranks") == 1, (
         done.stderr
     )
     whole, broken = tmp_path / "whole", tmp_path / "broken"

@@ -1,7 +1,8 @@
 """Time and steps until the whole exam is passed with the clips' gait, side by side.
 
 The time is that of training, with any warm start and without evaluations. The clips' gait means that every straight
-line has a phase cosine of 0.7 or more, and is within 15% of their cadence unless it is faster than any clip.
+line has a phase cosine of 0.7 or more, and is within 15% of their cadence. The cadence is not compared above the
+fastest clip's speed, or where a biped's clip has less than the least cadence of a reference gait.
 """
 
 import logging
@@ -17,8 +18,10 @@ from benchmarks.cores import on_own_cores
 from benchmarks.entrants import Entrant, entrants_of
 from benchmarks.tables import markdown_table
 from benchmarks.timing import time_calls
+from legged_amp.envs.reference_gaits import ReferenceGaits
 from legged_amp.evaluation.evaluator import Evaluator
 from legged_amp.learning.hardware import torch_threads
+from legged_amp.motion_data.steering import least_cadence
 from legged_amp.tasks.velocity.trials import MAX_SPEED_ERROR
 
 _FIRST_EXAM_S = 12.0
@@ -37,9 +40,13 @@ class Finish(NamedTuple):
     speed_error: float
 
 
-def unmet_criteria(figures: dict[str, Any], fastest_clip: float) -> list[str]:
+def unmet_criteria(figures: dict[str, Any], clips: ReferenceGaits) -> list[str]:
+    fastest = float(clips.twists[:, 0].max()) + MAX_SPEED_ERROR
+    least = least_cadence(clips.kinematics.standing_height) if len(clips.kinematics.robot.feet) == 2 else 0
     straight = [row for row in figures["per_command"] if row["command"][0] and not any(row["command"][1:])]
-    shown = [row for row in straight if row["command"][0] <= fastest_clip + MAX_SPEED_ERROR]
+    shown = [
+        row for row in straight if row["command"][0] <= fastest and (row["reference_cadence_hz"] or least) >= least
+    ]
     has_gait = all((row["phase_cosine"] or 0) >= 0.7 for row in straight) and all(
         abs((row["cadence_ratio"] or 0) - 1) <= 0.15 for row in shown
     )
@@ -53,7 +60,7 @@ def race(entrant: Entrant, seed: int, cap_seconds: float, first_exam_seconds: fl
         prepared, learner, steps_a_rollout = entrant.build(seed)
     experiment, seconds = prepared.experiment, Counter[str]()
     evaluator = Evaluator(prepared.task, experiment.engine)
-    fastest_clip = float(prepared.task.motion.gaits[0].twists[:, 0].max())
+    clips = prepared.task.motion.gaits[0]
     for name in ("warm_start", "iterate"):
         time_calls(learner, name, seconds)
     learner.warm_start(lambda: False)
@@ -65,9 +72,9 @@ def race(entrant: Entrant, seed: int, cap_seconds: float, first_exam_seconds: fl
             continue
         with torch_threads(1):
             figures = evaluator.evaluate(learner.controller(), 1).figures
-            if not unmet_criteria(figures, fastest_clip):
+            if not unmet_criteria(figures, clips):
                 figures = evaluator.evaluate(learner.controller(), experiment.eval.episodes).figures
-        unmet = unmet_criteria(figures, fastest_clip)
+        unmet = unmet_criteria(figures, clips)
         followed = (figures["success_rate"] + figures["course_success_rate"]) / 2
         print(f"{entrant.name} {seed}: {spent:.0f} s, iteration {iteration}, {followed:.0%}, {unmet}", file=sys.stderr)
         if not unmet or spent >= cap_seconds:

@@ -136,12 +136,17 @@ def _weights(strides: Sequence[Stride], parts: _Parts, twist: Tensor, size: floa
     return shares / shares.sum()
 
 
+def least_cadence(standing_height: float) -> float:
+    """Strides a second. In slower ones the robot totters, and its feet land twice."""
+    return _LEAST_CADENCE * math.sqrt(GRAVITY / standing_height)
+
+
 def _pace(own: _Parts, twists: Tensor, size: float) -> tuple[Tensor, Tensor]:
     """The cadence, and how much is kept of all that comes with the length of a step, such as the arms' swing."""
     speed, least = own.twist[:, :2].norm(dim=1), _TRAVELS_ABOVE * math.sqrt(GRAVITY * size)
     gain = torch.where(speed > least, twists[:, :2].norm(dim=1) / speed, 1)
     cadence = own.cadence * torch.where(gain > 1, gain**_QUICKENING, (gain**_SLOWING).clamp(min=_MOST_SLOWED))
-    cadence = cadence.clamp(min=_LEAST_CADENCE * math.sqrt(GRAVITY / size))  # slower steps tip a robot over
+    cadence = cadence.clamp(min=least_cadence(size))
     cadence = cadence.maximum(twists[:, 1].abs() / (_MOST_SIDE_STEP * size))
     along = torch.where(speed > least, (twists * own.twist)[:, :2].sum(1) / speed.square(), 1)
     return cadence, (along * own.cadence / cadence).clamp(0, _MOST_AMPLIFIED)

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
@@ -5,9 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from legged_amp import LeggedAmpError
-from legged_amp.motion_data.analysis.gait import measure_gait, phase_cosine, warped_joint_error
+from legged_amp.motion_data.analysis.gait import measure_gait, name_gait, phase_cosine, warped_joint_error
 from legged_amp.motion_data.synthetic.gaits import generate_gait
 from legged_amp.robots.kinematics import Kinematics
+from legged_amp.robots.loading import load_robot
 from legged_amp.robots.posture import Posture
 from legged_amp.robots.state import RobotState
 from tests.support import read_path
@@ -114,3 +117,12 @@ def test_real_dog_gaits(corpus, kinematics, name, cadence, same_side):
     gait = gait_of(read_path(corpus / f"motions/amp_for_hardware/original/{name}.txt", kinematics.robot), kinematics)
     assert gait.cadence_hz == pytest.approx(cadence, rel=0.06)
     assert same_side * np.cos(2 * np.pi * gait.phases[2]) > 0.8
+
+
+def test_a_brief_flight_is_a_run_in_simulation_and_may_be_hovering_feet_in_a_clip():
+    g1 = load_robot("g1")
+    clip = generate_gait(g1, "walk", (0.8, 0, 0))
+    walk = gait_of(clip, Kinematics(g1))
+    jog = replace(walk, contacts=np.arange(100).reshape(50, 2) < 45)
+    names = [name_gait(gait, g1, is_simulated) for gait in (walk, jog) for is_simulated in (False, True)]
+    assert names == ["walk", "walk", "walk", "run"]

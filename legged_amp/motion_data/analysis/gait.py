@@ -143,7 +143,8 @@ def _middle_stride(joint_pos: np.ndarray, stride_frames: float) -> np.ndarray:
     return np.stack([np.interp(at, np.arange(len(joint_pos)), angles) for angles in joint_pos.T], 1)
 
 
-def name_gait(gait: Gait, robot: Robot) -> str:
+def name_gait(gait: Gait, robot: Robot, is_simulated: bool = False) -> str:
+    """Captured feet hover, so a clip has to show more flight than a simulation does to be called a run."""
     if not gait.is_stepping:
         return "stand"
     if not gait.keeps_rhythm or len(robot.feet) not in (2, 4):
@@ -151,7 +152,8 @@ def name_gait(gait: Gait, robot: Robot) -> str:
     phases = (gait.phases if gait.travels else gait.lift_times)[list(feet_by_leg(robot).values())]
     together = np.cos(2 * np.pi * (phases[:, None] - phases))
     if len(phases) == 2:
-        return "hop" if together[0, 1] > 0 else "run" if gait.duty_factor < 0.42 else "walk"
+        flies = gait.duty_factor < (0.48 if is_simulated else 0.42)
+        return "hop" if together[0, 1] > 0 else "run" if flies else "walk"
     return str(name_footfalls(together))
 
 

@@ -133,7 +133,8 @@ class VelocityExam(Exam):
             for index, asked in enumerate(zip(self._commands, self._references, self._lifts, strict=True))
         ]
         for index, summary in enumerate(per_command):
-            summary["gait"] = name_gait(samples[index].gait, self._kinematics.robot) if index in samples else None
+            sample = samples.get(index)
+            summary["gait"] = name_gait(sample.gait, self._kinematics.robot, is_simulated=True) if sample else None
         moving = [row for index, row in enumerate(rows) if any(self._commands[index // episodes])]
         manoeuvres = self._course.grade(recording[steady + 1 :])
         figures = {

@@ -24,7 +24,7 @@ def parts(gpus: int, folder: Path) -> dict[str, list[str]]:
     """Python's arguments for each. The checks come first, and compile Warp's kernels for what is timed."""
     sizes = ["4096", "16384"] if gpus else ["2"]
     small = ["--env.num_envs", "2", "--max-iterations", "2", "--sim", "mujoco"]
-    rates = ["-m", "benchmarks.throughput", "--sim", "warp", "--seconds", "3", "--envs"]
+    rates = ["-m", "benchmarks.throughput", "--sim", "warp" if gpus else "mujoco", "--seconds", "3", "--envs"]
 
     def train(name: str, words: str, iterations: int | None = None) -> list[str]:
         brief = ["--max-iterations", str(iterations)] if iterations else []

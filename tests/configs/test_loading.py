@@ -117,10 +117,12 @@ def test_a_setting_that_a_stored_run_lacks_is_off_there():
     always_so = {"task": "velocity", "learner": "ppo", "amp.discriminator": True, "reward.kernel": "peaked"}
     always_so |= {"track.reward": "weighted", "randomization.twist_friction": [0, 0]}
     always_so |= {"physics.solver": "newton", "commands.match_among": 32, "commands.match_turning": 0.3}
+    of_the_ground = {key: later.pop(key) for key in list(later) if key.startswith("terrain.")}
     unused = ("retarget.", "model.", "track.speeds", "gait.", "amp.adapt_clips")
     assert not (stored.gait.reference or stored.policy.sees_ground)
-    others = (*unused, "terrain.")  # it trains on over today's ground
-    assert {key: value for key, value in later.items() if value and not key.startswith(others)} == always_so
+    assert {key: value for key, value in later.items() if value and not key.startswith(unused)} == always_so
+    # It trains on over today's ground, and must meet nothing there that a blind policy cannot cross.
+    assert of_the_ground["terrain.gaps_share"] == 0 and of_the_ground["terrain.file"] is None
 
 
 @given(st.floats(allow_nan=False, allow_infinity=False), st.text(st.sampled_from("01e.:-_ ynul#é"), max_size=5))

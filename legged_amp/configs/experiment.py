@@ -263,12 +263,13 @@ class RewardSettings(Settings):
     terms: dict[str, Number] = Field(default_factory=dict)
     """Built-in or registered reward terms and their weights, added to the task reward. A penalty's is negative."""
     late_terms: dict[str, Number] = Field(default_factory=dict)
-    """The same, but their weights grow from 0 over noise.iterations. A heavy penalty then lets walking come first."""
+    """Further weights, which grow from 0 over noise.iterations. A heavy penalty then lets walking come first."""
 
     @property
     def weights(self) -> dict[str, float]:
+        """Of every term in use, before the late ones grow."""
         smoothness = {"target_smoothness": -self.smoothness_weight} if self.smoothness_weight else {}
-        return smoothness | self.terms | self.late_terms
+        return dict.fromkeys(self.late_terms, 0.0) | smoothness | self.terms
 
 
 class TrackSettings(Settings):

@@ -2,7 +2,7 @@
 
 import logging
 import math
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -213,16 +213,14 @@ def register_reward(name: str, function: Callable[[RewardInputs], Tensor]) -> No
 
 
 class RewardTerms:
-    """Those in ``late`` grow from nothing, as the square of the share of ``iterations`` that has passed."""
+    """The weights in ``late`` are added bit by bit, as the square of the share of ``iterations`` that has passed."""
 
-    def __init__(
-        self, weights: Mapping[str, float], body: Body, late: Collection[str] = (), iterations: int = 1
-    ) -> None:
+    def __init__(self, weights: Mapping[str, float], body: Body, late: Mapping[str, float], iterations: int) -> None:
         self.names, self._body, self._late, self._iterations = list(weights), body, late, iterations
         self._grown = torch.ones_like(body.joint_vel_limits[0])
         self._terms = [(name, REWARDS.find(name, PENALTIES), weight) for name, weight in weights.items()]
-        for name, term, weight in self._terms:
-            if term is PENALTIES.get(name) and weight > 0:
+        for name, term, first in self._terms:
+            if term is PENALTIES.get(name) and (weight := max(first, first + late.get(name, 0))) > 0:
                 log.warning("'reward.terms': '%s' is a cost, and a weight of %g rewards it. Add a minus.", name, weight)
 
     def follow_schedule(self, progress: float) -> None:
@@ -239,5 +237,9 @@ class RewardTerms:
             _posture=posture,
         )
         shape = (len(state.packed),)
-        values = {name: weight * REWARDS.checked(name, term(inputs), shape) for name, term, weight in self._terms}
-        return torch.stack([self._grown * term if name in self._late else term for name, term in values.items()], 1)
+        values = [
+            (weight + self._grown * self._late[name] if name in self._late else weight)
+            * REWARDS.checked(name, term(inputs), shape)
+            for name, term, weight in self._terms
+        ]
+        return torch.stack(values, 1)

@@ -74,6 +74,14 @@ def test_a_late_term_grows_with_the_square_of_the_noises_schedule(robot, trot):
     assert [learner.iterate(0, progress)["reward/terms/one"] for progress in (0, 5, 30)] == [0, -0.5, -2]
 
 
+def test_a_late_weight_is_added_to_the_same_terms_steady_one(robot, trot):
+    register_reward("one", lambda robots: torch.ones(8))
+    learner = tiny_learner(
+        robot, [trot], reward__terms={"one": -1}, reward__late_terms={"one": -2}, noise__iterations=10
+    )
+    assert [learner.iterate(0, progress)["reward/terms/one"] for progress in (0, 5, 30)] == [-1, -1.5, -3]
+
+
 def test_a_rewarded_cost_is_warned_of(robot, trot, caplog):
     tiny_env(robot, [trot], reward__terms={"action_rate": 0.01})
     assert "Add a minus" in caplog.text

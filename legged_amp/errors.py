@@ -27,6 +27,14 @@ class DivergenceError(JobError):
     """A network's weights have run away."""
 
 
+class InterruptedBySignal(Exception):
+    """Raised once the checkpoint is safe."""
+
+    def __init__(self, number: int) -> None:
+        super().__init__(number)
+        self.number = number
+
+
 def suggest(name: str, valid: Iterable[str]) -> str:
     """A sentence that offers the nearest valid name, or lists them all."""
     names = list(valid)

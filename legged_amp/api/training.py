@@ -11,11 +11,10 @@ import numpy as np
 
 from legged_amp.api.manners import as_overrides, with_clips_named, with_own_torch
 from legged_amp.api.runs import Run
-from legged_amp.errors import JobError
+from legged_amp.errors import InterruptedBySignal, JobError
 from legged_amp.motion_data.clip import Clip
 from legged_amp.paths import check_path
 from legged_amp.robots.model import Robot
-from legged_amp.training.job import InterruptedBySignal
 from legged_amp.training.launch import launch
 from legged_amp.training.request import Request
 from legged_amp.training.status import Status

@@ -5,11 +5,9 @@ import json
 from pathlib import Path
 from typing import Any
 
-from legged_amp.cli.options import add_policy_options
+from legged_amp.cli.options import add_policy_options, check_run
 from legged_amp.cli.settings import add_setting_flags, read_overrides
 from legged_amp.configs.layers import FOR_EVALUATION
-from legged_amp.paths import check_path
-from legged_amp.runs.location import find_run
 
 
 def add_parser(commands: Any) -> None:
@@ -26,7 +24,7 @@ def add_parser(commands: Any) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    find_run(check_path(arguments.folder))
+    check_run(arguments.folder, read_overrides(arguments))
 
     from legged_amp.api.runs import evaluate, load_run
     from legged_amp.cli.summary import print_evaluation

@@ -4,12 +4,10 @@ import argparse
 from pathlib import Path
 from typing import Any
 
-from legged_amp.cli.options import add_policy_options, add_skill_option, printable, skills_of
+from legged_amp.cli.options import add_policy_options, add_skill_option, check_run, printable, skills_of
 from legged_amp.cli.settings import add_setting_flags, read_overrides
 from legged_amp.configs.layers import FOR_CLIPS
 from legged_amp.errors import LeggedAmpError
-from legged_amp.paths import check_path
-from legged_amp.runs.location import find_run
 
 
 def add_parser(commands: Any) -> None:
@@ -35,7 +33,7 @@ def run(arguments: argparse.Namespace) -> int:
         raise LeggedAmpError("command line: --target needs a place to write. Give it as --out.")
     if (skills := skills_of(arguments)) and arguments.target != "unitree":
         raise LeggedAmpError("command line: --skill is for a robot's folder. Add --target unitree, or leave it out.")
-    find_run(check_path(arguments.folder))
+    check_run(arguments.folder, read_overrides(arguments))
 
     from legged_amp.api.runs import load_run
 

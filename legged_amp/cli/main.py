@@ -1,5 +1,7 @@
 """The ``legged-amp`` command. It imports next to nothing before it is ready for Ctrl-C."""
 
+import atexit
+import gc
 import os
 import signal
 import threading
@@ -31,6 +33,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
         if is_the_program:
             keep_freed_memory()
+            atexit.register(gc.freeze)  # a last collection of torch's objects would only delay the exit
         return dispatch(argv)
     except (Exception, KeyboardInterrupt) as error:
         # What was interrupted may fail as it tidies up, as a half-written zip file does.

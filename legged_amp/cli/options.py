@@ -3,16 +3,19 @@
 import argparse
 import shlex
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from legged_amp.cli.settings import add_setting_flags, read_overrides
 from legged_amp.configs.catalogue import CATALOGUE
 from legged_amp.configs.experiment import Experiment
-from legged_amp.configs.loading import with_overrides
+from legged_amp.configs.layers import merge
+from legged_amp.configs.loading import UNNAMED, flags_layer, with_overrides
 from legged_amp.errors import LeggedAmpError
 from legged_amp.files import check_exists
 from legged_amp.paths import check_path
 from legged_amp.robots.spec import find_spec
+from legged_amp.runs.location import find_run
+from legged_amp.training.request import check_motions
 
 if TYPE_CHECKING:
     from legged_amp.robots.model import Robot
@@ -35,10 +38,19 @@ def reading_settings(arguments: argparse.Namespace) -> Experiment:
     return with_overrides(Experiment(robot="", motions=("",)), overrides)
 
 
-def check_sources(sources: list[str]) -> None:
-    """Before the libraries load, which takes seconds. Among several, a missing file does not stop the others."""
+def check_sources(sources: list[str], errors_as_json: bool = False) -> None:
+    """Before torch loads, which takes seconds. Among several, a bad file does not stop the others."""
     if len(sources) == 1 and sources[0] not in CATALOGUE:
-        check_exists(check_path(sources[0]))
+        check_exists(path := check_path(sources[0]))
+        from legged_amp.motion_data.source_files import glance_at
+
+        glance_at([] if errors_as_json else [path])
+
+
+def check_run(given: Path, overrides: dict[str, Any]) -> None:
+    """A run and any other clips for it, before torch loads."""
+    find_run(check_path(given))
+    check_motions(merge([UNNAMED, flags_layer(overrides)]).experiment.motions if "motions" in overrides else ())
 
 
 def robot_of_files(arguments: argparse.Namespace, settings: Experiment) -> "Robot | None":

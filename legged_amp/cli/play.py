@@ -16,7 +16,6 @@ from legged_amp.configs.loading import PRETRAINED_PREFIX, names_a_pretrained_run
 from legged_amp.errors import LeggedAmpError
 from legged_amp.motion_data.remarks import tell_remarks
 from legged_amp.paths import check_free, make_folder
-from legged_amp.runs.location import find_run
 
 if TYPE_CHECKING:
     from legged_amp.evaluation.rollout import AnyController
@@ -79,7 +78,7 @@ def run(arguments: argparse.Namespace) -> int:
     is_run = arguments.target.is_dir() or names_a_pretrained_run(arguments.target)
     _check_options(arguments, is_run)
     if is_run:
-        find_run(arguments.target)
+        options.check_run(arguments.target, read_overrides(arguments))
     else:
         options.check_sources([str(arguments.target)])
 

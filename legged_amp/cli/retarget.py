@@ -14,6 +14,7 @@ from legged_amp.resources import usable_cores
 
 if TYPE_CHECKING:
     from legged_amp.motion_data.source_files import Listed
+    from legged_amp.retargeting.pipeline import Retargeted
 
 log = logging.getLogger(__name__)
 
@@ -33,7 +34,7 @@ def add_parser(commands: Any) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     settings = options.reading_settings(arguments)
-    options.check_sources(arguments.sources)
+    options.check_sources(arguments.sources, arguments.json)
 
     from rich.console import Console
     from rich.progress import MofNCompleteColumn, Progress
@@ -41,9 +42,8 @@ def run(arguments: argparse.Namespace) -> int:
     from legged_amp.motion_data.source_files import list_source, nothing_found
     from legged_amp.retargeting.batch import RetargetJob, run_jobs
     from legged_amp.robots.loading import load_robot
-    from legged_amp.viewing.retargeting_plot import draw_comparison
 
-    robot, plot = load_robot(arguments.robot), None if arguments.no_plot else draw_comparison
+    robot, plot = load_robot(arguments.robot), None if arguments.no_plot else _draw
     files = [listed for source in arguments.sources for listed in list_source(source)]
     jobs = [
         RetargetJob(listed, out, robot, settings.read, settings.retarget, plot, arguments.overwrite)
@@ -80,6 +80,12 @@ def run(arguments: argparse.Namespace) -> int:
     if errors and len(jobs) > 1:
         log.error("%d file(s) were retargeted, and %d were not.", len(clips), len(errors))
     return 2 if errors else 0
+
+
+def _draw(result: "Retargeted", path: Path) -> None:
+    from legged_amp.viewing.retargeting_plot import draw_comparison
+
+    draw_comparison(result, path)
 
 
 def _destinations(files: list["Listed"], out: Path) -> list[Path]:

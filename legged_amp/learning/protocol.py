@@ -41,8 +41,6 @@ class Trained(NamedTuple):
 class Learner(ABC):
     """An iteration is ``begin``, ``collect`` and ``learn``, and none reads a value from a GPU. Ranks stay identical."""
 
-    shaped_by: ClassVar[tuple[str, ...]] = ("policy.hidden", "policy.activation", "policy.bound")
-    """The settings that fine-tuning cannot change."""
     cures: ClassVar[Mapping[str, str]] = {}
     """For each network that ``learn`` reports as ``largest_weight/NAME``: what to do if it diverges."""
     policy: Controller
@@ -59,11 +57,6 @@ class Learner(ABC):
         """On a GPU they are large, a resumed run is not exact anyway, and a few iterations fill them again."""
 
     # Before there is one
-
-    @classmethod
-    def check(cls, experiment: Experiment) -> None:
-        """Refuse settings that it cannot follow."""
-        return
 
     @classmethod
     @abstractmethod

@@ -1,24 +1,26 @@
-"""A clip: one robot's poses at a fixed rate."""
+"""A clip: one robot's poses at a fixed rate. The formats are made of it, so it loads torch only on demand."""
 
 from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING
 
 import numpy as np
-import torch
 from scipy.spatial.transform import Rotation
 
-from legged_amp import rotations
 from legged_amp.errors import LeggedAmpError
-from legged_amp.robots.kinematics import Kinematics
 from legged_amp.robots.model import Robot
-from legged_amp.robots.posture import Posture
-from legged_amp.robots.state import RobotState
+
+if TYPE_CHECKING:
+    from legged_amp.robots.kinematics import Kinematics
+    from legged_amp.robots.posture import Posture
+    from legged_amp.robots.state import RobotState
 
 MAX_FRAMES = 500_000
 TRACKS = ("root_pos", "root_quat_wxyz", "joint_pos")
 _FPS_RANGE = (5.0, 2000.0)
 _QUAT_NORM_TOLERANCE = 0.05
 _CONJUGATE = np.array([[1], [-1], [-1], [-1]])
-_PRODUCT = rotations.multiply(torch.eye(4)[:, None], torch.eye(4)).double().numpy().reshape(16, 4).T
+_UNITS = [Rotation.from_quat(unit, scalar_first=True) for unit in np.eye(4)]
+_PRODUCT = np.array([(a * b).as_quat(scalar_first=True) for a in _UNITS for b in _UNITS]).T
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,15 +99,21 @@ class Clip:
         """The root's wxyz as the makers' model has its axes, for other tools."""
         return (self.root_turn * Rotation.from_quat(robot.model_frame, scalar_first=True)).as_quat(scalar_first=True)
 
-    def posture(self, kinematics: Kinematics) -> Posture:
+    def posture(self, kinematics: "Kinematics") -> "Posture":
+        from legged_amp.robots.posture import Posture
+
         # From the first frame's place, since single precision would blur a clip far from the origin.
         return Posture(self._states(self.root_pos[0] * (1, 1, 0), np.float32), kinematics)
 
-    def states(self) -> RobotState:
+    def states(self) -> "RobotState":
         """Every frame, in double precision, with velocities by central differences."""
         return self._states(np.zeros(3), np.float64)
 
-    def _states(self, origin: np.ndarray, dtype: type) -> RobotState:
+    def _states(self, origin: np.ndarray, dtype: type) -> "RobotState":
+        import torch
+
+        from legged_amp.robots.state import RobotState
+
         # In numpy, since loading asks this of thousands of short clips, and each of torch's operations starts slowly.
         pos, quat, joints = (np.asarray(t, float) for t in (self.root_pos, self.root_quat_wxyz, self.joint_pos))
         quat = quat / np.sqrt(np.einsum("ij,ij->i", quat, quat))[:, None]

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from filelock import FileLock, Timeout
@@ -28,13 +28,16 @@ from legged_amp.motion_data.clip import Clip
 from legged_amp.motion_data.containers.motion_file import MotionFile
 from legged_amp.motion_data.formats import native
 from legged_amp.robots.model import ROBOT_FORMAT_VERSION, Robot
-from legged_amp.runs.checkpoints import save_init
+from legged_amp.runs.checkpoints import find_best_checkpoint, load_best_checkpoint, load_latest_checkpoint, save_init
 from legged_amp.runs.location import check_holds_no_run, check_is_a_run
 from legged_amp.runs.metrics import read_metrics
 from legged_amp.sim.terrain.tiles import Relief
 
 EVAL_FORMAT_VERSION = 1
 _LIBRARIES = ("torch", "rsl-rl-lib", "mujoco", "numpy", "onnx", "onnxruntime")
+
+Which = Literal["best", "latest"] | None
+"""None is the run's own policy: the best, unless ``policy.onnx`` is of the latest."""
 
 
 class RunFolder:
@@ -206,6 +209,21 @@ class RunFolder:
 
     def read_evaluation(self) -> dict | None:
         return read_json(self.evaluation, EVAL_FORMAT_VERSION) if self.evaluation.exists() else None
+
+    def read_checkpoint(self, which: Which = None) -> tuple[dict[str, Any], int]:
+        """The latest, with the chosen policy and its progress in their places. Also how many iterations were run."""
+        latest, figures = load_latest_checkpoint(self.checkpoints) or {}, self.read_evaluation()
+        iterations = latest["progress"]["iteration"] if latest else 0
+        if which == "best":
+            checkpoint = latest | load_best_checkpoint(self.checkpoints)
+        elif which == "latest" or (figures and figures["training"]["iteration"] == iterations):
+            checkpoint = latest
+        else:
+            checkpoint = latest and latest | (find_best_checkpoint(self.checkpoints) or {})
+        if not checkpoint:
+            raise LeggedAmpError(f"{self.checkpoints}: holds no checkpoint. Wait for the first, or put them back.")
+        self.check_matches(checkpoint)
+        return checkpoint, iterations
 
     def read_clips(self) -> list[Clip]:
         """By the list, so that a clip lost in copying is noticed."""

@@ -11,8 +11,6 @@ from pathlib import Path
 from typing import Any
 from uuid import uuid4
 
-from torch.utils.tensorboard import SummaryWriter
-
 from legged_amp.configs.experiment import Experiment
 from legged_amp.errors import JobError, LeggedAmpError
 from legged_amp.files import write_bytes, write_text
@@ -35,6 +33,8 @@ class MetricsLog:
         if len(kept) < len(rows):
             log.info("The last job logged %d iteration(s) after that point. They are run again.", len(rows) - len(kept))
         write_text(path, "".join(json.dumps(row) + "\n" for row in kept))
+        from torch.utils.tensorboard import SummaryWriter  # slow to load
+
         self._board = SummaryWriter(str(path.parent), purge_step=iteration + 1 if rows else None)
 
     def add(self, iteration: int, metrics: dict[str, Any]) -> None:

@@ -1,8 +1,9 @@
 """Tasks by the name that the setting ``task`` gives."""
 
 from legged_amp.configs.experiment import Experiment
-from legged_amp.errors import LeggedAmpError, suggest
+from legged_amp.errors import LeggedAmpError
 from legged_amp.tasks import hooks
+from legged_amp.tasks.names import ADDED_TASKS, check_task_name
 from legged_amp.tasks.own.task import extended
 from legged_amp.tasks.protocol import Task
 from legged_amp.tasks.tracking.task import TrackingTask
@@ -11,7 +12,6 @@ from legged_amp.tasks.velocity.reference_gait.task import GaitTask
 from legged_amp.tasks.velocity.task import VelocityTask
 
 _BUILT_IN: dict[str, type[Task]] = {"velocity": VelocityTask, "track": TrackingTask}
-_TASKS: dict[str, type[hooks.Task]] = dict(_BUILT_IN)
 _OF_AN_INSTANCE = {"__init__", "device", "goal", "interface", "motion", "robot", "name"}
 
 
@@ -23,16 +23,12 @@ def add_task(name: str, task: type[hooks.Task]) -> None:
         written = {key for kind in task.__mro__ if kind not in hooks.VelocityTask.__mro__ for key in vars(kind)}
         for key in sorted(written & ours - {"__slots__", "__abstractmethods__", "_abc_impl", "__annotations__"}):
             raise LeggedAmpError(f"register_task: '{name}' defines '{key}', which the trainer uses. Rename it.")
-    _TASKS[name] = task
+    ADDED_TASKS[name] = task
 
 
 def find_task(name: str, has_reference_gait: bool = False, gets_up: bool = False) -> type[Task]:
-    if name not in _TASKS:
-        raise LeggedAmpError(
-            f"'task': there is no task '{name}'. {suggest(name, _TASKS)} "
-            "One of your own needs the file that calls register_task, as --plugin FILE.py."
-        )
-    task = _TASKS[name]
+    check_task_name(name)
+    task: type[hooks.Task] = (_BUILT_IN | ADDED_TASKS)[name]
     if not issubclass(task, hooks.VelocityTask):
         if gets_up:
             raise LeggedAmpError(f"'get_up' belongs to the task velocity, not to '{name}'. Leave one of them out.")

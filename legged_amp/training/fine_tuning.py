@@ -8,8 +8,7 @@ from legged_amp.configs.experiment import Experiment, TerrainSettings
 from legged_amp.configs.layers import FREE_ON_RESUME, changes, values_of
 from legged_amp.configs.loading import SYNTHETIC_PREFIX
 from legged_amp.errors import LeggedAmpError
-from legged_amp.learning.protocol import Trained
-from legged_amp.learning.registry import find_learner
+from legged_amp.learning.registry import find_learner, shaped_by
 from legged_amp.motion_data.clip import Clip
 from legged_amp.robots.model import Robot
 from legged_amp.runs.checkpoints import find_init
@@ -17,7 +16,6 @@ from legged_amp.sim.terrain.tiles import Relief
 from legged_amp.tasks.protocol import Task
 from legged_amp.tasks.registry import task_of
 from legged_amp.training.pretrained import open_run
-from legged_amp.training.saved_run import SavedRun
 from legged_amp.training.status import Schedule
 
 _OF_THE_CLIPS = ("robot", "motions", "styles", "read.", "retarget.")
@@ -35,20 +33,22 @@ class Origin:
 
     def __init__(self, path: str) -> None:
         self.path, self._folder = path, open_run(path)
-        self._saved, self.experiment, self.sources = SavedRun(self._folder), *self._folder.read_settings()
-        self.values, self.iteration = values_of(self.experiment), self._saved.checkpoint["progress"]["iteration"]
-        self.was_on_gpu = (
-            "gpu" in self.sources.values() or self._saved.checkpoint.get("layout", {}).get("device") == "cuda"
-        )
+        self.experiment, self.sources = self._folder.read_settings()
+        checkpoint, _ = self._folder.read_checkpoint()
+        self.values, self.iteration = values_of(self.experiment), checkpoint["progress"]["iteration"]
+        self.was_on_gpu = "gpu" in self.sources.values() or checkpoint.get("layout", {}).get("device") == "cuda"
 
     def check(self, experiment: Experiment, robot: Robot) -> None:
-        old, from_nothing = self._saved.robot, "with no --init, and with --gait.start_from or --track.start_from null"
+        old, from_nothing = (
+            self._folder.read_robot(),
+            "with no --init, and with --gait.start_from or --track.start_from null",
+        )
         if not old.has_limbs_of(robot):
             raise Misfit(
                 f"{self.path}: was trained for '{old.name}', whose joints or feet are not those of '{robot.name}'. "
                 f"Give --init a run of this robot, or start from nothing: {from_nothing}."
             )
-        changed, shaping = changes(self.experiment, experiment), find_learner(experiment.learner).shaped_by
+        changed, shaping = changes(self.experiment, experiment), shaped_by(experiment.learner)
         # An actor that follows a reference motion sees any other alike, and mirrors only its clips.
         runs = [(task_of(run).family, run.gait.reference) for run in (self.experiment, experiment)]
         follow = all(family == "track" or (family == "velocity" and reference) for family, reference in runs)
@@ -72,11 +72,15 @@ class Origin:
         """Its own copy, if the new run reads the same file in the same way."""
         keys = {"file", "own_width", "own_height", "own_up_axis"}
         is_same = settings.model_dump(include=keys) == self.experiment.terrain.model_dump(include=keys)
-        return self._saved.task.landscape.own if is_same else None
+        return self._folder.read_terrain() if is_same else None
 
     def bequest(self, experiment: Experiment, task: Task) -> dict[str, Any]:
         """The content of the new run's ``init.pt``."""
-        saved, progress = self._saved, self._saved.checkpoint["progress"]
+        from legged_amp.learning.protocol import Trained  # the networks' libraries load once the input is sound
+        from legged_amp.training.saved_run import SavedRun
+
+        saved = SavedRun(self._folder)
+        progress = saved.checkpoint["progress"]
         old = Trained(self.experiment, saved.task, saved.controller, saved.checkpoint)
         head_start = 0.0
         if not changes(self.experiment, experiment, but=_MINOR):

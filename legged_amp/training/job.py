@@ -9,7 +9,7 @@ from typing import Any
 
 from legged_amp.configs.experiment import Experiment
 from legged_amp.envs.reward_terms import REWARDS
-from legged_amp.errors import DivergenceError, EngineError
+from legged_amp.errors import DivergenceError, EngineError, InterruptedBySignal
 from legged_amp.learning.hardware import torch_threads
 from legged_amp.learning.protocol import Learner
 from legged_amp.learning.registry import find_learner
@@ -27,14 +27,6 @@ from legged_amp.training.status import Limits, Pace, Progress, Reporter, Schedul
 log = logging.getLogger(__name__)
 
 _STEPS_BETWEEN_POLLS = 10
-
-
-class InterruptedBySignal(Exception):
-    """Raised once the checkpoint is safe."""
-
-    def __init__(self, number: int) -> None:
-        super().__init__(number)
-        self.number = number
 
 
 def train(prepared: Prepared, run: RunFolder, resume: bool, ranks: Ranks, report: Reporter) -> Figures | None:

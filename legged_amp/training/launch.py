@@ -4,11 +4,11 @@ import logging
 from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager
 
+from legged_amp.errors import InterruptedBySignal
 from legged_amp.learning.hardware import sole_use_of_torch
 from legged_amp.motion_data.clip import Clip
 from legged_amp.runs.folder import RunFolder
 from legged_amp.tasks.exam import Figures, Summary
-from legged_amp.training.job import InterruptedBySignal, train
 from legged_amp.training.preparation import Prepared, prepare_new, prepare_resumed
 from legged_amp.training.ranks import Ranks
 from legged_amp.training.request import Request
@@ -36,6 +36,8 @@ def launch(
     ranks = Ranks()
     with sole_use_of_torch(), ranks.joined():
         folder, resumes, prepared = ranks.from_first(prepare)
+        from legged_amp.training.job import train  # its libraries take seconds, which a refusal need not wait for
+
         on_ranks = f" with {ranks.size} ranks" * (ranks.size > 1)
         log.info(
             "Training %s on %d clip(s)%s, in %s", prepared.task.robot.name, len(prepared.clips), on_ranks, folder.path

@@ -1,16 +1,19 @@
 """How much memory a run will take, worked out before any of it is asked for."""
 
 import logging
+from typing import TYPE_CHECKING
 
 import torch
 
 from legged_amp.configs.experiment import Experiment
 from legged_amp.errors import LeggedAmpError
-from legged_amp.learning.protocol import Floats
 from legged_amp.learning.registry import find_learner
 from legged_amp.resources import available_bytes, ranks_on_this_node
 from legged_amp.sim.engines import engine_device
 from legged_amp.tasks.protocol import Task
+
+if TYPE_CHECKING:
+    from legged_amp.learning.protocol import Floats
 
 log = logging.getLogger(__name__)
 
@@ -45,7 +48,7 @@ def check_memory(experiment: Experiment, task: Task) -> None:
         log.info("The run needs %s.", estimate)
 
 
-def _advice(parts: Floats, excess: float) -> str:
+def _advice(parts: "Floats", excess: float) -> str:
     """Names only settings that can save the excess: each alone if it can, and else the fewest together."""
     if sum(parts.values()) <= excess:
         return "No setting saves that much, so give the job more memory."

@@ -12,7 +12,6 @@ from legged_amp.robots.model import Robot
 from legged_amp.runs.folder import RunFolder
 from legged_amp.runs.location import SHIPPED, find_run, shipped_runs
 from legged_amp.training.assembly import experiment_clips
-from legged_amp.training.saved_run import SavedRun
 
 
 def open_run(given: str | Path) -> RunFolder:
@@ -46,6 +45,8 @@ def shipped_rises(robot: Robot) -> list[Path]:
 
 def _unpack(shipped: RunFolder, folder: Path) -> None:
     """It has no clips. They are played from the policy's own gait, or else are synthetic, and are made again."""
+    from legged_amp.training.saved_run import SavedRun  # slow to load
+
     settings, robot = shipped.read_settings(), shipped.read_robot()
     scratch = RunFolder(folder.with_name(f".{folder.name}.partial"))
     shutil.rmtree(scratch.path, ignore_errors=True)

@@ -5,7 +5,7 @@ import logging
 from collections.abc import Mapping
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 from legged_amp.configs.experiment import Experiment
 from legged_amp.configs.layers import FOR_CLIPS, values_of
@@ -21,17 +21,13 @@ from legged_amp.learning.networks import Controller
 from legged_amp.learning.registry import find_learner
 from legged_amp.motion_data.clip import Clip
 from legged_amp.robots.model import Robot
-from legged_amp.runs.checkpoints import find_best_checkpoint, load_best_checkpoint, load_latest_checkpoint
-from legged_amp.runs.folder import RunFolder
+from legged_amp.runs.folder import RunFolder, Which
 from legged_amp.tasks.exam import Evaluation, Figures
 from legged_amp.tasks.registry import task_of
 from legged_amp.training.assembly import build_task, experiment_clips
 from legged_amp.training.snapshots import restore_parts
 
 log = logging.getLogger(__name__)
-
-Which = Literal["best", "latest"] | None
-"""None is the run's own policy: the best, unless ``policy.onnx`` is of the latest."""
 
 # The run may have moved to a machine without the devices that it trained on, and without its plug-ins for training.
 _ANYWHERE = {"device": "auto", "physics.device": "auto", "commands.source": None}
@@ -65,17 +61,8 @@ class SavedRun:
         experiment = with_overrides(experiment, overrides)
         self._run, self.experiment, self.robot = run, experiment, run.read_robot()
         self.engine = experiment.engine if "sim" in overrides else exam_engine(experiment.engine)
-        latest, figures = load_latest_checkpoint(run.checkpoints) or {}, run.read_evaluation()
-        self._run_iterations = latest["progress"]["iteration"] if latest else 0
-        if which == "best":
-            checkpoint = latest | load_best_checkpoint(run.checkpoints)
-        elif which == "latest" or (figures and figures["training"]["iteration"] == self._run_iterations):
-            checkpoint = latest
-        else:
-            checkpoint = latest and latest | (find_best_checkpoint(run.checkpoints) or {})
-        if not checkpoint:
-            raise LeggedAmpError(f"{run.checkpoints}: holds no checkpoint. Wait for the first, or put them back.")
-        run.check_matches(checkpoint)
+        checkpoint, self._run_iterations = run.read_checkpoint(which)
+        figures = run.read_evaluation()
         clips = partial(experiment_clips, experiment, self.robot, held) if self._has_other_clips else run.read_clips
         self.checkpoint, self.task = (
             checkpoint,

@@ -12,7 +12,7 @@ from legged_amp.configs.layers import DEFAULT, KEYS, LIMITS, Layer, Level, Merge
 from legged_amp.configs.loading import RECIPES, UNNAMED, recipes_for
 from legged_amp.envs.expert_motion import check_features
 from legged_amp.errors import LeggedAmpError
-from legged_amp.learning.registry import find_learner
+from legged_amp.learning.registry import check_learner, shaped_by
 from legged_amp.motion_data.clip import Clip
 from legged_amp.robots.kinematics import Kinematics
 from legged_amp.robots.loading import load_robot
@@ -92,7 +92,7 @@ def _resolve(given: Sequence[Layer], of_the_task: list[Layer], clips_of: ClipsOf
                 f"{merged.sources[key]}: '{key}' is {json.dumps(found)}, and the task "
                 f"'{asked.task}'{' with get_up' * asked.get_up} needs {json.dumps(value)}. Leave it out."
             )
-    find_learner(asked.learner).check(merged.experiment)
+    check_learner(merged.experiment)
     check_features(merged.experiment.amp)
     if origin:
         origin.check(merged.experiment, robot)
@@ -160,9 +160,7 @@ def _set_anew(origin: Origin, recipes: list[Layer], robot: Robot) -> frozenset[s
     """
     old, sources = origin.experiment, origin.sources
     before, now = (merge([UNNAMED, *layers]).values for layers in (_recipes(old, robot, origin.was_on_gpu), recipes))
-    kept = set(find_learner(old.learner).shaped_by) | (
-        {"policy.history"} if old.policy.history > now["policy.history"] else set()
-    )
+    kept = set(shaped_by(old.learner)) | ({"policy.history"} if old.policy.history > now["policy.history"] else set())
     ours = (*RECIPES, DEFAULT, _SCALED, _REQUIRED)
     chosen = {
         key for key, source in sources.items() if source not in ours and origin.values.get(key) != before.get(key)

@@ -19,7 +19,7 @@ from legged_amp.cli.settings import read_overrides
 from legged_amp.envs.reward_terms import PENALTIES
 from legged_amp.robots.spec import find_spec
 from legged_amp.runs.checkpoints import load_latest_checkpoint
-from legged_amp.tasks import registry
+from legged_amp.tasks.names import ADDED_TASKS
 from tests.mocap import walking_person
 from tests.support import REPOSITORY, TINY_FLAGS, checkpoint_hash
 
@@ -127,7 +127,7 @@ def test_advice_for_a_spec_file_can_be_pasted(tmp_path, monkeypatch, trot, run):
 
 
 def test_a_registered_task_is_trained_examined_and_exported(tmp_path, monkeypatch):
-    monkeypatch.setattr(registry, "_TASKS", dict(registry._TASKS))
+    monkeypatch.setitem(ADDED_TASKS, "height", None)  # so that it is forgotten afterwards
     la.register_task(
         "height",
         lambda robots: torch.exp((robots.height - robots.command[:, 0]).abs() / -0.03),

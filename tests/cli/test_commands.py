@@ -189,14 +189,30 @@ def test_help_loads_nothing_heavy():
 @pytest.mark.parametrize(
     "words",
     [
-        *(f"train a1 --{flag} wrong" for flag in ("motions", "robot", "init", "sim")),
+        *(f"train a1 --{flag} wrong" for flag in ("motions", "robot", "init", "sim", "task", "learner")),
         *(f"{command} wrong" for command in ("eval", "export", "play", "report", "summarise", "replay", "robots add")),
         *("eval pretrained:wrong", "motions inspect wrong", "retarget wrong --robot g1 --out clip.npz"),
+        *(f"train g1 --motions wrong{kind}" for kind in (".csv", ".npz", "-folder")),
+        *(f"{command} pretrained:g1-tracker --motions wrong.csv" for command in ("eval", "export", "play")),
+        *("train a1 --robot wrong.yaml", "motions inspect wrong.npz", "retarget wrong.csv --robot g1 --out clip.npz"),
     ],
 )
-def test_a_wrong_name_is_refused_before_torch_loads(tmp_path, words):
-    script = "import runpy, sys; sys.modules.update(torch=None); runpy.run_module('legged_amp', run_name='__main__')"
+def test_a_wrong_name_or_file_is_refused_before_torch_loads(tmp_path, words):
+    (tmp_path / "wrong-folder").mkdir()
+    for name, content in {"wrong.csv": b"no clip", "wrong.npz": b"PK\3\4 cut short", "wrong.yaml": b"a: 1"}.items():
+        (tmp_path / name).write_bytes(content)
+    script = "import sys; from legged_amp.cli.main import main; sys.exit(main() + ('torch' in sys.modules))"
     done = subprocess.run([sys.executable, "-c", script, *words.split()], cwd=tmp_path, capture_output=True, text=True)
+    assert done.returncode == 2 and done.stderr.startswith("error: ") and "wrong" in done.stderr
+
+
+def test_what_needs_torch_to_be_refused_needs_no_other_large_library(tmp_path):
+    script = (
+        "import runpy, sys; sys.modules.update(dict.fromkeys(['tensordict', 'onnx', 'matplotlib', 'tensorboard']))\n"
+        "runpy.run_module('legged_amp', run_name='__main__')"
+    )
+    words = [sys.executable, "-c", script, "train", "a1", "--motions", "synthetic:wrong"]
+    done = subprocess.run(words, cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 2 and done.stderr.startswith("error: ") and "wrong" in done.stderr
 
 

@@ -14,6 +14,7 @@ from legged_amp.robots.kinematics import Kinematics
 from legged_amp.robots.mirror import Reflection
 from legged_amp.tasks import registry
 from legged_amp.tasks.exam import Exam, Trials
+from legged_amp.tasks.names import ADDED_TASKS
 from legged_amp.tasks.protocol import Task
 from legged_amp.training import saved_run
 from legged_amp.viewing import viewer
@@ -90,7 +91,7 @@ class Crouch(Task):
 
 @pytest.fixture(autouse=True)
 def _registered(monkeypatch):
-    monkeypatch.setattr(registry, "_TASKS", dict(registry._TASKS))
+    monkeypatch.setitem(ADDED_TASKS, "crouch", None)  # so that it is forgotten afterwards
     registry.add_task("crouch", Crouch)
 
 

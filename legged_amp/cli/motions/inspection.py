@@ -35,13 +35,12 @@ def add_parser(actions: Any) -> None:
 def run(arguments: argparse.Namespace) -> int:
     """A file that cannot be read does not stop the others."""
     settings = options.reading_settings(arguments)
-    options.check_sources(arguments.sources)
+    options.check_sources(arguments.sources, arguments.json)
 
     from legged_amp.motion_data.inspection import INSPECTION_FORMAT_VERSION, describe_clip
     from legged_amp.motion_data.source_files import list_source, nothing_found
     from legged_amp.retargeting.sources import read_for_inspection
     from legged_amp.robots.loading import load_robot
-    from legged_amp.viewing.inspection_plot import draw_inspection
 
     robots = load_robot(arguments.robot) if arguments.robot else None, options.robot_of_files(arguments, settings)
     plot = arguments.plot and check_path(arguments.plot)
@@ -52,6 +51,8 @@ def run(arguments: argparse.Namespace) -> int:
         try:
             if read := listed.read(lambda path: read_for_inspection(path, *robots, settings.read, settings.retarget)):
                 if plot:
+                    from legged_amp.viewing.inspection_plot import draw_inspection
+
                     path = plot.parent / f"{plot.stem}_{len(clips):03d}{plot.suffix}" if len(files) > 1 else plot
                     inputs.check_spared(path)
                     check_free(path, arguments.overwrite)

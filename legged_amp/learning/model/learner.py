@@ -16,7 +16,6 @@ from legged_amp.amp.ranks import all_reduce_sum, world_size
 from legged_amp.configs.experiment import Experiment
 from legged_amp.envs.environment import Environment, Step
 from legged_amp.envs.tensor_trees import tensors_in
-from legged_amp.errors import LeggedAmpError
 from legged_amp.learning.hardware import torch_threads
 from legged_amp.learning.model.imagination import imagine, lambda_returns
 from legged_amp.learning.model.optimizer import Optimizer
@@ -65,7 +64,6 @@ class _Plan(NamedTuple):
 class ModelLearner(Learner):
     """It asks no gradient of the engine. Values are in units of a step's reward."""
 
-    shaped_by = (*Learner.shaped_by, "policy.critic_hidden", "policy.estimates_velocity", "model.hidden")
     cures: ClassVar[Mapping[str, str]] = {
         "discriminator": "Lower amp.learning_rate, or the weights of its penalties",
         "model": "Lower model.learning_rate",
@@ -117,11 +115,6 @@ class ModelLearner(Learner):
         )
         self._starts = Ring(moment, _KEPT_STARTS)
         self._rings = {"transitions": self._transitions, "starts": self._starts}
-
-    @classmethod
-    def check(cls, experiment: Experiment) -> None:
-        if experiment.noise.kind not in ("fixed", "scheduled"):
-            raise LeggedAmpError(f"'noise.kind' is {experiment.noise.kind}, which needs PPO. Use fixed or scheduled.")
 
     @classmethod
     def steps_per_iteration(cls, experiment: Experiment) -> int:

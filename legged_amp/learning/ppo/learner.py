@@ -47,7 +47,6 @@ class Rewards(NamedTuple):
 class PpoLearner(Learner):
     """Only the actor runs between physics steps. Critic and discriminator score the whole rollout at once."""
 
-    shaped_by = (*Learner.shaped_by, "policy.critic_hidden", "policy.estimates_velocity")
     cures: ClassVar[Mapping[str, str]] = {
         "discriminator": "Lower amp.learning_rate, or the weights of its penalties",
         "actor": "Lower ppo.learning_rate",

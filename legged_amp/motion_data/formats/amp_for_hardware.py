@@ -6,9 +6,7 @@ from dataclasses import dataclass
 from itertools import permutations
 
 import numpy as np
-import torch
 
-from legged_amp import rotations
 from legged_amp.errors import LeggedAmpError
 from legged_amp.motion_data.clip import Clip
 from legged_amp.motion_data.containers.motion_file import MotionFile
@@ -16,7 +14,6 @@ from legged_amp.motion_data.formats import json_frames
 from legged_amp.motion_data.formats.joint_orders import UNITREE_LEGS, leg_feet, leg_joints
 from legged_amp.motion_data.formats.reading import Reading
 from legged_amp.motion_data.remarks import Evidence
-from legged_amp.robots.kinematics import Kinematics
 from legged_amp.robots.loading import built_in_robot
 from legged_amp.robots.model import Robot
 from legged_amp.robots.spec import robots_to_guess
@@ -80,6 +77,11 @@ def read(reading: Reading) -> Clip:
 
 def write(clip: Clip, robot: Robot, legs: Sequence[str] = UNITREE_LEGS) -> bytes:
     """Feet and velocities are in the root frame, as in the original."""
+    import torch
+
+    from legged_amp import rotations
+    from legged_amp.robots.kinematics import Kinematics
+
     joints = leg_joints(robot, legs)
     if joints is None:
         raise LeggedAmpError(
@@ -118,6 +120,11 @@ def _has_a_better_robot(frames: np.ndarray, robot: Robot, fit: _Fit) -> bool:
 
 
 def _best_fit(frames: np.ndarray, robot: Robot) -> _Fit:
+    import torch
+
+    from legged_amp import rotations
+    from legged_amp.robots.kinematics import Kinematics
+
     rows = torch.tensor(frames[:: max(1, len(frames) // 100)], dtype=torch.float32)
     angles, stated = rows[:, _JOINTS].unflatten(1, (4, 3)), rows[:, _FEET].unflatten(1, (4, 3))
     # The file's leg i, tried on all the robot's legs at once: (frame, i, robot leg, 3).

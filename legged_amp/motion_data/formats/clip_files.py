@@ -1,6 +1,5 @@
 """Read one file of a robot's joints, recognised by its content."""
 
-import re
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -9,11 +8,11 @@ from legged_amp.configs.motion_files import ReadSettings
 from legged_amp.errors import LeggedAmpError
 from legged_amp.motion_data.analysis.checks import ClipChecks
 from legged_amp.motion_data.clip import Clip
-from legged_amp.motion_data.containers.motion_file import MotionFile, NoMotionError, UnknownFormatError
+from legged_amp.motion_data.containers.motion_file import MotionFile
 from legged_amp.motion_data.formats import native
-from legged_amp.motion_data.formats.plausibility import MisfitError, OtherBodyError, find_wrong_rate, fit_to_robot
-from legged_amp.motion_data.formats.reading import Reading
-from legged_amp.motion_data.formats.registry import Format, all_formats
+from legged_amp.motion_data.formats.plausibility import find_wrong_rate, fit_to_robot
+from legged_amp.motion_data.formats.reading import MisfitError, OtherBodyError, Reading
+from legged_amp.motion_data.formats.registry import Format, find_format
 from legged_amp.motion_data.remarks import retarget_command
 from legged_amp.robots.kinematics import kinematics_of
 from legged_amp.robots.loading import built_in_robot, whole_robot_of
@@ -33,27 +32,13 @@ class ClipFile:
 
 def read_clip_file(file: MotionFile, robot: Robot | None, flags: ReadSettings) -> ClipFile:
     """With no robot, the first built-in one that fits is taken."""
-    found = _find_format(file)
+    found = find_format(file)
     if robot is None:
         return _read_for_any_robot(file, found, flags)
     try:
         return _read_as_whole_robots(file, found, robot, flags) or _read(file, found, robot, flags)
     except MisfitError as error:
         raise LeggedAmpError(f"{error} {_advice(file, found, robot, flags)}".strip()) from error
-
-
-def _find_format(file: MotionFile) -> Format:
-    for candidate in all_formats():
-        if candidate.recognises(file):
-            return candidate
-    for value in file.fields.values.values():
-        if isinstance(value, LeggedAmpError):
-            raise value
-    if re.match(r'\s*\{\s*"format_version"\s*:', file.text):
-        raise NoMotionError(f"{file.path}: one of legged-amp's lists or reports, and no motion. Give a clip.")
-    keys = f" Its keys are {', '.join(map(str, file.fields.values)):.200}." if file.fields.values else ""
-    names = ", ".join(known.name for known in all_formats())
-    raise UnknownFormatError(f"{file.path}: not a clip in a known format.{keys} Save it as one of: {names}.")
 
 
 def _read(file: MotionFile, found: Format, robot: Robot, flags: ReadSettings) -> ClipFile:

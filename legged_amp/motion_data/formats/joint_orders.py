@@ -8,7 +8,6 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from legged_amp.motion_data.clip import Clip, cut
-from legged_amp.robots.kinematics import Kinematics, kinematics_of
 from legged_amp.robots.model import GRAVITY, Robot
 from legged_amp.robots.roles import feet_by_leg
 
@@ -49,16 +48,18 @@ def likelier_legs(clip: Clip, robot: Robot, order: Sequence[int]) -> tuple[str, 
         return None
     if (spare := len(clip.root_pos) - _MOST_FRAMES_TRIED) > 0:
         clip = cut(clip, (spare // 2, spare // 2 + _MOST_FRAMES_TRIED))
-    kinematics = kinematics_of(robot)
-    assumed = _stance_errors(clip, kinematics)
-    errors = {legs: _stance_errors(with_legs(clip, robot, order, legs), kinematics) for legs in _USUAL_LEGS}
+    assumed = _stance_errors(clip, robot)
+    errors = {legs: _stance_errors(with_legs(clip, robot, order, legs), robot) for legs in _USUAL_LEGS}
     best = min(errors, key=lambda legs: sum(errors[legs]))
     is_clear = sum(errors[best]) < _CLEARLY_LESS * sum(assumed) - _NEGLIGIBLE_M_PER_S
     return best if is_clear and errors[best][0] < assumed[0] + _NEGLIGIBLE_M_PER_S else None
 
 
-def _stance_errors(clip: Clip, kinematics: Kinematics) -> tuple[float, float]:
+def _stance_errors(clip: Clip, robot: Robot) -> tuple[float, float]:
     """Each foot's speed, and its distance from the floor as a speed, in the quarter of the time that it is lowest."""
+    from legged_amp.robots.kinematics import kinematics_of
+
+    kinematics = kinematics_of(robot)
     posture, size = clip.posture(kinematics), kinematics.standing_height
     soles = posture.sole_heights.numpy()
     soles = np.maximum(soles[1:], soles[:-1])

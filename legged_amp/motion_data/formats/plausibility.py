@@ -7,18 +7,11 @@ import numpy as np
 from legged_amp.errors import LeggedAmpError
 from legged_amp.motion_data.analysis.checks import ClipChecks
 from legged_amp.motion_data.clip import Clip
+from legged_amp.motion_data.formats.reading import MisfitError
 from legged_amp.motion_data.frame_rates import find_rate_problem
 from legged_amp.robots.kinematics import Kinematics
 
 _JOINT_LIMIT_SLACK_RAD = 0.35
-
-
-class MisfitError(LeggedAmpError):
-    """The file is whole, but does not suit this robot."""
-
-
-class OtherBodyError(MisfitError):
-    """It has another number of joints or legs."""
 
 
 def fit_to_robot(clip: Clip, kinematics: Kinematics) -> ClipChecks:

@@ -17,17 +17,23 @@ from legged_amp.motion_data.containers.fields import Fields
 from legged_amp.motion_data.containers.motion_file import MotionFile
 from legged_amp.motion_data.formats.column_names import find_joint_columns, is_in_degrees, only_numbers_columns
 from legged_amp.motion_data.formats.joint_orders import joint_order, leg_joints, likelier_legs, with_legs
-from legged_amp.motion_data.formats.plausibility import MisfitError, OtherBodyError
 from legged_amp.motion_data.frame_rates import assumed_remark, given_over_stated
 from legged_amp.motion_data.remarks import Doubt, Evidence
 from legged_amp.robots.frames import Frames
-from legged_amp.robots.kinematics import kinematics_of
 from legged_amp.robots.model import NO_TURN, Robot
 
 CLOSE_M = 0.02
 WRONG_M = 0.06
 _JOINT_NAMES_KEY = r"(joint|dof|motor|actuator)s?_?(names?|list|order|labels)|joints"
 _QUAT_ORDER_KEY = r"(root_?)?(quat|quaternion|rot)_?(order|format|convention)"
+
+
+class MisfitError(LeggedAmpError):
+    """The file is whole, but does not suit this robot."""
+
+
+class OtherBodyError(MisfitError):
+    """It has another number of joints or legs."""
 
 
 class Reading:
@@ -196,6 +202,8 @@ class Reading:
 
     def shifted_to_floor(self, clip: Clip) -> Clip:
         """By one height for all frames. Even a runner has a foot down for a quarter of the time."""
+        from legged_amp.robots.kinematics import kinematics_of
+
         floor = float(np.quantile(clip.posture(kinematics_of(self.robot)).sole_heights.amin(-1).numpy(), 0.25))
         if abs(floor) < CLOSE_M:
             return clip

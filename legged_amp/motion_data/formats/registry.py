@@ -1,5 +1,6 @@
-"""The formats of clips that are already in a robot's joints."""
+"""The formats of clips that are already in a robot's joints. Recognising one loads no torch."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from importlib.metadata import entry_points
@@ -7,7 +8,7 @@ from typing import Generic, TypeVar
 
 from legged_amp.errors import LeggedAmpError
 from legged_amp.motion_data.clip import Clip
-from legged_amp.motion_data.containers.motion_file import MotionFile
+from legged_amp.motion_data.containers.motion_file import MotionFile, NoMotionError, UnknownFormatError
 from legged_amp.motion_data.formats import (
     amp_for_hardware,
     beyond_mimic,
@@ -86,6 +87,20 @@ ADDED_FORMATS = AddedFormats[Format]("legged_amp.motion_formats")
 
 def all_formats() -> list[Format]:
     return [*ADDED_FORMATS.all(), *_BUILT_IN]
+
+
+def find_format(file: MotionFile) -> Format:
+    for candidate in all_formats():
+        if candidate.recognises(file):
+            return candidate
+    for value in file.fields.values.values():
+        if isinstance(value, LeggedAmpError):
+            raise value
+    if re.match(r'\s*\{\s*"format_version"\s*:', file.text):
+        raise NoMotionError(f"{file.path}: one of legged-amp's lists or reports, and no motion. Give a clip.")
+    keys = f" Its keys are {', '.join(map(str, file.fields.values)):.200}." if file.fields.values else ""
+    names = ", ".join(known.name for known in all_formats())
+    raise UnknownFormatError(f"{file.path}: not a clip in a known format.{keys} Save it as one of: {names}.")
 
 
 def is_clip(file: MotionFile) -> bool:

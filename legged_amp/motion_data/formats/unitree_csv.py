@@ -15,7 +15,6 @@ from legged_amp.motion_data.clip import Clip
 from legged_amp.motion_data.containers.motion_file import MotionFile
 from legged_amp.motion_data.formats.column_names import ANGLE_UNITS, find_joint_columns, is_in_degrees, words_of
 from legged_amp.motion_data.formats.joint_orders import likelier_legs
-from legged_amp.motion_data.formats.plausibility import find_wrong_rate
 from legged_amp.motion_data.formats.reading import Reading
 from legged_amp.motion_data.formats.table_header import (
     UNITS,
@@ -26,7 +25,6 @@ from legged_amp.motion_data.formats.table_header import (
     read_header,
     seconds_in_unit,
 )
-from legged_amp.robots.kinematics import kinematics_of
 from legged_amp.robots.model import Robot
 
 FPS, _SOMA_FPS = 30.0, 120.0
@@ -114,6 +112,9 @@ def _find_root(columns: list[int], names: list[str], reading: Reading) -> tuple[
 
 def write(clip: Clip, robot: Robot) -> bytes:
     """Bare rows, under a comment for whatever would otherwise be misread."""
+    from legged_amp.motion_data.formats.plausibility import find_wrong_rate
+    from legged_amp.robots.kinematics import kinematics_of
+
     order, titles = robot.joints_in_model_order, []
     if not np.isclose(clip.fps, FPS) or find_wrong_rate(clip, kinematics_of(robot)):
         titles.append(f"fps: {clip.fps:.10g}")

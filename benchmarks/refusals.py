@@ -47,7 +47,7 @@ def main() -> None:
         rows = []
         for mistake, command in _MISTAKES.items():
             seconds = _seconds(["-m", "legged_amp", *command.split()], folder, _MISTAKE_IN_THE_INPUT)
-            rows.append({"Mistake": mistake, "Seconds": f"{seconds:.1f}", "Over importing torch": f"{seconds / torch:.2f}"})
+            rows.append({"Mistake": mistake, "Seconds": f"{seconds:.1f}", "Times torch": f"{seconds / torch:.2f}"})
     print(markdown_table(rows))
 
 

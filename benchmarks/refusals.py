@@ -1,6 +1,6 @@
 """Time how long a command takes to refuse bad input, beside the time of importing torch.
 
-    python -m benchmarks.refusals
+python -m benchmarks.refusals
 """
 
 import statistics

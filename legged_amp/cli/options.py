@@ -15,7 +15,7 @@ from legged_amp.files import check_exists
 from legged_amp.paths import check_path
 from legged_amp.robots.spec import find_spec
 from legged_amp.runs.location import find_run
-from legged_amp.training.request import check_motions
+from legged_amp.training.early_checks import check_motions
 
 if TYPE_CHECKING:
     from legged_amp.robots.model import Robot

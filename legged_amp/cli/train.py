@@ -9,6 +9,7 @@ from legged_amp.cli.options import add_plugin_option, next_command, printable
 from legged_amp.cli.settings import add_setting_flags, read_overrides
 from legged_amp.configs.loading import PRESETS
 from legged_amp.errors import InterruptedBySignal, LeggedAmpError
+from legged_amp.training.early_checks import check_request
 from legged_amp.training.request import Request
 
 _USUAL = (
@@ -61,7 +62,7 @@ def run(arguments: argparse.Namespace) -> int:
         return _print_settings(request, arguments.json)
     if arguments.json:
         raise LeggedAmpError("command line: --json goes with --dry-run. A finished run's figures are in its eval.json.")
-    request.check_input()
+    check_request(request)
 
     from legged_amp.cli.progress import progress_display
     from legged_amp.cli.summary import print_outcome

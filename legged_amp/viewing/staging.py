@@ -90,8 +90,13 @@ def take_of_policy(
             tile=tile,
             seen=seen,
         )
-    measured = smoothed(steering.measured(Posture(states, kinematics)).numpy())
+    posture = Posture(states, kinematics)
+    measured = steering.measured(posture)
+    is_measured = bool(measured.shape[-1])  # if the commands are no velocity, the video says how the robot moves
+    measured, describe = (measured, steering.describe) if is_measured else (posture.twist_b, describe_twist)
     gaits = [steering.ghost(command) for command in commands]
+    # On terrain a ghost of a gait would walk through the steps.
+    has_ghost = any(gaits) and not tile
     standing = poses_of(exam_starts(kinematics, 1, 1))
     ghost = np.concatenate(
         [_in_step(gait, own) if gait else standing.repeat(len(own), 0) for index, gait in enumerate(gaits)
@@ -102,13 +107,13 @@ def take_of_policy(
     captions: list[tuple[str, ...]] = [
         (
             f"command\t{steering.describe(commands[part])}",
-            f"measured\t{'fallen' if fell else steering.describe(values)}",
-            f"ground\t{tile.kind}, {describe_size(tile.kind, tile.size)}" if tile else f"ghost\t{names[part]}",
+            f"measured\t{'fallen' if fell else describe(values)}",
+            *([f"ground\t{tile.kind}, {describe_size(tile.kind, tile.size)}"] if tile else []),
+            *([f"ghost\t{names[part]}"] if has_ghost else []),
         )
-        for part, values, fell in zip(part_of_frame.tolist(), measured.tolist(), fallen, strict=True)
+        for part, values, fell in zip(part_of_frame.tolist(), smoothed(measured.numpy()).tolist(), fallen, strict=True)
     ]
-    # On terrain a ghost of a gait would walk through the steps.
-    return Take(kinematics.robot, size, poses, captions, ghost=None if tile else ghost, tile=tile, seen=seen)
+    return Take(kinematics.robot, size, poses, captions, ghost=ghost if has_ghost else None, tile=tile, seen=seen)
 
 
 def take_of_clip(clip: Clip, robot: Robot, seconds: float | None = None, source: Retargeted | None = None) -> Take:

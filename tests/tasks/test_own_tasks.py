@@ -13,6 +13,7 @@ import torch
 import legged_amp as la
 from legged_amp.evaluation.evaluator import Evaluator
 from legged_amp.learning.networks import Controller
+from legged_amp.viewing.staging import take_of_policy
 from tests.support import FEW_CLIPS, REPOSITORY, TINY_FLAGS, tiny_env, tiny_experiment, tiny_learner, tiny_task
 
 EXAMPLES = REPOSITORY / "examples"
@@ -85,6 +86,14 @@ def test_the_exam_resets_steers_and_updates_as_training_does_and_reports_style(r
     assert figures["passed"] and told[0].tolist() == pytest.approx(np.array(asked) - 1, abs=1e-5)
     assert figures["task_reward"] == pytest.approx(2.55) and 0.03 < figures["pose_error_rad"] < 0.3
     assert "from their nearest pose" in task.summary.verdict(figures)[1]
+
+
+def test_a_video_of_commands_that_are_no_velocity_shows_the_velocity_and_no_ghost(robot, trot):
+    task, stands = tiny_task(robot, [trot], task="away", mirror=False), torch.nn.Module()
+    stands.forward = lambda observation: torch.zeros(len(observation), 12)
+    take = take_of_policy(Controller(task.interface, stands), task, tiny_experiment().engine, 0.2, [(2.5,)])
+    command, measured = take.captions[-1]
+    assert take.ghost is None and command == "command\tx 2.50" and measured.startswith("measured\tforward")
 
 
 def test_an_extension_keeps_the_velocity_tasks_reward_clock_cloning_and_styles(robot, trot, kinematics):

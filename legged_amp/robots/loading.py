@@ -83,7 +83,7 @@ def _check_names(spec: RobotSpec, bare: Robot, spec_path: Path) -> None:
     moving, links, listed = bare.joint_names, list(bare.links), [joint.name for joint in spec.joints]
     _check_listed(listed, moving, "moving joint", spec_path)
     _check_listed([foot.link for foot in spec.feet], links, "link", spec_path)
-    others = {*(collider.link for collider in spec.colliders or ()), *spec.roles.values()}
+    others = {*(collider.link for collider in spec.colliders or ()), *spec.without_colliders, *spec.roles.values()}
     _check_listed(sorted(others), links, "link", spec_path)
     if missing := [name for name in moving if name not in listed]:
         raise LeggedAmpError(f"{spec_path}: 'joints' lacks the model's {', '.join(missing)}. List every moving joint.")
@@ -110,6 +110,8 @@ def _body(bare: Robot, index: int, spec: RobotSpec, feet: tuple[Foot, ...]) -> B
     colliders = list(bare.bodies[index].colliders)
     if spec.colliders is not None:
         colliders = [_collider(bare.links[c.link], c) for c in spec.colliders if bare.links[c.link].body == index]
+    if any(bare.links[link].body == index for link in spec.without_colliders):
+        colliders = []
     for foot in feet:
         if foot.body == index:  # the spec's spheres stand in for any that the model has there
             colliders = [

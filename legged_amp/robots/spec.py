@@ -69,6 +69,8 @@ class RobotSpec(Settings):
     feet: list[FootSpec] = Field(min_length=1)
     colliders: list[ColliderSpec] | None = None
     """If given, these stand in for all of the model's."""
+    without_colliders: list[str] = Field(default_factory=list)
+    """Links whose bodies touch nothing, so that a policy cannot lean on them."""
     roles: dict[str, str] = Field(default_factory=dict)
 
 

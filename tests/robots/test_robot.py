@@ -71,6 +71,16 @@ def test_a_wrong_spec_is_explained(tmp_path, old, new, message):
         load_robot(str(tmp_path / "spec.yaml"))
 
 
+def test_a_spec_takes_the_colliders_off_the_links_that_it_names(g1, tmp_path):
+    spec = tmp_path / "spec.yaml"
+    spec.write_text("format_version: 1\nname: g1\nbase: g1\nwithout_colliders: [left_rubber_hand]")
+    changed = [new for old, new in zip(g1.bodies, load_robot(str(spec)).bodies, strict=True) if old != new]
+    assert [(body.name, body.colliders) for body in changed] == [("left_wrist_yaw_link", ())]
+    spec.write_text(spec.read_text().replace("hand", "hnad"))
+    with pytest.raises(LeggedAmpError, match="Did you mean 'left_rubber_hand'"):
+        load_robot(str(spec))
+
+
 def test_a_spec_takes_from_its_base_all_that_it_does_not_say(g1):
     assert len(load_robot(str(REPOSITORY / "tests" / "stored" / "spec_1_base.yaml")).joints) == 27
     locked = load_robot("g1-locked-waist")

@@ -19,7 +19,8 @@ def open_run(given: str | Path) -> RunFolder:
     if not names_a_pretrained_run(given):
         return RunFolder(Path(given))
     shipped = RunFolder(find_run(given))
-    digest = hashlib.sha256(shipped.policy.read_bytes() + __version__.encode()).hexdigest()[:12]
+    contents = b"".join(path.read_bytes() for path in sorted(shipped.path.rglob("*")) if path.is_file())
+    digest = hashlib.sha256(contents + __version__.encode()).hexdigest()[:12]
     folder = cache_folder() / "pretrained" / digest / shipped.path.name
     with making(folder):
         if not folder.exists():

@@ -105,6 +105,25 @@ def test_a_jump_is_flight_and_kneeling_with_the_feet_up_is_not(robot, trot, fold
     assert figures["flight_seconds"] == pytest.approx(seconds)
 
 
+def test_staying_down_costs_its_share_only_while_the_clip_is_in_the_air(robot, trot):
+    kinematics, seconds = Kinematics(robot), np.arange(len(trot.root_pos)) / trot.fps
+    still = kinematics.at_rest(kinematics.default_joint_pos.repeat(len(seconds), 1))
+    root_pos = still.root_pos_w.numpy().astype(float)
+    root_pos[:, 2] += np.maximum(0, 9.81 / 2 * (0.2**2 - (seconds - 0.6) ** 2))
+    jump = replace(trot, root_pos=root_pos, root_quat_wxyz=still.root_quat_w.numpy(), joint_pos=still.joint_pos.numpy())
+
+    def rewards_for_standing(weight):
+        task = tiny_task(robot, [trim(jump, 0, 1.2)], reward__flight_weight=weight, **TRACK)
+        rows = torch.arange(len(task._practice.states.packed) - 1)[:, None]
+        standing = Posture(kinematics.at_rest(kinematics.default_joint_pos.repeat(len(rows), 1)), kinematics)
+        memory = {"row": rows, "difference": torch.zeros(len(rows), len(task.condition_labels))}
+        return task.outcome(task.draw_commands(len(rows)), rows.float(), standing, memory).reward
+
+    kept = rewards_for_standing(0.5) / rewards_for_standing(0)
+    assert float(kept.min()) == pytest.approx(0.5, abs=0.01)
+    assert 0.2 <= 0.02 * int((kept < 0.9).sum()) <= 0.44
+
+
 def test_episodes_start_more_often_before_failures_and_end_when_they_stray(robot, trot):
     failures = Practice([Piece(RobotState(torch.zeros(600, 37)), 0, 500, 599, 1.0)], 0.02, CPU)
     assert torch.histc(failures.draw_rows(5000).float(), 5, 0, 500).min() > 850

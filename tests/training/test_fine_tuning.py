@@ -9,6 +9,7 @@ from legged_amp.configs.layers import values_of
 from legged_amp.configs.loading import read_layers
 from legged_amp.learning.ppo.behavior_cloning import unfamiliar
 from legged_amp.motion_data.formats import native
+from legged_amp.runs import location
 from legged_amp.runs.checkpoints import load_init
 from legged_amp.runs.folder import RunFolder
 from legged_amp.runs.metrics import read_metrics
@@ -135,3 +136,12 @@ def test_a_mocap_run_goes_on_with_its_own_clips_and_schedules(tmp_path, run, tro
         assert (clip.label, clip.weight) == ("dog", 3) and np.allclose(clip.joint_pos, trot.joint_pos)
         first_std[name] = read_metrics(tmp_path / name / "metrics.jsonl")[0]["ppo/std"]
     assert first_std == pytest.approx({"on": (0.35 + 0.08) / 2, "anew": 0.35})
+
+
+def test_a_shipped_run_whose_settings_changed_is_not_served_from_the_cache(tmp_path, monkeypatch):
+    shutil.copytree(location.SHIPPED / "go2", tmp_path / "go2")
+    monkeypatch.setattr(location, "SHIPPED", tmp_path)
+    assert open_run("pretrained:go2").read_experiment().reward.flight_weight == 0
+    config = tmp_path / "go2/config.yaml"
+    config.write_text(config.read_text().replace("  flight_weight: 0.0", "  flight_weight: 0.25"))
+    assert open_run("pretrained:go2").read_experiment().reward.flight_weight == 0.25

@@ -126,7 +126,7 @@ reward:
   tapping_weight: 0.8
   rhythm_weight: 0.0
   rhythm_lift: 0.2
-  flight_weight: 0.0
+  flight_weight: 0.5
   crossing_weight: 0.0
   miss_weight: 0.9
   smoothness_weight: 0.02
@@ -364,7 +364,7 @@ sources:
   reward.tapping_weight: default
   reward.rhythm_weight: default
   reward.rhythm_lift: default
-  reward.flight_weight: default
+  reward.flight_weight: track
   reward.crossing_weight: default
   reward.miss_weight: default
   reward.smoothness_weight: track+biped

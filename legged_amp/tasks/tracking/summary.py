@@ -69,7 +69,7 @@ def find_problems(figures: Figures) -> list[str]:
     if figures["flight_seconds"] < limits["flight_seconds"]:
         problems.append(
             f"The policy is in the air for {figures['flight_seconds']:.2f} s, and the clip for "
-            f"{figures['reference_flight_seconds']:.2f} s. Train for longer."
+            f"{figures['reference_flight_seconds']:.2f} s. Train for longer, or raise reward.flight_weight."
         )
     if figures["joint_error_rad"] > limits["joint_error_rad"]:
         worst = max(figures["along_the_clip"][1:-1], key=lambda row: row["joint_error_rad"])

@@ -29,10 +29,11 @@ from legged_amp.robots.state import RobotState
 # Lengths are in standing heights, speeds in sqrt(g times that), and cadences in sqrt(g over it).
 _NEAR_SPEED, _OTHER_GAIT_SPEED, _TRAVELS_ABOVE = 0.12, 0.4, 0.05
 _LEAST_CADENCE, _MOST_SIDE_STEP, _LEAST_GAP = 0.24, 0.42, 0.55  # the last is of the gap in standing
+_USUAL_STRIDE, _GROWS_AS, _OF_IT_BACKWARD = 2.15, 0.6, 0.8  # a person's, after Alexander's law of speed and stride
 _ALIKE_RAD, _CANDIDATES = 0.15, 64
 _PLANTED_BELOW, _IN_THE_AIR_ABOVE = 0.1, 0.25  # of a foot's greatest rate
 _QUICKENING, _SLOWING, _MOST_SLOWED, _MOST_AMPLIFIED = 0.5, 0.25, 0.85, 1.2
-_MOST_LEAN_RAD, _MOST_STRAIGHTENED, _PASSES = 0.125, 0.25, 8  # ankles roll little further than that lean
+_MOST_LEAN_RAD, _MOST_STRAIGHTENED, _PASSES = 0.125, 0.4, 8  # ankles roll little further than that lean
 _ARMS_BY_RAD, _MOST_RAISINGS, _CLEAR_BY_M = 0.04, 5, 0.003
 
 
@@ -72,7 +73,7 @@ def steer(strides: Sequence[Stride], twists: Tensor, kinematics: Kinematics, set
     straighter = _straightened(own.joint_pos, settings.straighten, kinematics.robot).where(
         walks[:, None, None], own.joint_pos
     )
-    root[..., 2] -= _sinking(root, quat, spheres.mean(-2), straighter, kinematics)
+    root[..., 2] -= _sinking(root, quat, spheres.mean(-2), straighter, walks, kinematics)
 
     places = rotations.rotate_inverse(quat[:, :, None, None], spheres - root[:, :, None, None])
     legs = [joint for foot in kinematics.robot.feet for joint in kinematics.robot.leg_chain(foot.body)]
@@ -148,8 +149,16 @@ def _pace(own: _Parts, twists: Tensor, size: float) -> tuple[Tensor, Tensor]:
     cadence = own.cadence * torch.where(gain > 1, gain**_QUICKENING, (gain**_SLOWING).clamp(min=_MOST_SLOWED))
     cadence = cadence.clamp(min=least_cadence(size))
     cadence = cadence.maximum(twists[:, 1].abs() / (_MOST_SIDE_STEP * size))
+    cadence = cadence.maximum(twists[:, 0].abs() / _longest_stride(own, twists[:, 0], size))
     along = torch.where(speed > least, (twists * own.twist)[:, :2].sum(1) / speed.square(), 1)
     return cadence, (along * own.cadence / cadence).clamp(0, _MOST_AMPLIFIED)
+
+
+def _longest_stride(own: _Parts, forward: Tensor, size: float) -> Tensor:
+    """The clips' own, or a person's at that speed. Legs that reach further pull the pelvis down into a crouch."""
+    speed = (forward.abs() / math.sqrt(GRAVITY * size)).clamp(min=_TRAVELS_ABOVE)
+    usual = _USUAL_STRIDE * size * speed**_GROWS_AS * torch.where(forward < 0, _OF_IT_BACKWARD, 1)
+    return usual.maximum(forward.sign() * own.twist[:, 0] / own.cadence)
 
 
 def _feet(
@@ -195,12 +204,18 @@ def _straightened(joint_pos: Tensor, most: float, robot: Robot) -> Tensor:
     return straighter
 
 
-def _sinking(root: Tensor, quat: Tensor, feet: Tensor, joint_pos: Tensor, kinematics: Kinematics) -> Tensor:
-    """At mid-stance a leg is as straight as in ``joint_pos``. Elsewhere the root sinks if a leg is too short."""
+def _sinking(
+    root: Tensor, quat: Tensor, feet: Tensor, joint_pos: Tensor, walks: Tensor, kinematics: Kinematics
+) -> Tensor:
+    """At mid-stance a leg is as straight as in ``joint_pos``. Elsewhere the root sinks if a leg is too short.
+
+    In a walk it rises if both legs are more bent than there: a few millimetres are a tenth of a radian at the knee.
+    """
     excess = excess_height(kinematics, root, quat, feet, joint_pos)
     steady = (excess[:, SAMPLES // 2, 0] + excess[:, 0, 1])[:, None] / 2
-    passing = (overreach(kinematics, root, quat, feet, joint_pos) - steady).clamp(min=0).numpy()
-    return steady + torch.from_numpy(gaussian_filter1d(maximum_filter1d(passing, 5, mode="wrap"), 2, mode="wrap"))
+    least = excess.amax(-1).minimum(steady).where(walks[:, None], steady)
+    sinking = overreach(kinematics, root, quat, feet, joint_pos).maximum(least).numpy()
+    return torch.from_numpy(gaussian_filter1d(maximum_filter1d(sinking, 3, mode="wrap"), 1.5, mode="wrap"))
 
 
 def _with_arms_clear(joint_pos: Tensor, robot: Robot) -> Tensor:

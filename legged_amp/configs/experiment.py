@@ -300,8 +300,8 @@ class GaitSettings(Settings):
     """The share of the task reward that is for being near that reference. Following the command has the rest."""
     lift: Annotated[NonNegative, Field(le=0.4)] = 0.08
     """The least that its feet lift, as a share of the standing height. Lower steps of the clips are raised."""
-    straighten: Annotated[NonNegative, Field(le=0.5)] = 0.12
-    """Radians by which its planted knees are straighter than the clips' in a walk, and at most by a quarter."""
+    straighten: Annotated[NonNegative, Field(le=0.5)] = 0.18
+    """Radians by which its planted knees are straighter than the clips' in a walk, and at most by two fifths."""
     start_from: str | None = None
     """A walker or tracker that serves as init if none is given. auto takes a shipped one that fits, and null none."""
 

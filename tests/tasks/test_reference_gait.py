@@ -13,11 +13,12 @@ from legged_amp.motion_data.analysis.checks import ClipChecks
 from legged_amp.motion_data.analysis.strides import SAMPLES, find_strides, sphere_places
 from legged_amp.motion_data.editing import trim
 from legged_amp.motion_data.steering import steer
-from legged_amp.motion_data.stepping import travel
+from legged_amp.motion_data.stepping import excess_height, reach, travel
 from legged_amp.motion_data.synthetic.gaits import generate_gait
 from legged_amp.robots.kinematics import Kinematics
 from legged_amp.robots.mirror import Mirror
 from legged_amp.robots.posture import Posture
+from legged_amp.robots.roles import knees
 from legged_amp.tasks.exam import Recording
 from legged_amp.tasks.tracking_errors import TrackingErrors, tracked
 from legged_amp.tasks.velocity.reference_gait.playing import played
@@ -68,6 +69,24 @@ def test_one_cycle_of_an_animation_has_strides_and_standing_has_none(g1, doubles
     assert not find_strides([generate_gait(g1, "stand"), replace(cycle, weight=0)], doubles, None)
 
 
+@pytest.mark.parametrize("strides_long", [0.97, 1, 1.15, 1.3])
+@pytest.mark.parametrize("twist", [(0.9, 0, 0), (0.6, 0, 0.7)])
+def test_a_cycle_whose_ends_do_not_match_has_strides_with_no_jump(g1, doubles, twist, strides_long):
+    cycle = trim(generate_gait(g1, "walk", twist, 3, cadence_hz=1), 0.1, 0.1 + strides_long)
+    drift = np.linspace(0, 1, len(cycle.root_pos))[:, None] * [0.02 + 0.4 * ("elbow" in n) for n in g1.joint_names]
+    found = find_strides([replace(cycle, joint_pos=cycle.joint_pos + drift)], doubles, None)
+    assert {stride.foot for stride in found} == {0, 1}
+    for stride in found:
+        assert stride.twist.tolist() == pytest.approx(twist, abs=0.06) and stride.steadiness > 0.9
+        assert stride.cadence_hz == pytest.approx(1, abs=0.06)
+        assert stride.states.joint_pos[:, g1.joint_names.index("left_elbow_joint")].diff().abs().max() < 0.1
+
+
+def test_half_a_stride_is_no_cycle(g1, doubles):
+    walk = generate_gait(g1, "walk", (0.9, 0, 0), 3, cadence_hz=1)
+    assert not find_strides([trim(walk, start, start + 0.55) for start in (0, 0.15, 0.3, 0.45)], doubles, None)
+
+
 @pytest.mark.parametrize("twist", np.random.default_rng(0).uniform((-0.6, -0.4, -1), (2.2, 0.4, 1), (8, 3)).tolist())
 def test_a_steered_gait_goes_as_asked_on_feet_that_lift_stay_planted_and_never_cross(strides, doubles, twist):
     cycle = steer(strides, torch.tensor([twist]).double(), doubles, GaitSettings())
@@ -97,6 +116,28 @@ def test_straightening_raises_the_planted_knee_by_about_what_is_asked(g1, stride
         for by in (0, 0.1)
     )
     assert 0.04 < bent - straighter < 0.12
+
+
+def upright(g1, doubles, clip):
+    """The clip with its root raised in each frame until a knee is bent by only 0.3 rad."""
+    states, straight = clip.states(), doubles.default_joint_pos.clone()
+    straight[knees(g1)[0]] = 0.3
+    spheres = sphere_places(states, doubles)
+    root = states.root_pos_w.clone()
+    root[:, 2] -= excess_height(doubles, root, states.root_quat_w, spheres.mean(-2), straight).amax(-1)
+    places = rotations.rotate_inverse(states.root_quat_w[:, None, None], spheres - root[:, None, None])
+    return replace(clip, root_pos=root.numpy(), joint_pos=reach(doubles, places, states.joint_pos, 20)[0].numpy())
+
+
+def test_steering_makes_no_crouch_of_a_slow_upright_walk(g1, doubles):
+    def stance_knee(states):
+        return float(states.joint_pos[:, knees(g1)[0]][Posture(states, doubles).sole_heights < 0.003].median())
+
+    clip = upright(g1, doubles, generate_gait(g1, "walk", (0.6, 0, 0), 5, cadence_hz=0.7))
+    twists = torch.tensor([(0.3, 0, 0), (0.8, 0, 0), (-0.6, 0, 0), (1.2, 0, 0), (1.2, 0, 1)]).double()
+    states = steer(find_strides([clip], doubles, None), twists, doubles, GaitSettings(straighten=0)).states
+    for row, within in enumerate([0.04, 0.04, 0.04, 0.1, 0.15]):
+        assert stance_knee(states[row]) == pytest.approx(stance_knee(clip.states()), abs=within)
 
 
 @pytest.mark.parametrize("command", [(0.77, 0, 0), (-0.45, 0.1, 0.3), (0, -0.3, 0), (2.1, 0, -0.6)])

@@ -8,15 +8,17 @@ from functools import lru_cache
 import numpy as np
 import torch
 from scipy.ndimage import gaussian_filter1d
+from scipy.spatial.transform import Rotation
 from torch import Tensor
 
 from legged_amp import rotations
 from legged_amp.motion_data.analysis.spans import find_spans
-from legged_amp.motion_data.clip import Clip
+from legged_amp.motion_data.clip import Clip, cut
 from legged_amp.robots.kinematics import Kinematics
 from legged_amp.robots.mirror import Mirror
-from legged_amp.robots.model import GRAVITY
+from legged_amp.robots.model import GRAVITY, Robot
 from legged_amp.robots.posture import Posture
+from legged_amp.robots.roles import legs_and_waist
 from legged_amp.robots.state import RobotState
 
 SAMPLES = 40
@@ -25,7 +27,8 @@ _SMOOTHING_S, _LIFT_AS_SPEED = 0.025, 1.0
 _SWINGS_ABOVE, _SHORTEST, _LONGEST, _UNSTEADY_SPEED = 0.06, 1.2, 6.5, 0.1
 _MOST_LIMP, _MOST_PAUSED, _LEAST_HEIGHT = 0.2, 0.5, 0.7
 _UNSTEADY_RAD, _LEAST_STEADINESS = 0.1, 0.02
-_CYCLES_WITHIN_RAD, _LONGEST_CYCLE_S, _OPENING_S = 0.06, 3.0, 0.1
+_LONGEST_CYCLE_S, _OPENING_S = 3.0, 0.1
+_BACK_WITHIN, _AS_NEAR = 0.45, 1.25  # of the furthest that the legs go from their first pose, and of the nearest
 _MOST_STRIDES = 2000
 
 
@@ -46,7 +49,7 @@ class Stride:
 
 def find_strides(clips: Sequence[Clip], kinematics: Kinematics, mirror: Mirror | None) -> list[Stride]:
     """With their mirror images. Of very many, an even spread is kept."""
-    found = [(clip, *times) for clip in map(_repeated, clips) if clip.weight for times in _swings(clip, kinematics)]
+    found = [swing for clip in clips if clip.weight for swing in _with_swings(clip, kinematics)]
     states_of, strides = lru_cache(1)(Clip.states), []  # a clip's strides follow each other
     for clip, foot, first, last in found[:: 1 + len(found) // _MOST_STRIDES]:
         at = torch.linspace(first, last, SAMPLES + 1, dtype=torch.float64)
@@ -75,16 +78,46 @@ def sphere_places(states: RobotState, kinematics: Kinematics) -> Tensor:
     return states.root_pos_w[..., None, None, :] + spheres
 
 
-def _repeated(clip: Clip) -> Clip:
-    """An animator's walk is often one cycle, which has no swing with another on each side."""
-    from_first = np.abs(clip.joint_pos - clip.joint_pos[0]).mean(1)
-    opens_in_motion = from_first[min(math.ceil(_OPENING_S * clip.fps), len(from_first) - 1)] > from_first[-1]
-    if clip.duration > _LONGEST_CYCLE_S or from_first[-1] > _CYCLES_WITHIN_RAD or not opens_in_motion:
-        return clip
-    shift = (clip.root_pos[-1] - clip.root_pos[0]) * (1, 1, 0)
-    root_pos = np.concatenate([clip.root_pos[:-1] + turn * shift for turn in range(3)])
-    quat, joint_pos = (np.tile(track[:-1], (3, 1)) for track in (clip.root_quat_wxyz, clip.joint_pos))
-    return replace(clip, root_pos=root_pos, root_quat_wxyz=quat, joint_pos=joint_pos, notes={})
+def _with_swings(clip: Clip, kinematics: Kinematics) -> list[tuple[Clip, int, float, float]]:
+    """An animator's walk is often one cycle or little more, which has no swing with another on each side."""
+    swings = [*_swings(clip, kinematics)]
+    if not swings and (last := _end_of_cycle(clip, kinematics.robot)):
+        clip = _repeated(cut(clip, (0, last)))
+        swings = [*_swings(clip, kinematics)]
+    return [(clip, *times) for times in swings]
+
+
+def _end_of_cycle(clip: Clip, robot: Robot) -> int | None:
+    """The last frame in which the legs are back in about their first pose, if they left it at once."""
+    if clip.duration > _LONGEST_CYCLE_S:
+        return None
+    legs = clip.joint_pos[:, legs_and_waist(robot)]
+    from_first = np.abs(legs - legs[0]).mean(1)
+    near = _BACK_WITHIN * from_first.max()
+    away = int((from_first > near).argmax())
+    last = int(np.flatnonzero(from_first <= _AS_NEAR * from_first[away:].min())[-1])
+    opening = from_first[min(math.ceil(_OPENING_S * clip.fps), last)]
+    return last if from_first[last] < min(near, opening) else None
+
+
+def _repeated(cycle: Clip) -> Clip:
+    """Three times over. Its ends seldom match, and the difference is spread over it."""
+    share, turn = np.linspace(0, 1, len(cycle.root_pos))[:, None], cycle.root_turn
+    yaws = rotations.heading(torch.from_numpy(cycle.root_quat_wxyz[[0, -1]]))
+    veer = Rotation.from_rotvec([0, 0, float(yaws.diff())])
+    turns = [Rotation.from_rotvec(share * (veer * turn[0] * turn[-1].inv()).as_rotvec()) * turn]
+    places = [cycle.root_pos - share * (cycle.root_pos[-1] - cycle.root_pos[0]) * (0, 0, 1)]
+    for _ in range(2):
+        turns.append(veer * turns[-1])
+        places.append(places[-1][-1] + veer.apply(places[-1] - places[-1][0]))
+    joint_pos = cycle.joint_pos - share * (cycle.joint_pos[-1] - cycle.joint_pos[0])
+    return replace(
+        cycle,
+        root_pos=np.concatenate([own[:-1] for own in places]),
+        root_quat_wxyz=np.concatenate([own.as_quat(scalar_first=True)[:-1] for own in turns]),
+        joint_pos=np.tile(joint_pos[:-1], (3, 1)),
+        notes={},
+    )
 
 
 def _swings(clip: Clip, kinematics: Kinematics) -> Iterator[tuple[int, float, float]]:

@@ -133,7 +133,7 @@ gait:
   reference: true
   weight: 0.5
   lift: 0.08
-  straighten: 0.12
+  straighten: 0.18
   start_from: auto
 track:
   reward: weighted

@@ -63,8 +63,8 @@ class GaitTask(CommandTask):
         if len(experiment.style_names) > 1 or cls._shows_a_gait(clips, robot):
             return super().added_clips(experiment, robot, clips)
         log.warning(
-            "No clip shows a whole stride, with the feet stepping in turn, so the gait is synthetic. "
-            "To perform a clip as it is, such as a dance or a hop, use --task track."
+            "No clip shows a whole stride, with the feet stepping in turn and no slower than a stroll, so the gait is "
+            "synthetic. To perform a clip as it is, such as a dance or a hop, use --task track."
         )
         return cover_commands(robot, gaits_of(robot).usual, experiment.commands, experiment.synthetic.lift)
 

@@ -69,7 +69,12 @@ def resolve(given: Sequence[Layer], clips_of: ClipsOf, on_gpu: bool | None = Non
 def _of_the_task(given: Experiment) -> list[Layer]:
     """The recipes that choose the learner. With init and no robot, that run's learner is kept anyway."""
     kinds = [_kind(load_robot(given.robot))] if given.robot else []
-    return recipes_for([*kinds, family]) if (family := find_task(given.task).family) else []
+    return recipes_for([*kinds, family, *_switches(given)]) if (family := find_task(given.task).family) else []
+
+
+def _switches(experiment: Experiment) -> list[str]:
+    switches = {"robust": experiment.robust, "get-up": experiment.get_up, "terrain": experiment.terrain.levels}
+    return [tag for tag, is_on in switches.items() if is_on]
 
 
 def _kind(robot: Robot) -> str:
@@ -112,10 +117,8 @@ def tell_changes(origin: Origin, settings: Merged) -> None:
 
 
 def _recipes(experiment: Experiment, robot: Robot, on_gpu: bool) -> list[Layer]:
-    switches = {"robust": experiment.robust, "get-up": experiment.get_up, "terrain": experiment.terrain.levels}
     task = task_of(experiment)
-    tags = [_kind(robot), task.family, experiment.learner]
-    tags += [tag for tag, is_on in (switches | {"gpu": on_gpu}).items() if is_on]
+    tags = [_kind(robot), task.family, experiment.learner, *_switches(experiment), *["gpu"] * on_gpu]
     own = [
         Layer(_SCALED, Level.RECIPE, _scaled(experiment, robot, on_gpu)),
         Layer(_REQUIRED, Level.RECIPE, task.required),
@@ -156,11 +159,12 @@ def _inherited(origin: Origin, given: Sequence[Layer], but: frozenset[str] = fro
 def _set_anew(origin: Origin, recipes: list[Layer], robot: Robot) -> frozenset[str]:
     """The keys in which the recipes differ from the old run's, as when it is made robust.
 
-    Its networks keep their shapes, and what its user chose is kept too.
+    It keeps its learner and its networks' shapes, and what its user chose is kept too.
     """
     old, sources = origin.experiment, origin.sources
     before, now = (merge([UNNAMED, *layers]).values for layers in (_recipes(old, robot, origin.was_on_gpu), recipes))
-    kept = set(shaped_by(old.learner)) | ({"policy.history"} if old.policy.history > now["policy.history"] else set())
+    kept = {"learner", *shaped_by(old.learner)}
+    kept |= {"policy.history"} if old.policy.history > now["policy.history"] else set()
     ours = (*RECIPES, DEFAULT, _SCALED, _REQUIRED)
     chosen = {
         key for key, source in sources.items() if source not in ours and origin.values.get(key) != before.get(key)

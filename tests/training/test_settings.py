@@ -10,6 +10,7 @@ from legged_amp.configs.layers import KEYS, Level, changes, merge
 from legged_amp.configs.loading import PRESETS, RECIPES, UNNAMED, read_file, read_layers, recipes_for
 from legged_amp.configs.yaml_files import read_mapping
 from legged_amp.runs.folder import RunFolder
+from legged_amp.training.settings import resolve
 from tests.support import tiny_learner, with_recipes
 
 
@@ -41,14 +42,16 @@ def test_no_recipe_goes_by_a_robots_name():
     assert changes(a1, go2).keys() <= {"robot", *scaled}
 
 
-@pytest.mark.parametrize(("kind", "task"), product(["quadruped", "biped"], ["velocity", "track"]))
-def test_a_harder_run_is_never_shorter_and_a_robust_one_collides(kind, task):
+@pytest.mark.parametrize(
+    ("kind", "task", "learner"), [*product(["quadruped", "biped"], ["velocity", "track"], ["ppo", "model"])]
+)
+def test_a_harder_run_is_never_shorter_and_a_robust_one_collides(kind, task, learner):
     switches = ["robust", *["get-up"] * (task == "velocity"), "terrain"]
     subsets = [
         {tag for tag, on in zip(switches, ons, strict=True) if on} for ons in product([0, 1], repeat=len(switches))
     ]
     runs = [
-        merge([UNNAMED, *recipes_for([kind, task, *(tag for tag in switches if tag in own)])]).experiment
+        merge([UNNAMED, *recipes_for([kind, task, learner, *(tag for tag in switches if tag in own)])]).experiment
         for own in subsets
     ]
     for (fewer, easy), (more, hard) in product(zip(subsets, runs, strict=True), repeat=2):
@@ -56,6 +59,21 @@ def test_a_harder_run_is_never_shorter_and_a_robust_one_collides(kind, task):
             assert easy.until_passed.min_iterations <= hard.until_passed.min_iterations, (fewer, more)
             assert easy.until_passed.max_iterations <= hard.until_passed.max_iterations, (fewer, more)
         assert hard.physics.all_colliders or not hard.robust
+
+
+@pytest.mark.parametrize(
+    ("given", "learner", "recipe"),
+    [
+        ({}, "model", "get-up+model+quadruped"),
+        ({"learner": "ppo"}, "ppo", "get-up+ppo+quadruped"),
+        ({"terrain.levels": 2}, "ppo", "get-up+ppo+quadruped"),
+        ({"init": "pretrained:go2"}, "ppo", "get-up+ppo+quadruped"),
+    ],
+    ids=str,
+)
+def test_a_quadruped_that_gets_up_takes_the_recipe_of_the_learner_that_it_ends_up_with(trot, given, learner, recipe):
+    settings = resolve(read_layers("go2", {"get_up": True, **given}), lambda *_: [trot]).settings
+    assert (settings.experiment.learner, settings.sources["reward.haste_weight"]) == (learner, recipe)
 
 
 def test_a_dry_run_names_every_source_and_writes_nothing(tmp_path, run, monkeypatch):

@@ -1,2 +1,1 @@
-until_passed: {min_iterations: 400}
 randomization: {push: 1.0, friction: [0.5, 1.25], delay: [0, 0.02]}

@@ -1,4 +1,5 @@
 # Uneven ground. A step pays off later than a stride on the flat does, so it looks further ahead and clones for longer.
+learner: ppo
 until_passed: {min_iterations: 2000, max_iterations: 8400}
 eval: {interval: 500}
 policy: {history: 4}

@@ -1,0 +1,1 @@
+until_passed: {min_iterations: 400}

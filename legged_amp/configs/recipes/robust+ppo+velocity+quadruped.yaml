@@ -1,0 +1,1 @@
+noise: {std: 0.3, iterations: 1400}

@@ -27,7 +27,7 @@ from legged_amp.sim.terrain.tiles import Terrain, Tile
 from legged_amp.tasks.protocol import Task
 from legged_amp.tasks.steering import Script
 from legged_amp.viewing.retargeting_plot import source_bones
-from legged_amp.viewing.take import FPS, Take, beside, size_of, smooth_heading, smoothed
+from legged_amp.viewing.take import FPS, Take, averaged, beside, size_of, smooth_heading, smoothed
 
 _USUAL_SECONDS, _LONGEST_SCRIPT_S = 10, 60
 
@@ -111,7 +111,7 @@ def take_of_policy(
             *([f"ground\t{tile.kind}, {describe_size(tile.kind, tile.size)}"] if tile else []),
             *([f"ghost\t{names[part]}"] if has_ghost else []),
         )
-        for part, values, fell in zip(part_of_frame.tolist(), smoothed(measured.numpy()).tolist(), fallen, strict=True)
+        for part, values, fell in zip(part_of_frame.tolist(), averaged(measured.numpy()).tolist(), fallen, strict=True)
     ]
     return Take(kinematics.robot, size, poses, captions, ghost=ghost if has_ghost else None, tile=tile, seen=seen)
 
@@ -122,7 +122,7 @@ def take_of_clip(clip: Clip, robot: Robot, seconds: float | None = None, source:
     frames = np.minimum((times * clip.fps).round().astype(int), len(clip.root_pos) - 1)
     states = RobotState(clip.posture(Kinematics(robot)).state.packed)
     poses, size = _interpolated(poses_of(states), times * clip.fps), size_of(robot)
-    twists = smoothed(Posture(states[frames], Kinematics(robot)).twist_b.numpy())
+    twists = averaged(Posture(states[frames], Kinematics(robot)).twist_b.numpy())
     legend = (f"lines\tthe source, {short_name(source.clip.origin)}",) if source else ()
     numbers = source.source.in_the_file(frames) if source and source.clip is clip else frames
     captions = [

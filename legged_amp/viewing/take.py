@@ -59,6 +59,11 @@ def smoothed(values: np.ndarray) -> np.ndarray:
     return gaussian_filter1d(padded, sigma, axis=0)[margin:-margin]
 
 
+def averaged(twists: np.ndarray) -> np.ndarray:
+    """Over about a stride, also at the ends, where ``smoothed`` would leave the sway in."""
+    return gaussian_filter1d(twists, _CAMERA_SMOOTHING_S * FPS, axis=0)
+
+
 def smooth_heading(poses: np.ndarray) -> np.ndarray:
     forward = as_matrix(poses[:, 3:7])[:, :, 0]
     return smoothed(np.unwrap(np.arctan2(forward[:, 1], forward[:, 0])))

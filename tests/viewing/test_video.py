@@ -1,5 +1,7 @@
 import ctypes.util
+import re
 import shutil
+from dataclasses import replace
 
 import imageio_ffmpeg
 import numpy as np
@@ -11,7 +13,7 @@ from legged_amp.runs.folder import RunFolder
 from legged_amp.training import recorder, saved_run
 from legged_amp.training.saved_run import SavedRun
 from legged_amp.viewing.shapes import robot_shapes
-from legged_amp.viewing.staging import take_of_policy
+from legged_amp.viewing.staging import take_of_clip, take_of_policy
 from tests.mocap import walking_person
 
 SMALL = ["--seconds", 0.4, "--width", 320]
@@ -102,3 +104,10 @@ def test_a_mistake_is_named(tmp_path, monkeypatch, run, trot, words, message):
         and len(list(tmp_path.iterdir())) == 2
         and (tmp_path / "old.mp4").read_text() == "mine"
     )
+
+
+def test_the_measured_velocity_leaves_out_the_sway_of_a_stride_to_the_last_frame(robot, trot):
+    sway = 0.05 * np.sin(4 * np.pi * np.arange(len(trot.root_pos)) / trot.fps)[:, None] * (0, 1, 0)
+    captions = take_of_clip(replace(trot, root_pos=trot.root_pos + sway), robot).captions
+    leftward = [float(re.search(r"left (\S+)", caption[1])[1]) for caption in captions]
+    assert leftward == pytest.approx([0.1] * len(captions), abs=0.05)

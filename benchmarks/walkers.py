@@ -34,7 +34,7 @@ def steady(saved: SavedRun, policy: OnnxController) -> tuple[list[dict[str, str]
     rows = [
         {"command": "{:g}, {:g}, {:g}".format(*row["command"]), "falls": f"{row['fall_rate']:.0f}"}
         | {key: "-" if row.get(key) is None else f"{row[key]:.3f}" for key in ("speed_error", "yaw_rate_error")}
-        | {key: "-" if row.get(key) is None else f"{row[key]:.2f}" for key in ("stance_knee_rad", "arm_swing_m")}
+        | {key: "-" if row.get(key) is None else f"{row[key]:.3f}" for key in ("stance_knee_rad", "arm_swing_m")}
         | {key: "-" if row.get(key) is None else f"{row[key]:.3f}" for key in ("foot_lift_m", "pose_error_rad")}
         | {"steps a second": f"{2 * (row['cadence_hz'] or 0):.1f}"}
         | {"flight": f"{(soles.get(tuple(row['command']), torch.zeros(1, 1)).amin(1) > 0.01).float().mean():.0%}"}

@@ -32,7 +32,7 @@ _LEAST_CADENCE, _MOST_SIDE_STEP, _LEAST_GAP = 0.24, 0.42, 0.55  # the last is of
 _USUAL_STRIDE, _GROWS_AS, _OF_IT_BACKWARD = 2.15, 0.6, 0.8  # a person's, after Alexander's law of speed and stride
 _ALIKE_RAD, _CANDIDATES = 0.15, 64
 _PLANTED_BELOW, _IN_THE_AIR_ABOVE = 0.1, 0.25  # of a foot's greatest rate
-_QUICKENING, _SLOWING, _MOST_SLOWED, _MOST_AMPLIFIED = 0.5, 0.25, 0.85, 1.2
+_QUICKENING, _SLOWING, _MOST_SLOWED, _MOST_AMPLIFIED, _MOST_LENGTHENED = 0.5, 0.25, 0.85, 1.2, 1.08
 _MOST_LEAN_RAD, _MOST_STRAIGHTENED, _PASSES = 0.125, 0.4, 8  # ankles roll little further than that lean
 _ARMS_BY_RAD, _MOST_RAISINGS, _CLEAR_BY_M = 0.04, 5, 0.003
 
@@ -155,10 +155,10 @@ def _pace(own: _Parts, twists: Tensor, size: float) -> tuple[Tensor, Tensor]:
 
 
 def _longest_stride(own: _Parts, forward: Tensor, size: float) -> Tensor:
-    """The clips' own, or a person's at that speed. Legs that reach further pull the pelvis down into a crouch."""
+    """About the clips' own, or a person's at that speed. A longer one pulls the pelvis down into a crouch."""
     speed = (forward.abs() / math.sqrt(GRAVITY * size)).clamp(min=_TRAVELS_ABOVE)
-    usual = _USUAL_STRIDE * size * speed**_GROWS_AS * torch.where(forward < 0, _OF_IT_BACKWARD, 1)
-    return usual.maximum(forward.sign() * own.twist[:, 0] / own.cadence)
+    usual, shown = _USUAL_STRIDE * size * speed**_GROWS_AS, own.twist[:, 0] / own.cadence
+    return torch.where(forward < 0, (_OF_IT_BACKWARD * usual).maximum(-shown), usual.maximum(_MOST_LENGTHENED * shown))
 
 
 def _feet(

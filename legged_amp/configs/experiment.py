@@ -255,7 +255,7 @@ class RewardSettings(Settings):
     flight_weight: Share = 0.0
     """With a reference gait or clip: the share of the task reward that is lost by staying down where it leaps."""
     haste_weight: Factor = 0.0
-    """With get_up: the cost of rising, dropping or rolling fast. It grows as the robot learns."""
+    """With get_up: the cost of moving fast or straining the motors while down. It grows as the robot learns."""
     miss_weight: Share = 0.9
     """The share of the task reward that is lost by missing a command by 1 m/s or 1 rad/s; less in proportion."""
     smoothness_weight: Factor = 0.35

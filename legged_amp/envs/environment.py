@@ -138,6 +138,10 @@ class Environment(Generic[AnyMdp]):
         """Of a step that has led to ``posture``, with the weighted (robots, terms) added to the task's reward."""
         interface, observation = self.task.interface, episode["actor_obs"]
         outcome = self.task.outcome(episode["command"], interface.groups.get(observation, "goal"), posture, memory)
+        if outcome.strain_weight is not None:
+            state = posture.state
+            strain = self.reward_terms.body.motors.strain(actuation.targets, state.joint_pos, state.joint_vel)
+            outcome = replace(outcome, reward=outcome.reward - outcome.strain_weight * strain)
         if not self.reward_terms.names:
             return outcome, actuation.actions[:, :0]
         actions = (actuation.actions, interface.newest(observation, "last_action"), episode["earlier_action"])

@@ -39,6 +39,8 @@ class Outcome:
     """Episodes that end with no failure, before their time is up."""
     share_of_terms: Tensor | None = None
     """How much the reward terms count, if not in full."""
+    strain_weight: Tensor | None = None
+    """What the motors' strain costs. The environment charges it, since a task does not see the targets."""
 
 
 class Mdp(ABC):

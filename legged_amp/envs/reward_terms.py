@@ -216,7 +216,7 @@ class RewardTerms:
     """The weights in ``late`` are added bit by bit, as the square of the share of ``iterations`` that has passed."""
 
     def __init__(self, weights: Mapping[str, float], body: Body, late: Mapping[str, float], iterations: int) -> None:
-        self.names, self._body, self._late, self._iterations = list(weights), body, late, iterations
+        self.names, self.body, self._late, self._iterations = list(weights), body, late, iterations
         self._grown = torch.ones_like(body.joint_vel_limits[0])
         self._terms = [(name, REWARDS.find(name, PENALTIES), weight) for name, weight in weights.items()]
         for name, term, first in self._terms:
@@ -232,7 +232,7 @@ class RewardTerms:
         inputs = RewardInputs(
             *(transition.command, state.ang_vel_b, posture.gravity_b, state.joint_pos, state.joint_vel),
             *(posture.lin_vel_b, posture.height, posture.sole_heights, transition.targets[0], transition.targets[1]),
-            self._body,
+            self.body,
             transition,
             _posture=posture,
         )

@@ -11,6 +11,8 @@ from legged_amp.errors import LeggedAmpError
 from legged_amp.robots.kinematics import CPU
 from legged_amp.robots.model import Robot
 
+_EASY_SHARE = 0.5
+
 
 def with_actuator_settings(robot: Robot, settings: ActuatorSettings) -> Robot:
     changes: dict[str, dict[str, float]] = {name: {} for name in robot.joint_names}
@@ -50,5 +52,13 @@ class Motors:
         self.kp, self.kd, self.effort_limit, self._stall, self._slope = torch.tensor(table).float().to(device)
 
     def torques(self, targets: Tensor, joint_pos: Tensor, joint_vel: Tensor) -> Tensor:
-        wanted, lost = self.kp * (targets - joint_pos) - self.kd * joint_vel, self._slope * joint_vel
+        wanted, lost = self._wanted(targets, joint_pos, joint_vel), self._slope * joint_vel
         return wanted.clamp(-self._stall - lost, self._stall - lost).clamp(-self.effort_limit, self.effort_limit)
+
+    def strain(self, targets: Tensor, joint_pos: Tensor, joint_vel: Tensor) -> Tensor:
+        """The mean share of its limit that a motor is asked for beyond an easy one. It grows on past the limit."""
+        asked = self._wanted(targets, joint_pos, joint_vel).abs() / self.effort_limit
+        return (asked - _EASY_SHARE).clamp(min=0).mean(-1)
+
+    def _wanted(self, targets: Tensor, joint_pos: Tensor, joint_vel: Tensor) -> Tensor:
+        return self.kp * (targets - joint_pos) - self.kd * joint_vel

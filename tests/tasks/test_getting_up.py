@@ -6,6 +6,7 @@ import pytest
 import torch
 
 from legged_amp import PolicyRunner
+from legged_amp.envs.environment import Actuation
 from legged_amp.motion_data.formats import native
 from legged_amp.robots.kinematics import CPU, Kinematics
 from legged_amp.robots.posture import Posture
@@ -110,6 +111,30 @@ def test_haste_costs_only_a_robot_that_is_down_and_only_past_a_gentle_speed(robo
     assert gentle == upright == 0 and hasty > 1
     note(4.02, times=1)
     assert not costs().any()
+
+
+def test_a_robot_that_is_down_pays_for_asking_much_of_its_motors_even_past_their_limit(robot, trot, kinematics):
+    with closing((env := tiny_env(robot, [trot], get_up=True, reward__haste_weight=2)).simulator):
+        moment = env.moment()
+    state = kinematics.at_rest(kinematics.default_joint_pos.repeat(env.num_envs, 1))
+    state.root_quat_w[0] = torch.tensor([0.0, 1, 0, 0])
+    motors, episode, memory = env.reward_terms.body.motors, moment["episode"], moment["memory"]
+
+    def costs(share_of_limit):
+        targets = state.joint_pos + share_of_limit * motors.effort_limit / motors.kp
+        outcome, terms = env.outcome(episode, memory, Actuation(0 * targets, targets, targets), posture)
+        return (unstrained() + terms.sum(1) - outcome.reward)[:2].tolist()
+
+    def unstrained():
+        goal = env.task.interface.groups.get(episode["actor_obs"], "goal")
+        return env.task.outcome(episode["command"], goal, posture, memory).reward
+
+    posture = Posture(state, kinematics)
+    assert costs(2) == pytest.approx([0, 0], abs=1e-4)  # until robots have begun to get up
+    env.task.tensors["share_of_haste"].fill_(1)
+    (easy, _), (hard, _), (harder, upright) = costs(0.4), costs(-1.5), costs(2.5)
+    assert [easy, upright] == pytest.approx([0, 0], abs=1e-4)
+    assert hard > 0.1 and harder == pytest.approx(2 * hard, rel=1e-3)
 
 
 def test_a_symmetric_actor_that_picks_a_side_can_roll_off_its_back(robot, trot):

@@ -33,6 +33,7 @@ _STARTS_DOWN, _OF_THOSE_IN_CLIPS, _SAMPLES_DOWN = 0.5, 0.6, 0.25
 _LONGEST_DOWN_S, _SHARE_OF_TERMS_DOWN = 4.0, 0.02
 _DOWN_BELOW_HEIGHT, _DOWN_PAST_COSINE, _RISEN_HEIGHT, _RISEN_COSINE = 0.7, 0.8, 0.85, 0.9
 _GENTLE_SPEED, _GENTLE_SPIN, _MOST_HASTE = 0.3, 0.7, 3.0  # in the units that g and the standing height make
+_STRAIN_AS_HASTE = 0.2  # or it rises with its motors at their limits, which throws it and jams its legs together
 _RISES_FOR_A_FAILURE, _RISES_TO_FULL_COST = 7, 2.5  # the second for each robot
 _EXAM_M_PER_S = 0.8
 
@@ -95,16 +96,16 @@ class _GettingUp(CommandTask):
         # With no prior the task counts as the style too. Unless it were halved, staying down would pay.
         reward = torch.where(is_down, risen if self._has_rises else risen / 2, risen + walking.reward)
         seconds_down = (memory["seconds_down"] + self.motion.control_dt) * is_down[:, None]
-        if weight := self._settings.reward.haste_weight:
-            reward = reward - weight * self._share_of_haste * is_down * self._haste(posture.state)
+        haste_weight = self._settings.reward.haste_weight * self._share_of_haste * is_down
         return Outcome(
-            reward,
+            reward - haste_weight * self._haste(posture.state),
             margin=torch.ones_like(reward),
             has_style=torch.where(is_down, self._has_rises, walking.has_style),
             conditions=torch.cat([walking.conditions[:, :-1] * ~is_down[:, None], is_down[:, None]], 1),
             memory={**walking.memory, "seconds_down": seconds_down},
             truncated=seconds_down[:, 0] > _LONGEST_DOWN_S,
             share_of_terms=torch.where(is_down, _SHARE_OF_TERMS_DOWN, 1.0),
+            strain_weight=_STRAIN_AS_HASTE * haste_weight,
         )
 
     def note(self, outcome: Outcome) -> None:

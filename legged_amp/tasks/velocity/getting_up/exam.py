@@ -23,6 +23,23 @@ _ALOFT, _LANDS_S = 0.07, 0.3  # the first in standing heights
 _UP_HEIGHT, _UP_TILT_RAD, _MEASURED_SHARE = 0.75, math.radians(30), 3 / 8
 
 
+def dropped_poses(kinematics: Kinematics, count: int, seed: int) -> RobotState:
+    dropped = LyingPoses(kinematics).draw(count, torch.Generator().manual_seed(seed))
+    dropped.root_pos_w[:, 2] += _DROP * kinematics.standing_height
+    return dropped
+
+
+def measure_rises(states: RobotState, kinematics: Kinematics, dt: float) -> tuple[Tensor, Tensor, Tensor]:
+    """For each of (trials, steps): whether it ends up, when it was last down, and its time off the floor till then."""
+    posture, size, touch = Posture(states, kinematics), kinematics.standing_height, GroundTouch(kinematics.robot, CPU)
+    is_up = (posture.height > _UP_HEIGHT * size) & (posture.gravity_b[..., 2] < -math.cos(_UP_TILT_RAD))
+    steps = torch.arange(is_up.shape[1])
+    seconds = dt * ((steps + 1) * ~is_up).amax(1)
+    is_aloft = torch.stack([touch.lowest(posture.of(trial)) for trial in states.packed]) > _ALOFT * size
+    has_landed, is_rising = (~is_aloft).cumsum(1) > 0, dt * steps < seconds[:, None] + _LANDS_S
+    return is_up[:, -1], seconds, dt * (is_aloft & has_landed & is_rising).sum(1)
+
+
 class GetUpExam(Exam):
     """The last trials are each set pose with a command to stand and one to move, and the random poses."""
 
@@ -37,9 +54,7 @@ class GetUpExam(Exam):
     ) -> None:
         self._walking, self._kinematics, self._dt = walking, kinematics, control_dt
         self._most_air_s = MOST_AIR_S if is_gentle else math.inf
-        poses = LyingPoses(kinematics)
-        dropped = poses.draw(_RANDOM_POSES, torch.Generator().manual_seed(0))
-        dropped.root_pos_w[:, 2] += _DROP * kinematics.standing_height
+        poses, dropped = LyingPoses(kinematics), dropped_poses(kinematics, _RANDOM_POSES, seed=0)
         self._starts = torch.cat([poses.set_poses().packed.repeat_interleave(2, 0), dropped.packed])
         self._names = [name for name in poses.names for _ in range(2)] + ["random poses"] * _RANDOM_POSES
         self._commands = torch.tensor([moving, resting] * len(poses.names) + [moving] * _RANDOM_POSES).float()
@@ -67,17 +82,10 @@ class GetUpExam(Exam):
         first = len(trials.commands) - len(self._starts)
         walking = self._walking.grade(Trials(trials.start[:first], trials.commands[:first]), recording[:first])
         posture = Posture(recording.states[first:], self._kinematics)
-        is_up = posture.height > _UP_HEIGHT * self._kinematics.standing_height
-        is_up &= posture.gravity_b[..., 2] < -math.cos(_UP_TILT_RAD)
-        steps = is_up.shape[1]
-        seconds = self._dt * (torch.arange(1, steps + 1) * ~is_up).amax(1)
+        rose, seconds, aloft = measure_rises(posture.state, self._kinematics, self._dt)
+        steps = posture.height.shape[1]
         errors = posture.twist_b[:, -round(_MEASURED_SHARE * steps) :].mean(1) - self._commands[:, :TWIST]
-        speed_error, rose = errors[:, :2].norm(dim=1), is_up[:, -1]
-        touch = GroundTouch(self._kinematics.robot, CPU)
-        lowest = torch.stack([touch.lowest(posture.of(trial)) for trial in posture.state.packed])
-        is_aloft = lowest > _ALOFT * self._kinematics.standing_height
-        has_landed, is_rising = (~is_aloft).cumsum(1) > 0, self._dt * torch.arange(steps) < seconds[:, None] + _LANDS_S
-        aloft = self._dt * (is_aloft & has_landed & is_rising).sum(1)
+        speed_error = errors[:, :2].norm(dim=1)
         success = (
             rose & (seconds <= UP_WITHIN_S) & (aloft <= self._most_air_s) & follows(speed_error, errors[:, 2].abs())
         )

@@ -142,6 +142,7 @@ def test_a_registered_task_is_trained_examined_and_exported(tmp_path, monkeypatc
     assert run.policy().metadata["robust"] is False
 
 
+@pytest.mark.system
 def test_the_notebook_runs(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "walk.bvh").write_text(walking_person(seconds=2))

@@ -40,6 +40,7 @@ HARD += [
 pytestmark = pytest.mark.usefixtures("no_export")
 
 
+@pytest.mark.system
 def test_stops_in_the_warm_start_and_later_change_no_bit(tmp_path, run, monkeypatch):
     whole, broken = tmp_path / "whole", tmp_path / "broken"
     assert run("train", *HARD, "--out", whole, "--max-iterations", 20)[0] == 0

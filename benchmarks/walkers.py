@@ -24,6 +24,7 @@ from legged_amp.training.saved_run import SavedRun
 
 STRAIGHT = [(speed, 0, 0) for speed in (0, 0.5, 0.8, 1.2, 2.2, -0.5)]
 COMMANDS = [*STRAIGHT, (0, 0.3, 0), (0, -0.3, 0), (0, 0, 0.8), (0, 0, -0.8), (0.8, 0, 0.8), (0.8, 0, -0.8)]
+MEASURES = ("speed_error", "yaw_rate_error", "stance_knee_rad", "arm_swing_m", "foot_lift_m", "pose_error_rad")
 PUSHES, PUSHED_AT_S, PUSHED_WHILE = (0.5, 0.75, 1.0, 1.25, 1.5, 1.75, 2.0), (2.0, 2.24, 2.48, 2.72), (0.0, 1.0)
 
 
@@ -33,9 +34,7 @@ def steady(saved: SavedRun, policy: OnnxController) -> tuple[list[dict[str, str]
     soles = {tuple(sample.command): Posture(sample.states, kinematics).sole_heights for sample in evaluation.gaits}
     rows = [
         {"command": "{:g}, {:g}, {:g}".format(*row["command"]), "falls": f"{row['fall_rate']:.0f}"}
-        | {key: "-" if row.get(key) is None else f"{row[key]:.3f}" for key in ("speed_error", "yaw_rate_error")}
-        | {key: "-" if row.get(key) is None else f"{row[key]:.3f}" for key in ("stance_knee_rad", "arm_swing_m")}
-        | {key: "-" if row.get(key) is None else f"{row[key]:.3f}" for key in ("foot_lift_m", "pose_error_rad")}
+        | {key: "-" if row.get(key) is None else f"{row[key]:.3f}" for key in MEASURES}
         | {"steps a second": f"{2 * (row['cadence_hz'] or 0):.1f}"}
         | {"flight": f"{(soles.get(tuple(row['command']), torch.zeros(1, 1)).amin(1) > 0.01).float().mean():.0%}"}
         for row in figures["per_command"]
